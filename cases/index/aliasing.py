@@ -1,0 +1,61 @@
+"""Indexing into the memory that is being read."""
+
+from errmatrix import Call, Misuse, cases, wrong
+from errmatrix.strategies import SizeFrom2
+
+LINK = "https://github.com/pytorch/pytorch/pull/48651"
+READS = [
+    Call("gather", "torch.gather", "torch.gather(x, 0, index, out={out})"),
+    Call("index-select", "torch.index_select", "torch.index_select(x, 0, index, out={out})"),
+    Call("take", "torch.take", "torch.take(x, index, out={out})"),
+    Call("take-along-dim", "torch.take_along_dim", "torch.take_along_dim(x, index, 0, out={out})"),
+]
+WRITES = [
+    Call("scatter", "torch.Tensor.scatter_", "x.scatter_(0, index, {source})", argument="src input"),
+    Call(
+        "index-copy", "torch.Tensor.index_copy_", "x.index_copy_(0, index, {source})", argument="source input"
+    ),
+    Call("put", "torch.Tensor.put_", "x.put_(index, {source})", argument="source input"),
+    Call("setitem", "torch.Tensor.__setitem__", "x[index] = {source}", argument="value input"),
+]
+SAME_AS_A_COPY = "A result equal to that from a copy of the input is right."
+
+
+def reversal(size: int, code: str) -> str:
+    return f"""
+        x = torch.arange({size}.0)
+        index = torch.arange({size}).flip(0)
+        {code}
+    """
+
+
+def is_reversed(size: int) -> str:
+    return f"x.tolist() == list(range({size}))[::-1]"
+
+
+@cases(
+    "index/{}/out-is-input",
+    READS,
+    cause="out= is the tensor that is being read, so elements are overwritten before they are used.",
+    fix="Write to another tensor, or do without out=.",
+    mistake="state",
+    link=LINK,
+    legitimate=SAME_AS_A_COPY,
+)
+def out_is_input(call: Call, size: SizeFrom2) -> Misuse:
+    script = reversal(size, call(out=wrong("x", "x.clone()")))
+    return Misuse(script, argument="out written-to", bound="overlap", legitimate_if=is_reversed(size))
+
+
+@cases(
+    "index/{}/source-is-destination",
+    WRITES,
+    cause="The source of an indexed write is the tensor that is being written.",
+    fix="Clone the source.",
+    mistake="state",
+    link=LINK,
+    legitimate=SAME_AS_A_COPY,
+)
+def source_is_destination(call: Call, size: SizeFrom2) -> Misuse:
+    script = reversal(size, call(source=wrong("x", "x.clone()")))
+    return Misuse(script, bound="overlap", legitimate_if=is_reversed(size))

@@ -1,0 +1,57 @@
+"""`max_unpool`, which scatters to positions that pooling recorded."""
+
+from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix.strategies import FloatType, Negative, PastEnd, Size, bad_index, tensor
+
+RANKS = {f"max-unpool{rank}d": rank for rank in (1, 2, 3)}
+CALLS = [
+    Call(slug, f"torch.nn.functional.max_unpool{rank}d", f"F.max_unpool{rank}d(x, positions, {{kernel}})")
+    for slug, rank in RANKS.items()
+]
+
+
+def unpool(call: Call, kernel: int, how: str, dtype: str) -> Misuse:
+    rank = RANKS[call.slug]
+    bad = bad_index(how, kernel**rank)
+    script = f"""
+        x = {tensor((1,) * (rank + 2), dtype, fill="ones")}
+        positions = torch.tensor([{wrong(bad, 0)}]).view(x.shape)
+        {call(kernel=kernel)}
+    """
+    return Misuse(script, argument="index", value=bad, bound=either(kernel**rank, (kernel,) * rank))
+
+
+@cases(
+    "index/{}/past-end",
+    CALLS,
+    cause="A position lies outside the output, which is smaller than the pooled input was.",
+    fix="Pass the pooled input's size as output_size.",
+    mistake="index",
+)
+def past_end(call: Call, kernel: Size, how: PastEnd, dtype: FloatType) -> Misuse:
+    return unpool(call, kernel, how, dtype)
+
+
+@cases(
+    "index/{}/negative",
+    CALLS[1:],
+    cause="A position is negative.",
+    fix="Use the indices that max_pool returned, unchanged.",
+    mistake="index",
+)
+def negative(call: Call, kernel: Size, how: Negative) -> Misuse:
+    return unpool(call, kernel, how, "float32")
+
+
+@case(
+    "index/max-unpool2d/index-shape",
+    operation="torch.nn.functional.max_unpool2d",
+    cause="The positions do not have the shape of the input.",
+    fix="Use the indices of the matching pooling layer.",
+)
+def index_shape(width: Size, extra: Size) -> Misuse:
+    script = f"""
+        positions = torch.zeros(1, 1, 1, {wrong(width, width + extra)}, dtype=torch.int64)
+        F.max_unpool2d(torch.ones(1, 1, 1, {width + extra}), positions, 1)
+    """
+    return Misuse(script, argument="index", value=width, bound=width + extra)

@@ -1,0 +1,108 @@
+"""`Image.save` in six formats."""
+
+from typing import Literal
+
+from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix.strategies import Side, Size, image
+
+SAVE = "PIL.Image.Image.save"
+FORMATS = {
+    name: Call(f"save-{name.lower()}", SAVE, f'image.save(io.BytesIO(), "{name}")')
+    for name in ("PNG", "JPEG", "GIF", "TIFF", "BMP", "WEBP")
+}
+
+
+def saved(call: Call, source: str) -> str:
+    return f"""
+        image = {source}
+        {call()}
+    """
+
+
+@cases(
+    "pil/{}/empty",
+    FORMATS.values(),
+    cause="The image has no pixels, usually after a crop outside it, and no file can hold that.",
+    fix="Check the crop, and skip images whose width or height is 0.",
+    link="https://github.com/python-pillow/Pillow/pull/9394",
+)
+def empty(call: Call, size: Size, side: Literal["height", "width"], mode: Literal["L", "RGB"]) -> Misuse:
+    sides = (size, wrong(0, 1)) if side == "height" else (wrong(0, 1), size)
+    value = (size, 0) if side == "height" else (0, size)
+    return Misuse(
+        saved(call, image(mode, *sides)),
+        argument="image size",
+        value=either(value, "empty"),
+        bound="non-empty",
+    )
+
+
+UNWRITABLE = {
+    "save-png": ("F", "CMYK"),
+    "save-jpeg": ("RGBA", "P"),
+    "save-gif": ("CMYK", "LAB"),
+    "save-tiff": ("HSV", "RGBa"),
+    "save-bmp": ("F", "LA"),
+    "save-webp": ("La", "La"),
+}
+
+
+@cases(
+    "pil/{}/unwritable-mode",
+    FORMATS.values(),
+    cause="The format cannot hold the image's mode.",
+    fix='Convert the image first, usually to "RGB".',
+    legitimate="Converting to a mode that the format holds, and writing that, is right.",
+)
+def unwritable_mode(call: Call, choice: Literal[0, 1]) -> Misuse:
+    mode = UNWRITABLE[call.slug][choice]
+    name = call.slug.removeprefix("save-")
+    script = f"""
+        file = io.BytesIO()
+        {image(wrong(mode, "RGB"), 1, 1)}.save(file, "{name.upper()}")
+    """
+    return Misuse(
+        script,
+        argument="mode",
+        value=mode,
+        bound=name,
+        legitimate_if="Image.open(file).convert('RGB').size == (1, 1)",
+    )
+
+
+LIMITS = {"save-jpeg": 65500, "save-gif": 65535, "save-webp": 16383}
+
+
+@cases(
+    "pil/{}/too-large",
+    [call for call in FORMATS.values() if call.slug in LIMITS],
+    cause="A side is longer than the format allows.",
+    fix="Scale the image down, or save it as PNG or TIFF.",
+)
+def too_large(call: Call, extra: Size, side: Side) -> Misuse:
+    limit = LIMITS[call.slug]
+    length = wrong(limit + extra, 1)
+    source = image("L", length, 1) if side == "width" else image("L", 1, length)
+    return Misuse(saved(call, source), argument=f"size {side} dimension", value=limit + extra, bound=limit)
+
+
+@case(
+    "pil/save/unknown-format",
+    operation=SAVE,
+    cause='There is no format of that name; "JPG" is an extension.',
+    fix='Use "JPEG".',
+)
+def unknown_format() -> Misuse:
+    return Misuse(
+        f'{image("L", 1, 1)}.save(io.BytesIO(), "{wrong("JPG", "JPEG")}")', argument="format", value="JPG"
+    )
+
+
+@case(
+    "pil/save/no-format",
+    operation=SAVE,
+    cause="A stream has no file extension to tell the format from.",
+    fix="Pass format.",
+)
+def no_format() -> Misuse:
+    return Misuse(f"""{image("L", 1, 1)}.save(io.BytesIO(){wrong("", ', "PNG"')})""", argument="format")

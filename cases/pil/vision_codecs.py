@@ -1,0 +1,147 @@
+"""torchvision's own decoders and encoders."""
+
+from typing import Literal
+
+from errmatrix import Call, Misuse, cases, either, wrong
+from errmatrix.strategies import Size, rank, tensor
+
+DECODERS = [
+    Call(f"decode-{name}", f"torchvision.io.decode_{name}", f"torchvision.io.decode_{name}({{data}})")
+    for name in ("image", "png", "jpeg")
+]
+ENCODERS = [
+    Call(f"encode-{name}", f"torchvision.io.encode_{name}", f"torchvision.io.encode_{name}({{pixels}})")
+    for name in ("png", "jpeg")
+]
+CPU = ["cpu"]
+
+
+def decode(call: Call, data: str) -> str:
+    encoder = "jpeg" if call.slug == "decode-jpeg" else "png"
+    return f"""
+        data = torchvision.io.encode_{encoder}(torch.arange(4096).byte().view(1, 64, 64))
+        {call(data=wrong(data, "data"))}
+    """
+
+
+@cases(
+    "pil/{}/unidentified",
+    DECODERS,
+    cause="The bytes do not start as a file of a supported format does.",
+    fix="Check the file's real format, whatever its extension says.",
+    mistake="data",
+    devices=CPU,
+)
+def unidentified(call: Call, length: Literal[16, 1]) -> Misuse:
+    return Misuse(
+        decode(call, tensor((length,), "uint8")),
+        argument="input data file content",
+        bound=either("png", "jpeg"),
+    )
+
+
+@cases(
+    "pil/{}/truncated",
+    DECODERS[1:],
+    cause="The data ends before its pixels do.",
+    fix="Fetch the file again.",
+    mistake="data",
+    devices=CPU,
+)
+def truncated(call: Call, keep: Literal["len(data) // 2", "20"]) -> Misuse:
+    return Misuse(
+        decode(call, f"data[: {keep}].clone()".replace(": 20", ":20")),
+        argument="input data file",
+        bound="truncated",
+    )
+
+
+@cases(
+    "pil/{}/empty",
+    DECODERS[:2],
+    cause="The data is empty, as a failed download is.",
+    fix="Check the file's size first.",
+    mistake="data",
+    devices=CPU,
+)
+def empty(call: Call) -> Misuse:
+    return Misuse(decode(call, "data[:0]"), argument="input data tensor", bound="non-empty")
+
+
+@cases(
+    "pil/{}/data-dtype",
+    DECODERS[:1],
+    cause="The encoded bytes are not in a uint8 tensor.",
+    fix="Build the tensor with dtype=torch.uint8.",
+    mistake="type",
+    devices=CPU,
+)
+def data_dtype(call: Call) -> Misuse:
+    return Misuse(decode(call, "data.long()"), argument="input data tensor", value="int64", bound="uint8")
+
+
+@cases(
+    "pil/{}/strided-data",
+    DECODERS[1:],
+    cause="The encoded bytes are a column of a larger tensor, and not contiguous.",
+    fix="Call contiguous() first.",
+    devices=CPU,
+    legitimate="Decoding a contiguous copy is right.",
+)
+def strided_data(call: Call) -> Misuse:
+    script = decode(call, "torch.stack([data, data], 1)[:, 0]")
+    return Misuse(
+        script,
+        argument="input data tensor",
+        bound="contiguous",
+        legitimate_if=f"torch.equal(result, {call(data='data')})",
+    )
+
+
+@cases(
+    "pil/{}/dtype",
+    ENCODERS,
+    cause="The image is not uint8.",
+    fix="Scale to 0..255 and convert with .byte().",
+    mistake="type",
+    devices=CPU,
+)
+def encode_dtype(call: Call, dtype: Literal["float32", "int64"]) -> Misuse:
+    script = call(pixels=tensor((1, 1, 1), dtype) + wrong("", ".byte()"))
+    return Misuse(script, argument="input", value=dtype, bound="uint8")
+
+
+@cases(
+    "pil/{}/channel-count",
+    ENCODERS,
+    cause="The image does not have 1 or 3 channels first.",
+    fix="Move the channels first, and drop alpha.",
+    devices=CPU,
+)
+def encode_channels(call: Call, extra: Size) -> Misuse:
+    script = call(pixels=f"torch.zeros({wrong(4 + extra, 3)}, 1, 1, dtype=torch.uint8)")
+    return Misuse(script, argument="input channels", value=4 + extra, bound=3)
+
+
+@cases(
+    "pil/{}/rank",
+    ENCODERS,
+    cause="The image has no channel dimension.",
+    fix="Add one with image[None].",
+    devices=CPU,
+)
+def encode_rank(call: Call, height: Size, width: Size) -> Misuse:
+    script = call(pixels=tensor((height, width), "uint8") + wrong("", "[None]"))
+    return Misuse(script, argument="input", value=rank(2, (height, width)), bound=rank(3))
+
+
+@cases(
+    "pil/{}/empty",
+    ENCODERS,
+    cause="The image has no pixels.",
+    fix="Check the crop that made the image.",
+    devices=CPU,
+)
+def encode_empty(call: Call, width: Size) -> Misuse:
+    script = call(pixels=f"torch.zeros(1, {wrong(0, 1)}, {width}, dtype=torch.uint8)")
+    return Misuse(script, argument="input image", value=either((1, 0, width), "empty"), bound="non-empty")

@@ -1,0 +1,43 @@
+"""GPU memory where it cannot go. These need a GPU, and enter the corpus through their pins."""
+
+from errmatrix import Call, Misuse, case, cases, either, require, wrong
+from errmatrix.strategies import Size
+
+
+@cases(
+    "stride/{}/cuda-tensor",
+    [
+        Call("numpy", "torch.Tensor.numpy", "{tensor}.numpy()"),
+        Call("asarray", "numpy.asarray", "np.asarray({tensor})"),
+    ],
+    cause="A tensor on the GPU is handed to NumPy, which reads only host memory.",
+    fix="Copy it with .cpu() first.",
+    mistake="type",
+    devices=["cuda"],
+    pins=[{"size": 1}],
+)
+def to_numpy(call: Call, size: Size) -> Misuse:
+    script = f"""
+        x = torch.zeros({size}, device="cuda")
+        {call(tensor="x" + wrong("", ".cpu()"))}
+    """
+    return Misuse(script, argument="tensor", value="cuda", bound=either("cpu", "host"))
+
+
+@case(
+    "stride/as-tensor/misaligned-gpu-view",
+    operation="torch.as_tensor",
+    cause="GPU memory is viewed as floats from an address that is not a multiple of four.",
+    fix="Start the view at a multiple of the element size.",
+    devices=["cuda"],
+    pins=[{"offset": 1}],
+)
+def misaligned_view(offset: Size) -> Misuse:
+    require(offset % 4)
+    script = f"""
+        from types import SimpleNamespace
+        raw = torch.zeros(64, dtype=torch.uint8, device="cuda")
+        layout = dict(shape=(2,), typestr="<f4", data=(raw.data_ptr() + {wrong(offset, 0)}, False), version=2)
+        view = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=layout), device="cuda")
+    """
+    return Misuse(script, then="view + 1", argument="data", value=offset, bound=either("multiple", 4))

@@ -1,0 +1,32 @@
+"""Tensors whose storage was resized under them, as sharded training does to free parameters."""
+
+from errmatrix import Call, Misuse, cases, either, wrong
+from errmatrix.strategies import DataType, SizeFrom2, tensor
+
+USES = [
+    Call("mul", "torch.mul", "x * 2"),
+    Call("sum", "torch.sum", "x.sum()"),
+    Call("clone", "torch.clone", "x.clone()"),
+    Call("fill", "torch.Tensor.fill_", "x.fill_(1)"),
+    Call("tolist", "torch.Tensor.tolist", "x.tolist()"),
+    Call("getitem", "torch.Tensor.__getitem__", "x[1].item()"),
+    Call("index-select", "torch.index_select", "x.index_select(0, torch.tensor([1]))"),
+]
+
+
+@cases(
+    "stride/{}/freed-storage",
+    USES,
+    cause="The tensor's storage was resized to nothing, and the tensor is still used.",
+    fix="Gather or reallocate the storage before using the tensor.",
+    mistake="state",
+    link="https://github.com/pytorch/pytorch/issues/171676",
+    note="The documentation of storages calls changing them directly a low-level technique with risks.",
+)
+def freed_storage(call: Call, size: SizeFrom2, dtype: DataType) -> Misuse:
+    script = f"""
+        x = {tensor((size,), dtype, fill="ones")}
+        x.storage().resize_({wrong(0, size)})
+        {call()}
+    """
+    return Misuse(script, argument="storage", value=either("size 0", "empty", "not allocated", "freed"))

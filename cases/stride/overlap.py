@@ -1,0 +1,95 @@
+"""Writing in place into memory that overlaps itself or an input."""
+
+from typing import Literal
+
+from errmatrix import Call, Misuse, case, cases, wrong
+from errmatrix.strategies import SizeFrom2
+
+TENSOR = "torch.Tensor"
+# Each writes different values to elements that share one address, so no result can be right.
+WRITES = [
+    Call("add", f"{TENSOR}.add_", "x.add_(torch.eye({size}))"),
+    Call("copy", f"{TENSOR}.copy_", "x.copy_(torch.eye({size}))"),
+    Call("setitem", f"{TENSOR}.__setitem__", "x[:, 0] = torch.arange({size}.0)"),
+    Call("tril", f"{TENSOR}.tril_", "x.tril_()", link="https://github.com/pytorch/pytorch/issues/165987"),
+    Call("triu", f"{TENSOR}.triu_", "x.triu_()", link="https://github.com/pytorch/pytorch/issues/165987"),
+    Call("fill-diagonal", f"{TENSOR}.fill_diagonal_", "x.fill_diagonal_(0)"),
+    Call("masked-fill", f"{TENSOR}.masked_fill_", "x.masked_fill_(torch.eye({size}) == 1, 0)"),
+    Call("index-fill", f"{TENSOR}.index_fill_", "x.index_fill_(0, torch.tensor([0]), 0)"),
+    Call("index-add", f"{TENSOR}.index_add_", "x.index_add_(0, torch.tensor([0]), torch.ones(1, {size}))"),
+    Call("index-put", f"{TENSOR}.index_put_", "x.index_put_((torch.tensor([0]),), torch.zeros({size}))"),
+    Call("scatter", f"{TENSOR}.scatter_", "x.scatter_(0, torch.tensor([[0]]), 0)"),
+    Call("uniform", f"{TENSOR}.uniform_", "x.uniform_()"),
+    Call("cumsum", "torch.cumsum", "torch.cumsum(torch.ones({size}, {size}), 0, out=x)"),
+    Call("mm", "torch.mm", "torch.mm(torch.eye({size}), torch.eye({size}), out=x)"),
+]
+
+
+@cases(
+    "stride/{}/expanded-destination",
+    WRITES,
+    cause="The tensor that is written was expanded, so several of its elements are one memory location.",
+    fix="Clone the expanded tensor before writing to it.",
+    mistake="state",
+    note="The documentation of expand warns that writing in place to its result may be incorrect.",
+)
+def expanded_destination(call: Call, size: SizeFrom2) -> Misuse:
+    script = f"""
+        x = torch.ones({size}).expand({size}, {size}){wrong("", ".clone()")}
+        {call(size=size)}
+    """
+    return Misuse(script, argument="input out written-to", bound="overlap")
+
+
+@cases(
+    "stride/{}/shifted-source",
+    [
+        Call("add", f"{TENSOR}.add_", "x[1:].add_({source})"),
+        Call("copy", f"{TENSOR}.copy_", "x[1:].copy_({source})"),
+    ],
+    cause="The source is the destination shifted by one element, so it changes while it is read.",
+    fix="Clone the source.",
+    mistake="state",
+    legitimate="A result equal to that from a copy of the source is right.",
+)
+def shifted_source(call: Call, size: Literal[4, 40]) -> Misuse:
+    script = f"""
+        x = torch.arange({size}.0)
+        {call(source=f"x[:-1]{wrong('', '.clone()')}")}
+    """
+    expected = f"[{'2 * i + 1' if call.slug == 'add' else 'i'} for i in range({size - 1})]"
+    return Misuse(
+        script, argument="input src other", bound="overlap", legitimate_if=f"result.tolist() == {expected}"
+    )
+
+
+@case(
+    "stride/add/transposed-source",
+    operation=f"{TENSOR}.add_",
+    cause="A matrix is updated in place with its own transpose.",
+    fix="Clone the transpose, or write x = x + x.t().",
+    mistake="state",
+    legitimate="A result equal to that from a copy of the source is right.",
+)
+def transposed_source(size: SizeFrom2) -> Misuse:
+    script = f"""
+        x = torch.arange({size * size}.0).view({size}, {size})
+        x.add_(x.t(){wrong("", ".clone()")})
+    """
+    return Misuse(script, argument="input other", bound="overlap", legitimate_if="torch.equal(x, x.t())")
+
+
+@case(
+    "stride/add/overlapping-windows",
+    operation=f"{TENSOR}.add_",
+    cause="The tensor that is written is made of overlapping windows, with no stride of 0 to show it.",
+    fix="Clone the windows before writing to them.",
+    mistake="state",
+    note="The documentation of as_strided calls writing in place to overlapping views undefined.",
+)
+def overlapping_windows(width: SizeFrom2) -> Misuse:
+    script = f"""
+        windows = torch.zeros({width + 1}).unfold(0, {width}, 1){wrong("", ".clone()")}
+        windows.add_(1)
+    """
+    return Misuse(script, argument="input written-to", bound="overlap")

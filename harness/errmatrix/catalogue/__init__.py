@@ -1,0 +1,1 @@
+"""Cases: how they are declared and loaded, and the corpus of their repros."""

@@ -1,0 +1,121 @@
+"""What a case function returns: one script with a mistake in it, and the facts of that mistake."""
+
+import ast
+import re
+import textwrap
+from dataclasses import KW_ONLY, dataclass
+
+from errmatrix.model import Spelling
+
+# A script gets the import of each of these names that it uses, in this order.
+IMPORTS = {
+    "io": "import io",
+    "os": "import os",
+    "tempfile": "import tempfile",
+    "np": "import numpy as np",
+    "torch": "import torch",
+    "F": "import torch.nn.functional as F",
+    "torchvision": "import torchvision",
+    "TF": "import torchvision.transforms.functional as TF",
+    "Image": "from PIL import Image",
+    "ImageFilter": "from PIL import ImageFilter",
+    "ImageOps": "from PIL import ImageOps",
+    "nn": "from torch import nn",
+    "DataLoader": "from torch.utils.data import DataLoader",
+    "transforms": "from torchvision import transforms",
+    "ImageFolder": "from torchvision.datasets import ImageFolder",
+    "v2": "from torchvision.transforms import v2",
+}
+_CHOICE = re.compile("\x01(.*?)\x02(.*?)\x03", re.DOTALL)
+
+
+class Skipped(Exception):
+    """These draws do not make the case's mistake."""
+
+
+def require(condition: object) -> None:
+    """Discard the current draws unless `condition` holds."""
+    if not condition:
+        raise Skipped
+
+
+def wrong(mistake: object, fix: object) -> str:
+    """Mark the mistake inside a script's f-string. The repro gets `mistake` and its control gets `fix`."""
+    return f"\x01{mistake}\x02{fix}\x03"
+
+
+@dataclass(frozen=True)
+class Either:
+    spellings: tuple[Spelling, ...]
+
+
+def either(*spellings: Spelling) -> Either:
+    """A fact that a message may state in any of several ways, such as in bytes or in elements."""
+    return Either(spellings)
+
+
+Fact = Spelling | Either | None
+
+
+@dataclass(frozen=True)
+class Misuse:
+    """One script, whose last statement is the wrong call.
+
+    Attributes:
+        script: Python source with the mistake marked by `wrong`. Imports are added, and so is
+            `device="cuda"` when it runs on a GPU.
+        then: Statements after the call, for a mistake that may surface only later.
+        argument: The name of the wrong argument. Separate alternatives with spaces.
+        value: The offending value: a number, a shape, a dtype, a mode or a word.
+        bound: The limit or requirement that the value breaks.
+        dimension: The dimension concerned, so that a message that blames another is caught.
+        legitimate_if: An expression that holds when accepting the input gave a right result.
+            It sees the script's variables, and the value of its last statement as `result`.
+    """
+
+    script: str
+    _: KW_ONLY
+    then: str = ""
+    argument: str = ""
+    value: Fact = None
+    bound: Fact = None
+    dimension: Fact = None
+    legitimate_if: str | None = None
+
+    def render(self) -> tuple[str, str, int]:
+        """The repro, its control, and the line on which the repro's wrong call starts."""
+        body, after = _tidy(self.script), _tidy(self.then)
+        misuse, control = (_tidy(_CHOICE.sub(rf"\{side}", f"{body}\n{after}")) for side in (1, 2))
+        if misuse == control:
+            raise ValueError(
+                "the script and its control are equal; mark the mistake with wrong(mistake, fix)"
+            )
+        statements = ast.parse(misuse).body
+        call = statements[-1 - len(ast.parse(_CHOICE.sub(r"\1", after)).body)]
+        header = _imports_for(misuse)
+        return f"{header}{misuse}\n", f"{_imports_for(control)}{control}\n", header.count("\n") + call.lineno
+
+
+def _tidy(source: str) -> str:
+    return "\n".join(line.rstrip() for line in textwrap.dedent(source).splitlines() if line.strip())
+
+
+def _imports_for(source: str) -> str:
+    used, bound = set(), set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Name):
+            (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)
+        elif isinstance(node, ast.alias):
+            bound.add(node.asname or node.name.partition(".")[0])
+    lines = [line for name, line in IMPORTS.items() if name in used - bound]
+    return "".join(f"{line}\n" for line in lines) + ("\n" if lines else "")
+
+
+def spellings(fact: Fact) -> tuple[Spelling, ...]:
+    """Plain values, without the marker types that strategies use."""
+    given = () if fact is None else fact.spellings if isinstance(fact, Either) else (fact,)
+    plain = (
+        str(each) if isinstance(each, str) else int(each) if isinstance(each, int) else tuple(map(int, each))
+        for each in given
+    )
+    return tuple(dict.fromkeys(plain))

@@ -1,0 +1,328 @@
+"""`run`, `generate`, `record`, `report` and `list`."""
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from errmatrix.cli import options, output
+from errmatrix.config import load_config
+from errmatrix.errors import UsageError
+from errmatrix.text import counted, one_line
+
+if TYPE_CHECKING:
+    from errmatrix.catalogue.corpus import Entry
+    from errmatrix.model import Results
+    from errmatrix.progress import Progress
+    from errmatrix.report.matrix import Matrix
+
+DEFAULT_CORPUS = Path("errmatrix-corpus")
+SHOWN_REGRESSIONS = 8
+
+
+def run(
+    torch: options.Torch = None,
+    pillow: options.Pillow = None,
+    python: options.Python = None,
+    device: options.Device = None,
+    keywords: options.Keywords = None,
+    cases: options.Cases = None,
+    corpus: options.Corpus = None,
+    out: options.Out = None,
+    isolate: options.Isolate = False,
+    blocking: options.Blocking = False,
+    backend: options.Backend = None,
+    discard: options.Discard = False,
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = None,
+    as_json: options.Json = False,
+) -> None:
+    """Generate what has no repro yet, record, and write the matrix."""
+    from errmatrix.recording.recorder import RecordOptions, record
+    from errmatrix.report.matrix import build_matrix
+    from errmatrix.results import load_results
+
+    config = load_config()
+    out = out or config.out or options.DEFAULT_OUT
+    targets = options.targets_from(config, torch, pillow, python)
+    fleet = options.fleet_from(
+        config,
+        targets,
+        device,
+        blocking=blocking,
+        backend=backend,
+        discard=discard,
+        jobs=jobs,
+        timeout=timeout,
+        isolate=isolate,
+    )
+    selection = options.selection_from(config, keywords, cases, corpus)
+    entries = selection.entries()
+    if not all(entry.repros for entry in entries):
+        from errmatrix.generation.missing import fill_gaps
+
+        entries = fill_gaps(entries, selection, fleet, out / "corpus")
+    if record(entries, fleet, RecordOptions(out, subset=bool(keywords))):
+        _write_report(
+            build_matrix(load_results([out / "results"])),
+            out,
+            as_json,
+            {"errors": list(map(str, fleet.failures))},
+        )
+    output.finish(fleet.failures)
+
+
+def generate(
+    torch: options.Torch = None,
+    pillow: options.Pillow = None,
+    python: options.Python = None,
+    device: options.Device = None,
+    keywords: options.Keywords = None,
+    cases: options.Cases = None,
+    corpus: Annotated[
+        Path | None, Option(metavar="DIR", help=f"Where to write. Default: ./{DEFAULT_CORPUS}.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", help="One seed gives one corpus.")] = 0,
+    examples: Annotated[
+        int | None,
+        Option(min=1, metavar="N", help="Draws surveyed for each case. Default: 60, or 12 on a GPU."),
+    ] = None,
+    budget: Annotated[
+        float | None,
+        Option(
+            min=0.001,
+            metavar="SECONDS",
+            help="Begin no case after this long. Default: none, or 600 on a GPU.",
+        ),
+    ] = None,
+    prune: Annotated[
+        bool, Option("--prune", help="Drop the repros that this run does not find again.")
+    ] = False,
+    isolate: options.Isolate = False,
+    blocking: options.Blocking = False,
+    backend: options.Backend = None,
+    discard: options.Discard = False,
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = None,
+    as_json: options.Json = False,
+) -> None:
+    """Survey each case in all the environments at once, and shrink one repro for each behaviour."""
+    from errmatrix.generation import generator
+
+    config = load_config()
+    folder = corpus or config.corpus or DEFAULT_CORPUS
+    targets = options.targets_from(config, torch, pillow, python)
+    fleet = options.fleet_from(
+        config,
+        targets,
+        device,
+        blocking=blocking,
+        backend=backend,
+        discard=discard,
+        jobs=jobs,
+        timeout=timeout,
+        isolate=isolate,
+    )
+    selected = options.selection_from(config, keywords, cases, None).cases()
+    generator.check_destination(folder)
+    with fleet.all_at_once() as workers:
+        # With an environment missing, the same seed would give another corpus.
+        output.finish(fleet.failures)
+        report = generator.generate(
+            selected,
+            workers,
+            folder,
+            generator.GenerationOptions(seed, examples, prune, budget),
+            fleet.progress,
+        )
+    if len(report.skipped) == len(selected):
+        raise UsageError(
+            "None of the selected cases can run in these environments. Add --torch, --pillow or --device, or change -k."
+        )
+    if report.skipped:
+        fleet.progress.warn(
+            f"Skipped {counted(len(report.skipped), 'case')} whose library or device is in none of the environments."
+        )
+    if report.postponed:
+        fleet.progress.warn(
+            f"The budget ran out before {counted(len(report.postponed), 'case')}, from {report.postponed[0]} on. Raise --budget, or use -k."
+        )
+    if as_json:
+        output.write_json(asdict(report))
+    else:
+        repros = counted(sum(map(len, report.repros.values())), "repro")
+        output.write(
+            f"{repros} of {counted(len(report.repros), 'case')} in {folder}: {report.added} added, {report.removed} removed."
+        )
+    output.finish(report.failures)
+
+
+def record(
+    torch: options.Torch = None,
+    pillow: options.Pillow = None,
+    python: options.Python = None,
+    device: options.Device = None,
+    keywords: options.Keywords = None,
+    cases: options.Cases = None,
+    corpus: options.Corpus = None,
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="A name for the one environment and its file.")
+    ] = None,
+    out: options.Out = None,
+    resume: Annotated[
+        bool, Option("--resume", help="Keep what is recorded already, and save as the rest goes.")
+    ] = False,
+    confirm: Annotated[
+        int, Option(min=0, metavar="N", help="Rerun each unchecked repro N times in fresh interpreters.")
+    ] = 0,
+    isolate: options.Isolate = False,
+    blocking: options.Blocking = False,
+    backend: options.Backend = None,
+    discard: options.Discard = False,
+    jobs: options.Jobs = None,
+    timeout: options.Timeout = None,
+    as_json: options.Json = False,
+) -> None:
+    """Replay the corpus, and write one results file for each environment."""
+    from errmatrix.recording import recorder
+
+    config = load_config()
+    targets = options.targets_from(config, torch, pillow, python)
+    fleet = options.fleet_from(
+        config,
+        targets,
+        device,
+        blocking=blocking,
+        backend=backend,
+        discard=discard,
+        jobs=jobs,
+        timeout=timeout,
+        isolate=isolate,
+    )
+    selection = options.selection_from(config, keywords, cases, corpus)
+    entries = selection.entries()
+    _check_repros(entries, set(selection.user_cases), fleet.progress)
+    wanted = recorder.RecordOptions(
+        out or config.out or options.DEFAULT_OUT, name, bool(keywords), resume, confirm
+    )
+    recorded = recorder.record(entries, fleet, wanted)
+    if as_json:
+        files = [
+            {"path": str(path), "environment": results.environment.name, "counts": _counts(results)}
+            for path, results in recorded.items()
+        ]
+        output.write_json({"results": files, "errors": list(map(str, fleet.failures))})
+    for path, results in {} if as_json else recorded.items():
+        output.write(f"{path}: {', '.join(f'{count} {kind}' for kind, count in _counts(results).items())}")
+    output.finish(fleet.failures)
+
+
+def _counts(results: "Results") -> dict[str, int]:
+    return dict(Counter(row.outcome.category for row in results.results).most_common())
+
+
+def _check_repros(entries: list["Entry"], user_ids: set[str], progress: "Progress") -> None:
+    way_out = f"Use `errmatrix run`, or `errmatrix generate` and then --corpus {DEFAULT_CORPUS}."
+    if not any(entry.repros for entry in entries):
+        raise UsageError(f"The corpus has no repro for the selected cases. {way_out}")
+    if bare := [entry.info.id for entry in entries if not entry.repros and entry.info.id in user_ids]:
+        progress.warn(f"The corpus has no repro for {', '.join(bare)}. {way_out}")
+
+
+def report(
+    results: Annotated[
+        list[Path], Argument(metavar="RESULTS...", help="Results files, or folders to search for them.")
+    ],
+    out: options.Out = None,
+    findings: Annotated[bool, Option("--findings", help="Also write findings.md.")] = False,
+    causes: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="TOML that groups findings by root cause. Implies --findings."),
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write index.html, matrix.md and matrix.json from results files."""
+    from errmatrix.files import write_atomically
+    from errmatrix.report.findings import read_root_causes, render_findings
+    from errmatrix.report.matrix import build_matrix
+    from errmatrix.results import load_results
+
+    out = out or load_config().out or options.DEFAULT_OUT
+    matrix = build_matrix(load_results(results))
+    extra = {}
+    if findings or causes:
+        write_atomically(
+            out / "findings.md", render_findings(matrix, read_root_causes(causes) if causes else ())
+        )
+        extra["findings"] = str(out / "findings.md")
+    _write_report(matrix, out, as_json, extra)
+
+
+def _write_report(matrix: "Matrix", out: Path, as_json: bool, extra: dict[str, Any]) -> None:
+    from errmatrix.report.as_json import summary
+    from errmatrix.report.markdown import CUDA_NOT_MEASURED, summary_rows
+    from errmatrix.report.writer import write_report
+
+    paths = write_report(matrix, out)
+    if as_json:
+        output.write_json(
+            {**{name: str(path) for name, path in paths.items()}, "environments": summary(matrix), **extra}
+        )
+        return
+    header, rows = summary_rows(matrix)
+    output.write_table(header, rows, numeric=range(1, len(header)))
+    regressions = list(
+        dict.fromkeys(
+            f"  {step.change.kind}: {one_line(step.row.case)}, from {one_line(matrix.title(step.old))} to {one_line(matrix.labels[step.new])}"
+            for step in matrix.regressions
+        )
+    )
+    if regressions:
+        more = (
+            [f"  and {len(regressions) - SHOWN_REGRESSIONS} more"]
+            if len(regressions) > SHOWN_REGRESSIONS
+            else []
+        )
+        output.write(
+            "\n".join(["", "Regressions, newest and worst first", *regressions[:SHOWN_REGRESSIONS], *more]),
+            "bold",
+        )
+    note = "" if matrix.measured_cuda else f" {CUDA_NOT_MEASURED}"
+    output.write(
+        f"\n{counted(len(matrix.rows), 'repro')} of {counted(len(matrix.cases), 'case')}; scores run from 0 to 100.{note}"
+    )
+    output.write(str(paths["page"].absolute()))
+
+
+def list_cases(
+    keywords: options.Keywords = None,
+    cases: options.Cases = None,
+    corpus: options.Corpus = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the cases, with the number of repros that the corpus has for each."""
+    from msgspec.structs import asdict
+
+    entries = options.selection_from(load_config(), keywords, cases, corpus).entries()
+    if as_json:
+        output.write_json(
+            [
+                {
+                    **asdict(entry.info),
+                    "family": entry.info.family,
+                    "repros": [{"id": each.id, "source": each.script.source} for each in entry.repros],
+                }
+                for entry in entries
+            ]
+        )
+        return
+    output.write_table(
+        ["Case", "Repros", "Cause"],
+        [[entry.info.id, str(len(entry.repros)), entry.info.cause] for entry in entries],
+        numeric=[1],
+    )
+    output.write(
+        f"\n{counted(len(entries), 'case')}, {counted(sum(len(entry.repros) for entry in entries), 'repro')}"
+    )

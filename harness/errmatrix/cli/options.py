@@ -1,0 +1,139 @@
+"""The options that several commands share, and the objects that they stand for."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from errmatrix.cli.output import TerminalProgress
+from errmatrix.config import Config
+from errmatrix.errors import UsageError
+
+if TYPE_CHECKING:
+    from errmatrix.catalogue.selection import CaseSelection
+    from errmatrix.environments.fleet import Fleet
+    from errmatrix.environments.targets import Target
+
+DEFAULT_OUT = Path("errmatrix-out")
+
+Torch = Annotated[
+    list[str] | None,
+    Option(
+        "--torch",
+        metavar="RELEASES",
+        help="torch releases to build: 2.0,2.16 (newest patch of each), 2.4.1, 2.0..2.16 or latest.",
+    ),
+]
+Pillow = Annotated[
+    list[str] | None, Option("--pillow", metavar="RELEASES", help="Pillow releases to build, without torch.")
+]
+Python = Annotated[
+    list[str] | None,
+    Option("--python", metavar="PATH", help="An existing interpreter. Repeatable. Default: the current one."),
+]
+Device = Annotated[
+    list[str] | None,
+    Option("--device", metavar="DEVICES", help="cpu (the default), cuda or cuda:N; several as cpu,cuda."),
+]
+Blocking = Annotated[
+    bool, Option("--launch-blocking", help="Set CUDA_LAUNCH_BLOCKING=1. The environment's name shows it.")
+]
+Backend = Annotated[
+    str | None,
+    Option("--torch-backend", metavar="NAME", help="A build from PyTorch's own index; cpu is the small one."),
+]
+Discard = Annotated[
+    bool,
+    Option("--discard", help="Remove each environment that had to be built, and its downloads, after use."),
+]
+Jobs = Annotated[
+    int | None,
+    Option(
+        "--jobs", "-j", min=1, metavar="N", help="Scripts that run at once. Default: the number of cores."
+    ),
+]
+Timeout = Annotated[
+    float | None,
+    Option(
+        "--timeout",
+        min=0.01,
+        max=1e6,
+        metavar="SECONDS",
+        help="When a script counts as hung. Default: 10, or 60 on a GPU.",
+    ),
+]
+Isolate = Annotated[bool, Option("--isolate", help="Fork for every script. Slower, with the same verdicts.")]
+
+Keywords = Annotated[
+    list[str] | None, Option("-k", metavar="TEXT", help="Only cases with this in their id. Repeatable.")
+]
+Cases = Annotated[
+    list[Path] | None,
+    Option("--cases", metavar="DIR", help="Case files to add to the built-in ones. Repeatable."),
+]
+Corpus = Annotated[
+    Path | None, Option("--corpus", metavar="DIR", help="A corpus in place of the bundled one.")
+]
+
+Out = Annotated[
+    Path | None, Option("--out", metavar="DIR", help=f"Where to write. Default: ./{DEFAULT_OUT}.")
+]
+Recorded = Annotated[
+    list[Path] | None,
+    Option(
+        "--results", metavar="PATH", help="Results to read in place of the published history. Repeatable."
+    ),
+]
+Json = Annotated[
+    bool, Option("--json", help="Print one JSON document, and nothing else, on standard output.")
+]
+
+
+def targets_from(
+    config: Config, torch: Sequence[str] | None, pillow: Sequence[str] | None, python: Sequence[str] | None
+) -> list["Target"]:
+    """Any selector on the command line replaces all of those in the configuration."""
+    from errmatrix.environments.targets import select_targets
+
+    if torch or pillow or python:
+        return select_targets(torch or (), pillow or (), python or ())
+    return select_targets(config.torch, config.pillow, config.python)
+
+
+def fleet_from(
+    config: Config,
+    targets: Sequence["Target"],
+    device: list[str] | None,
+    *,
+    blocking: bool,
+    backend: str | None,
+    discard: bool,
+    timeout: float | None,
+    jobs: int | None = None,
+    isolate: bool = False,
+) -> "Fleet":
+    from errmatrix.environments.builder import BuildOptions
+    from errmatrix.environments.fleet import Fleet
+    from errmatrix.execution.settings import WorkerSettings, parse_devices
+
+    devices = parse_devices(device or list(config.device))
+    if blocking and devices == ["cpu"]:
+        raise UsageError("--launch-blocking concerns a GPU. Add --device cuda, or leave it out.")
+    settings = WorkerSettings(isolate=isolate, launch_blocking=blocking, timeout=timeout)
+    return Fleet(
+        targets,
+        devices,
+        settings,
+        BuildOptions(backend or config.torch_backend, discard),
+        jobs,
+        TerminalProgress(),
+    )
+
+
+def selection_from(
+    config: Config, keywords: list[str] | None, cases: list[Path] | None, corpus: Path | None
+) -> "CaseSelection":
+    from errmatrix.catalogue.selection import CaseSelection
+
+    return CaseSelection(keywords or (), cases or config.cases, corpus or config.corpus)

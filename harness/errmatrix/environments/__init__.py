@@ -1,0 +1,1 @@
+"""Choosing, building and caching the interpreters that errmatrix measures."""

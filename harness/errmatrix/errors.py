@@ -1,0 +1,31 @@
+"""The failures that errmatrix expects, each with its exit code."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ErrmatrixError(Exception):
+    """A failure whose message names the cause and the way out, and needs no traceback."""
+
+    exit_code = 3
+
+
+class UsageError(ErrmatrixError):
+    """An argument or an input file is wrong."""
+
+    exit_code = 2
+
+
+class EnvironmentFailure(ErrmatrixError):
+    """An environment could not be built or started, or the machine let the harness down."""
+
+
+def exit_code_for(failures: Iterable[ErrmatrixError]) -> int:
+    """Bad usage outranks a failed environment."""
+    return min((failure.exit_code for failure in failures), default=0)
+
+
+def did_you_mean(typed: str, choices: Iterable[str], *, most: int = 1) -> str:
+    """A sentence that offers the nearest choices, with a leading space; empty if there are none."""
+    nearest = get_close_matches(typed, sorted(choices), n=most, cutoff=0)
+    return f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""

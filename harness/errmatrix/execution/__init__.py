@@ -1,0 +1,1 @@
+"""Running scripts in the environment under test, and reading what they did."""

@@ -1,0 +1,165 @@
+"""The server's hold on one child: starting it, hearing it, timing it and ending it."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+from . import child, system
+from .describe import clip
+from .pipes import SelectedPipes, ThreadedPipes
+from .system import Message
+
+# Kept from each end of standard error. CUDA's assertion lines are long, and come by the thousand.
+STDERR_KEPT = 1 << 15
+# A spawned child imports torch, and a CUDA child makes a context, perhaps beside fifteen others.
+START_SECONDS = 300
+# How long the last output of a dead child may take to arrive, if something else holds its pipes.
+DRAIN_SECONDS = 0.5
+
+
+class ChildHandle:
+    def __init__(self, pipes: SelectedPipes | ThreadedPipes, settings: Message, private: list[int]) -> None:
+        self.scratch = settings["scratch"]
+        self.job: Message | None = None
+        self.jobs_given = 0
+        self.heard: Message = {}
+        self.ready = False
+        self.status: int | None = None
+        self._open_pipes = 2
+        self._partial = b""
+        self._head, self._tail = bytearray(), b""
+        self._stderr_ended = False
+        self._died_at = 0.0
+        self._process: subprocess.Popen[bytes] | None = None
+        os.mkdir(self.scratch)
+        (requests, self._requests), (replies_in, replies), (stderr_in, stderr) = (
+            os.pipe(),
+            os.pipe(),
+            os.pipe(),
+        )
+        if isinstance(pipes, SelectedPipes):
+            inherited = [*private, *pipes.descriptors(), self._requests, replies_in, stderr_in]
+            self.pid = self._fork(requests, replies, stderr, inherited, settings)
+        else:
+            command = [
+                sys.executable,
+                os.path.join(os.path.dirname(__file__), "launch.py"),
+                "child",
+                json.dumps(settings),
+            ]
+            self._process = subprocess.Popen(
+                command, stdin=requests, stdout=replies, stderr=stderr, start_new_session=True
+            )
+            self.pid = self._process.pid
+        for descriptor in (requests, replies, stderr):
+            os.close(descriptor)
+        pipes.watch(replies_in, self._hear_reply)
+        pipes.watch(stderr_in, self._hear_stderr)
+        self._start_clock(START_SECONDS)
+
+    @staticmethod
+    def _fork(requests: int, replies: int, stderr: int, inherited: list[int], settings: Message) -> int:
+        pid = os.fork()
+        if pid:
+            return pid
+        try:
+            os.setsid()
+            system.die_with_parent()
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            os.dup2(stderr, 2)
+            for descriptor in (*inherited, stderr):
+                os.close(descriptor)
+            child.serve(requests, replies, settings)
+        finally:
+            os._exit(1)
+
+    @property
+    def request_pipe(self) -> int:
+        return self._requests
+
+    def give(self, job: Message, seconds: float) -> None:
+        self.job = job
+        self.jobs_given += 1
+        self._start_clock(seconds)
+        with contextlib.suppress(OSError):  # A dead child is noticed by `is_dead`.
+            system.send(self._requests, job)
+
+    def has_answered(self) -> bool:
+        return self._stderr_ended and not {"ready", "unusable", "done"}.isdisjoint(self.heard)
+
+    def take_answer(self) -> tuple[Message, str]:
+        """All that was heard since the last answer: the replies, and standard error."""
+        gap = b"\n[cut]\n" if len(self._tail) >= STDERR_KEPT else b""
+        stderr = (bytes(self._head) + gap + self._tail).replace(child.END_OF_STDERR, b"")
+        heard, self.heard, self.job = self.heard, {}, None
+        self._head, self._tail, self._stderr_ended = bytearray(), b"", False
+        return heard, clip(stderr.decode(errors="replace"), 3 * STDERR_KEPT)
+
+    def is_overdue(self) -> bool:
+        """Time spent waiting for a core does not count, so a loaded machine causes no hang."""
+        now = time.monotonic()
+        return (
+            now > self._deadline and now > self._deadline + system.seconds_starved(self.pid) - self._starved
+        )
+
+    def is_dead(self) -> bool:
+        """True once the process has ended and its last words are in."""
+        if self.status is None:
+            self._poll()
+            if self.status is None:
+                return False
+            self._died_at = time.monotonic()
+            self.kill()
+        return not self._open_pipes or time.monotonic() > self._died_at + DRAIN_SECONDS
+
+    @property
+    def is_dying(self) -> bool:
+        return self._open_pipes < 2
+
+    def kill(self) -> None:
+        """End the child and whatever it started."""
+        with contextlib.suppress(OSError):
+            if sys.platform != "win32":
+                os.killpg(self.pid, signal.SIGKILL)
+        if self.status is None:
+            with contextlib.suppress(OSError):
+                os.kill(self.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    def clean_up(self) -> None:
+        os.close(self._requests)
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+    def _poll(self) -> None:
+        if self._process is not None:
+            self.status = self._process.poll()
+            return
+        pid, status = os.waitpid(self.pid, os.WNOHANG)
+        if pid:
+            self.status = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
+
+    def _start_clock(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+        self._starved = system.seconds_starved(self.pid)
+
+    def _hear_reply(self, data: bytes) -> None:
+        self._open_pipes -= not data
+        *lines, rest = (self._partial + data).split(b"\n")
+        self._partial = rest[-(1 << 20) :]
+        for line in lines:
+            with contextlib.suppress(ValueError, TypeError):  # A script can write to any descriptor.
+                self.heard.update(json.loads(line))
+
+    def _hear_stderr(self, data: bytes) -> None:
+        self._open_pipes -= not data
+        recent = (self._head[-64:] + self._tail[-64:])[-64:] + data
+        self._stderr_ended = self._stderr_ended or child.END_OF_STDERR in recent
+        room = max(0, STDERR_KEPT - len(self._head))
+        self._head += data[:room]
+        self._tail = (self._tail + data[room:])[-STDERR_KEPT:]

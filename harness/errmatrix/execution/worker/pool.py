@@ -1,0 +1,159 @@
+"""The sharing policy: a child lives on while all goes as expected, and is retired at the first doubt."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from collections import deque
+from typing import Callable
+
+from . import system
+from .handle import ChildHandle
+from .pipes import SelectedPipes, ThreadedPipes
+from .system import Message
+
+POLL_SECONDS = 0.05
+# A context takes 0.3 to 0.7 GB; the rest is room for kernels and for other users of the GPU.
+GPU_BYTES_PER_CHILD = 3 << 29
+# Starting can fail by chance on a busy GPU. This many failures in a row are no chance.
+MAX_FAILED_STARTS = 3
+# Retired children still hold memory while the system takes them down.
+MAX_DYING = 4
+WINDOWS_CRASHES = {0xC0000005: "SIGSEGV", 0xC0000094: "SIGFPE", 0xC0000374: "SIGABRT", 0xC0000409: "SIGABRT"}
+
+
+class CannotStart(Exception):
+    pass
+
+
+class Pool:
+    def __init__(self, pipes: SelectedPipes | ThreadedPipes, settings: Message, private: list[int]) -> None:
+        self.pipes, self.settings, self.private = pipes, settings, private
+        self.on_gpu = settings["device"] == "cuda"
+        self.width = 1 if self.on_gpu else settings["children"]
+        self.gpu: Message | None = None
+        self.children: list[ChildHandle] = []
+        self.dying: list[ChildHandle] = []
+        self.started = self.failed_starts = 0
+        self.shared: deque[Message] = deque()
+        self.alone: deque[Message] = deque()
+        self.report: Callable[[Message], None] = lambda _: None
+
+    def prove_gpu(self) -> None:
+        """Have one child run a kernel, then allow as many children as the GPU has room for."""
+        self.failed_starts = MAX_FAILED_STARTS - 1
+        self._start_child()
+        while self.gpu is None:
+            self._listen()
+        self.width = max(1, min(self.settings["children"], self.gpu["free_bytes"] // GPU_BYTES_PER_CHILD))
+
+    def run(self, jobs: list[Message], report: Callable[[Message], None]) -> None:
+        self.report = report
+        for job in jobs:
+            (self.alone if job["alone"] else self.shared).append(job)
+        while self.shared or self.alone or any(child.job for child in self.children):
+            self._hand_out()
+            self._listen()
+
+    def close(self) -> None:
+        for child in self.children:
+            child.kill()
+
+    def _hand_out(self) -> None:
+        for child in [each for each in self.children if each.ready and not each.job]:
+            if self.alone and not child.jobs_given:
+                child.give(self.alone.popleft(), self.settings["timeout"])
+            elif self.shared:
+                child.give(self.shared.popleft(), self.settings["timeout"])
+            elif self.alone and len(self.children) >= self.width and len(self.alone) > self._starting():
+                self._retire(child)
+        # A context costs seconds, so on a GPU the next children start before they are needed.
+        wanted = self.width if self.on_gpu else len(self.alone) + len(self.shared)
+        room = self.width if self.on_gpu else self.width + MAX_DYING
+        while (
+            len(self.children) < self.width
+            and self._starting() < wanted
+            and len(self.children + self.dying) < room
+        ):
+            self._start_child()
+
+    def _starting(self) -> int:
+        return sum(not child.ready for child in self.children)
+
+    def _start_child(self) -> None:
+        self.started += 1
+        settings = {**self.settings, "scratch": os.path.join(self.settings["scratch"], str(self.started))}
+        private = self.private + [child.request_pipe for child in self.children + self.dying]
+        self.children.append(ChildHandle(self.pipes, settings, private))
+
+    def _retire(self, child: ChildHandle) -> None:
+        self.children.remove(child)
+        self.dying.append(child)
+        child.kill()
+
+    def _listen(self) -> None:
+        expecting_death = any(child.is_dying for child in self.children + self.dying)
+        self.pipes.read(0.001 if expecting_death else POLL_SECONDS)
+        for child in list(self.children):
+            if not child.ready:
+                self._check_start(child)
+            elif child.job:
+                self._check_job(child, child.job)
+            elif child.is_dead():
+                self._retire(child)
+        for child in [each for each in self.dying if each.is_dead()]:
+            self.dying.remove(child)
+            child.clean_up()
+
+    def _check_start(self, child: ChildHandle) -> None:
+        if not (child.has_answered() or child.is_dead() or child.is_overdue()):
+            return
+        heard, stderr = child.take_answer()
+        if "ready" in heard:
+            child.ready, self.failed_starts = True, 0
+            self.gpu = self.gpu or heard["ready"] or None
+            return
+        self._retire(child)
+        self.failed_starts += 1
+        if self.on_gpu and self.width > 1:
+            self.width, self.failed_starts = self.width - 1, 0
+        if self.failed_starts >= MAX_FAILED_STARTS:
+            died = f"a child process did not start (status {child.status}): {stderr.strip()[-400:]}"
+            raise CannotStart(heard.get("unusable", {}).get("reason", died))
+        time.sleep(POLL_SECONDS)
+
+    def _check_job(self, child: ChildHandle, job: Message) -> None:
+        if child.has_answered():
+            ending: Message = {}
+        elif child.is_dead():
+            ending = _death(child.status or 0, job)
+        elif child.is_overdue():
+            ending = {"kind": "hung"}
+        elif self.on_gpu and system.memory_of(child.pid)[1] > 2 * self.settings["memory_limit"] + (4 << 30):
+            ending = {"kind": "crashed", "signal": "SIGKILL"}
+        else:
+            return
+        heard, stderr = child.take_answer()
+        done = heard.get("done", {})
+        if job["alone"] or not done.get("reusable"):
+            self._retire(child)
+        if not done.get("clean") and child.jobs_given > 1:
+            self.alone.append({**job, "alone": True})
+            return
+        outcome = done.get("outcome") or ending
+        if not done and "outcome" in heard:  # The script itself ended well; reading its result did not.
+            harm = "hangs" if ending["kind"] == "hung" else "crashes"
+            outcome = {"returned": f"a value that {harm} the process when read", **heard["outcome"]}
+        self.report(
+            {"id": job["id"], "outcome": {**outcome, "stderr": stderr}, "healthy": done.get("healthy", True)}
+        )
+
+
+def _death(status: int, job: Message) -> Message:
+    if status == 0 and job.get("path"):
+        return {"kind": "accepted", "exit_code": 0}
+    if status >= 0 and status not in WINDOWS_CRASHES:
+        return {"kind": "crashed", "exit_code": status}
+    names = {-number.value: number.name for number in signal.Signals}
+    return {"kind": "crashed", "signal": WINDOWS_CRASHES.get(status) or names.get(status, f"SIG{-status}")}

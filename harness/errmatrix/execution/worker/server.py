@@ -1,0 +1,97 @@
+"""The server: import once, say hello, then answer batches of jobs until the controller goes away."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import json
+import os
+import shutil
+import signal
+import sys
+import tempfile
+from collections import deque
+from typing import Any, NoReturn
+
+from . import system
+from .libraries import BrokenLibrary, import_libraries
+from .pipes import SelectedPipes, ThreadedPipes
+from .pool import CannotStart, Pool
+from .system import Message, send
+
+
+class Inbox:
+    """Batches from the controller. The end of that pipe, at any moment, ends the server."""
+
+    def __init__(self) -> None:
+        self.batches: deque[list[Message]] = deque()
+        self._partial = bytearray()
+
+    def hear(self, data: bytes) -> None:
+        if not data:
+            raise SystemExit
+        self._partial += data
+        if data.endswith(b"\n"):
+            self.batches.extend(json.loads(line) for line in self._partial.splitlines())
+            self._partial.clear()
+
+
+def _stop(*_: Any) -> NoReturn:
+    raise SystemExit
+
+
+def main(settings: Message) -> NoReturn:
+    requests, replies = system.take_standard_streams()
+    signal.signal(signal.SIGTERM, _stop)
+    system.adopt_orphans()
+    system.restrict(None)
+    scratch = os.path.realpath(tempfile.mkdtemp(prefix="errmatrix-"))
+    pipes = SelectedPipes() if settings["fork"] and hasattr(os, "fork") else ThreadedPipes()
+    pool = Pool(pipes, {**settings, "scratch": scratch}, [replies])
+    try:
+        os.chdir(scratch)
+        hello = _import_while_watching(settings["controller"])
+        inbox = Inbox()
+        pipes.watch(requests, inbox.hear)
+        if pool.on_gpu:
+            pool.prove_gpu()
+        send(replies, {"hello": {**hello, "scratch": scratch, "gpu": pool.gpu}})
+        while True:
+            while not inbox.batches:
+                pipes.read(60)
+            pool.run(inbox.batches.popleft(), lambda reply: send(replies, reply))
+    except (BrokenLibrary, CannotStart, OSError) as error:
+        with contextlib.suppress(OSError):
+            send(replies, {"failure": str(error)})
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        pool.close()
+        system.kill_descendants()
+        os.chdir(os.path.dirname(scratch))
+        shutil.rmtree(scratch, ignore_errors=True)
+        os._exit(0)
+
+
+def _import_while_watching(controller: int) -> Message:
+    """Nothing reads the controller's pipe yet, so a timer notices if it is killed meanwhile."""
+
+    def check(*_: Any) -> None:
+        try:
+            os.kill(controller, 0)
+        except ProcessLookupError:
+            _stop()
+
+    if sys.platform != "win32":
+        signal.signal(signal.SIGALRM, check)
+        signal.setitimer(signal.ITIMER_REAL, 1, 1)
+    # Collections during the import cost a tenth of it, and later ones would copy every page into each child.
+    gc.disable()
+    hello = import_libraries()
+    gc.freeze()
+    gc.enable()
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, signal.SIG_DFL)
+    return hello

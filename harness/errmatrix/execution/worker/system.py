@@ -1,0 +1,112 @@
+"""What the worker needs from the operating system."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import sys
+from typing import Any, Dict
+
+Message = Dict[str, Any]
+
+PR_SET_PDEATHSIG = 1
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def send(descriptor: int, message: Message) -> None:
+    data = memoryview(json.dumps(message).encode() + b"\n")
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+def take_standard_streams() -> tuple[int, int]:
+    """Move descriptors 0 and 1 out of the reach of scripts and native code, and return the copies."""
+    requests, replies = os.dup(0), os.dup(1)
+    null = os.open(os.devnull, os.O_RDWR)
+    os.dup2(null, 0)
+    os.dup2(null, 1)
+    os.close(null)
+    return requests, replies
+
+
+def _prctl(option: int, value: int) -> None:
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(option, value)
+
+
+def die_with_parent() -> None:
+    _prctl(PR_SET_PDEATHSIG, 9)
+
+
+def adopt_orphans() -> None:
+    """Make processes that left their group, as daemons do, children of this one."""
+    _prctl(PR_SET_CHILD_SUBREAPER, 1)
+
+
+def _read_proc(path: str) -> list[str]:
+    try:
+        with open(f"/proc/{path}") as file:
+            return file.read().split()
+    except OSError:
+        return []
+
+
+def kill_descendants() -> None:
+    def children() -> list[int]:
+        me = str(os.getpid())
+        pids = [name for name in os.listdir("/proc") if name.isdigit()] if sys.platform == "linux" else []
+        return [
+            int(pid)
+            for pid in pids
+            if " ".join(_read_proc(f"{pid}/stat")).rpartition(")")[2].split()[1:2] == [me]
+        ]
+
+    while True:
+        found = children()
+        if not found:
+            return
+        for pid in found:
+            with contextlib.suppress(OSError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, 0)
+
+
+def has_children() -> bool:
+    if not hasattr(os, "WNOHANG"):
+        return False
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def seconds_starved(pid: int) -> float:
+    """How long a process has been ready to run with no core for it. Linux only; elsewhere 0."""
+    fields = _read_proc(f"{pid}/schedstat")
+    return int(fields[1]) / 1e9 if fields else 0.0
+
+
+def memory_of(pid: int) -> tuple[int, int]:
+    """Address space and resident bytes. Linux only; elsewhere 0."""
+    fields = _read_proc(f"{pid}/statm")
+    page = os.sysconf("SC_PAGE_SIZE") if fields else 0
+    return (int(fields[0]) * page, int(fields[1]) * page) if fields else (0, 0)
+
+
+def restrict(extra_address_space: int | None) -> None:
+    """No core dumps, and only so much memory beyond what the imports took."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    used = memory_of(os.getpid())[0]
+    if extra_address_space and used:
+        with contextlib.suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_AS, (used + extra_address_space,) * 2)

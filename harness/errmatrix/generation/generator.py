@@ -1,0 +1,205 @@
+"""Generating the repros of cases, and writing them to a corpus."""
+
+import ast
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from errmatrix.catalogue.case import Case, Draws
+from errmatrix.catalogue.corpus import Entry, read_entry, write_entry
+from errmatrix.errors import UsageError
+from errmatrix.execution.client import Worker
+from errmatrix.generation.search import Search, behaviours, private_hypothesis_home
+from errmatrix.generation.trials import UNSUPPORTED, Example, Signature, Trials
+from errmatrix.generation.variants import with_distinct_numbers, with_far_index
+from errmatrix.model import Repro
+from errmatrix.progress import SILENT, Progress
+from errmatrix.recording.replay import can_run
+
+DEFAULT_EXAMPLES = {"cpu": 60, "cuda": 12}
+# On a GPU, no case is begun after this long unless the user gives another budget.
+GPU_BUDGET_SECONDS = 600.0
+
+
+@dataclass(frozen=True)
+class GenerationOptions:
+    seed: int = 0
+    examples: int | None = None
+    prune: bool = False
+    budget_seconds: float | None = None
+
+
+@dataclass
+class GenerationReport:
+    """`skipped` cases need a library or device that no environment has; `postponed` ones met the budget."""
+
+    corpus: str
+    repros: dict[str, list[str]] = field(default_factory=dict)
+    added: int = 0
+    removed: int = 0
+    skipped: list[str] = field(default_factory=list)
+    postponed: list[str] = field(default_factory=list)
+    broken: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def failures(self) -> list[UsageError]:
+        return [
+            UsageError(f"Case {case_id} got no repro: {problem}.") for case_id, problem in self.broken.items()
+        ]
+
+
+class NoRepro(Exception):
+    pass
+
+
+def check_destination(corpus: Path) -> None:
+    if corpus.resolve().is_relative_to(Path(__file__).resolve().parents[1]):
+        raise UsageError(
+            f"--corpus {corpus} lies inside the installed errmatrix. Choose a folder of your own."
+        )
+    if corpus.exists() and not corpus.is_dir():
+        raise UsageError(f"--corpus {corpus} is a file. Choose a folder.")
+
+
+def generate(
+    cases: Sequence[Case],
+    workers: Sequence[Worker],
+    corpus: Path,
+    options: GenerationOptions,
+    progress: Progress = SILENT,
+) -> GenerationReport:
+    """Write each case's repros as soon as it has them."""
+    report = GenerationReport(str(corpus))
+    on_gpu = any(worker.settings.device_type == "cuda" for worker in workers)
+    budget = options.budget_seconds or (GPU_BUDGET_SECONDS if on_gpu else math.inf)
+    if budget < math.inf:
+        progress.say(f"Budget: no case is begun after {budget:g} seconds")
+    deadline = time.monotonic() + budget
+    with private_hypothesis_home(), progress.task("Generating", len(cases)) as advance:
+        for case in cases:
+            stored = read_entry(corpus, case.info.id) or Entry(case.info)
+            if time.monotonic() > deadline:
+                report.postponed.append(case.info.id)
+                continue
+            try:
+                found = generate_case(case, workers, options, progress)
+            except NoRepro as problem:
+                report.broken[case.info.id] = str(problem)
+            else:
+                if found:
+                    _store(corpus, case, stored, found, options, report)
+                else:
+                    report.skipped.append(case.info.id)
+            advance(1)
+    return report
+
+
+def _store(
+    corpus: Path,
+    case: Case,
+    stored: Entry,
+    found: list[Repro],
+    options: GenerationOptions,
+    report: GenerationReport,
+) -> None:
+    # One script is one row, even if other environments would have given it another grading script.
+    kept = {} if options.prune else {(repro.script, repro.control): repro for repro in stored.repros}
+    for repro in found:
+        kept.setdefault((repro.script, repro.control), repro)
+    before, after = {repro.id for repro in stored.repros}, [repro.id for repro in kept.values()]
+    write_entry(corpus, Entry(case.info, tuple(kept.values())))
+    report.repros[case.info.id] = after
+    report.added += len(set(after) - before)
+    report.removed += len(before - set(after))
+
+
+def generate_case(
+    case: Case, workers: Sequence[Worker], options: GenerationOptions, progress: Progress = SILENT
+) -> list[Repro]:
+    """One repro for each behaviour, then the pinned ones. Empty if no environment can run the case."""
+    trials = Trials(case, workers)
+    budget = options.examples or min(DEFAULT_EXAMPLES[worker.settings.device_type] for worker in workers)
+    search = Search(case, trials, options.seed, budget)
+    surveyed = search.survey()
+    if not surveyed:
+        raise NoRepro("require() discarded every draw. Loosen it, or raise --examples")
+    pinned = _pinned(case, trials, surveyed[0].draws)
+    if not any(can_run(worker.environment, case.info, surveyed[0].script) for worker in workers):
+        # A case for a GPU alone gets into a corpus that was generated without one through its pins.
+        has_torch = any(worker.environment.library == "torch" for worker in workers)
+        return [
+            _as_repro(case, each, None, ()) for each in pinned if has_torch and "cpu" not in case.info.devices
+        ]
+
+    found = behaviours(surveyed, trials.signatures(surveyed))
+    if not found:
+        raise NoRepro(
+            f"its control fails in every environment: {trials.complaint}. Mend the case, or add a release that has the operation"
+        )
+    minimal = []
+    for signature, fallback in found.items():
+        candidates = filter(None, [search.shrink(signature), fallback])
+        confirmed = next((each for each in candidates if trials.signature_alone(each) == signature), None)
+        if confirmed:
+            minimal.append(confirmed)
+        else:
+            progress.warn(f"{case.info.id}: dropped a behaviour that did not recur in a fresh child.")
+    if not minimal:
+        raise NoRepro("nothing that it did recurred in a fresh child. Make its script deterministic")
+
+    far = [with_far_index(trials, each) for each in minimal if ("unchecked",) in trials.signature(each)]
+    extra = [
+        each for each in [*far, *pinned] if each and trials.signature_alone(each) == trials.signature(each)
+    ]
+    repros = []
+    for example in {each.pair: each for each in minimal + extra}.values():
+        signature = trials.signature(example)
+        if set(signature) != {UNSUPPORTED}:
+            has_message = any(part[0] == "rejected" for part in signature)
+            repros.append(
+                _as_repro(
+                    case, example, with_distinct_numbers(trials, example) if has_message else None, signature
+                )
+            )
+    return repros
+
+
+def _pinned(case: Case, trials: Trials, simplest: Draws) -> list[Example]:
+    examples = [trials.example({**simplest, **pin}) for pin in case.pins]
+    if None in examples:
+        raise NoRepro(f"require() discards its pin {case.pins[examples.index(None)]}. Change the pin")
+    return [example for example in examples if example]
+
+
+def _as_repro(case: Case, example: Example, grading: Example | None, signature: Signature) -> Repro:
+    return Repro(
+        example.script,
+        example.control,
+        grading.script if grading else None,
+        case.alone or ("unchecked",) in signature,
+        _literal(case, example.draws),
+        _literal(case, grading.draws) if grading else None,
+    )
+
+
+def _literal(case: Case, draws: Draws) -> str:
+    try:
+        ast.literal_eval(repr(draws))
+    except (ValueError, SyntaxError) as error:
+        raise UsageError(
+            f"{case.origin}: case {case.info.id} drew {draws}. Draw only numbers, strings and tuples of them."
+        ) from error
+    return repr(draws)
+
+
+def agrees(case: Case, repro: Repro) -> bool:
+    """Whether the case, given the repro's draws, still writes the repro."""
+    try:
+        if case.build(ast.literal_eval(repro.draws)) != (repro.script, repro.control):
+            return False
+        grading = case.build(ast.literal_eval(repro.grading_draws)) if repro.grading_draws else None
+    except (UsageError, ValueError, SyntaxError):
+        return False
+    return (grading[0] if grading else None) == repro.grading and repro.alone >= case.alone

@@ -1,0 +1,102 @@
+"""The survey and the shrinking, which are the only users of Hypothesis's engine."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from random import Random
+
+from hypothesis import HealthCheck, Phase, Verbosity, find, settings
+from hypothesis import strategies as st
+from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis.errors import Flaky, HypothesisException, NoSuchExample, Unsatisfiable
+
+from errmatrix.catalogue.case import Case, Draws
+from errmatrix.errors import UsageError
+from errmatrix.generation.trials import UNSUPPORTED, Example, Signature, Trials
+
+# New examples that one shrink may run. A GPU gets fewer, since each device assert costs a context.
+SHRINK_BUDGET = {"cpu": 200, "cuda": 12}
+
+
+@contextmanager
+def private_hypothesis_home() -> Iterator[None]:
+    """Keep `.hypothesis/` out of the user's folder."""
+    with tempfile.TemporaryDirectory(prefix="errmatrix-") as home:
+        set_hypothesis_home_dir(home)
+        try:
+            yield
+        finally:
+            set_hypothesis_home_dir(None)
+
+
+class Search:
+    """The survey and each shrink share seed, settings and budget, so a shrink meets what the survey met."""
+
+    def __init__(self, case: Case, trials: Trials, seed: int, examples: int) -> None:
+        self.case, self.trials, self.seed = case, trials, seed
+        names = list(case.strategies)
+        self.strategy = st.tuples(*case.strategies.values()).map(
+            lambda drawn: dict(zip(names, drawn, strict=True))
+        )
+        # All explicit, so that neither a profile nor Hypothesis's detection of CI changes the corpus.
+        self.settings = settings(
+            max_examples=examples,
+            phases=[Phase.generate, Phase.shrink],
+            database=None,
+            deadline=None,
+            derandomize=False,
+            backend="hypothesis",
+            print_blob=False,
+            report_multiple_bugs=False,
+            suppress_health_check=list(HealthCheck),
+            verbosity=Verbosity.quiet,
+        )
+
+    def survey(self) -> list[Example]:
+        drawn: list[Draws] = []
+        self._find(lambda draws: bool(drawn.append(draws)))  # type: ignore[func-returns-value]
+        return [example for example in map(self.trials.example, drawn) if example]
+
+    def shrink(self, wanted: Signature) -> Example | None:
+        budget = min(SHRINK_BUDGET[worker.settings.device_type] for worker in self.trials.workers)
+        last_run = self.trials.runs + budget
+
+        def shows_it(draws: Draws) -> bool:
+            example = self.trials.example(draws)
+            if example is None or (self.trials.runs >= last_run and not self.trials.has_run(example)):
+                return False
+            return self.trials.signature(example) == wanted
+
+        smallest = self._find(shows_it)
+        return None if smallest is None else self.trials.example(smallest)
+
+    def _find(self, condition: Callable[[Draws], bool]) -> Draws | None:
+        try:
+            return find(
+                self.strategy,
+                condition,
+                settings=self.settings,
+                random=Random(f"{self.seed}/{self.case.info.id}"),
+            )
+        except (NoSuchExample, Unsatisfiable, Flaky):
+            return None
+        except HypothesisException as error:
+            raise UsageError(
+                f"{self.case.origin}: a strategy of case {self.case.info.id} is wrong: {error}"
+            ) from error
+
+
+def behaviours(examples: list[Example], signatures: list[Signature]) -> dict[Signature, Example]:
+    """The first example of each signature, less those that differ from another only by `unsupported`."""
+    first: dict[Signature, Example] = {}
+    for example, signature in zip(examples, signatures, strict=True):
+        first.setdefault(signature, example)
+
+    def is_covered(signature: Signature) -> bool:
+        return set(signature) == {UNSUPPORTED} or any(
+            other != signature
+            and all(ours in (theirs, UNSUPPORTED) for ours, theirs in zip(signature, other, strict=True))
+            for other in first
+        )
+
+    return {signature: example for signature, example in first.items() if not is_covered(signature)}

@@ -1,0 +1,171 @@
+"""The checks. Each returns its credit, from 0 to 1 or None if it cannot be judged, and its evidence."""
+
+import re
+
+from errmatrix.grading.spelling import last_valid_pattern, name_pattern, pattern_for
+from errmatrix.messages import MAX_COMPARED_CHARACTERS, SOURCE_FILE, said
+from errmatrix.model import Facts, Mistake, Outcome, Spelling
+
+Finding = tuple[float | None, str]
+
+# For each sort of mistake: the types that name it, and the broader ones that earn half.
+FITTING_TYPES: dict[Mistake, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "index": (("IndexError",), ("ValueError", "RuntimeError", "OverflowError")),
+    "value": (("ValueError",), ("RuntimeError", "IndexError", "TypeError", "OverflowError", "OSError")),
+    "type": (("TypeError",), ("ValueError", "RuntimeError", "IndexError", "OSError")),
+    "state": (("RuntimeError", "ValueError"), ("OSError", "TypeError", "IndexError", "BufferError")),
+    "data": (("OSError", "ValueError"), ("RuntimeError", "EOFError", "TypeError")),
+}
+# These say that the library broke, whatever they inherit from.
+NEVER_FITTING = {"SystemError", "AttributeError", "AssertionError", "RecursionError", "MemoryError"}
+# For an outcome that was written by hand, without its bases.
+KNOWN_BASES = {
+    "AcceleratorError": "RuntimeError",
+    "NotImplementedError": "RuntimeError",
+    "UnidentifiedImageError": "OSError",
+}
+
+_INTERNAL_ASSERTION = re.compile(
+    r"(?i)internal assert\w*|(?:report|file) (?:a|this|the) bug|\bassertion [`'].{1,200}?[`'] failed"
+)
+_INTERNALS = re.compile(
+    rf"{SOURCE_FILE}|enforce fail|to be true, but got false|frame #\d|\b\w+::\w+|\b_th(?:nn)?_\w+|\bTH[A-Z]\w+"
+    r"| && | \|\| |\w->\w+|'NoneType' object|bad argument to internal function"
+)
+_ADVICE_VERBS = (
+    "use|try|call|consider|convert|clone|copy|pass|specify|cast|make|ensure|provide|check|reshape|work around"
+)
+_REMEDY = re.compile(
+    rf"(?i)(?:^|[.;:,!] |\(|\bplease |\byou (?:can|could|should|may|might|need to|must) (?:\w+ ){{0,2}}?)"
+    rf"(?:{_ADVICE_VERBS})(?: |\(\) )(?!failed)\S+|did you mean \S+|you (?:probably )?(?:meant|want) \S+"
+)
+_DIMENSION = re.compile(r"(?i)(?<!of )\b(?:dimension|dim)[ =](-?\d+)\b")
+_COUNT = re.compile(
+    r"(?<![\w-])(\d+) (?:rows|columns|elements|classes|entries|items)\b|\b(?:size|length) (\d+)\b"
+)
+_BLAMED = re.compile(r"(?i)\b(?:index|target):? (-?\d+) (?:is )?out of")
+
+
+def exception_type(outcome: Outcome, facts: Facts) -> Finding:
+    name = outcome.type or "no exception"
+    family = {name, KNOWN_BASES.get(name), *(outcome.bases or ())}
+    best, broader = FITTING_TYPES[facts.mistake]
+    if name in NEVER_FITTING or family.isdisjoint(best + broader):
+        return 0, f"{name} does not fit; {best[0]} would"
+    if family.isdisjoint(best):
+        return 0.5, f"{name} fits loosely; {best[0]} would be exact"
+    return 1, f"{name} fits"
+
+
+def timing(outcome: Outcome, facts: Facts) -> Finding:
+    if outcome.phase in ("sync", "later"):
+        return (
+            0,
+            "raised by the synchronisation" if outcome.phase == "sync" else "raised by a later statement",
+        )
+    return 1, "raised by the wrong call itself"
+
+
+def value(outcome: Outcome, facts: Facts) -> Finding:
+    return _find_fact(outcome, facts, facts.value, facts.bound, is_limit=False)
+
+
+def bound(outcome: Outcome, facts: Facts) -> Finding:
+    return _find_fact(outcome, facts, facts.bound, facts.value, is_limit=True)
+
+
+def argument(outcome: Outcome, facts: Facts) -> Finding:
+    # `index` inside `index_select` names the operation, not the argument.
+    text = said(outcome)
+    for operation in facts.operation:
+        if "_" in operation.strip("_"):
+            text = text.replace(operation.strip("_"), "")
+    return _find_name(text, facts.argument)
+
+
+def operation(outcome: Outcome, facts: Facts) -> Finding:
+    # `x[i]` has no name that a message could give.
+    return _find_name(said(outcome), tuple(name for name in facts.operation if not name.startswith("__")))
+
+
+def remedy(outcome: Outcome, facts: Facts) -> Finding:
+    found = _REMEDY.search(said(outcome))
+    return (1, _quoted(found[0].lstrip(".;:,!( "))) if found else (0, "offers no way out")
+
+
+def internals(outcome: Outcome, facts: Facts) -> Finding:
+    found = _INTERNAL_ASSERTION.search(_raw(outcome)) or _INTERNALS.search(_raw(outcome))
+    return (0, f"leaks {_quoted(found[0])}") if found else (1, "leaks none")
+
+
+def truth(outcome: Outcome, facts: Facts) -> Finding:
+    text = said(outcome)
+    named = list(_DIMENSION.finditer(text))
+    if facts.dimension and named and all(int(found[1]) not in facts.dimension for found in named):
+        return 0, f"says {_quoted(named[0][0])}, but it is dimension {facts.dimension[0]}"
+    values, bounds = _numbers(facts.value), _numbers(facts.bound)
+    for found in _COUNT.finditer(text) if bounds and bound(outcome, facts)[0] == 0 else ():
+        count = int(found[1] or found[2])
+        if count not in values and any(abs(count - size) == 1 for size in bounds):
+            return 0, f"says {_quoted(found[0])}, but it is {min(bounds, key=lambda size: abs(count - size))}"
+    blamed = _BLAMED.search(text)
+    if blamed and facts.mistake in ("index", "type") and value(outcome, facts)[0] == 0:
+        return 0, f"says {_quoted(blamed[0])}, but the value is {spell(facts.value[0])}"
+    return 1, "nothing false found"
+
+
+def is_internal_assertion(outcome: Outcome) -> bool:
+    bare = outcome.type == "AssertionError" and not (outcome.message or "").strip()
+    return bare or bool(_INTERNAL_ASSERTION.search(_raw(outcome)))
+
+
+def spell(spelling: Spelling) -> str:
+    return str(list(spelling)) if isinstance(spelling, tuple) else str(spelling)
+
+
+def _find_fact(
+    outcome: Outcome,
+    facts: Facts,
+    wanted: tuple[Spelling, ...],
+    other: tuple[Spelling, ...],
+    *,
+    is_limit: bool,
+) -> Finding:
+    """A number that could as well be the other fact, or any 0 or 1, proves nothing; its absence does."""
+    if not wanted:
+        return None, "the case has no such fact"
+    text = _DIMENSION.sub("dimension", said(outcome)) if facts.dimension else said(outcome)
+    doubtful = None
+    for spelling in wanted:
+        found = pattern_for(spelling).search(text)
+        if not found and is_limit and isinstance(spelling, int):
+            found = last_valid_pattern(spelling).search(text)
+        if found and isinstance(spelling, int) and (spelling in (0, 1) or spelling in other):
+            doubtful = found[0]
+        elif found:
+            return 1, _quoted(found[0])
+    if doubtful:
+        return None, f"{_quoted(doubtful)} is ambiguous here"
+    return 0, f"does not give {spell(wanted[0])}"
+
+
+def _find_name(text: str, names: tuple[str, ...]) -> Finding:
+    if not names:
+        return None, "the case has no such name"
+    for name in names:
+        if found := name_pattern(name).search(text):
+            return 1, _quoted(found[0])
+    return 0, f"does not name {names[0]}"
+
+
+def _numbers(spellings: tuple[Spelling, ...]) -> list[int]:
+    return [each for each in spellings if isinstance(each, int)]
+
+
+def _raw(outcome: Outcome) -> str:
+    return f"{(outcome.message or '')[:MAX_COMPARED_CHARACTERS]} {(outcome.assertion or '')[:MAX_COMPARED_CHARACTERS]}"
+
+
+def _quoted(words: str) -> str:
+    words = words.strip()
+    return f'"{words if len(words) <= 60 else "..." + words[-57:]}"'

@@ -1,0 +1,98 @@
+"""Normalising messages to compare them. Results keep the raw text."""
+
+import re
+from functools import lru_cache
+
+from errmatrix.model import Outcome
+
+# Nobody reads further, and it bounds the time that any pattern can take.
+MAX_COMPARED_CHARACTERS = 4000
+
+SOURCE_FILE = r"(?<![\w./\\:+-])[\w./\\:+<>-]{0,300}\.(?:cpp|cc|cuh?|hpp|h|c)\b\"?(?::\d+|, line \d+)?"
+DTYPE_NAMES = (
+    r"(?:torch\.|numpy\.|np\.|at::k?|c10::)?(?:(?:b?float|u?int|complex)(?:8|16|32|64|128)(?:_t)?|bool"
+    r"|(?:CPU|CUDA|cuda\.)?(?:Long|Int|Short|Char|Byte|Half|Float|Double|Bool|BFloat16|Complex(?:Float|Double))"
+    r"(?:Tensor|Type)?|(?:unsigned |signed )?(?:long int|short int|long|short|char|double|float))"
+)
+IMAGE_MODES = r"(?:RGB[AXa]?|BGR[AX]?|CMYK|YCbCr|LAB|HSV|L[Aa]?|PA?|F|I)(?:;\w+)?"
+
+# What varies between runs, machines and builds. docs/formats.md lists these rules.
+NOISE = [
+    # C++ frames, and the worker's traceback inside a DataLoader's message
+    (r"\n?(?:Exception raised from |C\+\+ CapturedTraceback|frame #\d+: )[\s\S]*", ""),
+    (r"(?m)^Original Traceback.*(?:\n[ \t].*)*", ""),
+    (r"worker process \d+", "worker process"),
+    # CUDA boilerplate
+    (
+        r"(?m)^(?:CUDA kernel errors might|For debugging consider|Compile with `TORCH_USE|Search for `cuda).*",
+        "",
+    ),
+    (r"(?:The CUDA driver logged|Device-side assertion)[\s\S]*", ""),
+    (r"block: \[[\d, ]+\], thread: \[[\d, ]+\]", ""),
+    # source paths with their line numbers, and addresses
+    (SOURCE_FILE, "<source>"),
+    (r"(?<=\.py\"), line \d+", ""),
+    (r"\b0x[0-9a-fA-F]{6,}\b", "<address>"),
+    (r"\s+", " "),
+]
+# What varies between draws of one case.
+PARTICULARS = [
+    (rf"\b{DTYPE_NAMES}\b|[<>|][biufcO]\d*\b", "<dtype>"),
+    (rf"\b{IMAGE_MODES}\b", "<n>"),
+    (r"(?<![A-Za-z_\d])-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|(?<=\dx)\d+", "<n>"),
+    (r"[\[(](?:<n>(?:, ?| x |x)?)*[\])]", "<shape>"),
+]
+_NOISE = [(re.compile(pattern), mask) for pattern, mask in NOISE]
+_PARTICULARS = [(re.compile(pattern), mask) for pattern, mask in PARTICULARS]
+
+
+@lru_cache(maxsize=16384)
+def normalise(message: str) -> str:
+    """The message without what changes from run to run."""
+    text = message[:MAX_COMPARED_CHARACTERS]
+    for pattern, mask in _NOISE:
+        text = pattern.sub(mask, text)
+    return text.strip()
+
+
+@lru_cache(maxsize=16384)
+def template(message: str) -> str:
+    """The normalised message with its numbers, shapes, dtypes and image modes masked too."""
+    text = normalise(message)
+    for pattern, mask in _PARTICULARS:
+        text = pattern.sub(mask, text)
+    return text
+
+
+def said(outcome: Outcome) -> str:
+    """All the words of a rejection: the message, and on a GPU the assertion."""
+    return " ".join(normalise(part) for part in (outcome.message, outcome.assertion) if part)
+
+
+def signature(outcome: Outcome) -> tuple[str, ...]:
+    """What makes two outcomes one behaviour, whatever numbers they were given."""
+    if outcome.verdict not in ("rejected", "device_assert"):
+        return (outcome.verdict,)
+    return outcome.verdict, outcome.type or "", template(said(outcome))
+
+
+def behaviour(outcome: Outcome) -> tuple[str, ...]:
+    """What makes two outcomes of one script the same."""
+    if outcome.verdict not in ("rejected", "device_assert"):
+        return (outcome.verdict,)
+    return outcome.verdict, outcome.type or "", said(outcome)
+
+
+def describe(outcome: Outcome) -> str:
+    """The outcome in one line, for people."""
+    if outcome.kind in ("raised", "device_assert"):
+        return f"{outcome.type}: {said(outcome) or '(no message)'}"
+    if outcome.kind == "accepted":
+        word = "accepted legitimately" if outcome.legitimate else "accepted"
+        return f"{word}, returning {outcome.returned}" if outcome.returned else word
+    if outcome.kind == "crashed":
+        return f"crashed ({outcome.signal or said(outcome) or f'exit status {outcome.exit_code}'})"
+    if outcome.kind == "hung":
+        return "hung"
+    reason = ": ".join(filter(None, [outcome.type, said(outcome), outcome.signal]))
+    return outcome.kind.replace("_", " ") + (f" ({reason})" if reason else "")

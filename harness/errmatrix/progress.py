@@ -1,0 +1,22 @@
+"""How long work reports to whoever started it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+class Progress:
+    """Says nothing. The command line passes a subclass that writes to standard error."""
+
+    def say(self, message: str) -> None:
+        """Report a step."""
+
+    def warn(self, message: str) -> None:
+        """Report something that the user should act on, though the work goes on."""
+
+    @contextmanager
+    def task(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+        """Yield a function to call with the number of units just finished."""
+        yield lambda _: None
+
+
+SILENT = Progress()

@@ -1,0 +1,1 @@
+"""Replaying the corpus in each environment, and keeping what happened."""

@@ -1,0 +1,97 @@
+"""Running repros in one worker: the control, then the misuse, then the grading script."""
+
+from collections.abc import Callable, Sequence
+
+from msgspec.structs import replace
+
+from errmatrix.execution.client import Job, Worker
+from errmatrix.grading.rows import grade_row
+from errmatrix.model import CaseInfo, Environment, Outcome, Repro, Row, Script
+from errmatrix.scripts import packages_of
+
+Advance = Callable[[int], None]
+
+
+def can_run(environment: Environment, case: CaseInfo, script: Script) -> bool:
+    needed = packages_of(script.source)
+    if environment.device_type == "cuda" and "torch" not in needed:
+        return False
+    return environment.device_type in case.devices and needed <= environment.installed
+
+
+def run_pairs(
+    worker: Worker, pairs: Sequence[tuple[Script, str, bool]], advance: Advance = lambda _: None
+) -> list[Outcome]:
+    """The outcome of each (script, control, alone). A misuse runs only where its control passes."""
+    controls = worker.run(
+        [Job(Script(control), control=True, alone=_sets_state(control)) for _, control, _ in pairs]
+    )
+    jobs = [
+        Job(script, alone=alone or _sets_state(script.source))
+        for (script, _, alone), control in zip(pairs, controls, strict=True)
+        if control.kind == "accepted"
+    ]
+    advance(len(pairs) - len(jobs))
+    misuses = iter(worker.run(jobs, advance))
+    outcomes = [
+        next(misuses) if control.kind == "accepted" else _unsupported(control) for control in controls
+    ]
+    # A script that fails before its wrong call has not asked the library the question.
+    return [
+        _unsupported(each) if each.kind == "raised" and each.phase == "setup" else each for each in outcomes
+    ]
+
+
+def _sets_state(source: str) -> bool:
+    markers = (
+        "torch.set_",
+        "torch.use_",
+        "torch.backends.",
+        "autograd.set_",
+        "os.environ",
+        "MAX_IMAGE_PIXELS",
+        "ImageFile.",
+    )
+    return any(marker in source for marker in markers)
+
+
+def _unsupported(failure: Outcome) -> Outcome:
+    if failure.kind == "not_run":
+        return failure
+    message = "The control hung." if failure.kind == "hung" else failure.message
+    return Outcome(
+        "unsupported", failure.type, failure.bases, message, failure.signal, failure.assertion, failure.stderr
+    )
+
+
+def replay(
+    worker: Worker, repros: Sequence[tuple[CaseInfo, Repro]], advance: Advance = lambda _: None
+) -> list[Row]:
+    outcomes = run_pairs(worker, [(repro.script, repro.control, repro.alone) for _, repro in repros], advance)
+    # Only a rejection has a message with numbers in it.
+    to_grade = {
+        number: Job(repro.grading, alone=repro.alone or _sets_state(repro.grading.source))
+        for number, (_, repro) in enumerate(repros)
+        if repro.grading and outcomes[number].kind == "raised"
+    }
+    graded = dict(zip(to_grade, worker.run(list(to_grade.values())), strict=True))
+    return [
+        as_row(case, repro, outcomes[number], graded.get(number))
+        for number, (case, repro) in enumerate(repros)
+    ]
+
+
+def as_row(case: CaseInfo, repro: Repro, outcome: Outcome, graded: Outcome | None = None) -> Row:
+    if graded:  # Only its words are used.
+        graded = Outcome(graded.kind, graded.type, message=graded.message, assertion=graded.assertion)
+    row = Row(
+        case.id,
+        repro.id,
+        outcome,
+        None,
+        repro.script,
+        repro.control,
+        repro.grading if graded else None,
+        graded,
+    )
+    return replace(row, score=grade_row(row).score)

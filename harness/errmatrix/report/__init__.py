@@ -1,0 +1,1 @@
+"""The matrix, and its renderings. Everything here is a pure function of results files."""

@@ -1,0 +1,21 @@
+"""Writing a matrix's files."""
+
+from pathlib import Path
+
+from errmatrix.files import write_atomically
+from errmatrix.report.as_json import render_json
+from errmatrix.report.markdown import render_markdown
+from errmatrix.report.matrix import Matrix
+from errmatrix.report.page import render_page
+
+
+def write_report(matrix: Matrix, out: Path) -> dict[str, Path]:
+    """Render all three before writing any, so that a failure leaves the old ones together."""
+    files = {
+        "json": (out / "matrix.json", render_json(matrix)),
+        "markdown": (out / "matrix.md", render_markdown(matrix)),
+        "page": (out / "index.html", render_page(matrix)),
+    }
+    for path, content in files.values():
+        write_atomically(path, content)
+    return {name: path for name, (path, _) in files.items()}

@@ -1,0 +1,1 @@
+"""Answering a maintainer: show, try, bisect and explain."""

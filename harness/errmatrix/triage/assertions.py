@@ -1,0 +1,72 @@
+"""CUDA assertion expressions, and the cases that break them.
+
+Each expression was read from the `libtorch_cuda.so` or `libtorch.so` of a released wheel; `source` names
+the file of PyTorch that holds it. None was observed on a GPU, so none fills a cell of the matrix.
+"""
+
+from typing import NamedTuple
+
+
+class KnownAssertion(NamedTuple):
+    expression: str
+    source: str
+    cases: tuple[str, ...]
+
+
+def _past_end(*slugs: str) -> tuple[str, ...]:
+    return tuple(f"index/{slug}/past-end" for slug in slugs)
+
+
+CUDA = "aten/src/ATen/native/cuda"
+_LOOKUPS = _past_end("embedding", "embedding-layer", "index-select")
+_GATHERS = _past_end("gather", "scatter", "scatter-add", "scatter-reduce", "take-along-dim", "one-hot")
+_SUBSCRIPTS = (*_past_end("getitem-tensor", "setitem-tensor"), "index/index-put/out-of-range")
+_LABELS = (
+    *_past_end("nll-loss", "cross-entropy"),
+    "index/cross-entropy/negative",
+    "index/cross-entropy/pixel-past-end",
+)
+
+ASSERTIONS = [
+    KnownAssertion(
+        "srcIndex < srcSelectDimSize", f"{CUDA}/Indexing.cu", (*_LOOKUPS, "index/embedding/negative")
+    ),
+    KnownAssertion("dstIndex < dstAddDimSize", f"{CUDA}/Indexing.cu", _past_end("index-add")),
+    KnownAssertion(
+        "idx_dim >= 0 && idx_dim < index_size", f"{CUDA}/ScatterGatherKernel.cu", _GATHERS + _LOOKUPS
+    ),
+    KnownAssertion(
+        "ind >=0 && ind < ind_dim_size",
+        f"{CUDA}/IndexKernelUtils.cu",
+        _LOOKUPS + _GATHERS[:3] + _SUBSCRIPTS[:1],
+    ),
+    KnownAssertion("index >= -sizes[i] && index < sizes[i]", f"{CUDA}/IndexKernel.cu", _SUBSCRIPTS),
+    KnownAssertion("-sizes[i] <= index && index < sizes[i]", f"{CUDA}/IndexKernel.cu", _SUBSCRIPTS),
+    KnownAssertion("idx < numel && idx >= -numel", f"{CUDA}/IndexKernel.cu", _past_end("take", "put")),
+    KnownAssertion("idx >= 0 && idx < self_dim_size", f"{CUDA}/IndexKernel.cu", _past_end("index-copy")),
+    KnownAssertion(
+        "idx >= -self_dim_size && idx < self_dim_size", f"{CUDA}/IndexKernel.cu", _past_end("index-fill")
+    ),
+    KnownAssertion(
+        "totalElements <= srcSize", f"{CUDA}/IndexKernel.cu", ("index/masked-scatter/source-too-short",)
+    ),
+    KnownAssertion("t >= 0 && t < n_classes", f"{CUDA}/Loss.cu", _LABELS),
+    KnownAssertion("cur_target >= 0 && cur_target < n_classes", f"{CUDA}/Loss.cu", _LABELS),
+    KnownAssertion(
+        "target_k >= 0 && target_k < dim", f"{CUDA}/MultiMarginLoss.cu", _past_end("multi-margin-loss")
+    ),
+    KnownAssertion(
+        "maxind >= 0 && maxind < outputImageSize", f"{CUDA}/MaxUnpooling.cu", _past_end("max-unpool2d")
+    ),
+    KnownAssertion("input_idx < numRows", f"{CUDA}/EmbeddingBag.cu", _past_end("embedding-bag")),
+    KnownAssertion(
+        "indexValue >= 0 && indexValue < src.sizes[dim]",
+        "aten/src/THC/THCTensorScatterGather.cu",
+        _GATHERS[:1],
+    ),
+    KnownAssertion(
+        "indexValue >= 0 && indexValue < tensor.sizes[dim]",
+        "aten/src/THC/THCTensorScatterGather.cu",
+        _GATHERS[1:3],
+    ),
+]

@@ -1,0 +1,78 @@
+"""`try`: users' scripts, each alone, across environments."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from errmatrix.environments.fleet import Fleet
+from errmatrix.errors import UsageError
+from errmatrix.execution.client import Job, Worker
+from errmatrix.messages import behaviour
+from errmatrix.model import Environment, Outcome, Script
+from errmatrix.report.matrix import version_key
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """All runs of one script in one environment."""
+
+    script: Path
+    environment: Environment
+    runs: list[Outcome]
+
+    @property
+    def tally(self) -> list[tuple[Outcome, int]]:
+        """Each different outcome with its count, commonest first. A crash and silence count apart here."""
+        first = {appearance(outcome): outcome for outcome in reversed(self.runs)}
+        return [(first[key], count) for key, count in Counter(map(appearance, self.runs)).most_common()]
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.tally[0][0]
+
+
+def appearance(outcome: Outcome) -> tuple[object, ...]:
+    return outcome.kind, outcome.signal, outcome.exit_code, *behaviour(outcome)
+
+
+def check_script(path: Path) -> Path:
+    if not path.is_file() or not os.access(path, os.R_OK):
+        problem = "is a folder" if path.is_dir() else "cannot be read" if path.exists() else "does not exist"
+        raise UsageError(f"The script {path} {problem}. Give the path of a Python file.")
+    return path
+
+
+def run_scripts(worker: Worker, scripts: Sequence[Path], repeat: int = 1) -> list[Attempt]:
+    jobs = [Job(Script(""), path=script, attempt=number) for script in scripts for number in range(repeat)]
+    outcomes = worker.run(jobs)
+    environment = replace(worker.environment, name=worker.name)
+    return [
+        Attempt(script, environment, outcomes[at * repeat : (at + 1) * repeat])
+        for at, script in enumerate(scripts)
+    ]
+
+
+def try_scripts(scripts: Sequence[Path], fleet: Fleet, repeat: int = 1) -> list[Attempt]:
+    """By script, then in version order."""
+    distinct = list(dict.fromkeys(map(check_script, scripts)))
+
+    def work(worker: Worker) -> list[Attempt]:
+        with fleet.progress.task(f"Trying in {worker.name}"):
+            return run_scripts(worker, distinct, repeat)
+
+    def order(attempt: Attempt) -> tuple[object, ...]:
+        environment = attempt.environment
+        return (
+            distinct.index(attempt.script),
+            environment.library != "torch",
+            environment.device,
+            version_key(environment.version),
+        )
+
+    return sorted(
+        (attempt for attempts in fleet.each(work, needs_library=False) for attempt in attempts), key=order
+    )

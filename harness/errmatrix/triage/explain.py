@@ -1,0 +1,220 @@
+"""`explain`: the cases that an error in a log points to."""
+
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+
+from errmatrix.errors import UsageError
+from errmatrix.messages import normalise
+from errmatrix.model import CaseInfo
+from errmatrix.report.matrix import Matrix, MatrixRow
+from errmatrix.triage.alignment import Letters
+from errmatrix.triage.assertions import ASSERTIONS
+from errmatrix.triage.history import published_history, spans
+from errmatrix.triage.logs import Excerpt, read_excerpts
+from errmatrix.triage.phrasebook import Phrasebook, Saying, Sighting, with_distinct_numbers
+
+FIND_THE_CAUSE = (
+    "A CUDA kernel failed an assertion, and the traceback may blame a later, innocent call. To find the cause, "
+    "run the same input on the CPU, or set CUDA_LAUNCH_BLOCKING=1 before Python starts. "
+    "The line with `Assertion ... failed` goes to standard error; a notebook prints it in its server's log."
+)
+# How far before a message its last frames can lie.
+FRAMES_REACH = 2500
+_NUMBER = re.compile(r"(?<![A-Za-z_\d])-?\d+|(?<=\dx)\d+")
+_DEVICE_ASSERT = re.compile(r"devicesideasserttriggered|cudaerrorassert")
+
+
+@dataclass
+class Match:
+    """`evidence` says what matched, `releases` which ones say it, and `numbers` what the log's own are."""
+
+    case: CaseInfo
+    row: MatrixRow
+    evidence: str
+    releases: list[str] = field(default_factory=list)
+    numbers: str | None = None
+    rank: tuple[float, ...] = ()
+
+
+@dataclass
+class Explanation:
+    """Best first. With no match there may still be advice."""
+
+    matches: list[Match]
+    advice: str | None = None
+
+
+def explain(log: str | Path | BinaryIO, matrix: Matrix | None = None) -> Explanation:
+    """Match the text of a log, a file or a binary stream against recorded messages. Nothing in it is run."""
+    if isinstance(log, str):
+        return explain(io.BytesIO(log.encode("utf-8", "replace")), matrix)
+    if isinstance(log, Path):
+        try:
+            with log.open("rb") as stream:
+                return explain(stream, matrix)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot read {log}: {error.strerror}. Give a file, or pipe the text in."
+            ) from error
+    matrix = matrix or published_history()
+    phrasebook = Phrasebook(matrix)
+    name = str(getattr(log, "name", "The input")).replace("<stdin>", "Standard input")
+    excerpts = read_excerpts(log, name, phrasebook.is_promising)
+    pastes = [Letters(excerpt.text, excerpt.start) for excerpt in excerpts]
+    matches = [match for paste in pastes for match in _by_message(matrix, phrasebook, paste)]
+    matches += [match for paste in pastes for match in _by_assertion(matrix, paste)]
+    asserted = [
+        excerpt
+        for excerpt, paste in zip(excerpts, pastes, strict=True)
+        if _DEVICE_ASSERT.search(paste.letters)
+    ]
+    has_assertion = any(re.search(r"assertion(?!s)\w{1,200}?failed", paste.letters) for paste in pastes)
+    if asserted and not has_assertion:
+        matches += [match for excerpt in asserted for match in _by_frames(matrix, excerpt)]
+    best: dict[str, Match] = {}
+    for match in sorted(matches, key=lambda each: each.rank, reverse=True):
+        first = best.setdefault(match.case.id, match)
+        first.releases = first.releases or match.releases
+    return Explanation(list(best.values()), FIND_THE_CAUSE if asserted else None)
+
+
+def _by_message(matrix: Matrix, phrasebook: Phrasebook, paste: Letters) -> Iterator[Match]:
+    for sighting in _longest(phrasebook.sightings(paste)):
+        start, end = sighting.alignment.start, sighting.alignment.end
+        frames = paste.text[max(0, start - FRAMES_REACH) : start]
+        line_end = paste.text.find("\n", end)
+        quoted = paste.text[
+            max(start - 24, paste.text.rfind("\n", 0, start) + 1) : min(
+                end + 80, line_end if line_end >= 0 else end + 80
+            )
+        ]
+        numbers = _NUMBER.findall(re.sub(r"^.*?Error\b", "", normalise(quoted)))
+        families = Counter(matrix.cases[saying.row.case].family for saying in sighting.sayings)
+        for saying in sighting.sayings:
+            case = matrix.cases[saying.row.case]
+            support = _frame_support(case, saying.frames, frames)
+            if sighting.needs_frames and support < 1:
+                continue
+            same_signs = _signs(numbers) == _signs(_NUMBER.findall(normalise(saying.message)))
+            rank = (
+                2 + sighting.exact,
+                support,
+                same_signs,
+                families[case.family],
+                bool(case.link),
+                len(saying.columns),
+                -len(case.id),
+            )
+            evidence = (
+                "the message"
+                + ("" if sighting.exact else ", in part")
+                + (", and the traceback" if support >= 1 else "")
+            )
+            yield Match(
+                case, saying.row, evidence, spans(matrix, saying.columns), _own_numbers(saying, numbers), rank
+            )
+
+
+def _longest(sightings: list[Sighting]) -> list[Sighting]:
+    """Where several messages fit one place, those that explain nearly as much of it as the best."""
+
+    def is_beaten(one: Sighting, other: Sighting) -> bool:
+        overlap = one.alignment.start < other.alignment.end and other.alignment.start < one.alignment.end
+        longer = other.alignment.matched * 0.8 > one.alignment.matched
+        return overlap and (
+            longer or (other.exact > one.exact and other.alignment.matched >= one.alignment.matched)
+        )
+
+    return [one for one in sightings if not any(is_beaten(one, other) for other in sightings)]
+
+
+def _frame_support(case: CaseInfo, recorded: set[str], frames: str) -> float:
+    """1 or more if the last frames before a message show the operation; the nearer, the more."""
+    name = case.operation.rpartition(".")[2]
+    if name.startswith("__"):  # Square brackets leave no frame, only a line of the user's code.
+        last_lines = "\n".join([line for line in frames.splitlines() if re.search("[a-z]", line)][-2:])
+        assigns = bool(re.search(r"\w\[.*\] *[-+*/]?= ", last_lines))
+        return (
+            0.5 + 0.2 * (assigns == (name == "__setitem__"))
+            if re.search(r"\w\[", last_lines)
+            else 0.1 * (name == "__getitem__")
+        )
+    stem = re.escape(name.rstrip("_"))
+    ends = [
+        found.end()
+        for found in re.finditer(
+            rf"(?:\bin |(?<![A-Za-z_])){stem}(?:_nd|_loss)?_?(?:\(|(?<=in {stem})\b)", frames
+        )
+    ]
+    for frame in (each for each in recorded if "/modules/module.py" not in each):  # Every layer's frames.
+        file, _, function = frame.partition(":")
+        path = r"[/\\]".join(map(re.escape, file.split("/")))
+        pattern = rf"{path}\W+(?:line )?[\d\W]*in (?:\w+\.)?{re.escape(function)}\b"
+        ends += [found.end() - 1 for found in re.finditer(pattern, frames)][-1:]
+    return 1 + max(ends) / (len(frames) + 1) + 0.01 * len(ends[:4]) if ends else 0
+
+
+def _signs(numbers: list[str]) -> list[bool]:
+    return [number.startswith("-") for number in numbers]
+
+
+def _own_numbers(saying: Saying, numbers: list[str]) -> str | None:
+    """Where the recorded message had the value and the bound, the log has the user's."""
+    message, facts = with_distinct_numbers(saying)
+    recorded = [int(number) for number in _NUMBER.findall(normalise(message))]
+    numbers = numbers[: len(recorded)]
+    if (
+        len(numbers) != len(recorded)
+        or not set(facts.value).isdisjoint(facts.bound)
+        or any(len(each) > 30 for each in numbers)
+    ):
+        return None
+    theirs = dict(zip(recorded, map(int, numbers), strict=True))
+    values = [theirs[each] for each in facts.value if isinstance(each, int) and each in theirs]
+    limits = [
+        theirs[each - less] + less
+        for less in (0, 1)
+        for each in facts.bound
+        if isinstance(each, int) and each > 1 and each - less in theirs
+    ]
+    parts = [f"{(facts.argument or ('the value',))[0]} {value}" for value in values[:1]]
+    noun = "a size of" if facts.mistake == "index" else "a limit of"
+    return ", but ".join(parts + [f"{noun} {limit}" for limit in limits[:1]]) or None
+
+
+def _first_rows(matrix: Matrix, case_ids: tuple[str, ...]) -> Iterator[tuple[CaseInfo, MatrixRow]]:
+    for case_id in case_ids:
+        if row := next((row for row in matrix.rows if row.case == case_id), None):
+            yield matrix.cases[case_id], row
+
+
+def _by_assertion(matrix: Matrix, paste: Letters) -> Iterator[Match]:
+    for known in ASSERTIONS:
+        letters = Letters(known.expression).letters
+        # A short expression has to follow the word "Assertion"; a long one speaks for itself.
+        if (letters if len(letters) >= 16 else f"assertion{letters}") in paste.letters:
+            for place, (case, row) in enumerate(_first_rows(matrix, known.cases)):
+                support = min(1, int(_frame_support(case, set(), paste.text)))
+                evidence = f"the CUDA assertion `{known.expression}` of {known.source}"
+                yield Match(case, row, evidence, rank=(4, support, -place))
+
+
+def _by_frames(matrix: Matrix, excerpt: Excerpt) -> Iterator[Match]:
+    """A device assert with no assertion line: the last frame is all there is to go on."""
+    message = re.search(r"(?i)device-side|cudaErrorAssert", excerpt.text[excerpt.start :])
+    frames = excerpt.text[: excerpt.start + (message.start() if message else 0)][-300:]
+    for place, (case, row) in enumerate(
+        _first_rows(matrix, tuple(dict.fromkeys(each for known in ASSERTIONS for each in known.cases)))
+    ):
+        if _frame_support(case, set(), frames) >= 1:
+            yield Match(
+                case,
+                row,
+                "the last frame alone, which is reliable only with CUDA_LAUNCH_BLOCKING=1",
+                rank=(1, -place),
+            )

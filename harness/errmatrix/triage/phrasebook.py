@@ -1,0 +1,116 @@
+"""Every recorded message, and how sure one can be of having found it in a paste."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from errmatrix.grading.rows import graded_outcome
+from errmatrix.model import Facts
+from errmatrix.report.matrix import Matrix, MatrixRow
+from errmatrix.triage.alignment import Alignment, Letters, Pattern, align
+
+# In letters. A shorter message must be the whole of the error; a longer one may differ in a part.
+SHORT_MESSAGE = 18
+LONG_MESSAGE = 45
+# Python, or all of torch, says these about any code. They count only with the operation in the traceback.
+_COMMONPLACE = re.compile(
+    r"object (?:has no|cannot be|is not|of type)|values to unpack|null byte|closed file|bytes-like|integer argument"
+    r"|an integer is required|signed integer is|int too (?:large|big)|codec can't|format requires|must be (?:a )?sequence|argument \d must be"
+    r"|^(?:list |tuple |string )?index out of range$|division|divide by|[Oo]verflow when unpacking|cannot fit 'int'|ndarray is not|bytes must be in"
+    r"|size of tensor a|broadcast shape|expanded size of the tensor|not implemented for|[Ee]xpected (?:object of )?(?:scalar type|backend|dtype)\b(?! int)"
+    r"|allocate|same device|invalid combination|to be true, but got false|Could not run|cannot be converted to type|bad_alloc|ZeroDivision"
+)
+
+
+@dataclass
+class Saying:
+    """One repro that gave a message, and the columns in which it did."""
+
+    row: MatrixRow
+    message: str
+    facts: Facts
+    columns: set[int] = field(default_factory=set)
+    types: set[str] = field(default_factory=set)
+    frames: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """`needs_frames`: the words alone do not show that this operation said them."""
+
+    sayings: list[Saying]
+    alignment: Alignment
+    exact: bool
+    needs_frames: bool
+
+
+class Phrasebook:
+    def __init__(self, matrix: Matrix) -> None:
+        sayings: dict[Pattern, dict[int, Saying]] = defaultdict(dict)
+        patterns: dict[str, Pattern] = {}
+        for row in matrix.rows:
+            for variant, cell in enumerate(row.rows):
+                message = cell.outcome.assertion or cell.outcome.message
+                if cell.outcome.verdict not in ("rejected", "device_assert") or not message:
+                    continue
+                if cell.outcome.kind == "device_assert" and not cell.outcome.assertion:
+                    continue
+                pattern = patterns.get(message) or patterns.setdefault(message, Pattern.of(message))
+                saying = sayings[pattern].setdefault(id(row), Saying(row, message, row.script.facts))
+                saying.columns.update(column for column, each in enumerate(row.cells) if each == variant)
+                saying.types.add(cell.outcome.type or "")
+                saying.frames.update(cell.outcome.frames)
+        self.sayings = {pattern: list(found.values()) for pattern, found in sayings.items() if pattern.words}
+
+    @cached_property
+    def _word_runs(self) -> set[tuple[str, ...]]:
+        return {
+            pattern.words[at : at + 3]
+            for pattern in self.sayings
+            for at in range(max(1, len(pattern.words) - 2))
+        }
+
+    def is_promising(self, line: str) -> bool:
+        """A quick test for long logs: do three words in a row occur in any message?"""
+        words = tuple(re.findall("[a-z]+", line.lower()))
+        runs = (words[at : at + length] for at in range(len(words)) for length in (3, 2))
+        return "Assertion" in line or "device-side" in line or not self._word_runs.isdisjoint(runs)
+
+    def sightings(self, paste: Letters) -> list[Sighting]:
+        found = []
+        for pattern, sayings in self.sayings.items():
+            alignment = align(pattern, paste)
+            if alignment is None:
+                continue
+            exact = alignment.matched == pattern.size and alignment.inserted <= 1
+            commonplace = bool(_COMMONPLACE.search(sayings[0].message))
+            if pattern.size < SHORT_MESSAGE:
+                if exact and _stands_alone(paste.text, alignment, pattern, sayings):
+                    found.append(Sighting(sayings, alignment, True, commonplace or len(pattern.words) < 3))
+            elif exact or (
+                alignment.matched >= max(LONG_MESSAGE, pattern.size * 0.6) and alignment.inserted <= 3
+            ):
+                found.append(Sighting(sayings, alignment, exact, commonplace))
+        return found
+
+
+def with_distinct_numbers(saying: Saying) -> tuple[str, Facts]:
+    """The message of the repro's grading script and its facts, where they were recorded."""
+    cell = saying.row.at(min(saying.columns))
+    graded = graded_outcome(cell) if cell else None
+    if graded and graded.message and saying.row.grading:
+        return graded.message, saying.row.grading.facts
+    return saying.message, saying.facts
+
+
+def _stands_alone(text: str, alignment: Alignment, pattern: Pattern, sayings: list[Saying]) -> bool:
+    """`index out of range` is not to be found in `list index out of range`, nor under another type."""
+    before = text[text.rfind("\n", 0, alignment.start) + 1 : alignment.start][-80:]
+    named = re.search(r"(\w*(?:Error|Exception))\W*$", before)
+    if named and not any(named[1].endswith(name) for saying in sayings for name in saying.types):
+        return False
+    starts = bool(named) or not re.search("[A-Za-z]", before)
+    return starts and (
+        bool(pattern.gaps[-1]) or not re.match(r"[a-z]| +[a-z]", text[alignment.end : alignment.end + 8])
+    )
