@@ -125,13 +125,20 @@ def padding_idx(rows: Size, how: Annotated[str, magnitudes("past-end", "before-s
     operation=EMBEDDING,
     cause="The table does not have two dimensions.",
     fix="Pass a table of shape (rows, width).",
+    legitimate="Looking ids up in a vector, as table[ids] does, is right.",
 )
 def weight_rank(shape: Annotated[tuple[int, ...], shapes(0, 1)]) -> Misuse:
     script = f"""
         table = {tensor(shape)}
         F.embedding(torch.tensor([0]), {wrong("table", "table.view(-1, 1)")})
     """
-    return Misuse(script, argument="weight", value=rank(len(shape), shape), bound=rank(2))
+    return Misuse(
+        script,
+        argument="weight",
+        value=rank(len(shape), shape),
+        bound=rank(2),
+        legitimate_if="torch.equal(result, table[[0]])",
+    )
 
 
 @case(

@@ -147,3 +147,30 @@ def padding_idx(
     bad = bad_index(how, rows)
     script = bag(mode, "torch.tensor([[0]])", tensor((rows, 1)), f"padding_idx={wrong(bad, 0)}")
     return Misuse(script, argument="padding_idx", value=bad, bound=rows)
+
+
+@case(
+    "index/embedding-bag/last-offset-missing",
+    operation=BAG,
+    cause="With include_last_offset=True, the offsets stop short of the number of ids.",
+    fix="End offsets with len(ids).",
+    legitimate="Leaving out the ids after the last offset, as a CSR matrix would, is right.",
+)
+def last_offset_missing(last: Size, extra: Size, mode: BagMode, dtype: FloatType) -> Misuse:
+    offsets = f"torch.tensor([0, {wrong(last, last + extra)}])"
+    script = with_offsets(last + extra, offsets, mode, dtype, "include_last_offset=True")
+    return Misuse(
+        script, argument="offsets", value=last, bound=last + extra, legitimate_if="result.tolist() == [[0]]"
+    )
+
+
+@case(
+    "index/embedding-bag/empty-table",
+    operation=BAG,
+    cause="The table has no rows, so no id is valid.",
+    fix="Build the vocabulary before the table.",
+    mistake="index",
+)
+def empty_table(mode: BagMode, dtype: FloatType) -> Misuse:
+    table = tensor((0, 1), dtype).replace("0", wrong(0, 1), 1)
+    return Misuse(bag(mode, "torch.tensor([[0]])", table), argument="weight input", bound="non-empty")

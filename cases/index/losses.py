@@ -221,3 +221,17 @@ def one_hot_negative(classes: Size, how: Negative) -> Misuse:
 def one_hot_dtype(dtype: Literal["float32", "bool"]) -> Misuse:
     script = f"F.one_hot(torch.tensor([0], dtype=torch.{wrong(dtype, 'int64')}), 1)"
     return Misuse(script, argument="tensor", value=dtype, bound="int64")
+
+
+@case(
+    "index/multilabel-margin-loss/target-shape",
+    operation=MULTILABEL,
+    cause="The labels are not padded to the shape of the scores.",
+    fix="Pad each row of labels with -1 to the number of classes.",
+)
+def multilabel_shape(width: Size, extra: Size) -> Misuse:
+    script = f"""
+        target = torch.zeros(1, {wrong(width, width + extra)}, dtype=torch.int64)
+        F.multilabel_margin_loss(torch.zeros(1, {width + extra}), target)
+    """
+    return Misuse(script, argument="target", value=width, bound=width + extra)

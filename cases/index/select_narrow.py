@@ -72,7 +72,7 @@ def scalar(call: Call) -> Misuse:
         x = torch.zeros({wrong("()", 1)})
         {call(dim=0, index=0, start=0, length=1)}
     """
-    return Misuse(script, argument="input tensor", value="0-d")
+    return Misuse(script, argument="input", value="0-d")
 
 
 def narrow(call: Call, size: int, start: object, length: object) -> str:

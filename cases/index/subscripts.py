@@ -258,16 +258,10 @@ def slice_step(size: Size, step: Size, zero: bool) -> Misuse:
     fix="Keep the step at or below the size of the dimension.",
     legitimate="As in Python, any step past the end selects the first element.",
 )
-def slice_overflow(
-    rows: SizeFrom2, columns: SizeFrom2, step: Literal[4611686018427387904, 9223372036854775807]
-) -> Misuse:
-    script = f"torch.zeros({rows}, {columns})[::{wrong(step, rows)}]"
+def slice_overflow(size: SizeFrom2, step: Literal[9223372036854775807, 4611686018427387904]) -> Misuse:
+    script = f"torch.zeros({size})[::{wrong(step, size)}]"
     return Misuse(
-        script,
-        argument="step",
-        value=step,
-        bound="overflow",
-        legitimate_if=f"result.tolist() == [[0] * {columns}]",
+        script, argument="step", value=step, bound="overflow", legitimate_if="result.tolist() == [0]"
     )
 
 

@@ -55,3 +55,29 @@ def index_shape(width: Size, extra: Size) -> Misuse:
         F.max_unpool2d(torch.ones(1, 1, 1, {width + extra}), positions, 1)
     """
     return Misuse(script, argument="index", value=width, bound=width + extra)
+
+
+@cases(
+    "index/{}/backward-past-end",
+    [
+        Call("max-pool2d", "torch.nn.functional.max_pool2d", "F.max_pool2d(x, 1, return_indices=True)"),
+        Call(
+            "adaptive-max-pool2d",
+            "torch.nn.functional.adaptive_max_pool2d",
+            "F.adaptive_max_pool2d(x, 1, True)",
+        ),
+    ],
+    cause="The positions that pooling returned were overwritten, and the backward pass writes at them.",
+    fix="Clone the positions before changing them.",
+    mistake="index",
+    note="Writing through .data, or through a shared NumPy array, bypasses autograd's own check for changed inputs.",
+)
+def backward_past_end(call: Call, width: Size, how: PastEnd) -> Misuse:
+    bad = bad_index(how, width)
+    script = f"""
+        x = torch.zeros(1, 1, 1, {width}, requires_grad=True)
+        pooled, positions = {call()}
+        positions.data.fill_({wrong(bad, 0)})
+        pooled.sum().backward()
+    """
+    return Misuse(script, argument="index", value=bad, bound=width)

@@ -137,3 +137,14 @@ def band_size(width: Size, extra: Size) -> Misuse:
 def band_mode(mode: Literal["RGB", "F"], first: bool) -> Misuse:
     bands = [image("L", 1, 1), image(wrong(mode, "L"), 1, 1)][:: -1 if first else 1]
     return Misuse(f'Image.merge("LA", [{", ".join(bands)}])', argument="bands", value=mode, bound="L")
+
+
+@case(
+    "pil/paste/colour-without-size",
+    operation=PASTE,
+    cause="A colour is pasted at a corner, so the region has no size.",
+    fix="Give a box of four numbers.",
+)
+def colour_without_size(mode: Literal["L", "RGB"]) -> Misuse:
+    script = f"{image(mode, 1, 1)}.paste(0, (0, 0{wrong('', ', 1, 1')}))"
+    return Misuse(script, argument="box", value=2, bound=4)

@@ -155,8 +155,8 @@ def box_outside(call: Call, width: SizeFrom2, extra: Size, before: bool) -> Misu
     fix="Give the size as one tuple, and a filter from Image.Resampling.",
 )
 def unknown_filter(extra: Size) -> Misuse:
-    script = f"{image('L', 2, 2)}.resize((1, 1), {wrong(5 + extra, 0)})"
-    return Misuse(script, argument="resample resampling filter", value=5 + extra, bound="NEAREST")
+    script = f"{image('L', 2, 2)}.resize((1, 1), {wrong(200 + extra, 0)})"
+    return Misuse(script, argument="resample resampling filter", value=200 + extra, bound="NEAREST")
 
 
 @case(
@@ -177,7 +177,6 @@ def factor(amount: Size, zero: bool) -> Misuse:
     [
         Call("reduce", f"{IMAGE}.reduce", "image.reduce(2)"),
         Call("filter", f"{IMAGE}.filter", "image.filter(ImageFilter.GaussianBlur(1))"),
-        Call("invert", "PIL.ImageOps.invert", "ImageOps.invert(image)"),
     ],
     cause="The operation does not work on this mode, such as a palette image.",
     fix='Convert the image to "L" or "RGB" first.',
@@ -210,3 +209,33 @@ def even_size(half: Size) -> Misuse:
 def kernel_length(extra: Size) -> Misuse:
     script = f"{image('L', 3, 3)}.filter(ImageFilter.Kernel((3, 3), [1] * {wrong(9 + extra, 9)}))"
     return Misuse(script, argument="kernel", value=9 + extra, bound=9)
+
+
+@case(
+    "pil/invert/alpha-mode",
+    operation="PIL.ImageOps.invert",
+    cause="The image has an alpha band, which has no inverse.",
+    fix='Convert the image to "RGB" first.',
+)
+def invert_alpha(mode: Literal["RGBA", "LA"]) -> Misuse:
+    return Misuse(
+        f"ImageOps.invert({image(wrong(mode, 'RGB'), 1, 1)})", argument="image mode", value=mode, bound="RGB"
+    )
+
+
+@cases(
+    "pil/{}/zero-size",
+    [
+        Call("thumbnail", f"{IMAGE}.thumbnail", "image.thumbnail(({size}))"),
+        Call("fit", "PIL.ImageOps.fit", "ImageOps.fit(image, ({size}))"),
+    ],
+    cause="The height to fit the image into rounded down to 0.",
+    fix="Use max(1, size).",
+    legitimate="A thumbnail keeps at least one pixel.",
+)
+def fit_zero(call: Call, width: SizeFrom2) -> Misuse:
+    script = f"""
+        image = {image("L", width, width)}
+        {call(size=f"1, {wrong(0, 1)}")}
+    """
+    return Misuse(script, argument="size height", bound="positive", legitimate_if="image.size == (1, 1)")

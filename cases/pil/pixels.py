@@ -155,8 +155,11 @@ def palette_mode(mode: Literal["RGB", "I", "F"]) -> Misuse:
     fix="Scale the palette to 8 bits.",
 )
 def palette_value(extra: Size) -> Misuse:
-    script = f"{image('P', 1, 1)}.putpalette([{wrong(255 + extra, 255)}, 0, 0])"
-    return Misuse(script, argument="data palette", value=255 + extra, bound=256)
+    script = f"""
+        image = {image("P", 1, 1)}
+        image.putpalette([{wrong(255 + extra, 255)}, 0, 0])
+    """
+    return Misuse(script, then="image.load()", argument="data palette", value=255 + extra, bound=256)
 
 
 @case(

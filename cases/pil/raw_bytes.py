@@ -45,14 +45,13 @@ def raw_mode(call: Call, given: Literal["RGB", "XYZ"]) -> Misuse:
 @cases(
     "pil/{}/stride-too-small",
     READERS,
-    cause="The stride is shorter than one row of pixels.",
+    cause="The stride is shorter than one row of pixels, so the last row runs past the end of the data.",
     fix="Give the stride in bytes, or 0 for packed rows.",
 )
 def stride_too_small(call: Call, stride: Size, extra: Size, mode: ByteMode) -> Misuse:
     row = (stride + extra) * MODE_BANDS[mode]
-    script = call(
-        mode=mode, size=f"{stride + extra}, 2", data=f"bytes({row * 2})", raw=raw(mode, wrong(stride, row))
-    )
+    data = f"bytes({wrong(stride * 2, row * 2)})"
+    script = call(mode=mode, size=f"{stride + extra}, 2", data=data, raw=raw(mode, wrong(stride, row)))
     return Misuse(script, argument="stride", value=stride, bound=row)
 
 

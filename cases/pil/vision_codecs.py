@@ -65,7 +65,7 @@ def truncated(call: Call, keep: Literal["len(data) // 2", "20"]) -> Misuse:
     devices=CPU,
 )
 def empty(call: Call) -> Misuse:
-    return Misuse(decode(call, "data[:0]"), argument="input data tensor", bound="non-empty")
+    return Misuse(decode(call, "data[:0]"), argument="input data", bound="non-empty")
 
 
 @cases(
@@ -77,7 +77,7 @@ def empty(call: Call) -> Misuse:
     devices=CPU,
 )
 def data_dtype(call: Call) -> Misuse:
-    return Misuse(decode(call, "data.long()"), argument="input data tensor", value="int64", bound="uint8")
+    return Misuse(decode(call, "data.long()"), argument="input data", value="int64", bound="uint8")
 
 
 @cases(
@@ -92,7 +92,7 @@ def strided_data(call: Call) -> Misuse:
     script = decode(call, "torch.stack([data, data], 1)[:, 0]")
     return Misuse(
         script,
-        argument="input data tensor",
+        argument="input data",
         bound="contiguous",
         legitimate_if=f"torch.equal(result, {call(data='data')})",
     )

@@ -17,7 +17,7 @@ COMPLEX, REAL = "torch.view_as_complex", "torch.view_as_real"
 def last_size(size: Size) -> Misuse:
     require(size != 2)
     return Misuse(
-        f"torch.view_as_complex(torch.zeros({wrong(size, 2)}))", argument="input tensor", value=size, bound=2
+        f"torch.view_as_complex(torch.zeros({wrong(size, 2)}))", argument="input", value=size, bound=2
     )
 
 
@@ -74,7 +74,7 @@ def odd_offset(offset: Size) -> Misuse:
 )
 def complex_dtype(dtype: Literal["int64", "uint8"]) -> Misuse:
     script = f"torch.view_as_complex({tensor((2,), dtype)}{wrong('', '.float()')})"
-    return Misuse(script, argument="input tensor", value=dtype, bound="floating")
+    return Misuse(script, argument="input", value=dtype, bound="floating")
 
 
 @case(
@@ -86,7 +86,7 @@ def complex_dtype(dtype: Literal["int64", "uint8"]) -> Misuse:
 )
 def real_dtype(dtype: Literal["float32", "int64"]) -> Misuse:
     script = f"torch.view_as_real(torch.zeros(1, dtype=torch.{wrong(dtype, 'complex64')}))"
-    return Misuse(script, argument="input tensor", value=dtype, bound="complex")
+    return Misuse(script, argument="input", value=dtype, bound="complex")
 
 
 @case(
@@ -98,4 +98,4 @@ def real_dtype(dtype: Literal["float32", "int64"]) -> Misuse:
 )
 def conjugate() -> Misuse:
     script = f"torch.view_as_real(torch.tensor([1j]).conj(){wrong('', '.resolve_conj()')})"
-    return Misuse(script, argument="input tensor", value=either("conjugated", "conjugate"))
+    return Misuse(script, argument="input", value=either("conjugated", "conjugate"))

@@ -100,3 +100,21 @@ def repeated_dim(again: Literal[2, -1]) -> Misuse:
         value=either(again, 2),
         bound="unique",
     )
+
+
+@cases(
+    "stride/{}/input-rank",
+    [
+        Call("t", "torch.t", "x.t()"),
+        Call("contiguous", "torch.Tensor.contiguous", "x.contiguous(memory_format=torch.channels_last)"),
+    ],
+    cause="The tensor does not have the number of dimensions that this reordering is defined for.",
+    fix="Use permute, or add or remove the batch dimension.",
+)
+def input_rank(call: Call, height: Size, width: Size) -> Misuse:
+    needed = 2 if call.slug == "t" else 4
+    script = f"""
+        x = torch.zeros({wrong("1, ", "1, " * (needed - 2))}{height}, {width})
+        {call()}
+    """
+    return Misuse(script, argument="input", value=rank(3, (1, height, width)), bound=rank(needed))

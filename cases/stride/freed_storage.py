@@ -9,6 +9,8 @@ USES = [
     Call("clone", "torch.clone", "x.clone()"),
     Call("fill", "torch.Tensor.fill_", "x.fill_(1)"),
     Call("tolist", "torch.Tensor.tolist", "x.tolist()"),
+    Call("copy", "torch.Tensor.copy_", "x.copy_(torch.ones_like(x))"),
+    Call("cat", "torch.cat", "torch.cat([x, x])"),
     Call("getitem", "torch.Tensor.__getitem__", "x[1].item()"),
     Call("index-select", "torch.index_select", "x.index_select(0, torch.tensor([1]))"),
 ]
@@ -30,3 +32,21 @@ def freed_storage(call: Call, size: SizeFrom2, dtype: DataType) -> Misuse:
         {call()}
     """
     return Misuse(script, argument="storage", value=either("size 0", "empty", "not allocated", "freed"))
+
+
+@cases(
+    "stride/{}/shrunk-storage",
+    [USES[0], USES[3]],
+    cause="The tensor's storage was resized to less than the tensor spans.",
+    fix="Resize the tensor, not its storage.",
+    mistake="state",
+    link="https://github.com/pytorch/pytorch/issues/171676",
+    note="The documentation of storages calls changing them directly a low-level technique with risks.",
+)
+def shrunk_storage(call: Call, size: SizeFrom2) -> Misuse:
+    script = f"""
+        x = torch.ones({size})
+        x.storage().resize_({wrong(1, size)})
+        {call()}
+    """
+    return Misuse(script, argument="storage", bound=either(size, size * 4))

@@ -19,6 +19,13 @@ WRITES = [
     Call("index-add", f"{TENSOR}.index_add_", "x.index_add_(0, torch.tensor([0]), torch.ones(1, {size}))"),
     Call("index-put", f"{TENSOR}.index_put_", "x.index_put_((torch.tensor([0]),), torch.zeros({size}))"),
     Call("scatter", f"{TENSOR}.scatter_", "x.scatter_(0, torch.tensor([[0]]), 0)"),
+    Call(
+        "index-copy", f"{TENSOR}.index_copy_", "x.index_copy_(0, torch.tensor([0]), torch.zeros(1, {size}))"
+    ),
+    Call("masked-scatter", f"{TENSOR}.masked_scatter_", "x.masked_scatter_(x == 1, torch.eye({size}))"),
+    Call("put", f"{TENSOR}.put_", "x.put_(torch.tensor([0]), torch.zeros(1))"),
+    Call("addmm", f"{TENSOR}.addmm_", "x.addmm_(torch.eye({size}), torch.eye({size}))"),
+    Call("cat", "torch.cat", "torch.cat([torch.eye({size})], out=x)"),
     Call("uniform", f"{TENSOR}.uniform_", "x.uniform_()"),
     Call("cumsum", "torch.cumsum", "torch.cumsum(torch.ones({size}, {size}), 0, out=x)"),
     Call("mm", "torch.mm", "torch.mm(torch.eye({size}), torch.eye({size}), out=x)"),

@@ -103,6 +103,7 @@ def equal_shapes(batch: SizeFrom2, heads: Size, width: Size) -> Misuse:
         first.view(-1)
         second{wrong("", ".contiguous()")}.view(-1)
     """
+    require(heads * width > 1)
     return Misuse(script, argument="size", value=(batch, heads, 1, width), bound="contiguous")
 
 

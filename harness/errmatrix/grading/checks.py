@@ -1,5 +1,6 @@
 """The checks. Each returns its credit, from 0 to 1 or None if it cannot be judged, and its evidence."""
 
+import builtins
 import re
 
 from errmatrix.grading.spelling import last_valid_pattern, name_pattern, pattern_for
@@ -37,7 +38,7 @@ _ADVICE_VERBS = (
 )
 _REMEDY = re.compile(
     rf"(?i)(?:^|[.;:,!] |\(|\bplease |\byou (?:can|could|should|may|might|need to|must) (?:\w+ ){{0,2}}?)"
-    rf"(?:{_ADVICE_VERBS})(?: |\(\) )(?!failed)\S+|did you mean \S+|you (?:probably )?(?:meant|want) \S+"
+    rf"(?:{_ADVICE_VERBS})(?: |\(\) )(?!failed)\S+|\bplease (?!report|file|open|see)\w+ \S+|did you mean \S+|you (?:probably )?(?:meant|want) \S+"
 )
 _DIMENSION = re.compile(r"(?i)(?<!of )\b(?:dimension|dim)[ =](-?\d+)\b")
 _COUNT = re.compile(
@@ -50,6 +51,9 @@ def exception_type(outcome: Outcome, facts: Facts) -> Finding:
     name = outcome.type or "no exception"
     family = {name, KNOWN_BASES.get(name), *(outcome.bases or ())}
     best, broader = FITTING_TYPES[facts.mistake]
+    # A library's own class, such as DecompressionBombError, was made to name its mistake.
+    if name.endswith("Error") and not hasattr(builtins, name) and (outcome.bases or ())[:1] == ("Exception",):
+        return 1, f"{name} fits"
     if name in NEVER_FITTING or family.isdisjoint(best + broader):
         return 0, f"{name} does not fit; {best[0]} would"
     if family.isdisjoint(best):

@@ -23,8 +23,10 @@ DTYPES = {
     "complex64": ("cfloat", "ComplexFloat", "c8"),
     "complex128": ("cdouble", "ComplexDouble", "c16"),
 }
-_ABOVE_ZERO = r"positive|> ?0|>= ?1|(?:greater|larger|more) than (?:0|zero)|at least (?:1|one)|non-?zero|not be (?:0|zero)"
-_EMPTY = r"empty|(?:zero|0)[- ](?:sized?|width|height|length|elements?)|no elements|numel\(\) == 0"
+_ABOVE_ZERO = r"positive|> ?0|>= ?1|(?:greater|larger|more) than (?:0|zero)|(?:be|have) at least (?:1|one)|non-?zero|(?:can)?not be (?:0|zero)"
+_EMPTY = (
+    r"empty|(?:zero|0)[- ](?:sized?|width|height|length|elements?)|size (?:of )?0|no elements|numel\(\) == 0"
+)
 # Requirements and conditions that a case can name in a word.
 CONCEPTS = {
     "non-negative": rf"negative|>= ?0|(?:at least|less than|equal to) (?:0|zero)|\[0, ?\w+[\])]|{_ABOVE_ZERO}",

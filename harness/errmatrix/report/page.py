@@ -1,7 +1,5 @@
 """index.html: one file that holds its data, its style and its script."""
 
-import base64
-import hashlib
 import json
 from itertools import permutations
 from pathlib import Path
@@ -47,7 +45,6 @@ def render_page(matrix: Matrix) -> str:
     return templates.get_template("index.html").render(
         style=(ASSETS / "style.css").read_text(encoding="utf-8"),
         script=script,
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         # With no `<` left, no text can end the element that holds it.
         data=data.replace("<", "\\u003c"),
         matrix=matrix,

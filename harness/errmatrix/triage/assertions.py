@@ -1,7 +1,7 @@
 """CUDA assertion expressions, and the cases that break them.
 
-Each expression was read from the `libtorch_cuda.so` or `libtorch.so` of a released wheel; `source` names
-the file of PyTorch that holds it. None was observed on a GPU, so none fills a cell of the matrix.
+`source` names the file in PyTorch's repository that holds the assertion. These come from that source
+code and not from a run on a GPU, so `explain` uses them and the matrix never does.
 """
 
 from typing import NamedTuple
@@ -58,7 +58,6 @@ ASSERTIONS = [
     KnownAssertion(
         "maxind >= 0 && maxind < outputImageSize", f"{CUDA}/MaxUnpooling.cu", _past_end("max-unpool2d")
     ),
-    KnownAssertion("input_idx < numRows", f"{CUDA}/EmbeddingBag.cu", _past_end("embedding-bag")),
     KnownAssertion(
         "indexValue >= 0 && indexValue < src.sizes[dim]",
         "aten/src/THC/THCTensorScatterGather.cu",

@@ -65,7 +65,7 @@ def summarise(value: Any) -> str:
         return f"{value.mode} image of size {value.size}{extrema}"
     if isinstance(value, (tuple, list)) and value and not isinstance(value[0], (int, float, list)):
         return "(" + ", ".join(summarise(item) for item in value[:2]) + (", ...)" if len(value) > 2 else ")")
-    return clip(re.sub(r" at 0x[0-9a-fA-F]+", "", reprlib.repr(value)), 200)
+    return clip(reprlib.repr(value), 200)
 
 
 def _is_a(value: Any, module: str, name: str) -> bool:

@@ -9,6 +9,7 @@ import importlib.machinery
 import io
 import linecache
 import os
+import re
 import sys
 import threading
 import types
@@ -66,7 +67,8 @@ class Execution:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             try:
-                found["returned"] = summarise(self.result)
+                summary = re.sub(r" at 0x[0-9a-fA-F]+", "", summarise(self.result))
+                found["returned"] = None if self.result is None else summary
             except Exception as error:
                 found["returned"] = f"a value that raises {type(error).__name__} when read"
             if self.job.get("legitimate_if"):
