@@ -12,9 +12,7 @@ READS = [
 ]
 WRITES = [
     Call("scatter", "torch.Tensor.scatter_", "x.scatter_(0, index, {source})", argument="src input"),
-    Call(
-        "index-copy", "torch.Tensor.index_copy_", "x.index_copy_(0, index, {source})", argument="source input"
-    ),
+    Call("index-copy", "torch.Tensor.index_copy_", "x.index_copy_(0, index, {source})", argument="source input"),
     Call("put", "torch.Tensor.put_", "x.put_(index, {source})", argument="source input"),
     Call("setitem", "torch.Tensor.__setitem__", "x[index] = {source}", argument="value input"),
 ]

@@ -4,12 +4,7 @@ from errmatrix import Call, Misuse, case, cases, wrong
 from errmatrix.strategies import PastEnd, Size, SizeFrom2, bad_index
 
 CALLS = [
-    Call(
-        "embedding",
-        "torch.nn.functional.embedding",
-        "F.embedding(index, x.view(-1, 1))",
-        argument="input indices",
-    ),
+    Call("embedding", "torch.nn.functional.embedding", "F.embedding(index, x.view(-1, 1))", argument="input indices"),
     Call(
         "embedding-bag",
         "torch.nn.functional.embedding_bag",

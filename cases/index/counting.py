@@ -18,10 +18,7 @@ from errmatrix.strategies import (
 )
 
 BINCOUNT, REPEAT, SEARCH = "torch.bincount", "torch.repeat_interleave", "torch.searchsorted"
-KTH = [
-    Call("kthvalue", "torch.kthvalue", "x.kthvalue({k}{dim})"),
-    Call("topk", "torch.topk", "x.topk({k}{dim})"),
-]
+KTH = [Call("kthvalue", "torch.kthvalue", "x.kthvalue({k}{dim})"), Call("topk", "torch.topk", "x.topk({k}{dim})")]
 
 
 @case(
@@ -33,9 +30,7 @@ KTH = [
 )
 def bincount_negative(how: Negative) -> Misuse:
     bad = bad_index(how, 1)
-    return Misuse(
-        f"torch.bincount(torch.tensor([{wrong(bad, 0)}]))", argument="input", value=bad, bound="non-negative"
-    )
+    return Misuse(f"torch.bincount(torch.tensor([{wrong(bad, 0)}]))", argument="input", value=bad, bound="non-negative")
 
 
 @case(
@@ -45,9 +40,7 @@ def bincount_negative(how: Negative) -> Misuse:
     fix="Use torch.unique(return_counts=True) for sparse values.",
 )
 def bincount_overflow(bad: Literal[9223372036854775807, 4611686018427387904]) -> Misuse:
-    return Misuse(
-        f"torch.bincount(torch.tensor([{wrong(bad, 0)}]))", argument="input", value=bad, bound="overflow"
-    )
+    return Misuse(f"torch.bincount(torch.tensor([{wrong(bad, 0)}]))", argument="input", value=bad, bound="overflow")
 
 
 @case(
@@ -69,9 +62,7 @@ def bincount_dtype(dtype: Literal["float32", "bool"]) -> Misuse:
     fix="Give weights the length of the input.",
 )
 def bincount_weights(length: Size, extra: Size) -> Misuse:
-    script = (
-        f"torch.bincount({tensor((length + extra,), 'int64')}, torch.ones({wrong(length, length + extra)}))"
-    )
+    script = f"torch.bincount({tensor((length + extra,), 'int64')}, torch.ones({wrong(length, length + extra)}))"
     return Misuse(script, argument="weights", value=length, bound=length + extra)
 
 
@@ -94,7 +85,8 @@ def repeats_negative(how: Negative, form: Literal["{}", "torch.tensor([{}, 2])"]
     fix="Give repeats the size of the dimension, or one number.",
 )
 def repeats_length(length: SizeFrom2, extra: Size) -> Misuse:
-    script = f"torch.zeros({length + extra}).repeat_interleave(torch.ones({wrong(length, length + extra)}, dtype=torch.int64))"
+    repeats = f"torch.ones({wrong(length, length + extra)}, dtype=torch.int64)"
+    script = f"torch.zeros({length + extra}).repeat_interleave({repeats})"
     return Misuse(script, argument="repeats", value=length, bound=length + extra)
 
 
@@ -105,7 +97,9 @@ def repeats_length(length: SizeFrom2, extra: Size) -> Misuse:
     fix="Pass repeats.sum(), or leave output_size out.",
 )
 def output_size(given: Size, extra: Size) -> Misuse:
-    script = f"torch.zeros(1).repeat_interleave(torch.tensor([{given + extra}]), output_size={wrong(given, given + extra)})"
+    script = (
+        f"torch.zeros(1).repeat_interleave(torch.tensor([{given + extra}]), output_size={wrong(given, given + extra)})"
+    )
     return Misuse(script, argument="output_size", value=given, bound=given + extra)
 
 
@@ -144,7 +138,8 @@ def sorter_range(size: Size, how: OutOfRange) -> Misuse:
     fix="Use the sequence's argsort as sorter.",
 )
 def sorter_length(length: Size, extra: Size) -> Misuse:
-    script = f"torch.searchsorted(torch.zeros({length + extra}), torch.ones(1), sorter=torch.arange({wrong(length, length + extra)}))"
+    sorter = f"torch.arange({wrong(length, length + extra)})"
+    script = f"torch.searchsorted(torch.zeros({length + extra}), torch.ones(1), sorter={sorter})"
     return Misuse(script, argument="sorter", value=length, bound=length + extra)
 
 

@@ -6,9 +6,7 @@ from errmatrix.strategies import FloatType, Negative, OutOfRange, PastEnd, Size,
 CTC = "torch.nn.functional.ctc_loss"
 
 
-def ctc(
-    scores: str, targets: str, input_length: object = 1, target_length: object = 1, options: str = ""
-) -> str:
+def ctc(scores: str, targets: str, input_length: object = 1, target_length: object = 1, options: str = "") -> str:
     return f"""
         log_probs = {scores}
         targets = {targets}
@@ -91,6 +89,4 @@ def length_negative(how: Negative, of_target: bool) -> Misuse:
     bad = bad_index(how, 1)
     lengths = (1, wrong(bad, 1)) if of_target else (wrong(bad, 1), 1)
     script = ctc(tensor((1, 1, 2)), "torch.tensor([[1]])", *lengths)
-    return Misuse(
-        script, argument="target_lengths" if of_target else "input_lengths", value=bad, bound="non-negative"
-    )
+    return Misuse(script, argument="target_lengths" if of_target else "input_lengths", value=bad, bound="non-negative")

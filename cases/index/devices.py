@@ -4,12 +4,7 @@ from errmatrix import Call, Misuse, cases, either, wrong
 from errmatrix.strategies import Size
 
 CALLS = [
-    Call(
-        "embedding",
-        "torch.nn.functional.embedding",
-        "F.embedding(index, x.view(-1, 1))",
-        argument="input index",
-    ),
+    Call("embedding", "torch.nn.functional.embedding", "F.embedding(index, x.view(-1, 1))", argument="input index"),
     Call("index-select", "torch.index_select", "x.index_select(0, index)", argument="index"),
     Call("gather", "torch.gather", "x.gather(0, index)", argument="index"),
     Call("scatter", "torch.Tensor.scatter", "x.scatter(0, index, 1)", argument="index"),

@@ -2,8 +2,8 @@
 
 from typing import Annotated, Literal
 
-from errmatrix import Misuse, case, either, wrong
-from errmatrix.strategies import FloatType, Negative, PastEnd, Size, bad_index, magnitudes, rank, tensor
+from errmatrix import Misuse, case, either, require, wrong
+from errmatrix.strategies import FAR, FloatType, Negative, PastEnd, Size, bad_index, magnitudes, rank, tensor
 
 BAG = "torch.nn.functional.embedding_bag"
 BagMode = Literal["mean", "sum", "max"]
@@ -43,10 +43,7 @@ def past_end(rows: Size, how: PastEnd, mode: BagMode, dtype: FloatType) -> Misus
 def negative(rows: Size, how: Negative, mode: BagMode, dtype: FloatType) -> Misuse:
     bad = bad_index(how, rows)
     return Misuse(
-        lookup(rows, bad, mode, dtype),
-        argument="input indices",
-        value=bad,
-        bound=either(rows, "non-negative"),
+        lookup(rows, bad, mode, dtype), argument="input indices", value=bad, bound=either(rows, "non-negative")
     )
 
 
@@ -73,10 +70,7 @@ def no_offsets(count: Size, mode: BagMode, dtype: FloatType) -> Misuse:
 
 
 @case(
-    "index/embedding-bag/first-offset",
-    operation=BAG,
-    cause="The first offset is not 0.",
-    fix="Start offsets with 0.",
+    "index/embedding-bag/first-offset", operation=BAG, cause="The first offset is not 0.", fix="Start offsets with 0."
 )
 def first_offset(first: Size, extra: Size, mode: BagMode) -> Misuse:
     script = with_offsets(first + extra, f"torch.tensor([{wrong(first, 0)}])", mode, "float32")
@@ -94,6 +88,8 @@ def offset_past_end(
     count: Size, how: PastEnd, place: Literal["last", "middle"], mode: BagMode, dtype: FloatType
 ) -> Misuse:
     bad = bad_index(how, count + 1)
+    # The sum kernel reads stray memory for a near offset in the middle, and what it then says is chance.
+    require(place == "last" or mode != "sum" or bad >= FAR)
     offsets = f"torch.tensor([0, {wrong(bad, count)}{f', {count}' if place == 'middle' else ''}])"
     return Misuse(with_offsets(count, offsets, mode, dtype), argument="offsets", value=bad, bound=count)
 
@@ -105,18 +101,16 @@ def offset_past_end(
     fix="Give offsets that start at 0 and never fall.",
     mistake="index",
 )
-def offset_negative(count: Size, how: Negative, mode: BagMode, dtype: FloatType) -> Misuse:
+def offset_negative(
+    count: Size, how: Annotated[str, magnitudes("far-negative", "min")], mode: BagMode, dtype: FloatType
+) -> Misuse:
+    """A near offset reads an id from stray memory, and whether that raises is chance."""
     bad = bad_index(how, count)
     script = with_offsets(count, f"torch.tensor([0, {wrong(bad, 0)}])", mode, dtype)
     return Misuse(script, argument="offsets", value=bad, bound=either("non-negative", "ordered"))
 
 
-@case(
-    "index/embedding-bag/offsets-rank",
-    operation=BAG,
-    cause="offsets has two dimensions.",
-    fix="Flatten offsets.",
-)
+@case("index/embedding-bag/offsets-rank", operation=BAG, cause="offsets has two dimensions.", fix="Flatten offsets.")
 def offsets_rank(count: Size) -> Misuse:
     script = with_offsets(count, f"torch.tensor({wrong('[[0]]', '[0]')})", "mean", "float32")
     return Misuse(script, argument="offsets", value=rank(2, (1, 1)), bound=rank(1))
@@ -141,9 +135,7 @@ def weights_length(count: Size, extra: Size) -> Misuse:
     fix="Keep padding_idx in [-rows, rows).",
     mistake="index",
 )
-def padding_idx(
-    rows: Size, how: Annotated[str, magnitudes("past-end", "before-start")], mode: BagMode
-) -> Misuse:
+def padding_idx(rows: Size, how: Annotated[str, magnitudes("past-end", "before-start")], mode: BagMode) -> Misuse:
     bad = bad_index(how, rows)
     script = bag(mode, "torch.tensor([[0]])", tensor((rows, 1)), f"padding_idx={wrong(bad, 0)}")
     return Misuse(script, argument="padding_idx", value=bad, bound=rows)
@@ -159,9 +151,7 @@ def padding_idx(
 def last_offset_missing(last: Size, extra: Size, mode: BagMode, dtype: FloatType) -> Misuse:
     offsets = f"torch.tensor([0, {wrong(last, last + extra)}])"
     script = with_offsets(last + extra, offsets, mode, dtype, "include_last_offset=True")
-    return Misuse(
-        script, argument="offsets", value=last, bound=last + extra, legitimate_if="result.tolist() == [[0]]"
-    )
+    return Misuse(script, argument="offsets", value=last, bound=last + extra, legitimate_if="result.tolist() == [[0]]")
 
 
 @case(
@@ -174,3 +164,16 @@ def last_offset_missing(last: Size, extra: Size, mode: BagMode, dtype: FloatType
 def empty_table(mode: BagMode, dtype: FloatType) -> Misuse:
     table = tensor((0, 1), dtype).replace("0", wrong(0, 1), 1)
     return Misuse(bag(mode, "torch.tensor([[0]])", table), argument="weight input", bound="non-empty")
+
+
+@case(
+    "index/embedding-bag/offsets-without-ids",
+    operation=BAG,
+    cause="There are no ids, and an offset in the middle says that there are.",
+    fix="Give offsets that never fall, and never exceed the number of ids.",
+    mistake="index",
+    link="https://github.com/pytorch/pytorch/issues/175368",
+)
+def offsets_without_ids(bad: Size, mode: BagMode, dtype: FloatType) -> Misuse:
+    script = with_offsets(0, f"torch.tensor([0, {wrong(bad, 0)}, 0])", mode, dtype)
+    return Misuse(script, argument="offsets", value=bad, bound=either("empty", "ordered"))

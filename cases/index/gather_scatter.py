@@ -21,9 +21,7 @@ from errmatrix.strategies import (
 )
 
 GATHER = Call("gather", "torch.gather", "x.gather({dim}, index)", argument="index")
-ALONG = Call(
-    "take-along-dim", "torch.take_along_dim", "torch.take_along_dim(x, index, {dim})", argument="index"
-)
+ALONG = Call("take-along-dim", "torch.take_along_dim", "torch.take_along_dim(x, index, {dim})", argument="index")
 SCATTERS = [
     Call("scatter", "torch.Tensor.scatter", "x.scatter({dim}, index, {src})", argument="index"),
     Call("scatter-add", "torch.Tensor.scatter_add", "x.scatter_add({dim}, index, {src})", argument="index"),
@@ -89,10 +87,7 @@ def negative(call: Call, shape: Shape, drawn: Dimension, how: Negative) -> Misus
     dim = dimension_of(shape, drawn)
     bad = bad_index(how, shape[dim])
     return Misuse(
-        one_index(call, shape, dim, bad, "float32"),
-        value=bad,
-        bound=either(shape[dim], "non-negative"),
-        dimension=dim,
+        one_index(call, shape, dim, bad, "float32"), value=bad, bound=either(shape[dim], "non-negative"), dimension=dim
     )
 
 

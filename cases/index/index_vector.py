@@ -32,9 +32,7 @@ WITH_SOURCE = [
 ALL = [SELECT, FILL, *WITH_SOURCE]
 
 
-def script(
-    call: Call, shape: tuple[int, ...], dim: int, index: str, dtype: str = "float32", count: int = 1
-) -> str:
+def script(call: Call, shape: tuple[int, ...], dim: int, index: str, dtype: str = "float32", count: int = 1) -> str:
     return f"""
         x = {tensor(shape, dtype)}
         index = {index}
@@ -51,9 +49,7 @@ def script(
     # On CUDA, more than 16 indices take another kernel.
     pins=[{"count": 17, "shape": (1, 4)}],
 )
-def past_end(
-    call: Call, shape: Shape, drawn: Dimension, how: PastEnd, dtype: DataType, count: Literal[1, 2]
-) -> Misuse:
+def past_end(call: Call, shape: Shape, drawn: Dimension, how: PastEnd, dtype: DataType, count: Literal[1, 2]) -> Misuse:
     dim = dimension_of(shape, drawn)
     bad = bad_index(how, shape[dim])
     source = script(call, shape, dim, indices(repeated(wrong(bad, 0), count)), dtype, count)
@@ -67,15 +63,11 @@ def past_end(
     fix="Keep every index in [0, x.size(dim)).",
     mistake="index",
 )
-def before_start(
-    call: Call, shape: Shape, drawn: Dimension, how: BeforeStart, index_type: IndexType
-) -> Misuse:
+def before_start(call: Call, shape: Shape, drawn: Dimension, how: BeforeStart, index_type: IndexType) -> Misuse:
     dim = dimension_of(shape, drawn)
     bad = bad_index(how, shape[dim], index_type)
     source = script(call, shape, dim, indices(f"[{wrong(bad, 0)}]", index_type))
-    return Misuse(
-        source, argument="index", value=bad, bound=either(shape[dim], "non-negative"), dimension=dim
-    )
+    return Misuse(source, argument="index", value=bad, bound=either(shape[dim], "non-negative"), dimension=dim)
 
 
 @cases(

@@ -6,13 +6,9 @@ from errmatrix import Call, Misuse, case, cases, either, require, wrong
 from errmatrix.strategies import FloatType, Negative, PastEnd, Size, SizeFrom2, bad_index, rank, tensor
 
 NLL = Call("nll-loss", "torch.nn.functional.nll_loss", "F.nll_loss(scores, target{options})")
-CROSS_ENTROPY = Call(
-    "cross-entropy", "torch.nn.functional.cross_entropy", "F.cross_entropy(scores, target{options})"
-)
+CROSS_ENTROPY = Call("cross-entropy", "torch.nn.functional.cross_entropy", "F.cross_entropy(scores, target{options})")
 MARGIN = Call(
-    "multi-margin-loss",
-    "torch.nn.functional.multi_margin_loss",
-    "F.multi_margin_loss(scores, target{options})",
+    "multi-margin-loss", "torch.nn.functional.multi_margin_loss", "F.multi_margin_loss(scores, target{options})"
 )
 MULTILABEL = "torch.nn.functional.multilabel_margin_loss"
 LOSSES = [NLL, CROSS_ENTROPY, MARGIN]
@@ -49,10 +45,7 @@ def past_end(call: Call, classes: Size, how: PastEnd, options: Options, dtype: F
 def negative(call: Call, classes: Size, how: Negative, options: Options) -> Misuse:
     bad = bad_index(how, classes)
     return Misuse(
-        one_label(call, classes, bad, options),
-        argument="target",
-        value=bad,
-        bound=either(classes, "non-negative"),
+        one_label(call, classes, bad, options), argument="target", value=bad, bound=either(classes, "non-negative")
     )
 
 
@@ -106,10 +99,7 @@ def batch_length(call: Call, count: Size, extra: Size, longer: bool) -> Misuse:
 
 
 @cases(
-    "index/{}/target-rank",
-    LOSSES,
-    cause="The labels have a column dimension.",
-    fix="Remove it with target.squeeze(1).",
+    "index/{}/target-rank", LOSSES, cause="The labels have a column dimension.", fix="Remove it with target.squeeze(1)."
 )
 def target_rank(call: Call, rows: SizeFrom2, classes: SizeFrom2) -> Misuse:
     script = f"""

@@ -28,11 +28,7 @@ def mask_shape(call: Call, size: SizeFrom2, extra: Size) -> Misuse:
 
 
 @cases(
-    "index/{}/mask-dtype",
-    CALLS,
-    cause="The mask is not boolean.",
-    fix="Convert the mask with .bool().",
-    mistake="type",
+    "index/{}/mask-dtype", CALLS, cause="The mask is not boolean.", fix="Convert the mask with .bool().", mistake="type"
 )
 def mask_dtype(call: Call, dtype: Literal["float32", "int64"]) -> Misuse:
     script = f"""

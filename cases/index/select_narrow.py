@@ -17,6 +17,7 @@ from errmatrix.strategies import (
     tensor,
 )
 
+# slice_scatter is always given its step: torch 1.13 reads the default from uninitialised memory.
 SELECTS = [
     Call("select", "torch.select", "x.select({dim}, {index})"),
     Call("select-scatter", "torch.select_scatter", "x.select_scatter(x.sum({valid}), {dim}, {index})"),
@@ -46,7 +47,7 @@ def select_out_of_range(call: Call, shape: Shape, drawn: Dimension, how: OutOfRa
 
 @cases(
     "index/{}/bad-dim",
-    [*SELECTS, *NARROWS, Call("slice-scatter", "torch.slice_scatter", "x.slice_scatter(x + 1, {dim})")],
+    [*SELECTS, *NARROWS, Call("slice-scatter", "torch.slice_scatter", "x.slice_scatter(x + 1, {dim}, step=1)")],
     cause="dim is not a dimension of the tensor.",
     fix="Keep dim in [-x.dim(), x.dim()).",
     mistake="index",
@@ -121,10 +122,8 @@ def narrow_negative(call: Call, size: Size, how: Negative) -> Misuse:
     "index/{}/src-shape",
     [
         Call("select-scatter", "torch.select_scatter", "torch.zeros(1, {size}).select_scatter(src, 0, 0)"),
-        Call("slice-scatter", "torch.slice_scatter", "torch.zeros({size}).slice_scatter(src)"),
-        Call(
-            "diagonal-scatter", "torch.diagonal_scatter", "torch.zeros({size}, {size}).diagonal_scatter(src)"
-        ),
+        Call("slice-scatter", "torch.slice_scatter", "torch.zeros({size}).slice_scatter(src, step=1)"),
+        Call("diagonal-scatter", "torch.diagonal_scatter", "torch.zeros({size}, {size}).diagonal_scatter(src)"),
         Call(
             "as-strided-scatter",
             "torch.as_strided_scatter",
@@ -166,9 +165,7 @@ def slice_scatter_step(step: Size, zero: bool) -> Misuse:
 )
 def sections(count: Size, zero: bool) -> Misuse:
     bad = 0 if zero else -count
-    return Misuse(
-        f"torch.zeros(1).tensor_split({wrong(bad, 1)})", argument="sections", value=bad, bound="positive"
-    )
+    return Misuse(f"torch.zeros(1).tensor_split({wrong(bad, 1)})", argument="sections", value=bad, bound="positive")
 
 
 @case(

@@ -15,11 +15,10 @@ def pack(steps: int, length: str) -> str:
     operation=PACK,
     cause="A length is greater than the number of time steps in the batch.",
     fix="Clamp the lengths after truncating the sequences.",
+    link="https://github.com/pytorch/pytorch/issues/146744",
 )
 def length_past_end(steps: Size, extra: Size) -> Misuse:
-    return Misuse(
-        pack(steps, wrong(steps + extra, steps)), argument="lengths", value=steps + extra, bound=steps
-    )
+    return Misuse(pack(steps, wrong(steps + extra, steps)), argument="lengths", value=steps + extra, bound=steps)
 
 
 @case(
@@ -42,7 +41,5 @@ def length_not_positive(amount: Size, zero: bool) -> Misuse:
 )
 def segment_offset(size: Size, how: PastEnd) -> Misuse:
     bad = bad_index(how, size + 1)
-    script = (
-        f'torch.segment_reduce(torch.zeros({size}), "sum", offsets=torch.tensor([0, {wrong(bad, size)}]))'
-    )
+    script = f'torch.segment_reduce(torch.zeros({size}), "sum", offsets=torch.tensor([0, {wrong(bad, size)}]))'
     return Misuse(script, argument="offsets", value=bad, bound=size)

@@ -101,11 +101,7 @@ def coo_rank(size: Size) -> Misuse:
 def csr_column(size: Size, how: PastEnd, use: Use) -> Misuse:
     bad = bad_index(how, size)
     return Misuse(
-        csr(size, "0, 1", wrong(bad, 0)),
-        then=use.format(size=size),
-        argument="col_indices",
-        value=bad,
-        bound=size,
+        csr(size, "0, 1", wrong(bad, 0)), then=use.format(size=size), argument="col_indices", value=bad, bound=size
     )
 
 
@@ -138,10 +134,7 @@ def csr_row(size: Size, how: PastEnd) -> Misuse:
 def csr_checked(size: Size, how: PastEnd) -> Misuse:
     bad = bad_index(how, size)
     return Misuse(
-        csr(size, "0, 1", wrong(bad, 0), ", check_invariants=True"),
-        argument="col_indices",
-        value=bad,
-        bound=size,
+        csr(size, "0, 1", wrong(bad, 0), ", check_invariants=True"), argument="col_indices", value=bad, bound=size
     )
 
 

@@ -32,9 +32,7 @@ BY_KIND = [
 ]
 PUTS = [
     Call("index-put", "torch.Tensor.index_put", "x.index_put((index,), {values})"),
-    Call(
-        "index-put-accumulate", "torch.Tensor.index_put", "x.index_put((index,), {values}, accumulate=True)"
-    ),
+    Call("index-put-accumulate", "torch.Tensor.index_put", "x.index_put((index,), {values}, accumulate=True)"),
 ]
 
 
@@ -101,10 +99,9 @@ def after_int(columns: Size, rows: Size, how: PastEnd, second: Literal["{}", "[{
     fix="Find where the index overflowed.",
     mistake="index",
 )
-def past_int64(size: Size, bad: Literal[9223372036854775808, -9223372036854775809]) -> Misuse:
-    return Misuse(
-        f"torch.zeros({size})[{wrong(bad, 0)}]", argument="index", value=bad, bound=either(size, "overflow")
-    )
+def past_int64(size: Size, negative: bool) -> Misuse:
+    bad = -(2**63) - 1 if negative else 2**63
+    return Misuse(f"torch.zeros({size})[{wrong(bad, 0)}]", argument="index", value=bad, bound=either(size, "overflow"))
 
 
 @cases(
@@ -114,9 +111,7 @@ def past_int64(size: Size, bad: Literal[9223372036854775808, -922337203685477580
     fix="Use at most x.dim() indices.",
     mistake="index",
 )
-def too_many(
-    call: Call, shape: Annotated[tuple[int, ...], shapes(2, 3)], key: Literal["0", ":", "[0]"]
-) -> Misuse:
+def too_many(call: Call, shape: Annotated[tuple[int, ...], shapes(2, 3)], key: Literal["0", ":", "[0]"]) -> Misuse:
     script = f"""
         x = {tensor(shape)}
         {call(key=", ".join([key] * len(shape)) + wrong(f", {key}, {key}", ""))}
@@ -230,9 +225,7 @@ def value_dtype(dtype: Literal["float64", "int64"], key: Literal["[0, 1]", "x ==
         x = torch.zeros(2)
         x[{key}] = torch.ones(2, dtype=torch.{wrong(dtype, "float32")})
     """
-    return Misuse(
-        script, argument="value source", value=dtype, bound="float32", legitimate_if="x.tolist() == [1, 1]"
-    )
+    return Misuse(script, argument="value source", value=dtype, bound="float32", legitimate_if="x.tolist() == [1, 1]")
 
 
 @case(
@@ -244,10 +237,7 @@ def value_dtype(dtype: Literal["float64", "int64"], key: Literal["[0, 1]", "x ==
 def slice_step(size: Size, step: Size, zero: bool) -> Misuse:
     bad = 0 if zero else -step
     return Misuse(
-        f"torch.zeros({size})[:: {wrong(bad, 1)}]".replace(":: ", "::"),
-        argument="step",
-        value=bad,
-        bound="positive",
+        f"torch.zeros({size})[:: {wrong(bad, 1)}]".replace(":: ", "::"), argument="step", value=bad, bound="positive"
     )
 
 
@@ -260,9 +250,7 @@ def slice_step(size: Size, step: Size, zero: bool) -> Misuse:
 )
 def slice_overflow(size: SizeFrom2, step: Literal[9223372036854775807, 4611686018427387904]) -> Misuse:
     script = f"torch.zeros({size})[::{wrong(step, size)}]"
-    return Misuse(
-        script, argument="step", value=step, bound="overflow", legitimate_if="result.tolist() == [0]"
-    )
+    return Misuse(script, argument="step", value=step, bound="overflow", legitimate_if="result.tolist() == [0]")
 
 
 @cases(

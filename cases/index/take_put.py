@@ -5,10 +5,7 @@ from typing import Literal
 from errmatrix import Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import BeforeStart, DataType, Negative, PastEnd, Size, bad_index, tensor
 
-CALLS = [
-    Call("take", "torch.take", "x.take(index)"),
-    Call("put", "torch.Tensor.put_", "x.put_(index, x.new_ones(1))"),
-]
+CALLS = [Call("take", "torch.take", "x.take(index)"), Call("put", "torch.Tensor.put_", "x.put_(index, x.new_ones(1))")]
 
 
 def one_index(call: Call, size: int, bad: int, dtype: str) -> Misuse:
@@ -81,16 +78,12 @@ def empty_tensor(call: Call, width: Size) -> Misuse:
     fix="Give the source as many elements as the index.",
 )
 def source_length(count: Size, extra: Size) -> Misuse:
-    script = (
-        f"torch.zeros(1).put_({tensor((count + extra,), 'int64')}, torch.ones({wrong(count, count + extra)}))"
-    )
+    script = f"torch.zeros(1).put_({tensor((count + extra,), 'int64')}, torch.ones({wrong(count, count + extra)}))"
     return Misuse(script, argument="source src", value=count, bound=count + extra)
 
 
 UNRAVEL = "torch.unravel_index"
-RANGE_IS_DOCUMENTED = (
-    "The documentation requires indices in [0, prod(shape) - 1], and does not say that it checks."
-)
+RANGE_IS_DOCUMENTED = "The documentation requires indices in [0, prod(shape) - 1], and does not say that it checks."
 
 
 @case(
@@ -120,11 +113,7 @@ def unravel_negative(size: Size, how: Negative) -> Misuse:
     bad = bad_index(how, size)
     script = f"torch.unravel_index(torch.tensor([{wrong(bad, 0)}]), ({size},))"
     return Misuse(
-        script,
-        argument="index",
-        value=bad,
-        bound="non-negative",
-        legitimate_if=f"result[0].item() == {size + bad}",
+        script, argument="index", value=bad, bound="non-negative", legitimate_if=f"result[0].item() == {size + bad}"
     )
 
 

@@ -61,11 +61,7 @@ def index_shape(width: Size, extra: Size) -> Misuse:
     "index/{}/backward-past-end",
     [
         Call("max-pool2d", "torch.nn.functional.max_pool2d", "F.max_pool2d(x, 1, return_indices=True)"),
-        Call(
-            "adaptive-max-pool2d",
-            "torch.nn.functional.adaptive_max_pool2d",
-            "F.adaptive_max_pool2d(x, 1, True)",
-        ),
+        Call("adaptive-max-pool2d", "torch.nn.functional.adaptive_max_pool2d", "F.adaptive_max_pool2d(x, 1, True)"),
     ],
     cause="The positions that pooling returned were overwritten, and the backward pass writes at them.",
     fix="Clone the positions before changing them.",
@@ -81,3 +77,17 @@ def backward_past_end(call: Call, width: Size, how: PastEnd) -> Misuse:
         pooled.sum().backward()
     """
     return Misuse(script, argument="index", value=bad, bound=width)
+
+
+@case(
+    "index/max-unpool2d/output-size-negative",
+    operation="torch.nn.functional.max_unpool2d",
+    cause="The padding is so large that the size of the output is negative.",
+    fix="Use the kernel size, stride and padding of the matching pooling layer.",
+)
+def output_negative(padding: Size) -> Misuse:
+    script = f"""
+        x = torch.zeros(1, 1, 1, 1)
+        F.max_unpool2d(x, x.long(), 1, padding={wrong(padding, 0)})
+    """
+    return Misuse(script, argument="padding output_size", value=either(padding, 1 - 2 * padding), bound="non-negative")

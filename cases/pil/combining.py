@@ -16,12 +16,7 @@ MASKED = [
 ]
 
 
-@cases(
-    "pil/{}/size-mismatch",
-    PAIRS,
-    cause="The two images differ in size.",
-    fix="Resize one to the other's size.",
-)
+@cases("pil/{}/size-mismatch", PAIRS, cause="The two images differ in size.", fix="Resize one to the other's size.")
 def size_mismatch(call: Call, width: Size, extra: Size) -> Misuse:
     script = f"""
         first = {image("RGBA", width, 1)}
@@ -31,12 +26,7 @@ def size_mismatch(call: Call, width: Size, extra: Size) -> Misuse:
     return Misuse(script, argument="im2 size", value=width + extra, bound=width)
 
 
-@cases(
-    "pil/{}/mode-mismatch",
-    PAIRS,
-    cause="The two images differ in mode.",
-    fix="Convert one to the other's mode.",
-)
+@cases("pil/{}/mode-mismatch", PAIRS, cause="The two images differ in mode.", fix="Convert one to the other's mode.")
 def mode_mismatch(call: Call, mode: Literal["RGB", "L", "P"]) -> Misuse:
     script = f"""
         first = {image("RGBA", 1, 1)}
@@ -117,12 +107,7 @@ def band_count(count: Literal[4, 2]) -> Misuse:
     )
 
 
-@case(
-    "pil/merge/band-size",
-    operation=MERGE,
-    cause="The bands differ in size.",
-    fix="Resize the bands to one size.",
-)
+@case("pil/merge/band-size", operation=MERGE, cause="The bands differ in size.", fix="Resize the bands to one size.")
 def band_size(width: Size, extra: Size) -> Misuse:
     script = f'Image.merge("LA", [{image("L", width, 1)}, {image("L", wrong(width + extra, width), 1)}])'
     return Misuse(script, argument="bands", value=width + extra, bound=width)

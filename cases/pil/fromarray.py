@@ -32,11 +32,7 @@ def empty_crop(height: Size, width: Size, side: Literal["height", "width"]) -> M
     size = (width, 0) if side == "height" else (0, height)
     value = either(size, (*size[::-1], 3))
     return Misuse(
-        script,
-        argument=f"{PIXELS} size",
-        value=value,
-        bound="non-empty",
-        legitimate_if=f"result.size == {size}",
+        script, argument=f"{PIXELS} size", value=value, bound="non-empty", legitimate_if=f"result.size == {size}"
     )
 
 
@@ -49,13 +45,9 @@ def empty_crop(height: Size, width: Size, side: Literal["height", "width"]) -> M
     link="https://github.com/python-pillow/Pillow/pull/4181",
 )
 def colour_dtype(
-    pixels: Annotated[
-        tuple[tuple[int, ...], str], arrays("float32", "float64", "int64", "uint16", channels=(3, 4))
-    ],
+    pixels: Annotated[tuple[tuple[int, ...], str], arrays("float32", "float64", "int64", "uint16", channels=(3, 4))],
 ) -> Misuse:
-    return Misuse(
-        converted(array(*pixels), '.astype("uint8")'), argument=PIXELS, value=pixels[1], bound="uint8"
-    )
+    return Misuse(converted(array(*pixels), '.astype("uint8")'), argument=PIXELS, value=pixels[1], bound="uint8")
 
 
 @case(
@@ -104,11 +96,7 @@ def channel_count(height: Size, width: Size, channels: Literal[1, 5]) -> Misuse:
     script = converted(array(shape), "[..., 0]")
     is_grey = f"{channels == 1} and result.mode == 'L' and result.size == {width, height}"
     return Misuse(
-        script,
-        argument=PIXELS,
-        value=shape,
-        bound=either("channels", "channel", "bands"),
-        legitimate_if=is_grey,
+        script, argument=PIXELS, value=shape, bound=either("channels", "channel", "bands"), legitimate_if=is_grey
     )
 
 
@@ -131,9 +119,7 @@ def batch_dimension(pixels: Pixels, batch: Size) -> Misuse:
     fix="Pass an array of shape (height, width).",
 )
 def scalar() -> Misuse:
-    return Misuse(
-        converted('np.zeros((), "uint8")', ".reshape(1, 1)"), argument=PIXELS, value=rank(0, ()), bound="2-d"
-    )
+    return Misuse(converted('np.zeros((), "uint8")', ".reshape(1, 1)"), argument=PIXELS, value=rank(0, ()), bound="2-d")
 
 
 @case(
@@ -159,7 +145,6 @@ def not_an_array(given: Literal["[[0]]", "None"]) -> Misuse:
     cause="A torch tensor is passed in place of a NumPy array.",
     fix="Convert it with .numpy().",
     mistake="type",
-    devices=["cpu"],
 )
 def from_tensor(height: Size, width: Size) -> Misuse:
     script = converted(f"torch.zeros({height}, {width}, dtype=torch.uint8)", ".numpy()")
@@ -178,10 +163,7 @@ def from_tensor(height: Size, width: Size) -> Misuse:
 def cuda_tensor(size: Size) -> Misuse:
     script = converted(f'torch.zeros({size}, {size}, dtype=torch.uint8, device="cuda")', ".cpu().numpy()")
     return Misuse(
-        script,
-        argument="obj",
-        value=either("cuda", "Tensor"),
-        bound=either("array", "cpu", "__array_interface__"),
+        script, argument="obj", value=either("cuda", "Tensor"), bound=either("array", "cpu", "__array_interface__")
     )
 
 
@@ -255,9 +237,4 @@ def read_only(width: Size) -> Misuse:
         image = Image.fromarray({array((1, width))}){wrong("", ".copy()")}
         image.load()[0, 0] = 1
     """
-    return Misuse(
-        script,
-        argument="image",
-        bound=either("readonly", "read-only"),
-        legitimate_if="image.getpixel((0, 0)) == 1",
-    )
+    return Misuse(script, bound=either("readonly", "read-only"), legitimate_if="image.getpixel((0, 0)) == 1")

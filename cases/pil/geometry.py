@@ -98,10 +98,7 @@ def inverted_box(end: Size, extra: Size, side: Side) -> Misuse:
 )
 def box_length(box: Literal["0, 0", "0, 0, 1, 1, 0"]) -> Misuse:
     return Misuse(
-        f"{image('L', 1, 1)}.crop(({wrong(box, '0, 0, 1, 1')}))",
-        argument="box",
-        value=box.count(",") + 1,
-        bound=4,
+        f"{image('L', 1, 1)}.crop(({wrong(box, '0, 0, 1, 1')}))", argument="box", value=box.count(",") + 1, bound=4
     )
 
 
@@ -127,7 +124,7 @@ def zero_size(side: Side, mode: Mode) -> Misuse:
 )
 def empty_image(size: SizeFrom2, side: Side, mode: Annotated[str, image_modes("L", "RGB", "P")]) -> Misuse:
     script = f'Image.new("{mode}", ({pair(side, wrong(0, 1))})).resize(({size}, {size}))'
-    return Misuse(script, argument="image", value=(0, 1) if side == "width" else (1, 0), bound="non-empty")
+    return Misuse(script, value=(0, 1) if side == "width" else (1, 0), bound="non-empty")
 
 
 @cases(
@@ -167,9 +164,7 @@ def unknown_filter(extra: Size) -> Misuse:
 )
 def factor(amount: Size, zero: bool) -> Misuse:
     bad = 0 if zero else -amount
-    return Misuse(
-        f"{image('L', 2, 2)}.reduce({wrong(bad, 2)})", argument="factor", value=bad, bound="positive"
-    )
+    return Misuse(f"{image('L', 2, 2)}.reduce({wrong(bad, 2)})", argument="factor", value=bad, bound="positive")
 
 
 @cases(
@@ -186,7 +181,7 @@ def image_mode(call: Call, mode: Literal["P", "I;16"]) -> Misuse:
         image = {image(wrong(mode, "L"), 2, 2)}
         {call()}
     """
-    return Misuse(script, argument="image mode", value=mode, bound=either("L", "RGB"))
+    return Misuse(script, argument="mode", value=mode, bound=either("L", "RGB"))
 
 
 @case(
@@ -218,9 +213,7 @@ def kernel_length(extra: Size) -> Misuse:
     fix='Convert the image to "RGB" first.',
 )
 def invert_alpha(mode: Literal["RGBA", "LA"]) -> Misuse:
-    return Misuse(
-        f"ImageOps.invert({image(wrong(mode, 'RGB'), 1, 1)})", argument="image mode", value=mode, bound="RGB"
-    )
+    return Misuse(f"ImageOps.invert({image(wrong(mode, 'RGB'), 1, 1)})", argument="mode", value=mode, bound="RGB")
 
 
 @cases(
@@ -231,11 +224,13 @@ def invert_alpha(mode: Literal["RGBA", "LA"]) -> Misuse:
     ],
     cause="The height to fit the image into rounded down to 0.",
     fix="Use max(1, size).",
-    legitimate="A thumbnail keeps at least one pixel.",
+    legitimate="Keeping one row is right, and so is an image with none.",
 )
 def fit_zero(call: Call, width: SizeFrom2) -> Misuse:
     script = f"""
         image = {image("L", width, width)}
         {call(size=f"1, {wrong(0, 1)}")}
     """
-    return Misuse(script, argument="size height", bound="positive", legitimate_if="image.size == (1, 1)")
+    return Misuse(
+        script, argument="size height", bound="positive", legitimate_if="(result or image).size in [(1, 1), (1, 0)]"
+    )

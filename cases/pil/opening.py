@@ -16,10 +16,7 @@ def encoded(name: str, source: str = 'Image.new("L", (1, 1))') -> str:
 
 def cut_in_half(name: str) -> str:
     """A gradient is large enough for its first half to hold the whole header."""
-    return (
-        encoded(name, 'Image.linear_gradient("L")')
-        + f"data = file.getvalue(){wrong('[: file.tell() // 2]', '')}\n"
-    )
+    return encoded(name, 'Image.linear_gradient("L")') + f"data = file.getvalue(){wrong('[: file.tell() // 2]', '')}\n"
 
 
 @cases(
@@ -30,9 +27,7 @@ def cut_in_half(name: str) -> str:
     mistake="data",
 )
 def truncated(call: Call) -> Misuse:
-    return Misuse(
-        cut_in_half(call()) + "Image.open(io.BytesIO(data)).load()", argument="file", bound="truncated"
-    )
+    return Misuse(cut_in_half(call()) + "Image.open(io.BytesIO(data)).load()", bound="truncated")
 
 
 @case(
@@ -44,9 +39,7 @@ def truncated(call: Call) -> Misuse:
     link="https://github.com/python-pillow/Pillow/issues/5084",
 )
 def asarray_truncated(name: Format) -> Misuse:
-    return Misuse(
-        cut_in_half(name) + "np.asarray(Image.open(io.BytesIO(data)))", argument="file", bound="truncated"
-    )
+    return Misuse(cut_in_half(name) + "np.asarray(Image.open(io.BytesIO(data)))", bound="truncated")
 
 
 @case(
@@ -64,7 +57,7 @@ def mapped_truncated(extension: Literal["bmp", "tiff"]) -> Misuse:
         os.truncate(path, os.path.getsize(path){wrong(" - 1", "")})
         Image.open(path).load()
     """
-    return Misuse(script, argument="file", bound="truncated")
+    return Misuse(script, bound="truncated")
 
 
 @case(
@@ -76,12 +69,7 @@ def mapped_truncated(extension: Literal["bmp", "tiff"]) -> Misuse:
 )
 def unidentified(data: Literal['b"<html>"', 'b""']) -> Misuse:
     script = encoded("PNG") + f"Image.open(io.BytesIO({wrong(data, 'file.getvalue()')}))"
-    return Misuse(
-        script,
-        argument="fp file",
-        value="empty" if data == 'b""' else "html",
-        bound=either("identify", "format"),
-    )
+    return Misuse(script, argument="fp", value="empty" if data == 'b""' else "html", bound=either("identify", "format"))
 
 
 @case(
@@ -93,7 +81,7 @@ def unidentified(data: Literal['b"<html>"', 'b""']) -> Misuse:
 )
 def header_truncated(name: Format) -> Misuse:
     script = encoded(name) + f"Image.open(io.BytesIO(file.getvalue(){wrong('[:20]', '')}))"
-    return Misuse(script, argument="fp file", bound="truncated")
+    return Misuse(script, argument="fp", bound="truncated")
 
 
 @case(
@@ -117,10 +105,7 @@ def bytes_as_path() -> Misuse:
     alone=True,
 )
 def decompression_bomb() -> Misuse:
-    script = (
-        encoded("PNG", 'Image.new("L", (53, 1))')
-        + f"Image.MAX_IMAGE_PIXELS = {wrong(11, 53)}\nImage.open(file)"
-    )
+    script = encoded("PNG", 'Image.new("L", (53, 1))') + f"Image.MAX_IMAGE_PIXELS = {wrong(11, 53)}\nImage.open(file)"
     return Misuse(script, argument="size MAX_IMAGE_PIXELS", value=53, bound=either(22, 11))
 
 
@@ -133,11 +118,8 @@ def decompression_bomb() -> Misuse:
     link="https://github.com/python-pillow/Pillow/issues/4007",
 )
 def after_verify(name: Format) -> Misuse:
-    script = (
-        encoded(name)
-        + f"image = Image.open(file)\nimage.verify()\n{wrong('image', 'Image.open(file)')}.load()"
-    )
-    return Misuse(script, argument="file image", bound=either("closed", "verify", "reopen"))
+    script = encoded(name) + f"image = Image.open(file)\nimage.verify()\n{wrong('image', 'Image.open(file)')}.load()"
+    return Misuse(script, bound=either("closed", "verify", "reopen"))
 
 
 @case(
@@ -150,10 +132,9 @@ def after_verify(name: Format) -> Misuse:
 )
 def after_with_block(name: Format) -> Misuse:
     script = (
-        encoded(name)
-        + f"with Image.open(file) as image:\n    {wrong('pass', 'image.load()')}\nimage.getpixel((0, 0))"
+        encoded(name) + f"with Image.open(file) as image:\n    {wrong('pass', 'image.load()')}\nimage.getpixel((0, 0))"
     )
-    return Misuse(script, argument="file image", bound="closed", legitimate_if="result == 0")
+    return Misuse(script, bound="closed", legitimate_if="result == 0")
 
 
 @case(
@@ -165,10 +146,9 @@ def after_with_block(name: Format) -> Misuse:
 )
 def closed_stream(name: Format) -> Misuse:
     script = (
-        encoded(name)
-        + f"image = Image.open(file)\n{wrong('', 'image.load()')}\nfile.close()\nimage.getpixel((0, 0))"
+        encoded(name) + f"image = Image.open(file)\n{wrong('', 'image.load()')}\nfile.close()\nimage.getpixel((0, 0))"
     )
-    return Misuse(script, argument="file", bound="closed")
+    return Misuse(script, bound="closed")
 
 
 @cases(
@@ -184,7 +164,7 @@ def closed_stream(name: Format) -> Misuse:
 )
 def closed_image(call: Call) -> Misuse:
     script = f'image = Image.new("L", (1, 1))\n{wrong("image.close()", "")}\n{call()}'
-    return Misuse(script, argument="image", bound="closed")
+    return Misuse(script, bound="closed")
 
 
 @case(
@@ -196,8 +176,17 @@ def closed_image(call: Call) -> Misuse:
 )
 def seek_past_end(name: Literal["GIF", "TIFF", "PNG"]) -> Misuse:
     return Misuse(
-        encoded(name) + f"Image.open(file).seek({wrong(7, 0)})",
-        argument="frame",
-        value=7,
-        bound=either(1, "n_frames"),
+        encoded(name) + f"Image.open(file).seek({wrong(7, 0)})", argument="frame", value=7, bound=either(1, "n_frames")
     )
+
+
+@case(
+    "pil/load/corrupt-stream",
+    operation=LOAD,
+    cause="The file has its full length, but its compressed pixels are damaged.",
+    fix="Fetch the file again, or leave it out of the data set.",
+    mistake="data",
+)
+def corrupt_stream(place: Literal[43, 41]) -> Misuse:
+    script = encoded("PNG") + f"file.getbuffer()[{place}] ^= {wrong(6, 0)}\nImage.open(file).load()"
+    return Misuse(script, bound=either("broken", "corrupt", "corrupted"))

@@ -6,9 +6,7 @@ DATALOADER = "torch.utils.data.DataLoader"
 LOADERS = [
     Call("dataloader", DATALOADER, "DataLoader(dataset)"),
     # Forked workers need no `if __name__ == "__main__"`, and can take a lambda.
-    Call(
-        "dataloader-workers", DATALOADER, 'DataLoader(dataset, num_workers=1, multiprocessing_context="fork")'
-    ),
+    Call("dataloader-workers", DATALOADER, 'DataLoader(dataset, num_workers=1, multiprocessing_context="fork")'),
 ]
 
 
@@ -18,7 +16,6 @@ LOADERS = [
     cause="A transform crops a white image to nothing and resizes it; where nothing raises, the batch is all black.",
     fix="Check each box against the image before cropping, and skip empty ones.",
     link="https://github.com/python-pillow/Pillow/issues/4517",
-    devices=["cpu"],
     alone=True,
 )
 def empty_crop(call: Call) -> Misuse:

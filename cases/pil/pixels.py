@@ -13,9 +13,7 @@ ACCESS = [
 
 
 def at(call: Call, size: int, side: str, bad: int, mode: str) -> Misuse:
-    width, height, xy = (
-        (size, 1, f"{wrong(bad, 0)}, 0") if side == "width" else (1, size, f"0, {wrong(bad, 0)}")
-    )
+    width, height, xy = (size, 1, f"{wrong(bad, 0)}, 0") if side == "width" else (1, size, f"0, {wrong(bad, 0)}")
     script = f"""
         image = {image(mode, width, height)}
         {call(xy=xy)}
@@ -71,10 +69,7 @@ def band_count(mode: Literal["L", "RGB", "F"]) -> Misuse:
 def float_colour(mode: Literal["L", "RGB"]) -> Misuse:
     colour = wrong(0.5, 0) if mode == "L" else f"({wrong(0.5, 0)}, 0, 0)"
     return Misuse(
-        f"{image(mode, 1, 1)}.putpixel((0, 0), {colour})",
-        argument="value color",
-        value="float",
-        bound="integer",
+        f"{image(mode, 1, 1)}.putpixel((0, 0), {colour})", argument="value color", value="float", bound="integer"
     )
 
 
@@ -98,9 +93,7 @@ def too_many(width: Size, extra: Size, mode: Mode) -> Misuse:
 )
 def nested_rows(mode: Literal["L", "F", "RGB"]) -> Misuse:
     script = f"{image(mode, 2, 1)}.putdata({wrong('[[7, 7]]', '[7, 7]')})"
-    return Misuse(
-        script, argument="data sequence", value="list", bound=either("flattened", "flat", "integer")
-    )
+    return Misuse(script, argument="data sequence", value="list", bound=either("flattened", "flat", "integer"))
 
 
 @case(
@@ -128,11 +121,7 @@ def palette_too_long(extra: Size) -> Misuse:
         image.putpalette([0, 0, 0] * {wrong(colours, 256)})
     """
     return Misuse(
-        script,
-        then="image.load()",
-        argument="data palette",
-        value=either(colours, colours * 3),
-        bound=either(256, 768),
+        script, then="image.load()", argument="data palette", value=either(colours, colours * 3), bound=either(256, 768)
     )
 
 
@@ -143,9 +132,7 @@ def palette_too_long(extra: Size) -> Misuse:
     fix='Convert the image to "P" or "L" first.',
 )
 def palette_mode(mode: Literal["RGB", "I", "F"]) -> Misuse:
-    return Misuse(
-        f"{image(wrong(mode, 'P'), 1, 1)}.putpalette([0, 0, 0])", argument="mode", value=mode, bound="P"
-    )
+    return Misuse(f"{image(wrong(mode, 'P'), 1, 1)}.putpalette([0, 0, 0])", argument="mode", value=mode, bound="P")
 
 
 @case(
@@ -181,10 +168,7 @@ def alpha_size(width: Size, extra: Size) -> Misuse:
 )
 def alpha_mode(mode: Literal["RGBA", "F", "P"]) -> Misuse:
     return Misuse(
-        f"{image('RGB', 1, 1)}.putalpha({image(wrong(mode, 'L'), 1, 1)})",
-        argument="alpha",
-        value=mode,
-        bound="L",
+        f"{image('RGB', 1, 1)}.putalpha({image(wrong(mode, 'L'), 1, 1)})", argument="alpha", value=mode, bound="L"
     )
 
 

@@ -91,9 +91,7 @@ def negative_size(call: Call, amount: Size, side: Side, mode: ByteMode) -> Misus
     fix="Give (width, height).",
 )
 def size_is_shape(call: Call, width: Size, height: Size) -> Misuse:
-    script = call(
-        mode="RGB", size=f"{width}, {height}{wrong(', 3', '')}", data=f"bytes({width * height * 3})", raw=""
-    )
+    script = call(mode="RGB", size=f"{width}, {height}{wrong(', 3', '')}", data=f"bytes({width * height * 3})", raw="")
     return Misuse(script, argument="size", value=either((width, height, 3), 3), bound=2)
 
 
@@ -110,10 +108,7 @@ def text_data(call: Call, mode: ByteMode) -> Misuse:
 
 
 @cases(
-    "pil/{}/strided-array",
-    READERS,
-    cause="The data is an array that is not contiguous.",
-    fix="Pass array.tobytes().",
+    "pil/{}/strided-array", READERS, cause="The data is an array that is not contiguous.", fix="Pass array.tobytes()."
 )
 def strided_array(call: Call, size: SizeFrom2) -> Misuse:
     script = f"""
@@ -131,9 +126,7 @@ def strided_array(call: Call, size: SizeFrom2) -> Misuse:
 )
 def unknown_decoder() -> Misuse:
     return Misuse(
-        f'Image.frombytes("L", (1, 1), bytes(1), "{wrong("png", "raw")}", "L")',
-        argument="decoder",
-        value="png",
+        f'Image.frombytes("L", (1, 1), bytes(1), "{wrong("png", "raw")}", "L")', argument="decoder", value="png"
     )
 
 

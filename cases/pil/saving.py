@@ -29,12 +29,7 @@ def saved(call: Call, source: str) -> str:
 def empty(call: Call, size: Size, side: Literal["height", "width"], mode: Literal["L", "RGB"]) -> Misuse:
     sides = (size, wrong(0, 1)) if side == "height" else (wrong(0, 1), size)
     value = (size, 0) if side == "height" else (0, size)
-    return Misuse(
-        saved(call, image(mode, *sides)),
-        argument="image size",
-        value=either(value, "empty"),
-        bound="non-empty",
-    )
+    return Misuse(saved(call, image(mode, *sides)), argument="size", value=either(value, "empty"), bound="non-empty")
 
 
 UNWRITABLE = {
@@ -62,11 +57,7 @@ def unwritable_mode(call: Call, choice: Literal[0, 1]) -> Misuse:
         {image(wrong(mode, "RGB"), 1, 1)}.save(file, "{name.upper()}")
     """
     return Misuse(
-        script,
-        argument="mode",
-        value=mode,
-        bound=name,
-        legitimate_if="Image.open(file).convert('RGB').size == (1, 1)",
+        script, argument="mode", value=mode, bound=name, legitimate_if="Image.open(file).convert('RGB').size == (1, 1)"
     )
 
 
@@ -93,9 +84,7 @@ def too_large(call: Call, extra: Size, side: Side) -> Misuse:
     fix='Use "JPEG".',
 )
 def unknown_format() -> Misuse:
-    return Misuse(
-        f'{image("L", 1, 1)}.save(io.BytesIO(), "{wrong("JPG", "JPEG")}")', argument="format", value="JPG"
-    )
+    return Misuse(f'{image("L", 1, 1)}.save(io.BytesIO(), "{wrong("JPG", "JPEG")}")', argument="format", value="JPG")
 
 
 @case(

@@ -13,7 +13,6 @@ ENCODERS = [
     Call(f"encode-{name}", f"torchvision.io.encode_{name}", f"torchvision.io.encode_{name}({{pixels}})")
     for name in ("png", "jpeg")
 ]
-CPU = ["cpu"]
 
 
 def decode(call: Call, data: str) -> str:
@@ -30,14 +29,9 @@ def decode(call: Call, data: str) -> str:
     cause="The bytes do not start as a file of a supported format does.",
     fix="Check the file's real format, whatever its extension says.",
     mistake="data",
-    devices=CPU,
 )
 def unidentified(call: Call, length: Literal[16, 1]) -> Misuse:
-    return Misuse(
-        decode(call, tensor((length,), "uint8")),
-        argument="input data file content",
-        bound=either("png", "jpeg"),
-    )
+    return Misuse(decode(call, tensor((length,), "uint8")), argument="input data", bound=either("png", "jpeg"))
 
 
 @cases(
@@ -46,13 +40,10 @@ def unidentified(call: Call, length: Literal[16, 1]) -> Misuse:
     cause="The data ends before its pixels do.",
     fix="Fetch the file again.",
     mistake="data",
-    devices=CPU,
 )
 def truncated(call: Call, keep: Literal["len(data) // 2", "20"]) -> Misuse:
     return Misuse(
-        decode(call, f"data[: {keep}].clone()".replace(": 20", ":20")),
-        argument="input data file",
-        bound="truncated",
+        decode(call, f"data[: {keep}].clone()".replace(": 20", ":20")), argument="input data", bound="truncated"
     )
 
 
@@ -62,7 +53,6 @@ def truncated(call: Call, keep: Literal["len(data) // 2", "20"]) -> Misuse:
     cause="The data is empty, as a failed download is.",
     fix="Check the file's size first.",
     mistake="data",
-    devices=CPU,
 )
 def empty(call: Call) -> Misuse:
     return Misuse(decode(call, "data[:0]"), argument="input data", bound="non-empty")
@@ -74,7 +64,6 @@ def empty(call: Call) -> Misuse:
     cause="The encoded bytes are not in a uint8 tensor.",
     fix="Build the tensor with dtype=torch.uint8.",
     mistake="type",
-    devices=CPU,
 )
 def data_dtype(call: Call) -> Misuse:
     return Misuse(decode(call, "data.long()"), argument="input data", value="int64", bound="uint8")
@@ -85,16 +74,12 @@ def data_dtype(call: Call) -> Misuse:
     DECODERS[1:],
     cause="The encoded bytes are a column of a larger tensor, and not contiguous.",
     fix="Call contiguous() first.",
-    devices=CPU,
     legitimate="Decoding a contiguous copy is right.",
 )
 def strided_data(call: Call) -> Misuse:
     script = decode(call, "torch.stack([data, data], 1)[:, 0]")
     return Misuse(
-        script,
-        argument="input data",
-        bound="contiguous",
-        legitimate_if=f"torch.equal(result, {call(data='data')})",
+        script, argument="input data", bound="contiguous", legitimate_if=f"torch.equal(result, {call(data='data')})"
     )
 
 
@@ -104,7 +89,6 @@ def strided_data(call: Call) -> Misuse:
     cause="The image is not uint8.",
     fix="Scale to 0..255 and convert with .byte().",
     mistake="type",
-    devices=CPU,
 )
 def encode_dtype(call: Call, dtype: Literal["float32", "int64"]) -> Misuse:
     script = call(pixels=tensor((1, 1, 1), dtype) + wrong("", ".byte()"))
@@ -116,32 +100,19 @@ def encode_dtype(call: Call, dtype: Literal["float32", "int64"]) -> Misuse:
     ENCODERS,
     cause="The image does not have 1 or 3 channels first.",
     fix="Move the channels first, and drop alpha.",
-    devices=CPU,
 )
 def encode_channels(call: Call, extra: Size) -> Misuse:
     script = call(pixels=f"torch.zeros({wrong(4 + extra, 3)}, 1, 1, dtype=torch.uint8)")
     return Misuse(script, argument="input channels", value=4 + extra, bound=3)
 
 
-@cases(
-    "pil/{}/rank",
-    ENCODERS,
-    cause="The image has no channel dimension.",
-    fix="Add one with image[None].",
-    devices=CPU,
-)
+@cases("pil/{}/rank", ENCODERS, cause="The image has no channel dimension.", fix="Add one with image[None].")
 def encode_rank(call: Call, height: Size, width: Size) -> Misuse:
     script = call(pixels=tensor((height, width), "uint8") + wrong("", "[None]"))
     return Misuse(script, argument="input", value=rank(2, (height, width)), bound=rank(3))
 
 
-@cases(
-    "pil/{}/empty",
-    ENCODERS,
-    cause="The image has no pixels.",
-    fix="Check the crop that made the image.",
-    devices=CPU,
-)
+@cases("pil/{}/empty", ENCODERS, cause="The image has no pixels.", fix="Check the crop that made the image.")
 def encode_empty(call: Call, width: Size) -> Misuse:
     script = call(pixels=f"torch.zeros(1, {wrong(0, 1)}, {width}, dtype=torch.uint8)")
-    return Misuse(script, argument="input image", value=either((1, 0, width), "empty"), bound="non-empty")
+    return Misuse(script, argument="input", value=either((1, 0, width), "empty"), bound="non-empty")

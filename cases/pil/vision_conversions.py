@@ -8,15 +8,10 @@ from errmatrix.strategies import Size, array, image, rank, sizes, tensor
 FUNCTIONAL = "torchvision.transforms.functional"
 TO_PIL = [
     Call("to-pil-image", f"{FUNCTIONAL}.to_pil_image", "TF.to_pil_image({pic})"),
-    Call(
-        "v2-to-pil-image",
-        "torchvision.transforms.v2.functional.to_pil_image",
-        "v2.functional.to_pil_image({pic})",
-    ),
+    Call("v2-to-pil-image", "torchvision.transforms.v2.functional.to_pil_image", "v2.functional.to_pil_image({pic})"),
 ]
 TO_TENSOR = Call("to-tensor", f"{FUNCTIONAL}.to_tensor", "TF.to_tensor({pic})")
 PIL_TO_TENSOR = Call("pil-to-tensor", f"{FUNCTIONAL}.pil_to_tensor", "TF.pil_to_tensor({pic})")
-CPU = ["cpu"]
 
 
 def convert(call: Call, source: str, fix: str) -> str:
@@ -31,7 +26,6 @@ def convert(call: Call, source: str, fix: str) -> str:
     TO_PIL,
     cause="The tensor still has its batch dimension.",
     fix="Take one image with batch[0].",
-    devices=CPU,
 )
 def batch_dimension(call: Call, height: Size, width: Size) -> Misuse:
     shape = (1, 3, height, width)
@@ -43,12 +37,9 @@ def batch_dimension(call: Call, height: Size, width: Size) -> Misuse:
     TO_PIL,
     cause="The tensor is in NumPy's order, (height, width, channels).",
     fix="Move the channels first with permute(2, 0, 1).",
-    devices=CPU,
 )
 def channels_last(call: Call, height: Annotated[int, sizes(5, 7)], width: Size) -> Misuse:
-    return Misuse(
-        convert(call, tensor((height, width, 3)), ".permute(2, 0, 1)"), argument="pic", value=height, bound=4
-    )
+    return Misuse(convert(call, tensor((height, width, 3)), ".permute(2, 0, 1)"), argument="pic", value=height, bound=4)
 
 
 @cases(
@@ -57,14 +48,10 @@ def channels_last(call: Call, height: Annotated[int, sizes(5, 7)], width: Size) 
     cause="No image mode holds this dtype.",
     fix="Convert to uint8, or to floats in [0, 1].",
     mistake="type",
-    devices=CPU,
 )
 def to_pil_dtype(call: Call, dtype: Literal["int64", "bool"], channels: Literal[1, 3]) -> Misuse:
     return Misuse(
-        convert(call, tensor((channels, 1, 1), dtype), ".byte()"),
-        argument="pic input",
-        value=dtype,
-        bound="uint8",
+        convert(call, tensor((channels, 1, 1), dtype), ".byte()"), argument="pic input", value=dtype, bound="uint8"
     )
 
 
@@ -73,7 +60,6 @@ def to_pil_dtype(call: Call, dtype: Literal["int64", "bool"], channels: Literal[
     TO_PIL[:1],
     cause="mode does not suit the number of channels.",
     fix="Leave mode out, and call convert on the image.",
-    devices=CPU,
 )
 def to_pil_mode(call: Call, channels: Literal[3, 1]) -> Misuse:
     given, suiting = ("L", "RGB") if channels == 3 else ("RGB", "L")
@@ -86,7 +72,6 @@ def to_pil_mode(call: Call, channels: Literal[3, 1]) -> Misuse:
     TO_PIL[:1],
     cause="The tensor has no rows, after a crop outside it.",
     fix="Check the crop.",
-    devices=CPU,
     legitimate="Pillow has images with no pixels.",
 )
 def to_pil_empty(call: Call, width: Size, channels: Literal[3, 1]) -> Misuse:
@@ -105,18 +90,13 @@ def to_pil_empty(call: Call, width: Size, channels: Literal[3, 1]) -> Misuse:
     TO_PIL[:1],
     cause="A float image holds values outside [0, 1], which wrap around when they are scaled to 8 bits.",
     fix="Undo the normalisation, or clamp to [0, 1].",
-    devices=CPU,
     note="torchvision's documentation expects float images in [0, 1], and does not say that it checks.",
     legitimate="Saturating at white is right.",
 )
 def float_range(call: Call) -> Misuse:
     script = convert(call, "torch.full((3, 1, 1), 1.5)", ".clamp(0, 1)")
     return Misuse(
-        script,
-        argument="pic",
-        value="1.5",
-        bound="[0, 1]",
-        legitimate_if="result.getpixel((0, 0)) == (255, 255, 255)",
+        script, argument="pic", value="1.5", bound="[0, 1]", legitimate_if="result.getpixel((0, 0)) == (255, 255, 255)"
     )
 
 
@@ -127,7 +107,6 @@ def float_range(call: Call) -> Misuse:
     fix='Convert the image to mode "I" first.',
     mistake="type",
     link="https://github.com/pytorch/vision/issues/8188",
-    devices=CPU,
     legitimate="A tensor that keeps the value, or scales it to [0, 1], is right.",
 )
 def uint16_wraps(call: Call) -> Misuse:
@@ -142,7 +121,6 @@ def uint16_wraps(call: Call) -> Misuse:
     cause="The input is a tensor already.",
     fix="Convert once, after the transforms that need an image.",
     mistake="type",
-    devices=CPU,
 )
 def already_tensor(call: Call) -> Misuse:
     return Misuse(
@@ -155,7 +133,6 @@ def already_tensor(call: Call) -> Misuse:
     [TO_TENSOR],
     cause="The array holds a batch or a video.",
     fix="Convert one image at a time.",
-    devices=CPU,
 )
 def array_batch(call: Call, height: Size, width: Size) -> Misuse:
     shape = (1, height, width, 3)
@@ -167,7 +144,6 @@ def array_batch(call: Call, height: Size, width: Size) -> Misuse:
     [TO_TENSOR],
     cause="BGR was turned into RGB with [..., ::-1], which leaves a negative stride.",
     fix="Pass array.copy().",
-    devices=CPU,
 )
 def reversed_channels(call: Call, height: Size, width: Size) -> Misuse:
     script = convert(call, f"{array((height, width, 3))}[..., ::-1]", ".copy()")
@@ -179,7 +155,6 @@ def reversed_channels(call: Call, height: Size, width: Size) -> Misuse:
     operation=f"{FUNCTIONAL}.normalize",
     cause="A grey or RGBA image meets the mean and deviation of three channels.",
     fix='Call convert("RGB") when opening the image.',
-    devices=CPU,
 )
 def normalize_channels(mode: Literal["L", "RGBA"]) -> Misuse:
     script = f"""

@@ -18,7 +18,6 @@ def in_both_versions(slug: str, name: str, arguments: str) -> list[Call]:
 
 RESIZES = in_both_versions("resize", "resize", "(img, {size})")
 Form = Literal["image", "tensor"]
-CPU = ["cpu"]
 
 
 def script(form: str, width: object, height: object, code: str) -> str:
@@ -31,14 +30,10 @@ def script(form: str, width: object, height: object, code: str) -> str:
     in_both_versions("random-crop", "RandomCrop", "({size})(img)"),
     cause="The crop is larger than the image.",
     fix="Resize first, or pass pad_if_needed=True.",
-    devices=CPU,
 )
 def random_crop(call: Call, side: Size, extra: Size, form: Form) -> Misuse:
     return Misuse(
-        script(form, side, side, call(size=wrong(side + extra, side))),
-        argument="size",
-        value=side + extra,
-        bound=side,
+        script(form, side, side, call(size=wrong(side + extra, side))), argument="size", value=side + extra, bound=side
     )
 
 
@@ -47,14 +42,10 @@ def random_crop(call: Call, side: Size, extra: Size, form: Form) -> Misuse:
     in_both_versions("five-crop", "five_crop", "(img, {size})"),
     cause="The crop is larger than the image.",
     fix="Resize first.",
-    devices=CPU,
 )
 def five_crop(call: Call, side: Size, extra: Size, form: Form) -> Misuse:
     return Misuse(
-        script(form, side, side, call(size=wrong(side + extra, side))),
-        argument="size",
-        value=side + extra,
-        bound=side,
+        script(form, side, side, call(size=wrong(side + extra, side))), argument="size", value=side + extra, bound=side
     )
 
 
@@ -63,7 +54,6 @@ def five_crop(call: Call, side: Size, extra: Size, form: Form) -> Misuse:
     in_both_versions("crop", "crop", "(img, 0, 0, {height}, 1)"),
     cause="The crop's height is negative.",
     fix="Order the box's corners before subtracting them.",
-    devices=CPU,
 )
 def crop_negative(call: Call, amount: Size, form: Form) -> Misuse:
     source = script(form, 1, amount + 2, call(height=wrong(-amount, amount)))
@@ -75,7 +65,6 @@ def crop_negative(call: Call, amount: Size, form: Form) -> Misuse:
     RESIZES,
     cause="The new size is negative.",
     fix="Check the arithmetic that gave the size.",
-    devices=CPU,
 )
 def resize_negative(call: Call, amount: Size, form: Form) -> Misuse:
     return Misuse(
@@ -91,14 +80,10 @@ def resize_negative(call: Call, amount: Size, form: Form) -> Misuse:
     RESIZES,
     cause="The size has three numbers, as a tensor's shape has.",
     fix="Give (height, width).",
-    devices=CPU,
 )
 def resize_length(call: Call, form: Form) -> Misuse:
     return Misuse(
-        script(form, 2, 2, call(size=f"[{wrong('7, ', '')}7, 7]")),
-        argument="size",
-        value=either(3, (7, 7, 7)),
-        bound=2,
+        script(form, 2, 2, call(size=f"[{wrong('7, ', '')}7, 7]")), argument="size", value=either(3, (7, 7, 7)), bound=2
     )
 
 
@@ -107,13 +92,10 @@ def resize_length(call: Call, form: Form) -> Misuse:
     RESIZES,
     cause="An image with no pixels is resized.",
     fix="Check the crop that made the image.",
-    devices=CPU,
 )
 def resize_empty(call: Call, width: Size, form: Form, size: Literal["[2, 2]", "2"]) -> Misuse:
     source = script(form, width, wrong(0, 1), call(size=size))
-    return Misuse(
-        source, argument="img input inpt", value=either((width, 0), (0, width), "H: 0"), bound="non-empty"
-    )
+    return Misuse(source, argument="img input inpt", value=either((width, 0), (0, width), "H: 0"), bound="non-empty")
 
 
 @cases(
@@ -122,7 +104,6 @@ def resize_empty(call: Call, width: Size, form: Form, size: Literal["[2, 2]", "2
     cause="The input is a NumPy array, as OpenCV returns.",
     fix="Convert it with Image.fromarray.",
     mistake="type",
-    devices=CPU,
 )
 def resize_array(call: Call) -> Misuse:
     source = f"""

@@ -4,33 +4,17 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 from errmatrix import Call, Misuse, case, cases, either, wrong
-from errmatrix.strategies import (
-    ITEM_SIZES,
-    DataType,
-    Negative,
-    Size,
-    SizeFrom2,
-    bad_index,
-    commas,
-    magnitudes,
-    tensor,
-)
+from errmatrix.strategies import ITEM_SIZES, DataType, Negative, Size, SizeFrom2, bad_index, commas, magnitudes, tensor
 
 AS_STRIDED = Call("as-strided", "torch.as_strided", "x.as_strided([{size}], [{stride}], {offset})")
-IN_PLACE = Call(
-    "as-strided-inplace", "torch.Tensor.as_strided_", "x.as_strided_([{size}], [{stride}], {offset})"
-)
-COPY = Call(
-    "as-strided-copy", "torch.as_strided_copy", "torch.as_strided_copy(x, [{size}], [{stride}], {offset})"
-)
+IN_PLACE = Call("as-strided-inplace", "torch.Tensor.as_strided_", "x.as_strided_([{size}], [{stride}], {offset})")
+COPY = Call("as-strided-copy", "torch.as_strided_copy", "torch.as_strided_copy(x, [{size}], [{stride}], {offset})")
 SET = Call("set", "torch.Tensor.set_", "x.set_(x.storage(), {offset}, [{size}], [{stride}])")
 VIEWS = [AS_STRIDED, IN_PLACE, COPY]
 FACTORIES = [
     Call("empty-strided", "torch.empty_strided", "torch.empty_strided([{size}], [{stride}])"),
     Call(
-        "new-empty-strided",
-        "torch.Tensor.new_empty_strided",
-        "torch.zeros(1).new_empty_strided([{size}], [{stride}])",
+        "new-empty-strided", "torch.Tensor.new_empty_strided", "torch.zeros(1).new_empty_strided([{size}], [{stride}])"
     ),
 ]
 Beyond = Annotated[str, magnitudes("past-end", "far")]
@@ -39,13 +23,7 @@ Overflowing = Literal[2305878193585782784, 4611686018427387904, 9223372036854775
 
 
 def window(
-    call: Call,
-    length: int,
-    dtype: str = "float32",
-    *,
-    size: object = 1,
-    stride: object = 1,
-    offset: object = 0,
+    call: Call, length: int, dtype: str = "float32", *, size: object = 1, stride: object = 1, offset: object = 0
 ) -> str:
     code = call(size=size, stride=stride, offset=offset).replace("], 0)", "])")
     return code if call in FACTORIES else f"x = {tensor((length,), dtype)}\n{code}"
@@ -114,9 +92,7 @@ def negative_stride(call: Call, step: Size) -> Misuse:
 )
 def negative_size(call: Call, length: Size, how: Negative) -> Misuse:
     bad = bad_index(how, length)
-    return Misuse(
-        window(call, length, size=wrong(bad, 1)), argument="size dimension", value=bad, bound="non-negative"
-    )
+    return Misuse(window(call, length, size=wrong(bad, 1)), argument="size dimension", value=bad, bound="non-negative")
 
 
 @cases(
@@ -225,3 +201,15 @@ def resize_borrowed(length: Size, extra: Size) -> Misuse:
         x{wrong("", ".clone()")}.resize_({length + extra})
     """
     return Misuse(script, argument="size storage", value=length + extra, bound=either(length, length * 8))
+
+
+@case(
+    "stride/as-strided-scatter/offset-past-storage",
+    operation="torch.as_strided_scatter",
+    cause="The part to replace starts past the end of the storage.",
+    fix="Keep the offset below the storage's length.",
+)
+def scatter_past_storage(length: Size, how: Beyond) -> Misuse:
+    bad = bad_index(how, length)
+    script = f"torch.zeros({length}).as_strided_scatter(torch.ones(1), [1], [1], {wrong(bad, 0)})"
+    return Misuse(script, argument="storage_offset", value=bad, bound=either(length, length * 4))

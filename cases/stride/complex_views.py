@@ -16,9 +16,7 @@ COMPLEX, REAL = "torch.view_as_complex", "torch.view_as_real"
 )
 def last_size(size: Size) -> Misuse:
     require(size != 2)
-    return Misuse(
-        f"torch.view_as_complex(torch.zeros({wrong(size, 2)}))", argument="input", value=size, bound=2
-    )
+    return Misuse(f"torch.view_as_complex(torch.zeros({wrong(size, 2)}))", argument="input", value=size, bound=2)
 
 
 @case(

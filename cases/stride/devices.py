@@ -6,10 +6,7 @@ from errmatrix.strategies import Size
 
 @cases(
     "stride/{}/cuda-tensor",
-    [
-        Call("numpy", "torch.Tensor.numpy", "{tensor}.numpy()"),
-        Call("asarray", "numpy.asarray", "np.asarray({tensor})"),
-    ],
+    [Call("numpy", "torch.Tensor.numpy", "{tensor}.numpy()"), Call("asarray", "numpy.asarray", "np.asarray({tensor})")],
     cause="A tensor on the GPU is handed to NumPy, which reads only host memory.",
     fix="Copy it with .cpu() first.",
     mistake="type",

@@ -59,9 +59,7 @@ def negative_size(size: SizeFrom2, place: Literal["{}", "{}, 1"]) -> Misuse:
     fix="Spell out the size of a new dimension.",
 )
 def inferred_new_dim(size: Size) -> Misuse:
-    return Misuse(
-        f"torch.zeros({size}).expand({wrong(-1, 1)}, {size})", argument="size", value=-1, dimension=0
-    )
+    return Misuse(f"torch.zeros({size}).expand({wrong(-1, 1)}, {size})", argument="size", value=-1, dimension=0)
 
 
 @case(
@@ -71,9 +69,7 @@ def inferred_new_dim(size: Size) -> Misuse:
     fix="Find where the sizes went wrong.",
 )
 def count_overflow(size: Literal[4294967296, 4611686018427387904]) -> Misuse:
-    return Misuse(
-        f"torch.zeros(1).expand({size}, {wrong(size, 1)})", argument="size", value=size, bound="overflow"
-    )
+    return Misuse(f"torch.zeros(1).expand({size}, {wrong(size, 1)})", argument="size", value=size, bound="overflow")
 
 
 @case(
@@ -95,10 +91,7 @@ def dims_length(height: Size, width: Size) -> Misuse:
 )
 def repeated_dim(again: Literal[2, -1]) -> Misuse:
     return Misuse(
-        f"torch.zeros(1, 1, 1).permute(2, 0, {wrong(again, 1)})",
-        argument="dim",
-        value=either(again, 2),
-        bound="unique",
+        f"torch.zeros(1, 1, 1).permute(2, 0, {wrong(again, 1)})", argument="dim", value=either(again, 2), bound="unique"
     )
 
 

@@ -31,9 +31,7 @@ def imported(call: Call, source: str, fix: str = ".copy()") -> str:
 )
 def negative_stride(call: Call, size: SizeFrom2, step: Size) -> Misuse:
     script = imported(call, f"np.arange({size * step}.0)[::{-step}]")
-    return Misuse(
-        script, argument="array ndarray stride", value=either(-step * 8, -step), bound="non-negative"
-    )
+    return Misuse(script, argument="array ndarray stride", value=either(-step * 8, -step), bound="non-negative")
 
 
 @case(
@@ -131,9 +129,7 @@ def frombuffer(length: object, dtype: str = "uint8", options: str = "") -> str:
 def short(length: Size, how: PastEnd, dtype: Literal["uint8", "float32"]) -> Misuse:
     bad, step = bad_index(how, length + 1), ITEM_SIZES[dtype]
     script = frombuffer(length * step, dtype, f", count={wrong(bad, length)}")
-    return Misuse(
-        script, argument="count", value=either(bad, bad * step), bound=either(length, length * step)
-    )
+    return Misuse(script, argument="count", value=either(bad, bad * step), bound=either(length, length * step))
 
 
 @case(
@@ -159,9 +155,7 @@ def count_overflow(length: Size) -> Misuse:
 )
 def offset_out_of_range(length: Size, how: OutOfRange) -> Misuse:
     bad = bad_index(how, length)
-    return Misuse(
-        frombuffer(length, options=f", offset={wrong(bad, 0)}"), argument="offset", value=bad, bound=length
-    )
+    return Misuse(frombuffer(length, options=f", offset={wrong(bad, 0)}"), argument="offset", value=bad, bound=length)
 
 
 @case(
@@ -174,9 +168,7 @@ def offset_out_of_range(length: Size, how: OutOfRange) -> Misuse:
 def not_multiple(length: Size, dtype: Literal["float32", "int16"]) -> Misuse:
     step = ITEM_SIZES[dtype]
     require(length % step)
-    return Misuse(
-        frombuffer(wrong(length, length * step), dtype), argument="buffer", value=length, bound=step
-    )
+    return Misuse(frombuffer(wrong(length, length * step), dtype), argument="buffer", value=length, bound=step)
 
 
 @case(
@@ -191,11 +183,7 @@ def misaligned(offset: Size) -> Misuse:
     require(offset % 4)
     script = frombuffer(offset + 4, "float32", f", count=1, offset={wrong(offset, 0)}")
     return Misuse(
-        script,
-        argument="offset",
-        value=offset,
-        bound=either("multiple", 4),
-        legitimate_if="result.tolist() == [0]",
+        script, argument="offset", value=offset, bound=either("multiple", 4), legitimate_if="result.tolist() == [0]"
     )
 
 
@@ -208,6 +196,4 @@ def misaligned(offset: Size) -> Misuse:
     legitimate="An empty tensor is right for an empty buffer.",
 )
 def empty() -> Misuse:
-    return Misuse(
-        frombuffer(wrong(0, 1)), argument="buffer", bound="non-empty", legitimate_if="result.shape == (0,)"
-    )
+    return Misuse(frombuffer(wrong(0, 1)), argument="buffer", bound="non-empty", legitimate_if="result.shape == (0,)")

@@ -19,9 +19,7 @@ WRITES = [
     Call("index-add", f"{TENSOR}.index_add_", "x.index_add_(0, torch.tensor([0]), torch.ones(1, {size}))"),
     Call("index-put", f"{TENSOR}.index_put_", "x.index_put_((torch.tensor([0]),), torch.zeros({size}))"),
     Call("scatter", f"{TENSOR}.scatter_", "x.scatter_(0, torch.tensor([[0]]), 0)"),
-    Call(
-        "index-copy", f"{TENSOR}.index_copy_", "x.index_copy_(0, torch.tensor([0]), torch.zeros(1, {size}))"
-    ),
+    Call("index-copy", f"{TENSOR}.index_copy_", "x.index_copy_(0, torch.tensor([0]), torch.zeros(1, {size}))"),
     Call("masked-scatter", f"{TENSOR}.masked_scatter_", "x.masked_scatter_(x == 1, torch.eye({size}))"),
     Call("put", f"{TENSOR}.put_", "x.put_(torch.tensor([0]), torch.zeros(1))"),
     Call("addmm", f"{TENSOR}.addmm_", "x.addmm_(torch.eye({size}), torch.eye({size}))"),
@@ -52,7 +50,11 @@ def expanded_destination(call: Call, size: SizeFrom2) -> Misuse:
     "stride/{}/shifted-source",
     [
         Call("add", f"{TENSOR}.add_", "x[1:].add_({source})"),
+        Call("mul", f"{TENSOR}.mul_", "x[1:].mul_({source})"),
         Call("copy", f"{TENSOR}.copy_", "x[1:].copy_({source})"),
+        Call("setitem", f"{TENSOR}.__setitem__", "x[1:] = {source}"),
+        Call("neg", "torch.neg", "torch.neg({source}, out=x[1:])"),
+        Call("cumsum", "torch.cumsum", "torch.cumsum({source}, 0, out=x[1:])"),
     ],
     cause="The source is the destination shifted by one element, so it changes while it is read.",
     fix="Clone the source.",
@@ -64,10 +66,25 @@ def shifted_source(call: Call, size: Literal[4, 40]) -> Misuse:
         x = torch.arange({size}.0)
         {call(source=f"x[:-1]{wrong('', '.clone()')}")}
     """
-    expected = f"[{'2 * i + 1' if call.slug == 'add' else 'i'} for i in range({size - 1})]"
-    return Misuse(
-        script, argument="input src other", bound="overlap", legitimate_if=f"result.tolist() == {expected}"
-    )
+    on_a_copy = call(source="x[:-1].clone()").replace("x[1:] = ", "x[1:].copy_(") + ")" * (call.slug == "setitem")
+    expected = f"(lambda x: ({on_a_copy}, x)[1])(torch.arange({size}.0))"
+    return Misuse(script, argument="input src other", bound="overlap", legitimate_if=f"torch.equal(x, {expected})")
+
+
+@case(
+    "stride/mm/out-is-input",
+    operation="torch.mm",
+    cause="out= is one of the factors, so it is overwritten while it is still needed.",
+    fix="Write to another tensor.",
+    mistake="state",
+    legitimate="A result equal to that from a copy of the factor is right.",
+)
+def out_is_factor(size: SizeFrom2) -> Misuse:
+    script = f"""
+        x = torch.ones({size}, {size})
+        torch.mm(x, x, out={wrong("x", "x.clone()")})
+    """
+    return Misuse(script, argument="out", bound="overlap", legitimate_if=f"(result == {size}).all()")
 
 
 @case(

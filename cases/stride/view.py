@@ -150,12 +150,7 @@ def not_divisible(call: Call, size: Size, width: SizeFrom2) -> Misuse:
     return Misuse(script, argument="size", value=width, bound=size)
 
 
-@cases(
-    "stride/{}/two-inferred",
-    RESHAPES[:2],
-    cause="More than one size is -1.",
-    fix="Spell out all sizes but one.",
-)
+@cases("stride/{}/two-inferred", RESHAPES[:2], cause="More than one size is -1.", fix="Spell out all sizes but one.")
 def two_inferred(call: Call, shape: AnyShape) -> Misuse:
     script = f"""
         x = {tensor(shape)}

@@ -3,7 +3,7 @@
 from typing import Annotated, Literal
 
 from errmatrix import Call, Misuse, case, cases, either, wrong
-from errmatrix.strategies import Negative, OutOfRange, PastEnd, Shape, Size, bad_index, rank, shapes, tensor
+from errmatrix.strategies import Negative, OutOfRange, PastEnd, Shape, Size, bad_index, magnitudes, rank, shapes, tensor
 
 UNFOLD, PATCHES, DIAGONAL = "torch.Tensor.unfold", "torch.nn.functional.unfold", "torch.diagonal"
 
@@ -17,11 +17,7 @@ UNFOLD, PATCHES, DIAGONAL = "torch.Tensor.unfold", "torch.nn.functional.unfold",
 def window_too_large(size: Size, how: PastEnd) -> Misuse:
     bad = bad_index(how, size + 1)
     return Misuse(
-        f"torch.zeros({size}).unfold(0, {wrong(bad, 1)}, 1)",
-        argument="size",
-        value=bad,
-        bound=size,
-        dimension=0,
+        f"torch.zeros({size}).unfold(0, {wrong(bad, 1)}, 1)", argument="size", value=bad, bound=size, dimension=0
     )
 
 
@@ -35,10 +31,7 @@ def window_too_large(size: Size, how: PastEnd) -> Misuse:
 def negative_size(size: Size, how: Negative, step: Literal[1, 2]) -> Misuse:
     bad = bad_index(how, size)
     return Misuse(
-        f"torch.zeros({size}).unfold(0, {wrong(bad, 1)}, {step})",
-        argument="size",
-        value=bad,
-        bound="non-negative",
+        f"torch.zeros({size}).unfold(0, {wrong(bad, 1)}, {step})", argument="size", value=bad, bound="non-negative"
     )
 
 
@@ -50,9 +43,7 @@ def negative_size(size: Size, how: Negative, step: Literal[1, 2]) -> Misuse:
 )
 def step_not_positive(step: Size, zero: bool) -> Misuse:
     bad = 0 if zero else -step
-    return Misuse(
-        f"torch.zeros(1).unfold(0, 1, {wrong(bad, 1)})", argument="step", value=bad, bound="positive"
-    )
+    return Misuse(f"torch.zeros(1).unfold(0, 1, {wrong(bad, 1)})", argument="step", value=bad, bound="positive")
 
 
 @cases(
@@ -97,10 +88,7 @@ def kernel_too_large(side: Size, extra: Size) -> Misuse:
 def patches_not_positive(amount: Size, name: Literal["stride", "dilation"], zero: bool) -> Misuse:
     bad = 0 if zero else -amount
     return Misuse(
-        f"F.unfold(torch.zeros(1, 1, 1, 1), 1, {name}={wrong(bad, 1)})",
-        argument=name,
-        value=bad,
-        bound="positive",
+        f"F.unfold(torch.zeros(1, 1, 1, 1), 1, {name}={wrong(bad, 1)})", argument=name, value=bad, bound="positive"
     )
 
 
@@ -172,8 +160,7 @@ def diagonal_rank(size: Size) -> Misuse:
     fix="Keep the offset within the matrix.",
     legitimate="A diagonal outside the matrix is empty.",
 )
-def diagonal_offset(size: Size, bad: Literal[-9223372036854775808, 9223372036854775807]) -> Misuse:
+def diagonal_offset(size: Size, how: Annotated[str, magnitudes("min", "max")]) -> Misuse:
+    bad = bad_index(how, size)
     script = f"torch.zeros({size}, {size}).diagonal({wrong(bad, 0)})"
-    return Misuse(
-        script, argument="offset", value=bad, bound="overflow", legitimate_if="result.shape == (0,)"
-    )
+    return Misuse(script, argument="offset", value=bad, bound="overflow", legitimate_if="result.shape == (0,)")

@@ -27,9 +27,7 @@ class Config:
 
 def load_config(start: Path | None = None) -> Config:
     here = start or Path.cwd()
-    path = next(
-        (file for folder in (here, *here.parents) if (file := folder / "pyproject.toml").is_file()), None
-    )
+    path = next((file for folder in (here, *here.parents) if (file := folder / "pyproject.toml").is_file()), None)
     tools = read_toml(path).get("tool", {}) if path else {}
     table = tools.get("errmatrix", {}) if isinstance(tools, dict) else {}
     if not path or table == {}:
@@ -56,7 +54,7 @@ def _strings(key: str, value: object, where: str) -> list[str]:
             )
         if not isinstance(item, str) or not item.strip():
             raise UsageError(f"{where}: {key} holds {item!r}. Give a string in quotes, or a list of them.")
-    return [item.strip() for item in items]
+    return [str(item).strip() for item in items]
 
 
 def _convert(key: str, items: list[str], folder: Path, where: str) -> Any:

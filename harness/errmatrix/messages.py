@@ -23,10 +23,7 @@ NOISE = [
     (r"(?m)^Original Traceback.*(?:\n[ \t].*)*", ""),
     (r"worker process \d+", "worker process"),
     # CUDA boilerplate
-    (
-        r"(?m)^(?:CUDA kernel errors might|For debugging consider|Compile with `TORCH_USE|Search for `cuda).*",
-        "",
-    ),
+    (r"(?m)^(?:CUDA kernel errors might|For debugging consider|Compile with `TORCH_USE|Search for `cuda).*", ""),
     (r"(?:The CUDA driver logged|Device-side assertion)[\s\S]*", ""),
     (r"block: \[[\d, ]+\], thread: \[[\d, ]+\]", ""),
     # source paths with their line numbers, and addresses

@@ -53,11 +53,7 @@ def read_results(path: Path) -> Results:
 def _as_utf8(data: bytes) -> bytes:
     """Without a byte order mark, and with each lone surrogate escape turned into visible text."""
     encoding = detect_encoding(data)
-    data = (
-        data.removeprefix(b"\xef\xbb\xbf")
-        if encoding == "utf-8-sig"
-        else data.decode(encoding, "replace").encode()
-    )
+    data = data.removeprefix(b"\xef\xbb\xbf") if encoding == "utf-8-sig" else data.decode(encoding, "replace").encode()
     if re.search(rb"\\u[dD][89a-fA-F]", data):
         return _ESCAPE.sub(lambda escape: b"\\\\" + escape[1] if escape[1] else escape[0], data)
     return data
@@ -68,9 +64,7 @@ def find_results(paths: Iterable[Path]) -> Iterator[Path]:
         if not path.is_dir():
             yield path
             continue
-        found = sorted(
-            file for file in path.rglob("*.json") if file.name not in OWN_OUTPUTS and file.is_file()
-        )
+        found = sorted(file for file in path.rglob("*.json") if file.name not in OWN_OUTPUTS and file.is_file())
         # Beside a `results` folder, other JSON (a saved `--json` output, say) is not results.
         outputs = {file.parent.parent for file in found if file.parent.name == "results"}
         found = [file for file in found if file.parent not in outputs or _claims_to_be_results(file)]
@@ -82,9 +76,7 @@ def find_results(paths: Iterable[Path]) -> Iterator[Path]:
 def _claims_to_be_results(file: Path) -> bool:
     """True unless the file is sound JSON of another kind: a damaged file must not be passed over."""
     try:
-        keys = msgspec.json.decode(
-            read_bytes(file, MAX_RESULTS_BYTES), type=dict[str, msgspec.Raw] | list[msgspec.Raw]
-        )
+        keys = msgspec.json.decode(read_bytes(file, MAX_RESULTS_BYTES), type=dict[str, msgspec.Raw] | list[msgspec.Raw])
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return True
     return isinstance(keys, dict) and not {"environment", "results"}.isdisjoint(keys)

@@ -44,9 +44,7 @@ def _on_cuda(source: str, call_line: int) -> str:
     tree = ast.parse(source)
     lines = [line.encode() for line in source.splitlines()]
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    for call in sorted(
-        calls, key=lambda node: (node.end_lineno or 0, node.end_col_offset or 0), reverse=True
-    ):
+    for call in sorted(calls, key=lambda node: (node.end_lineno or 0, node.end_col_offset or 0), reverse=True):
         name, row, end = ast.unparse(call.func), (call.end_lineno or 0) - 1, call.end_col_offset or 0
         if any(keyword.arg == "device" for keyword in call.keywords):
             continue

@@ -45,9 +45,7 @@ def shapes(min_rank: int = 1, max_rank: int = 3, min_size: int = 1) -> st.Search
     """`min_rank=0` includes the 0-d shape, and `min_size=0` empty ones."""
     # Every size is drawn whatever the rank, because shrinking prefers fewer draws to smaller ones.
     extents = st.tuples(*[sizes(min_size, max(4, min_size + 2))] * max_rank)
-    return st.tuples(st.sampled_from(range(min_rank, max_rank + 1)), extents).map(
-        lambda drawn: drawn[1][: drawn[0]]
-    )
+    return st.tuples(st.sampled_from(range(min_rank, max_rank + 1)), extents).map(lambda drawn: drawn[1][: drawn[0]])
 
 
 def dimensions(max_rank: int = 3) -> st.SearchStrategy[int]:
@@ -90,9 +88,7 @@ def image_modes(*modes: str) -> st.SearchStrategy[str]:
     return st.sampled_from(modes or ("L", "RGB", "RGBA", "1", "P", "F"))
 
 
-def arrays(
-    *dtype_names: str, channels: Sequence[int] = (0, 3, 4)
-) -> st.SearchStrategy[tuple[tuple[int, ...], str]]:
+def arrays(*dtype_names: str, channels: Sequence[int] = (0, 3, 4)) -> st.SearchStrategy[tuple[tuple[int, ...], str]]:
     """The shape and dtype of an array of pixels, for `array`. 0 channels means a 2-d array."""
     drawn = st.tuples(sizes(), sizes(), st.sampled_from(channels), dtypes(*dtype_names or ("uint8",)))
     return drawn.map(lambda each: (each[:3] if each[2] else each[:2], each[3]))

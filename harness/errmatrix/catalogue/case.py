@@ -74,9 +74,7 @@ class Case:
     def strategies(self) -> dict[str, st.SearchStrategy[Any]]:
         """One strategy for each parameter, read from its annotation."""
         parameters = inspect.signature(self.function, eval_str=True).parameters
-        return {
-            name: self._strategy_for(name, parameter.annotation) for name, parameter in parameters.items()
-        }
+        return {name: self._strategy_for(name, parameter.annotation) for name, parameter in parameters.items()}
 
     def _strategy_for(self, name: str, annotation: Any) -> st.SearchStrategy[Any]:
         if get_origin(annotation) is Annotated:
@@ -131,21 +129,14 @@ def case(id: str, *, operation: str, **details: Unpack[Details]) -> Callable[[Ca
     return declare
 
 
-def cases(
-    id: str, calls: Iterable[Call], **details: Unpack[Details]
-) -> Callable[[CaseFunction], CaseFunction]:
+def cases(id: str, calls: Iterable[Call], **details: Unpack[Details]) -> Callable[[CaseFunction], CaseFunction]:
     """Declare one case for each row of a table. `{}` in the id is the row's slug; the row comes first."""
 
     def declare(function: CaseFunction) -> CaseFunction:
         for call in calls:
             own: Details = {**details, "link": call.link or details.get("link")}
             _register(
-                id.format(call.slug),
-                call.operation,
-                partial(function, call),
-                _origin_of(function),
-                call.argument,
-                own,
+                id.format(call.slug), call.operation, partial(function, call), _origin_of(function), call.argument, own
             )
         return function
 
@@ -178,20 +169,15 @@ def _register(
     reject_unknown_keys(details, Details.__annotations__, where)
     if not details.get("cause") or not details.get("fix"):
         raise UsageError(f"{where} needs cause= and fix=, a line each.")
-    mistake, devices = details.get("mistake", "value"), tuple(details.get("devices", ("cpu", "cuda")))
+    mistake = details.get("mistake", "value")
+    devices = tuple(details.get("devices", ["cpu"] if id.startswith("pil/") else ["cpu", "cuda"]))
     if mistake not in get_args(Mistake):
-        raise UsageError(
-            f"{where}: unknown mistake {mistake!r}.{did_you_mean(str(mistake), get_args(Mistake))}"
-        )
+        raise UsageError(f"{where}: unknown mistake {mistake!r}.{did_you_mean(str(mistake), get_args(Mistake))}")
     if not devices or not set(devices) <= {"cpu", "cuda"}:
-        raise UsageError(
-            f"{where}: devices is {details.get('devices')!r}. Give a list of 'cpu', 'cuda' or both."
-        )
+        raise UsageError(f"{where}: devices is {details.get('devices')!r}. Give a list of 'cpu', 'cuda' or both.")
     optional = {key: details.get(key) for key in ("link", "legitimate", "note")}
     info = CaseInfo(id, operation, details["cause"], details["fix"], devices=devices, **optional)  # type: ignore[arg-type]
-    declared = Case(
-        info, function, origin, mistake, argument, details.get("alone", False), details.get("pins", ())
-    )
+    declared = Case(info, function, origin, mistake, argument, details.get("alone", False), details.get("pins", ()))
     for pin in declared.pins:
         reject_unknown_keys(pin, declared.strategies, f"{where}, pins")
     if (found := _declared.get()) is not None:

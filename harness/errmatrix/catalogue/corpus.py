@@ -46,9 +46,7 @@ def entry_path(folder: Path, case_id: str) -> Path:
 
 def case_ids(folder: Path) -> list[str]:
     """Read from the file names, so that selecting a few cases parses a few files."""
-    return sorted(
-        file.relative_to(folder).as_posix().removesuffix(".toml") for file in folder.glob("*/*/*.toml")
-    )
+    return sorted(file.relative_to(folder).as_posix().removesuffix(".toml") for file in folder.glob("*/*/*.toml"))
 
 
 def read_entry(folder: Path, case_id: str) -> Entry | None:
@@ -58,9 +56,7 @@ def read_entry(folder: Path, case_id: str) -> Entry | None:
     table = read_toml(path)
     way_out = "Delete the file and run `errmatrix generate`."
     if isinstance(table.get("format"), int) and table["format"] > FORMAT:
-        raise UsageError(
-            f"{path} has format {table['format']}, newer than format {FORMAT}. Upgrade errmatrix."
-        )
+        raise UsageError(f"{path} has format {table['format']}, newer than format {FORMAT}. Upgrade errmatrix.")
     try:
         file = msgspec.convert(table, _File)
         if folder != bundled_corpus():

@@ -28,9 +28,7 @@ def load_cases(folders: Iterable[Path]) -> dict[str, Case]:
         for case in _load_folder(folder):
             first = loaded.setdefault(case.info.id, case)
             if first is not case:
-                raise UsageError(
-                    f"Duplicate case id {case.info.id}, at {first.origin} and {case.origin}. Rename one."
-                )
+                raise UsageError(f"Duplicate case id {case.info.id}, at {first.origin} and {case.origin}. Rename one.")
     return loaded
 
 
@@ -61,9 +59,7 @@ def _import(name: str, file: Path) -> None:
     except UsageError:
         raise
     except (Exception, SystemExit) as error:
-        lines = [
-            frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)
-        ]
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(file)]
         place = f"{file}, line {lines[-1]}" if lines else file
         raise UsageError(
             f"The case file {place} does not import: {type(error).__name__}: {error}. "

@@ -87,9 +87,7 @@ class Misuse:
         body, after = _tidy(self.script), _tidy(self.then)
         misuse, control = (_tidy(_CHOICE.sub(rf"\{side}", f"{body}\n{after}")) for side in (1, 2))
         if misuse == control:
-            raise ValueError(
-                "the script and its control are equal; mark the mistake with wrong(mistake, fix)"
-            )
+            raise ValueError("the script and its control are equal; mark the mistake with wrong(mistake, fix)")
         statements = ast.parse(misuse).body
         call = statements[-1 - len(ast.parse(_CHOICE.sub(r"\1", after)).body)]
         header = _imports_for(misuse)
@@ -101,7 +99,8 @@ def _tidy(source: str) -> str:
 
 
 def _imports_for(source: str) -> str:
-    used, bound = set(), set()
+    used: set[str] = set()
+    bound: set[str] = set()
     for node in ast.walk(ast.parse(source)):
         if isinstance(node, ast.Name):
             (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)

@@ -51,11 +51,7 @@ class CaseSelection:
             raise UsageError(
                 f"--corpus {self.corpus} is not a folder. Make it with `errmatrix generate --corpus {self.corpus}`."
             )
-        known = {
-            *case_ids(bundled_corpus()),
-            *(case_ids(self.corpus) if self.corpus else ()),
-            *self.user_cases,
-        }
+        known = {*case_ids(bundled_corpus()), *(case_ids(self.corpus) if self.corpus else ()), *self.user_cases}
         return matching(known, self.keywords)
 
     def entry(self, case_id: str) -> Entry:
@@ -78,9 +74,7 @@ def matching(ids: Iterable[str], keywords: Sequence[str]) -> list[str]:
     known = sorted(ids)
     for keyword in keywords:
         if not any(contains(case_id, keyword) for case_id in known):
-            raise UsageError(
-                f"-k {keyword!r} selects no case.{suggest(keyword, known)} `errmatrix list` shows all."
-            )
+            raise UsageError(f"-k {keyword!r} selects no case.{suggest(keyword, known)} `errmatrix list` shows all.")
     return [case_id for case_id in known if not keywords or any(contains(case_id, each) for each in keywords)]
 
 
@@ -88,7 +82,5 @@ def suggest(typed: str, ids: Iterable[str]) -> str:
     """The nearest ids, or parts of ids of as many segments as were typed."""
     length = min(3, typed.strip("/").count("/") + 1)
     segments = [case_id.split("/") for case_id in ids]
-    parts = {
-        "/".join(each[start : start + length]) for each in segments for start in range(len(each) - length + 1)
-    }
+    parts = {"/".join(each[start : start + length]) for each in segments for start in range(len(each) - length + 1)}
     return did_you_mean(typed.replace("_", "-"), parts, most=2)

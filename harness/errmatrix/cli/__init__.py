@@ -66,10 +66,7 @@ def main() -> None:
     except Exception as error:
         if os.environ.get("ERRMATRIX_DEBUG"):
             sys.excepthook(type(error), error, error.__traceback__)
-        _fail(
-            f"errmatrix itself failed: {type(error).__name__}: {error}. Set ERRMATRIX_DEBUG=1 to see where.",
-            3,
-        )
+        _fail(f"errmatrix itself failed: {type(error).__name__}: {error}. Set ERRMATRIX_DEBUG=1 to see where.", 3)
 
 
 def _fail(message: str, exit_code: int) -> NoReturn:

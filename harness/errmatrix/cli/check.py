@@ -24,8 +24,7 @@ def check(
     old: Annotated[Path, Argument(metavar="OLD", help="The baseline: a results file, or a folder of them.")],
     new: Annotated[Path, Argument(metavar="NEW", help="The results to judge.")],
     known: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Known changes. Default: ./errmatrix-known.toml, if it exists."),
+        Path | None, Option(metavar="FILE", help="Known changes. Default: ./errmatrix-known.toml, if it exists.")
     ] = None,
     fail_on: Annotated[
         list[str] | None,
@@ -39,19 +38,12 @@ def check(
     acknowledge: Annotated[
         bool, Option("--acknowledge", help="Add the current regressions to the known changes.")
     ] = False,
-    reason: Annotated[
-        str | None, Option(metavar="TEXT", help="With --acknowledge: why they are acceptable.")
-    ] = None,
-    link: Annotated[
-        str | None, Option(metavar="URL", help="With --acknowledge: the issue that tracks them.")
-    ] = None,
+    reason: Annotated[str | None, Option(metavar="TEXT", help="With --acknowledge: why they are acceptable.")] = None,
+    link: Annotated[str | None, Option(metavar="URL", help="With --acknowledge: the issue that tracks them.")] = None,
     keywords: Annotated[
-        list[str] | None,
-        Option("-k", metavar="TEXT", help="With --acknowledge: only cases with this in their id."),
+        list[str] | None, Option("-k", metavar="TEXT", help="With --acknowledge: only cases with this in their id.")
     ] = None,
-    verbose: Annotated[
-        bool, Option("--verbose", "-v", help="Show the changes that pass in full too.")
-    ] = False,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Show the changes that pass in full too.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Compare two recordings, and exit 1 if an error got worse."""
@@ -97,8 +89,7 @@ def check(
     if os.environ.get("GITHUB_ACTIONS") == "true":
         # The runner reads commands from both streams.
         output.write_raw(
-            "".join(f"{line}\n" for line in outputs.as_annotations(report)),
-            sys.stderr if as_json else sys.stdout,
+            "".join(f"{line}\n" for line in outputs.as_annotations(report)), sys.stderr if as_json else sys.stdout
         )
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         _append_summary(Path(summary), report, command)

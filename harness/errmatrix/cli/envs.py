@@ -14,9 +14,7 @@ if TYPE_CHECKING:
     from errmatrix.environments.releases import Release
 
 app = typer.Typer(
-    help="List and remove the environments that errmatrix builds.",
-    no_args_is_help=True,
-    rich_markup_mode=None,
+    help="List and remove the environments that errmatrix builds.", no_args_is_help=True, rich_markup_mode=None
 )
 
 
@@ -32,8 +30,7 @@ def list_environments(
     pillow: options.Pillow = None,
     everything: Annotated[bool, typer.Option("--all", help="Every release in the bundled table.")] = False,
     github_matrix: Annotated[
-        bool,
-        typer.Option("--github-matrix", help="Print the selection as a GitHub Actions matrix, on one line."),
+        bool, typer.Option("--github-matrix", help="Print the selection as a GitHub Actions matrix, on one line.")
     ] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -41,9 +38,7 @@ def list_environments(
     from errmatrix.environments.releases import LIBRARIES, listed_releases
 
     releases = (
-        [each for library in LIBRARIES for each in listed_releases(library)]
-        if everything
-        else _selected(torch, pillow)
+        [each for library in LIBRARIES for each in listed_releases(library)] if everything else _selected(torch, pillow)
     )
     if github_matrix:
         config = load_config()
@@ -106,9 +101,7 @@ def _list_cached(as_json: bool) -> None:
             numeric=[1],
         )
     else:
-        output.write(
-            f"No environment is cached in {cache.cache_root()}. --all lists the releases that can be built."
-        )
+        output.write(f"No environment is cached in {cache.cache_root()}. --all lists the releases that can be built.")
 
 
 @app.command()

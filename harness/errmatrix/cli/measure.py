@@ -66,10 +66,7 @@ def run(
         entries = fill_gaps(entries, selection, fleet, out / "corpus")
     if record(entries, fleet, RecordOptions(out, subset=bool(keywords))):
         _write_report(
-            build_matrix(load_results([out / "results"])),
-            out,
-            as_json,
-            {"errors": list(map(str, fleet.failures))},
+            build_matrix(load_results([out / "results"])), out, as_json, {"errors": list(map(str, fleet.failures))}
         )
     output.finish(fleet.failures)
 
@@ -81,25 +78,16 @@ def generate(
     device: options.Device = None,
     keywords: options.Keywords = None,
     cases: options.Cases = None,
-    corpus: Annotated[
-        Path | None, Option(metavar="DIR", help=f"Where to write. Default: ./{DEFAULT_CORPUS}.")
-    ] = None,
+    corpus: Annotated[Path | None, Option(metavar="DIR", help=f"Where to write. Default: ./{DEFAULT_CORPUS}.")] = None,
     seed: Annotated[int, Option(metavar="N", help="One seed gives one corpus.")] = 0,
     examples: Annotated[
-        int | None,
-        Option(min=1, metavar="N", help="Draws surveyed for each case. Default: 60, or 12 on a GPU."),
+        int | None, Option(min=1, metavar="N", help="Draws surveyed for each case. Default: 60, or 12 on a GPU.")
     ] = None,
     budget: Annotated[
         float | None,
-        Option(
-            min=0.001,
-            metavar="SECONDS",
-            help="Begin no case after this long. Default: none, or 600 on a GPU.",
-        ),
+        Option(min=0.001, metavar="SECONDS", help="Begin no case after this long. Default: none, or 600 on a GPU."),
     ] = None,
-    prune: Annotated[
-        bool, Option("--prune", help="Drop the repros that this run does not find again.")
-    ] = False,
+    prune: Annotated[bool, Option("--prune", help="Drop the repros that this run does not find again.")] = False,
     isolate: options.Isolate = False,
     blocking: options.Blocking = False,
     backend: options.Backend = None,
@@ -131,11 +119,7 @@ def generate(
         # With an environment missing, the same seed would give another corpus.
         output.finish(fleet.failures)
         report = generator.generate(
-            selected,
-            workers,
-            folder,
-            generator.GenerationOptions(seed, examples, prune, budget),
-            fleet.progress,
+            selected, workers, folder, generator.GenerationOptions(seed, examples, prune, budget), fleet.progress
         )
     if len(report.skipped) == len(selected):
         raise UsageError(
@@ -147,14 +131,16 @@ def generate(
         )
     if report.postponed:
         fleet.progress.warn(
-            f"The budget ran out before {counted(len(report.postponed), 'case')}, from {report.postponed[0]} on. Raise --budget, or use -k."
+            f"The budget ran out before {counted(len(report.postponed), 'case')}, from {report.postponed[0]} on. "
+            "Raise --budget, or use -k."
         )
     if as_json:
         output.write_json(asdict(report))
     else:
         repros = counted(sum(map(len, report.repros.values())), "repro")
         output.write(
-            f"{repros} of {counted(len(report.repros), 'case')} in {folder}: {report.added} added, {report.removed} removed."
+            f"{repros} of {counted(len(report.repros), 'case')} in {folder}: "
+            f"{report.added} added, {report.removed} removed."
         )
     output.finish(report.failures)
 
@@ -204,9 +190,7 @@ def record(
     selection = options.selection_from(config, keywords, cases, corpus)
     entries = selection.entries()
     _check_repros(entries, set(selection.user_cases), fleet.progress)
-    wanted = recorder.RecordOptions(
-        out or config.out or options.DEFAULT_OUT, name, bool(keywords), resume, confirm
-    )
+    wanted = recorder.RecordOptions(out or config.out or options.DEFAULT_OUT, name, bool(keywords), resume, confirm)
     recorded = recorder.record(entries, fleet, wanted)
     if as_json:
         files = [
@@ -238,8 +222,7 @@ def report(
     out: options.Out = None,
     findings: Annotated[bool, Option("--findings", help="Also write findings.md.")] = False,
     causes: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="TOML that groups findings by root cause. Implies --findings."),
+        Path | None, Option(metavar="FILE", help="TOML that groups findings by root cause. Implies --findings.")
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -253,9 +236,7 @@ def report(
     matrix = build_matrix(load_results(results))
     extra = {}
     if findings or causes:
-        write_atomically(
-            out / "findings.md", render_findings(matrix, read_root_causes(causes) if causes else ())
-        )
+        write_atomically(out / "findings.md", render_findings(matrix, read_root_causes(causes) if causes else ()))
         extra["findings"] = str(out / "findings.md")
     _write_report(matrix, out, as_json, extra)
 
@@ -275,23 +256,20 @@ def _write_report(matrix: "Matrix", out: Path, as_json: bool, extra: dict[str, A
     output.write_table(header, rows, numeric=range(1, len(header)))
     regressions = list(
         dict.fromkeys(
-            f"  {step.change.kind}: {one_line(step.row.case)}, from {one_line(matrix.title(step.old))} to {one_line(matrix.labels[step.new])}"
+            f"  {step.change.kind}: {one_line(step.row.case)}, "
+            f"from {one_line(matrix.title(step.old))} to {one_line(matrix.labels[step.new])}"
             for step in matrix.regressions
         )
     )
     if regressions:
-        more = (
-            [f"  and {len(regressions) - SHOWN_REGRESSIONS} more"]
-            if len(regressions) > SHOWN_REGRESSIONS
-            else []
-        )
+        more = [f"  and {len(regressions) - SHOWN_REGRESSIONS} more"] if len(regressions) > SHOWN_REGRESSIONS else []
         output.write(
-            "\n".join(["", "Regressions, newest and worst first", *regressions[:SHOWN_REGRESSIONS], *more]),
-            "bold",
+            "\n".join(["", "Regressions, newest and worst first", *regressions[:SHOWN_REGRESSIONS], *more]), "bold"
         )
     note = "" if matrix.measured_cuda else f" {CUDA_NOT_MEASURED}"
     output.write(
-        f"\n{counted(len(matrix.rows), 'repro')} of {counted(len(matrix.cases), 'case')}; scores run from 0 to 100.{note}"
+        f"\n{counted(len(matrix.rows), 'repro')} of {counted(len(matrix.cases), 'case')}; "
+        f"scores run from 0 to 100.{note}"
     )
     output.write(str(paths["page"].absolute()))
 
@@ -323,6 +301,4 @@ def list_cases(
         [[entry.info.id, str(len(entry.repros)), entry.info.cause] for entry in entries],
         numeric=[1],
     )
-    output.write(
-        f"\n{counted(len(entries), 'case')}, {counted(sum(len(entry.repros) for entry in entries), 'repro')}"
-    )
+    output.write(f"\n{counted(len(entries), 'case')}, {counted(sum(len(entry.repros) for entry in entries), 'repro')}")

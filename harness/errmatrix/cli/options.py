@@ -44,14 +44,11 @@ Backend = Annotated[
     Option("--torch-backend", metavar="NAME", help="A build from PyTorch's own index; cpu is the small one."),
 ]
 Discard = Annotated[
-    bool,
-    Option("--discard", help="Remove each environment that had to be built, and its downloads, after use."),
+    bool, Option("--discard", help="Remove each environment that had to be built, and its downloads, after use.")
 ]
 Jobs = Annotated[
     int | None,
-    Option(
-        "--jobs", "-j", min=1, metavar="N", help="Scripts that run at once. Default: the number of cores."
-    ),
+    Option("--jobs", "-j", min=1, metavar="N", help="Scripts that run at once. Default: the number of cores."),
 ]
 Timeout = Annotated[
     float | None,
@@ -69,25 +66,16 @@ Keywords = Annotated[
     list[str] | None, Option("-k", metavar="TEXT", help="Only cases with this in their id. Repeatable.")
 ]
 Cases = Annotated[
-    list[Path] | None,
-    Option("--cases", metavar="DIR", help="Case files to add to the built-in ones. Repeatable."),
+    list[Path] | None, Option("--cases", metavar="DIR", help="Case files to add to the built-in ones. Repeatable.")
 ]
-Corpus = Annotated[
-    Path | None, Option("--corpus", metavar="DIR", help="A corpus in place of the bundled one.")
-]
+Corpus = Annotated[Path | None, Option("--corpus", metavar="DIR", help="A corpus in place of the bundled one.")]
 
-Out = Annotated[
-    Path | None, Option("--out", metavar="DIR", help=f"Where to write. Default: ./{DEFAULT_OUT}.")
-]
+Out = Annotated[Path | None, Option("--out", metavar="DIR", help=f"Where to write. Default: ./{DEFAULT_OUT}.")]
 Recorded = Annotated[
     list[Path] | None,
-    Option(
-        "--results", metavar="PATH", help="Results to read in place of the published history. Repeatable."
-    ),
+    Option("--results", metavar="PATH", help="Results to read in place of the published history. Repeatable."),
 ]
-Json = Annotated[
-    bool, Option("--json", help="Print one JSON document, and nothing else, on standard output.")
-]
+Json = Annotated[bool, Option("--json", help="Print one JSON document, and nothing else, on standard output.")]
 
 
 def targets_from(
@@ -122,12 +110,7 @@ def fleet_from(
         raise UsageError("--launch-blocking concerns a GPU. Add --device cuda, or leave it out.")
     settings = WorkerSettings(isolate=isolate, launch_blocking=blocking, timeout=timeout)
     return Fleet(
-        targets,
-        devices,
-        settings,
-        BuildOptions(backend or config.torch_backend, discard),
-        jobs,
-        TerminalProgress(),
+        targets, devices, settings, BuildOptions(backend or config.torch_backend, discard), jobs, TerminalProgress()
     )
 
 

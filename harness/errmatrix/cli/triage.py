@@ -21,9 +21,7 @@ ReproId = Annotated[
 
 def show(
     case: Annotated[str, Argument(metavar="CASE", help="A case id, or a part of one.")],
-    more_results: Annotated[
-        list[Path] | None, Argument(metavar="[RESULTS]...", help="The same as --results.")
-    ] = None,
+    more_results: Annotated[list[Path] | None, Argument(metavar="[RESULTS]...", help="The same as --results.")] = None,
     results: options.Recorded = None,
     repro: ReproId = None,
     script: Annotated[bool, Option("--script", help="Print just the script.")] = False,
@@ -67,9 +65,7 @@ def try_(
     pillow: options.Pillow = None,
     python: options.Python = None,
     device: options.Device = None,
-    repeat: Annotated[
-        int, Option(min=1, metavar="N", help="Run each script N times, to see how stable it is.")
-    ] = 1,
+    repeat: Annotated[int, Option(min=1, metavar="N", help="Run each script N times, to see how stable it is.")] = 1,
     memory: Annotated[float, Option(min=0.1, max=1e6, metavar="GB", help="What a script may allocate.")] = 4,
     blocking: options.Blocking = False,
     backend: options.Backend = None,
@@ -88,14 +84,7 @@ def try_(
     config = load_config()
     targets = options.targets_from(config, torch, pillow, python)
     fleet = options.fleet_from(
-        config,
-        targets,
-        device,
-        blocking=blocking,
-        backend=backend,
-        discard=discard,
-        jobs=jobs,
-        timeout=timeout,
+        config, targets, device, blocking=blocking, backend=backend, discard=discard, jobs=jobs, timeout=timeout
     )
     fleet.settings = replace(fleet.settings, memory_gb=memory)
     attempts = try_scripts(scripts, fleet, repeat)
@@ -118,21 +107,13 @@ def try_(
 
 
 def bisect(
-    subject: Annotated[
-        str, Argument(metavar="CASE|SCRIPT", help="A case id or a part of one, or a Python file.")
-    ],
-    torch: Annotated[
-        str | None, Option("--torch", metavar="A..B", help="The torch releases to search.")
-    ] = None,
-    pillow: Annotated[
-        str | None, Option("--pillow", metavar="A..B", help="The Pillow releases to search.")
-    ] = None,
+    subject: Annotated[str, Argument(metavar="CASE|SCRIPT", help="A case id or a part of one, or a Python file.")],
+    torch: Annotated[str | None, Option("--torch", metavar="A..B", help="The torch releases to search.")] = None,
+    pillow: Annotated[str | None, Option("--pillow", metavar="A..B", help="The Pillow releases to search.")] = None,
     repro: ReproId = None,
     results: Annotated[
         list[Path] | None,
-        Option(
-            "--results", metavar="PATH", help="Results to use before building, beside the published history."
-        ),
+        Option("--results", metavar="PATH", help="Results to use before building, beside the published history."),
     ] = None,
     fresh: Annotated[bool, Option("--fresh", help="Run every step, and use no recorded result.")] = False,
     device: options.Device = None,
@@ -165,12 +146,7 @@ def bisect(
     source = _case_or_script(subject, repro, config, cases, corpus)
     records = [] if fresh else [published_history(), *([load_matrix(results)] if results else [])]
     asked = Subject(
-        source,
-        library,
-        replace(fleet.settings, device=fleet.devices[0]),
-        fleet.build,
-        records,
-        fleet.progress,
+        source, library, replace(fleet.settings, device=fleet.devices[0]), fleet.build, records, fleet.progress
     )
     found = bisection.bisect(releases, asked.observe, asked.cost, fleet.progress)
     repro_id = None if isinstance(source, Path) else source.repros[found.script].id
@@ -208,9 +184,7 @@ def explain(
 
     from_stdin = log is None or str(log) == "-"
     if from_stdin and sys.stdin.isatty():
-        output.write(
-            "Paste the traceback, then press Ctrl-D (on Windows, Ctrl-Z and Enter).", stream=sys.stderr
-        )
+        output.write("Paste the traceback, then press Ctrl-D (on Windows, Ctrl-Z and Enter).", stream=sys.stderr)
     found = explain(sys.stdin.buffer if from_stdin or log is None else log, load_matrix(results or ()))
     if as_json:
         output.write_json(answers.explanation_json(found))

@@ -9,7 +9,7 @@ from errmatrix.errors import UsageError, did_you_mean
 from errmatrix.grading.checks import is_internal_assertion
 from errmatrix.grading.grader import FACT_CHECKS, grade
 from errmatrix.grading.rows import grade_row, graded_outcome
-from errmatrix.messages import behaviour
+from errmatrix.messages import behaviour, signature
 from errmatrix.model import Environment, Outcome, Row
 
 # Worst first.
@@ -80,11 +80,12 @@ def compare(old: Row, new: Row) -> Change | None:
 def _compare_rejections(old: Row, new: Row) -> Change | None:
     if behaviour(old.outcome) == behaviour(new.outcome) and old.outcome.phase == new.outcome.phase:
         return None
+    if signature(old.outcome) == signature(new.outcome) and old.outcome.phase == new.outcome.phase:
+        # Only numbers differ. A message can quote stray memory, which must never turn a build red.
+        return Change("reworded")
     misses = _except_misses(old.outcome, new.outcome)
     if old.outcome.kind != new.outcome.kind:
-        return Change(
-            "device-assert" if new.outcome.kind == "device_assert" else "improved", except_misses=misses
-        )
+        return Change("device-assert" if new.outcome.kind == "device_assert" else "improved", except_misses=misses)
     before, after = grade_row(old), grade_row(new)
     lost = _lost_facts(old, new)
     found = {
@@ -127,9 +128,7 @@ def _except_misses(old: Outcome, new: Outcome) -> str | None:
 def package_differences(old: Environment, new: Environment) -> dict[str, tuple[str | None, str | None]]:
     before, after = {**old.packages, "python": old.python}, {**new.packages, "python": new.python}
     return {
-        name: (before.get(name), after.get(name))
-        for name in {**before, **after}
-        if before.get(name) != after.get(name)
+        name: (before.get(name), after.get(name)) for name in {**before, **after} if before.get(name) != after.get(name)
     }
 
 

@@ -84,31 +84,21 @@ class Judge:
         for entry in known:
             self._known[entry.case].append(entry)
 
-    def judge(
-        self, old_environment: Environment, environment: Environment, old: Row, new: Row
-    ) -> Difference | None:
+    def judge(self, old_environment: Environment, environment: Environment, old: Row, new: Row) -> Difference | None:
         change = compare(old, new)
         if change is None:
             return None
         entries = [
-            each
-            for each in self._known[new.case]
-            if each.concerns(new, change) and each.applies_to(environment)
+            each for each in self._known[new.case] if each.concerns(new, change) and each.applies_to(environment)
         ]
         self.used.update(entries)
         excused = is_covered(change, entries, self.fail_on)
         fails = not excused and any(kind in self.fail_on for kind in change.kinds)
-        return Difference(
-            old_environment, environment, old, new, change, tuple(entries) if excused else (), fails
-        )
+        return Difference(old_environment, environment, old, new, change, tuple(entries) if excused else (), fails)
 
 
 def check(
-    old: Path | str,
-    new: Path | str,
-    *,
-    known: Path | str | None = None,
-    fail_on: Collection[str] = REGRESSIONS,
+    old: Path | str, new: Path | str, *, known: Path | str | None = None, fail_on: Collection[str] = REGRESSIONS
 ) -> CheckReport:
     """Compare two results files, or two folders of them. Both sides are graded afresh."""
     before, after = load_results([old]), load_results([new])
@@ -131,9 +121,7 @@ def check(
         and any(entry.case in cases and entry.applies_to(env) for env, cases in compared_cases)
     ]
     paired = {pairing.new.name for pairing in pairings}
-    return CheckReport(
-        pairings, differences, stale, sorted({each.environment.name for each in after} - paired)
-    )
+    return CheckReport(pairings, differences, stale, sorted({each.environment.name for each in after} - paired))
 
 
 def acknowledge(
@@ -141,9 +129,7 @@ def acknowledge(
 ) -> int:
     """Add the report's failures, or those whose case has a keyword, to a known-changes file."""
     chosen = set(matching({each.new.case for each in report.failures}, keywords))
-    changes = [
-        (each.new, each.change, each.environment) for each in report.failures if each.new.case in chosen
-    ]
+    changes = [(each.new, each.change, each.environment) for each in report.failures if each.new.case in chosen]
     entries = entries_for(changes, reason, link)
     if entries:
         append_known(path, entries)
@@ -177,9 +163,7 @@ def pair_up(old: Sequence[Results], new: Sequence[Results]) -> list[tuple[Result
 
 def _compare_results(old: Results, new: Results, judge: Judge) -> tuple[Pairing, list[Difference]]:
     pairing = Pairing(
-        old.environment,
-        new.environment,
-        missing=sorted(old.environment.installed - new.environment.installed),
+        old.environment, new.environment, missing=sorted(old.environment.installed - new.environment.installed)
     )
     earlier = {row.key: row for row in old.results}
     differences = []

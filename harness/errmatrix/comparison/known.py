@@ -73,9 +73,7 @@ def read_known(path: Path, case_ids: Collection[str]) -> list[KnownChange]:
     entries = table.get("change", [])
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         raise UsageError(f"{path}: start each entry with [[change]], in double brackets.")
-    return [
-        _read_entry(entry, f"{path}, entry {number}", case_ids) for number, entry in enumerate(entries, 1)
-    ]
+    return [_read_entry(entry, f"{path}, entry {number}", case_ids) for number, entry in enumerate(entries, 1)]
 
 
 def _read_entry(table: dict[str, Any], where: str, case_ids: Collection[str]) -> KnownChange:
@@ -84,9 +82,7 @@ def _read_entry(table: dict[str, Any], where: str, case_ids: Collection[str]) ->
     try:
         entry = msgspec.convert(fields, KnownChange)
     except msgspec.ValidationError as error:
-        raise UsageError(
-            f"{where}: {error}. An entry needs case, kind and reason, each in quotes."
-        ) from error
+        raise UsageError(f"{where}: {error}. An entry needs case, kind and reason, each in quotes.") from error
     entry = msgspec.structs.replace(entry, case=entry.case.lower(), kind=canonical_kind(entry.kind))
     for label, typed, choices in [
         ("case", entry.case, case_ids),
@@ -126,10 +122,7 @@ def entries_for(
     for row, change, environment in changes:
         for kind in change.kinds:
             facts = change.lost if kind == "fact-lost" else ()
-            scope = (
-                _versions_from(environment),
-                environment.name if environment.device_type != "cpu" else None,
-            )
+            scope = (_versions_from(environment), environment.name if environment.device_type != "cpu" else None)
             groups[row.case, kind, facts, *scope].append(row.repro)
     return [
         KnownChange(case, kind, reason, tuple(sorted(set(repros))), facts, name, versions, link)
@@ -148,17 +141,13 @@ def append_known(path: Path, entries: Sequence[KnownChange]) -> None:
     """Add entries, and keep the file's comments, layout and line endings."""
     import tomlkit
 
-    text = (
-        read_text(path)
-        if path.exists()
-        else f"# Changes that `errmatrix check` lets pass.\nformat = {FORMAT}\n"
-    )
+    text = read_text(path) if path.exists() else f"# Changes that `errmatrix check` lets pass.\nformat = {FORMAT}\n"
     newline = "\r\n" if "\r\n" in text else "\n"
     document = tomlkit.parse(unix_newlines(text))
     tables = [msgspec.json.decode(msgspec.json.encode(entry)) for entry in entries]
     if isinstance(document.get("change"), tomlkit.items.Array):
         for table in tables:
-            document["change"].append(table)  # type: ignore[union-attr]
+            document["change"].append(table)
         updated = document.as_string()
     else:
         updated = document.as_string().rstrip("\n") + "\n\n" + tomlkit.dumps({"change": tables})

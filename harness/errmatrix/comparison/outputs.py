@@ -69,9 +69,7 @@ def as_junit(report: CheckReport) -> bytes:
                 )
                 ElementTree.SubElement(test, tag, attributes).text = visible(wording.as_text(difference))
         for row in pairing.not_run:
-            ElementTree.SubElement(
-                _test(suite, pairing, f"{row.case}[{row.repro}]"), "error", message="not run"
-            )
+            ElementTree.SubElement(_test(suite, pairing, f"{row.case}[{row.repro}]"), "error", message="not run")
         for package in pairing.missing:
             ElementTree.SubElement(_test(suite, pairing, package), "error", message="the package is missing")
     for element in [root, *root]:
@@ -88,9 +86,7 @@ def _test(suite: ElementTree.Element, pairing: Pairing, name: str) -> ElementTre
 def as_step_summary(report: CheckReport, acknowledge: str, room: int = SUMMARY_BYTES) -> str:
     """Markdown of at most `room` bytes, worst first."""
     parts = ["## errmatrix", markdown_text(wording.verdict(report))]
-    parts += [
-        markdown_text(notice) for notice in [*report.faults, *map(wording.stale_notice, report.stale)][:50]
-    ]
+    parts += [markdown_text(notice) for notice in [*report.faults, *map(wording.stale_notice, report.stale)][:50]]
     if report.failures:
         parts += ["To accept these changes:", markdown_block(acknowledge, "sh")]
     room -= len("\n\n".join(parts).encode()) + 200
@@ -98,7 +94,8 @@ def as_step_summary(report: CheckReport, acknowledge: str, room: int = SUMMARY_B
         return ""
     for shown, difference in enumerate(report.failures):
         lines = "\n".join(f"- {label}: {markdown_text(text)}" for label, text in wording.facts_of(difference))
-        section = f"### {markdown_text(wording.headline(difference))}\n\n{lines}\n\n{markdown_block(wording.script_of(difference), 'python')}"
+        script = markdown_block(wording.script_of(difference), "python")
+        section = f"### {markdown_text(wording.headline(difference))}\n\n{lines}\n\n{script}"
         room -= len(section.encode()) + 2
         if room < 0:
             parts.append(f"{counted(len(report.failures) - shown, 'more is', 'more are')} in the job's log.")

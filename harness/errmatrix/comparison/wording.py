@@ -16,7 +16,7 @@ MESSAGE_WIDTH = 600
 
 def headline(difference: Difference) -> str:
     lost = f" ({', '.join(difference.change.lost)})" if difference.change.lost else ""
-    return f"{', '.join(difference.change.kinds)}{lost}: {one_line(difference.new.case)} [{one_line(difference.new.repro)}]"
+    return one_line(f"{', '.join(difference.change.kinds)}{lost}: {difference.new.case} [{difference.new.repro}]")
 
 
 def facts_of(difference: Difference) -> list[tuple[str, str]]:
@@ -38,10 +38,7 @@ def facts_of(difference: Difference) -> list[tuple[str, str]]:
         lines.append(("note", f"`except {difference.change.except_misses}` no longer catches this"))
     packages = package_differences(difference.old_environment, difference.environment)
     lines.append(
-        (
-            "packages",
-            ", ".join(f"{name} {was} -> {now}" for name, (was, now) in packages.items()) or "none differ",
-        )
+        ("packages", ", ".join(f"{name} {was} -> {now}" for name, (was, now) in packages.items()) or "none differ")
     )
     lines += [("known", entry.reason) for entry in difference.known]
     return [(label, one_line(text, MESSAGE_WIDTH)) for label, text in lines]
@@ -84,7 +81,6 @@ def verdict(report: CheckReport) -> str:
         if report.faults
         else "No regressions"
     )
-    added, removed = (
-        sum(getattr(pairing, side) for pairing in report.pairings) for side in ("added", "removed")
-    )
-    return f"{opening} in {counted(compared, 'repro')} compared; {known} known, {counted(others, 'other change')}, {added} added, {removed} removed."
+    added, removed = (sum(getattr(pairing, side) for pairing in report.pairings) for side in ("added", "removed"))
+    rest = f"{known} known, {counted(others, 'other change')}, {added} added, {removed} removed"
+    return f"{opening} in {counted(compared, 'repro')} compared; {rest}."

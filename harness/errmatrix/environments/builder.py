@@ -77,7 +77,7 @@ def provide(release: Release, options: BuildOptions, progress: Progress = SILENT
 
 def resolve_unlisted(release: Release, options: BuildOptions, progress: Progress = SILENT) -> Release:
     """Ask the index for a release that is newer than the table."""
-    requirement = release.library
+    requirement: str = release.library
     if release.version != "latest":
         requirement += f"=={release.version}" + (".*" if release.version.count(".") < 2 else "")
     progress.say(f"Asking the package index for {release}")
@@ -99,9 +99,7 @@ def resolve_unlisted(release: Release, options: BuildOptions, progress: Progress
             if release.version == "latest":
                 raise
             raise unknown_release(release.library, release.version) from None
-        pins = compile_pins(
-            f"{release.library}=={version}", *(f"{n}>=0.5" for n in COMPANIONS[release.library])
-        )
+        pins = compile_pins(f"{release.library}=={version}", *(f"{n}>=0.5" for n in COMPANIONS[release.library]))
         found = run_tool(
             [python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"], workdir, installer.variables
         )
@@ -146,9 +144,7 @@ def _check_disk(release: Release, folder: Path, options: BuildOptions, progress:
             "or set ERRMATRIX_CACHE_DIR to a larger disk."
         )
     time = "one to three minutes" if release.library == "torch" else "a few seconds"
-    progress.say(
-        f"{release} is not cached: building it takes up to {needed:g} GB ({free:.0f} GB free) and {time}"
-    )
+    progress.say(f"{release} is not cached: building it takes up to {needed:g} GB ({free:.0f} GB free) and {time}")
 
 
 def _verify(release: Release, folder: Path, packages: list[str], installer: Installer) -> None:
@@ -158,9 +154,7 @@ def _verify(release: Release, folder: Path, packages: list[str], installer: Inst
     status, output, errors = run_tool(command, installer.workdir, installer.variables)
     if status:
         reason = (errors.strip().splitlines() or [f"exit status {status}"])[-1]
-        raise EnvironmentFailure(
-            f"{release} installed but does not import: {reason}. Choose another release."
-        )
+        raise EnvironmentFailure(f"{release} installed but does not import: {reason}. Choose another release.")
     for package, version in json.loads(output.splitlines()[-1]).items():
         if Version(version).release != Version(release.pins[package]).release:
             raise EnvironmentFailure(

@@ -91,9 +91,7 @@ def cached_environments() -> list[CachedEnvironment]:
 
 
 def _size(folder: Path) -> int:
-    return sum(
-        os.lstat(os.path.join(root, name)).st_size for root, _, names in os.walk(folder) for name in names
-    )
+    return sum(os.lstat(os.path.join(root, name)).st_size for root, _, names in os.walk(folder) for name in names)
 
 
 def remove(folder: Path) -> None:

@@ -62,11 +62,7 @@ class Fleet:
         def visit(turn: int) -> list[Result]:
             target, devices = pending[turn]
             done = []
-            with (
-                names.turn(turn),
-                self._collecting_failures(),
-                target.interpreter(self.build, self.progress) as python,
-            ):
+            with names.turn(turn), self._collecting_failures(), target.interpreter(self.build, self.progress) as python:
                 for device in devices:
                     settings = replace(self.settings, device=device, children=max(1, cores // at_once))
                     with (

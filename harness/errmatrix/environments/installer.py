@@ -115,9 +115,7 @@ class Installer:
 
 def _pip_index() -> str | None:
     """The index that the user gave pip, unless uv has been given one too."""
-    uv_files = [
-        folder / "uv.toml" for folder in (user_config_path("uv"), Path.home() / ".config/uv", Path("/etc/uv"))
-    ]
+    uv_files = [folder / "uv.toml" for folder in (user_config_path("uv"), Path.home() / ".config/uv", Path("/etc/uv"))]
     if any(os.environ.get(name) for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_CONFIG_FILE")) or any(
         file.is_file() and b"index" in file.read_bytes() for file in uv_files
     ):

@@ -12,10 +12,7 @@ from errmatrix.errors import UsageError
 
 Library = Literal["torch", "pillow"]
 LIBRARIES: tuple[Library, ...] = ("torch", "pillow")
-COMPANIONS: dict[Library, tuple[str, ...]] = {
-    "torch": ("torchvision", "pillow", "numpy"),
-    "pillow": ("numpy",),
-}
+COMPANIONS: dict[Library, tuple[str, ...]] = {"torch": ("torchvision", "pillow", "numpy"), "pillow": ("numpy",)}
 # For a release newer than the table, of which nothing else is known.
 UNLISTED_PYTHONS = ("3.12", "3.13", "3.11", "3.14")
 
@@ -89,9 +86,7 @@ def releases_between(library: Library, span: str) -> list[Release]:
     first, last = (find_release(library, end) for end in ends)
     low, high = Version(first.version), Version(last.version)
     if low >= high:
-        raise UsageError(
-            f"--{library} {span}: {first.version} is not older than {last.version}. Use OLD..NEW."
-        )
+        raise UsageError(f"--{library} {span}: {first.version} is not older than {last.version}. Use OLD..NEW.")
     return [first, *(each for each in listed_releases(library) if low < Version(each.version) < high), last]
 
 

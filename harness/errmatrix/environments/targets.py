@@ -41,9 +41,7 @@ class Target:
                 yield python
 
     @contextmanager
-    def worker(
-        self, python: Path, settings: WorkerSettings, *, needs_library: bool = True
-    ) -> Iterator[Worker]:
+    def worker(self, python: Path, settings: WorkerSettings, *, needs_library: bool = True) -> Iterator[Worker]:
         with Worker(python, settings, managed=isinstance(self.source, Release), label=str(self)) as worker:
             if needs_library and not worker.environment.installed & {"torch", "pillow"}:
                 raise EnvironmentFailure(
@@ -58,9 +56,7 @@ class Target:
         return ["cpu"] if is_pillow and "cpu" in devices else list(devices)
 
 
-def select_targets(
-    torch: Sequence[str] = (), pillow: Sequence[str] = (), pythons: Sequence[str] = ()
-) -> list[Target]:
+def select_targets(torch: Sequence[str] = (), pillow: Sequence[str] = (), pythons: Sequence[str] = ()) -> list[Target]:
     """The selectors add up. With none, the target is the current interpreter."""
     releases = select_releases("torch", list(torch)) + select_releases("pillow", list(pillow))
     interpreters = dict.fromkeys(map(find_interpreter, pythons))
@@ -82,26 +78,20 @@ def find_interpreter(typed: str) -> Path:
         raise UsageError(f"--python {typed} does not exist. {way_out}")
     probe = [str(path), "-S", "-c", "import sys; print('python %d %d' % sys.version_info[:2])"]
     try:
-        answer = subprocess.run(
-            probe, stdin=subprocess.DEVNULL, capture_output=True, timeout=PROBE_SECONDS
-        ).stdout
+        answer = subprocess.run(probe, stdin=subprocess.DEVNULL, capture_output=True, timeout=PROBE_SECONDS).stdout
     except (OSError, subprocess.TimeoutExpired):
         answer = b""
     version = re.search(rb"^python (\d+) (\d+)\s*$", answer, re.MULTILINE)
     if not version:
         raise UsageError(f"--python {typed} is not a Python interpreter. {way_out}")
     if (int(version[1]), int(version[2])) < OLDEST_PYTHON:
-        raise UsageError(
-            f"--python {typed} is Python {int(version[1])}.{int(version[2])}. Use Python 3.8 or later."
-        )
+        raise UsageError(f"--python {typed} is Python {int(version[1])}.{int(version[2])}. Use Python 3.8 or later.")
     return path
 
 
 def announce_cost(targets: Sequence[Target], options: BuildOptions, progress: Progress) -> None:
     releases = [target.source for target in targets if isinstance(target.source, Release)]
-    sizes = [
-        gigabytes_needed(release, options.backend) for release in releases if not is_cached(release, options)
-    ]
+    sizes = [gigabytes_needed(release, options.backend) for release in releases if not is_cached(release, options)]
     if len(sizes) < 2:
         return
     if options.discard:

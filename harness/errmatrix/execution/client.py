@@ -48,9 +48,7 @@ class _ServerDied(Exception):
 class Worker:
     """One server process in one environment. Use it as a context manager."""
 
-    def __init__(
-        self, python: Path, settings: WorkerSettings, *, managed: bool = False, label: str = ""
-    ) -> None:
+    def __init__(self, python: Path, settings: WorkerSettings, *, managed: bool = False, label: str = "") -> None:
         self.python, self.settings, self.label = python, settings, label or str(python)
         self._variables = settings.variables(managed=managed)
         self._resources = ExitStack()
@@ -136,17 +134,13 @@ class Worker:
                 start_new_session=True,
             )
         except OSError as error:
-            raise EnvironmentFailure(
-                f"Cannot start {self.label}: {error}. Check the path and the disk."
-            ) from error
+            raise EnvironmentFailure(f"Cannot start {self.label}: {error}. Check the path and the disk.") from error
         self._resources.callback(_stop, self._process)
         self._resources.enter_context(supervised(self._process))
 
     def _describe(self, hello: dict[str, Any]) -> Environment:
         gpu = msgspec.convert(hello["gpu"], Gpu | None)
-        found = Environment(
-            "", hello["python"], self.settings.device_type, hello["packages"], hello["platform"], gpu
-        )
+        found = Environment("", hello["python"], self.settings.device_type, hello["packages"], hello["platform"], gpu)
         device = self.settings.device.replace(":", "") + ("-blocking" if gpu and gpu.launch_blocking else "")
         python = ".".join(found.python.split(".")[:2])
         name = f"{found.library}-{found.version}-py{python}-{found.platform}-{device}"
@@ -160,17 +154,13 @@ class Worker:
             with suppress(ValueError):
                 message: dict[str, Any] = json.loads(line[start:])
                 if start >= 0 and "failure" in message:
-                    raise EnvironmentFailure(
-                        f"Cannot use {self.label} on {self.settings.device}: {message['failure']}"
-                    )
+                    raise EnvironmentFailure(f"Cannot use {self.label} on {self.settings.device}: {message['failure']}")
                 if start >= 0 and not {"hello", "outcome"}.isdisjoint(message):
                     return message
         stop_if_interrupted()
         raise _ServerDied
 
-    def _exchange(
-        self, jobs: list[Job], outcomes: dict[Job, Outcome], advance: Callable[[int], None]
-    ) -> None:
+    def _exchange(self, jobs: list[Job], outcomes: dict[Job, Outcome], advance: Callable[[int], None]) -> None:
         assert self._process.stdin is not None
         requests = [self._request(number, job) for number, job in enumerate(jobs)]
         try:
@@ -189,12 +179,7 @@ class Worker:
         if job.path:
             return {**request, "alone": True, "path": str(job.path.absolute()), "cwd": str(Path.cwd())}
         script = for_device(job.script, self.settings.device_type)
-        return {
-            **request,
-            "source": script.source,
-            "call": _call_lines(script),
-            "legitimate_if": script.legitimate_if,
-        }
+        return {**request, "source": script.source, "call": _call_lines(script), "legitimate_if": script.legitimate_if}
 
     def _read_outcome(self, reply: dict[str, Any], request: dict[str, Any]) -> Outcome:
         fields = {key: self._mask(value) for key, value in reply["outcome"].items()}
@@ -225,8 +210,7 @@ def _placeholders(hello: dict[str, Any]) -> list[tuple[re.Pattern[str], str]]:
         paths.update({home: f"<env>/{package}" for home in homes if not home.startswith(tuple(paths))})
     found = [(re.escape(hello["scratch"]) + r"(?:[/\\]\d+)?", "<scratch>")]
     found += [
-        (rf"(?<![\w.>]){re.escape(path)}(?![\w.-])", paths[path])
-        for path in sorted(paths, key=len, reverse=True)
+        (rf"(?<![\w.>]){re.escape(path)}(?![\w.-])", paths[path]) for path in sorted(paths, key=len, reverse=True)
     ]
     return [(re.compile(pattern), name) for pattern, name in found]
 

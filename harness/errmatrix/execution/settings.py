@@ -58,9 +58,7 @@ class WorkerSettings:
         variables = {name: value for name, value in os.environ.items() if name not in dropped}
         variables.update(dict.fromkeys(THREAD_VARIABLES, "1"), PYTHONHASHSEED="0")
         if "PYTHONPATH" in variables:
-            folders = [
-                str(Path(part).absolute()) for part in variables["PYTHONPATH"].split(os.pathsep) if part
-            ]
+            folders = [str(Path(part).absolute()) for part in variables["PYTHONPATH"].split(os.pathsep) if part]
             variables["PYTHONPATH"] = os.pathsep.join(folders)
         if self.device_type == "cuda" and self.launch_blocking:
             variables["CUDA_LAUNCH_BLOCKING"] = "1"
@@ -87,7 +85,5 @@ def parse_devices(selectors: list[str]) -> list[str]:
     devices = [part.strip().lower() for selector in selectors for part in selector.split(",")]
     for device in devices:
         if not re.fullmatch(r"cpu|cuda(:[0-9]{1,3})?", device):
-            raise UsageError(
-                f"--device {device!r} is not supported. Use cpu, cuda or cuda:N, or several as cpu,cuda."
-            )
+            raise UsageError(f"--device {device!r} is not supported. Use cpu, cuda or cuda:N, or several as cpu,cuda.")
     return list(dict.fromkeys(devices)) or ["cpu"]

@@ -45,9 +45,7 @@ class GenerationReport:
 
     @property
     def failures(self) -> list[UsageError]:
-        return [
-            UsageError(f"Case {case_id} got no repro: {problem}.") for case_id, problem in self.broken.items()
-        ]
+        return [UsageError(f"Case {case_id} got no repro: {problem}.") for case_id, problem in self.broken.items()]
 
 
 class NoRepro(Exception):
@@ -56,9 +54,7 @@ class NoRepro(Exception):
 
 def check_destination(corpus: Path) -> None:
     if corpus.resolve().is_relative_to(Path(__file__).resolve().parents[1]):
-        raise UsageError(
-            f"--corpus {corpus} lies inside the installed errmatrix. Choose a folder of your own."
-        )
+        raise UsageError(f"--corpus {corpus} lies inside the installed errmatrix. Choose a folder of your own.")
     if corpus.exists() and not corpus.is_dir():
         raise UsageError(f"--corpus {corpus} is a file. Choose a folder.")
 
@@ -97,12 +93,7 @@ def generate(
 
 
 def _store(
-    corpus: Path,
-    case: Case,
-    stored: Entry,
-    found: list[Repro],
-    options: GenerationOptions,
-    report: GenerationReport,
+    corpus: Path, case: Case, stored: Entry, found: list[Repro], options: GenerationOptions, report: GenerationReport
 ) -> None:
     # One script is one row, even if other environments would have given it another grading script.
     kept = {} if options.prune else {(repro.script, repro.control): repro for repro in stored.repros}
@@ -129,14 +120,13 @@ def generate_case(
     if not any(can_run(worker.environment, case.info, surveyed[0].script) for worker in workers):
         # A case for a GPU alone gets into a corpus that was generated without one through its pins.
         has_torch = any(worker.environment.library == "torch" for worker in workers)
-        return [
-            _as_repro(case, each, None, ()) for each in pinned if has_torch and "cpu" not in case.info.devices
-        ]
+        return [_as_repro(case, each, None, ()) for each in pinned if has_torch and "cpu" not in case.info.devices]
 
     found = behaviours(surveyed, trials.signatures(surveyed))
     if not found:
         raise NoRepro(
-            f"its control fails in every environment: {trials.complaint}. Mend the case, or add a release that has the operation"
+            f"its control fails in every environment: {trials.complaint}. "
+            "Mend the case, or add a release that has the operation"
         )
     minimal = []
     for signature, fallback in found.items():
@@ -150,18 +140,14 @@ def generate_case(
         raise NoRepro("nothing that it did recurred in a fresh child. Make its script deterministic")
 
     far = [with_far_index(trials, each) for each in minimal if ("unchecked",) in trials.signature(each)]
-    extra = [
-        each for each in [*far, *pinned] if each and trials.signature_alone(each) == trials.signature(each)
-    ]
+    extra = [each for each in [*far, *pinned] if each and trials.signature_alone(each) == trials.signature(each)]
     repros = []
     for example in {each.pair: each for each in minimal + extra}.values():
         signature = trials.signature(example)
         if set(signature) != {UNSUPPORTED}:
             has_message = any(part[0] == "rejected" for part in signature)
             repros.append(
-                _as_repro(
-                    case, example, with_distinct_numbers(trials, example) if has_message else None, signature
-                )
+                _as_repro(case, example, with_distinct_numbers(trials, example) if has_message else None, signature)
             )
     return repros
 

@@ -35,9 +35,7 @@ class Search:
     def __init__(self, case: Case, trials: Trials, seed: int, examples: int) -> None:
         self.case, self.trials, self.seed = case, trials, seed
         names = list(case.strategies)
-        self.strategy = st.tuples(*case.strategies.values()).map(
-            lambda drawn: dict(zip(names, drawn, strict=True))
-        )
+        self.strategy = st.tuples(*case.strategies.values()).map(lambda drawn: dict(zip(names, drawn, strict=True)))
         # All explicit, so that neither a profile nor Hypothesis's detection of CI changes the corpus.
         self.settings = settings(
             max_examples=examples,
@@ -73,17 +71,12 @@ class Search:
     def _find(self, condition: Callable[[Draws], bool]) -> Draws | None:
         try:
             return find(
-                self.strategy,
-                condition,
-                settings=self.settings,
-                random=Random(f"{self.seed}/{self.case.info.id}"),
+                self.strategy, condition, settings=self.settings, random=Random(f"{self.seed}/{self.case.info.id}")
             )
         except (NoSuchExample, Unsatisfiable, Flaky):
             return None
         except HypothesisException as error:
-            raise UsageError(
-                f"{self.case.origin}: a strategy of case {self.case.info.id} is wrong: {error}"
-            ) from error
+            raise UsageError(f"{self.case.origin}: a strategy of case {self.case.info.id} is wrong: {error}") from error
 
 
 def behaviours(examples: list[Example], signatures: list[Signature]) -> dict[Signature, Example]:

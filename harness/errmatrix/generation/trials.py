@@ -50,9 +50,7 @@ class Trials:
 
     def signatures(self, examples: Sequence[Example]) -> list[Signature]:
         fresh = list({each.pair: each for each in examples if not self.has_run(each)}.values())
-        self._signatures.update(
-            zip((each.pair for each in fresh), self._run(fresh, alone=False), strict=True)
-        )
+        self._signatures.update(zip((each.pair for each in fresh), self._run(fresh, alone=False), strict=True))
         return [self._signatures[example.pair] for example in examples]
 
     def signature(self, example: Example) -> Signature:
@@ -69,19 +67,13 @@ class Trials:
 
         def run_in(number: int) -> list[tuple[str, ...]]:
             worker = self.workers[number]
-            runnable = [
-                each.pair for each in examples if can_run(worker.environment, self.case.info, each.script)
-            ]
+            runnable = [each.pair for each in examples if can_run(worker.environment, self.case.info, each.script)]
             # Where one example was unchecked most are, and a shared child would only run them twice.
             lonely = alone or self.case.alone or number in self._unchecked
-            outcomes = dict(
-                zip(runnable, run_pairs(worker, [(*pair, lonely) for pair in runnable]), strict=True)
-            )
+            outcomes = dict(zip(runnable, run_pairs(worker, [(*pair, lonely) for pair in runnable]), strict=True))
             for outcome in outcomes.values():
                 self._note(number, outcome)
-            return [
-                signature(outcomes[each.pair]) if each.pair in outcomes else UNSUPPORTED for each in examples
-            ]
+            return [signature(outcomes[each.pair]) if each.pair in outcomes else UNSUPPORTED for each in examples]
 
         columns = in_parallel(run_in, range(len(self.workers)), len(self.workers))
         return list(zip(*columns, strict=True))
@@ -89,9 +81,7 @@ class Trials:
     def _note(self, number: int, outcome: Outcome) -> None:
         name = self.workers[number].environment.name
         if outcome.kind == "not_run":
-            raise EnvironmentFailure(
-                f"The worker for {name} died on case {self.case.info.id}. Leave that case out."
-            )
+            raise EnvironmentFailure(f"The worker for {name} died on case {self.case.info.id}. Leave that case out.")
         if outcome.verdict in ("unchecked", "device_assert"):
             self._unchecked.add(number)
         if outcome.kind == "unsupported":

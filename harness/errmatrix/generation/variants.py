@@ -10,11 +10,7 @@ from errmatrix.strategies import Extent, Magnitude
 
 # In the order of the parameters. No two are neighbours, and none equals another plus the grading gap.
 PRIMES = (37, 11, 7, 13, 5, 19, 17, 31)
-DISTINCT_MAGNITUDES = {
-    "past-end": "well-past-end",
-    "minus-one": "minus-three",
-    "before-start": "well-before-start",
-}
+DISTINCT_MAGNITUDES = {"past-end": "well-past-end", "minus-one": "minus-three", "before-start": "well-before-start"}
 FAR_MAGNITUDES = {"past-end": "far", "minus-one": "far-negative", "before-start": "far-negative"}
 
 
@@ -49,9 +45,7 @@ def _replaceable(value: Any) -> Iterator[Any]:
     if isinstance(value, tuple | list):
         for item in value:
             yield from _replaceable(item)
-    elif (isinstance(value, Extent) and value) or (
-        isinstance(value, Magnitude) and value in DISTINCT_MAGNITUDES
-    ):
+    elif (isinstance(value, Extent) and value) or (isinstance(value, Magnitude) and value in DISTINCT_MAGNITUDES):
         yield value
 
 

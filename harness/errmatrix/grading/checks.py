@@ -38,12 +38,11 @@ _ADVICE_VERBS = (
 )
 _REMEDY = re.compile(
     rf"(?i)(?:^|[.;:,!] |\(|\bplease |\byou (?:can|could|should|may|might|need to|must) (?:\w+ ){{0,2}}?)"
-    rf"(?:{_ADVICE_VERBS})(?: |\(\) )(?!failed)\S+|\bplease (?!report|file|open|see)\w+ \S+|did you mean \S+|you (?:probably )?(?:meant|want) \S+"
+    rf"(?:{_ADVICE_VERBS})(?: |\(\) )(?!failed)\S+"
+    r"|\bplease (?!report|file|open|see)\w+ \S+|did you mean \S+|you (?:probably )?(?:meant|want) \S+"
 )
 _DIMENSION = re.compile(r"(?i)(?<!of )\b(?:dimension|dim)[ =](-?\d+)\b")
-_COUNT = re.compile(
-    r"(?<![\w-])(\d+) (?:rows|columns|elements|classes|entries|items)\b|\b(?:size|length) (\d+)\b"
-)
+_COUNT = re.compile(r"(?<![\w-])(\d+) (?:rows|columns|elements|classes|entries|items)\b|\b(?:size|length) (\d+)\b")
 _BLAMED = re.compile(r"(?i)\b(?:index|target):? (-?\d+) (?:is )?out of")
 
 
@@ -63,10 +62,7 @@ def exception_type(outcome: Outcome, facts: Facts) -> Finding:
 
 def timing(outcome: Outcome, facts: Facts) -> Finding:
     if outcome.phase in ("sync", "later"):
-        return (
-            0,
-            "raised by the synchronisation" if outcome.phase == "sync" else "raised by a later statement",
-        )
+        return (0, "raised by the synchronisation" if outcome.phase == "sync" else "raised by a later statement")
     return 1, "raised by the wrong call itself"
 
 
@@ -128,12 +124,7 @@ def spell(spelling: Spelling) -> str:
 
 
 def _find_fact(
-    outcome: Outcome,
-    facts: Facts,
-    wanted: tuple[Spelling, ...],
-    other: tuple[Spelling, ...],
-    *,
-    is_limit: bool,
+    outcome: Outcome, facts: Facts, wanted: tuple[Spelling, ...], other: tuple[Spelling, ...], *, is_limit: bool
 ) -> Finding:
     """A number that could as well be the other fact, or any 0 or 1, proves nothing; its absence does."""
     if not wanted:

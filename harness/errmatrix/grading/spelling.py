@@ -23,10 +23,11 @@ DTYPES = {
     "complex64": ("cfloat", "ComplexFloat", "c8"),
     "complex128": ("cdouble", "ComplexDouble", "c16"),
 }
-_ABOVE_ZERO = r"positive|> ?0|>= ?1|(?:greater|larger|more) than (?:0|zero)|(?:be|have) at least (?:1|one)|non-?zero|(?:can)?not be (?:0|zero)"
-_EMPTY = (
-    r"empty|(?:zero|0)[- ](?:sized?|width|height|length|elements?)|size (?:of )?0|no elements|numel\(\) == 0"
+_ABOVE_ZERO = (
+    r"positive|> ?0|>= ?1|(?:greater|larger|more) than (?:0|zero)"
+    r"|(?:be|have) at least (?:1|one)|non-?zero|(?:can)?not be (?:0|zero)"
 )
+_EMPTY = r"empty|(?:zero|0)[- ](?:sized?|width|height|length|elements?)|size (?:of )?0|no elements|numel\(\) == 0"
 # Requirements and conditions that a case can name in a word.
 CONCEPTS = {
     "non-negative": rf"negative|>= ?0|(?:at least|less than|equal to) (?:0|zero)|\[0, ?\w+[\])]|{_ABOVE_ZERO}",
@@ -60,18 +61,14 @@ def pattern_for(spelling: Spelling) -> re.Pattern[str]:
         return re.compile(number_pattern(spelling))
     if isinstance(spelling, tuple):
         sizes = r"\s?[,x]\s?".join(map(str, spelling))
-        return re.compile(
-            rf"[\[({{]{sizes},?[\])}}]" + (rf"|(?<![\dx-]){sizes}(?![\dx])" if len(spelling) > 1 else "")
-        )
+        return re.compile(rf"[\[({{]{sizes},?[\])}}]" + (rf"|(?<![\dx-]){sizes}(?![\dx])" if len(spelling) > 1 else ""))
     return re.compile(_word_pattern(spelling))
 
 
 def _word_pattern(word: str) -> str:
     if word in DTYPES:
         c_name, torch_name, code = DTYPES[word]
-        return (
-            rf"\b(?:(?i:{word})(?:_t)?|{c_name}|(?:CPU|CUDA|k)?{torch_name}(?:Tensor|Type)?)\b|[<>|=]{code}\b"
-        )
+        return rf"\b(?:(?i:{word})(?:_t)?|{c_name}|(?:CPU|CUDA|k)?{torch_name}(?:Tensor|Type)?)\b|[<>|=]{code}\b"
     if word in CONCEPTS:
         return rf"(?i)(?<![a-z])(?:{CONCEPTS[word]})(?![a-z\d])"
     if rank := re.fullmatch(r"(\d+)-d", word):
@@ -87,9 +84,7 @@ def _word_pattern(word: str) -> str:
 def last_valid_pattern(size: int) -> re.Pattern[str]:
     """A size stated by its last valid index, as in `[0, 36]` or `<= 36`."""
     last = number_pattern(size - 1)
-    return re.compile(
-        rf"\[-?\d+, ?{last}\]|(?:<= ?|at most |up to |\d to |\d and |max(?:imum)?(?: is| of)? ){last}"
-    )
+    return re.compile(rf"\[-?\d+, ?{last}\]|(?:<= ?|at most |up to |\d to |\d and |max(?:imum)?(?: is| of)? ){last}")
 
 
 @lru_cache(maxsize=1024)

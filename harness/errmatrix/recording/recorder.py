@@ -23,9 +23,7 @@ from errmatrix.text import counted
 
 # On a GPU, and with `resume`, the file is saved after this many repros.
 SAVE_EVERY = 128
-NOT_REACHED = Outcome(
-    "not_run", message="The recording stopped before this repro. Continue it with --resume."
-)
+NOT_REACHED = Outcome("not_run", message="The recording stopped before this repro. Continue it with --resume.")
 
 
 @dataclass(frozen=True)
@@ -76,9 +74,7 @@ class _Recorder:
         if not (self.options.resume and isinstance(target.source, Release)) or self.options.name:
             return False
         blocking = "-blocking" if device != "cpu" and self.fleet.settings.launch_blocking else ""
-        pattern = (
-            f"{target.source.library}-{target.source.version}-py*-{device.replace(':', '')}{blocking}.json"
-        )
+        pattern = f"{target.source.library}-{target.source.version}-py*-{device.replace(':', '')}{blocking}.json"
         for path in sorted((self.options.out / "results").glob(pattern)):
             results = read_results(path)
             wanted = {(case.id, repro.id) for case, repro in self._runnable(results.environment)}
@@ -94,9 +90,7 @@ class _Recorder:
         path = results_path(self.options.out, environment.name)
         repros = self._runnable(environment)
         if not repros:
-            self.fleet.progress.warn(
-                f"{environment.name} can run none of the selected cases, so it gets no file."
-            )
+            self.fleet.progress.warn(f"{environment.name} can run none of the selected cases, so it gets no file.")
             return None
         earlier = self._earlier_results(path, environment)
         selected = {entry.info.id for entry in self.entries if entry.repros}
@@ -115,9 +109,7 @@ class _Recorder:
             for start in range(0, len(pending) or 1, step or 1):
                 batch = replay(worker, pending[start : start + step], advance)
                 rows.update({row.key: row for row in confirm_unchecked(worker, batch, self.options.confirm)})
-                results = Results(
-                    environment, sorted(rows.values(), key=lambda row: row.case), cases, __version__
-                )
+                results = Results(environment, sorted(rows.values(), key=lambda row: row.case), cases, __version__)
                 write_results(path, results)
         self.fleet.progress.say(f"Recorded {counted(len(repros), 'repro')} in {path}")
         return path, results

@@ -23,9 +23,7 @@ def run_pairs(
     worker: Worker, pairs: Sequence[tuple[Script, str, bool]], advance: Advance = lambda _: None
 ) -> list[Outcome]:
     """The outcome of each (script, control, alone). A misuse runs only where its control passes."""
-    controls = worker.run(
-        [Job(Script(control), control=True, alone=_sets_state(control)) for _, control, _ in pairs]
-    )
+    controls = worker.run([Job(Script(control), control=True, alone=_sets_state(control)) for _, control, _ in pairs])
     jobs = [
         Job(script, alone=alone or _sets_state(script.source))
         for (script, _, alone), control in zip(pairs, controls, strict=True)
@@ -33,13 +31,9 @@ def run_pairs(
     ]
     advance(len(pairs) - len(jobs))
     misuses = iter(worker.run(jobs, advance))
-    outcomes = [
-        next(misuses) if control.kind == "accepted" else _unsupported(control) for control in controls
-    ]
+    outcomes = [next(misuses) if control.kind == "accepted" else _unsupported(control) for control in controls]
     # A script that fails before its wrong call has not asked the library the question.
-    return [
-        _unsupported(each) if each.kind == "raised" and each.phase == "setup" else each for each in outcomes
-    ]
+    return [_unsupported(each) if each.kind == "raised" and each.phase == "setup" else each for each in outcomes]
 
 
 def _sets_state(source: str) -> bool:
@@ -64,9 +58,7 @@ def _unsupported(failure: Outcome) -> Outcome:
     )
 
 
-def replay(
-    worker: Worker, repros: Sequence[tuple[CaseInfo, Repro]], advance: Advance = lambda _: None
-) -> list[Row]:
+def replay(worker: Worker, repros: Sequence[tuple[CaseInfo, Repro]], advance: Advance = lambda _: None) -> list[Row]:
     outcomes = run_pairs(worker, [(repro.script, repro.control, repro.alone) for _, repro in repros], advance)
     # Only a rejection has a message with numbers in it.
     to_grade = {
@@ -75,23 +67,11 @@ def replay(
         if repro.grading and outcomes[number].kind == "raised"
     }
     graded = dict(zip(to_grade, worker.run(list(to_grade.values())), strict=True))
-    return [
-        as_row(case, repro, outcomes[number], graded.get(number))
-        for number, (case, repro) in enumerate(repros)
-    ]
+    return [as_row(case, repro, outcomes[number], graded.get(number)) for number, (case, repro) in enumerate(repros)]
 
 
 def as_row(case: CaseInfo, repro: Repro, outcome: Outcome, graded: Outcome | None = None) -> Row:
     if graded:  # Only its words are used.
         graded = Outcome(graded.kind, graded.type, message=graded.message, assertion=graded.assertion)
-    row = Row(
-        case.id,
-        repro.id,
-        outcome,
-        None,
-        repro.script,
-        repro.control,
-        repro.grading if graded else None,
-        graded,
-    )
+    row = Row(case.id, repro.id, outcome, None, repro.script, repro.control, repro.grading if graded else None, graded)
     return replace(row, score=grade_row(row).score)

@@ -68,10 +68,4 @@ def _row(row: MatrixRow) -> dict[str, Any]:
         {"outcome": variant.outcome, "score": grade.score}
         for variant, grade in zip(row.variants, row.grades, strict=True)
     ]
-    return {
-        "case": row.case,
-        "repro": row.repro,
-        "source": row.script.source,
-        "outcomes": outcomes,
-        "cells": row.cells,
-    }
+    return {"case": row.case, "repro": row.repro, "source": row.script.source, "outcomes": outcomes, "cells": row.cells}

@@ -52,9 +52,7 @@ def read_root_causes(path: Path) -> list[RootCause]:
     try:
         return msgspec.convert(read_toml(path), _Notes).cause
     except msgspec.ValidationError as error:
-        raise UsageError(
-            f"{path}: {error}. Each [[cause]] takes title, cases, reports and searched."
-        ) from error
+        raise UsageError(f"{path}: {error}. Each [[cause]] takes title, cases, reports and searched.") from error
 
 
 def render_findings(matrix: Matrix, causes: Sequence[RootCause] = ()) -> str:
@@ -83,9 +81,7 @@ def _unchecked(matrix: Matrix, causes: Sequence[RootCause]) -> list[str]:
     for evidence in _newest(matrix):
         if evidence.cell.outcome.verdict == "unchecked":
             case = matrix.cases[evidence.row.case]
-            noted = (
-                cause for cause in causes if any(fnmatchcase(case.id, pattern) for pattern in cause.cases)
-            )
+            noted = (cause for cause in causes if any(fnmatchcase(case.id, pattern) for pattern in cause.cases))
             groups[next(noted, RootCause(f"{case.operation}: {case.cause}", (case.id,)))].append(evidence)
 
     def rank(cause: RootCause) -> tuple[bool, bool, bool, int, str]:
@@ -116,12 +112,11 @@ def _finding(matrix: Matrix, cause: RootCause, found: list[Evidence]) -> list[st
     best = min(found, key=lambda each: (each.cell.outcome.kind == "accepted", _last_rejected(each) is None))
     cases = list(dict.fromkeys(each.row.case for each in found))
     confirmed = [each.cell.confirmed for each in found if each.cell.confirmed]
-    runs = f"{sum(agreed for agreed, _ in confirmed)} of {sum(total for _, total in confirmed)} runs of {counted(len(confirmed), 'repro')}"
+    agreed, total = (sum(counts[side] for counts in confirmed) for side in (0, 1))
+    runs = f"{agreed} of {total} runs of {counted(len(confirmed), 'repro')}"
     rejected = _last_rejected(best)
     links = cause.reports or (
-        ()
-        if cause.searched
-        else tuple(dict.fromkeys(filter(None, (matrix.cases[case].link for case in cases))))
+        () if cause.searched else tuple(dict.fromkeys(filter(None, (matrix.cases[case].link for case in cases))))
     )
     upstream = ", ".join(map(_link, links)) or ("no report found" if cause.searched else "not searched")
     more = f" and {len(cases) - LISTED_CASES} more" if len(cases) > LISTED_CASES else ""
@@ -133,11 +128,7 @@ def _finding(matrix: Matrix, cause: RootCause, found: list[Evidence]) -> list[st
         f"Confirmed: {runs if confirmed else 'not run in fresh interpreters'}.",
         f"Cases: {', '.join(map(markdown_text, cases[:LISTED_CASES]))}{more}.",
         f"Upstream: {upstream}.",
-        *(
-            f"Note: {markdown_text(note)}"
-            for note in dict.fromkeys(matrix.cases[case].note for case in cases)
-            if note
-        ),
+        *(f"Note: {markdown_text(note)}" for note in dict.fromkeys(matrix.cases[case].note for case in cases) if note),
     ]
     return [markdown_block(best.row.script.source, "python"), "\n".join(f"- {line}" for line in lines)]
 
@@ -197,9 +188,7 @@ def _worst_messages(matrix: Matrix) -> list[str]:
         return evidence.row.grade_at(evidence.column).score or 0
 
     rows = []
-    for found in sorted(groups.values(), key=lambda found: (min(map(score, found)), -len(found)))[
-        :WORST_MESSAGES
-    ]:
+    for found in sorted(groups.values(), key=lambda found: (min(map(score, found)), -len(found)))[:WORST_MESSAGES]:
         worst = min(found, key=score)
         checks = worst.row.grade_at(worst.column).checks
         missing = [
@@ -210,9 +199,7 @@ def _worst_messages(matrix: Matrix) -> list[str]:
         others = len({each.row.case for each in found}) - 1
         named = markdown_text(worst.row.case) + (f" and {others} more" if others else "")
         message = describe(graded_outcome(worst.cell) or worst.cell.outcome)
-        rows.append(
-            [f"{score(worst):.0f}", markdown_text(message, 160), named, markdown_text("; ".join(missing))]
-        )
+        rows.append([f"{score(worst):.0f}", markdown_text(message, 160), named, markdown_text("; ".join(missing))])
     return [
         "## The worst messages",
         markdown_table(["Grade", "Message", "Case", "It could have given"], rows) if rows else "None.",

@@ -85,12 +85,8 @@ def _regressions(matrix: Matrix) -> list[str]:
             steps = [step for step in matrix.steps if step.new == new and step.change.is_regression]
             if steps:
                 packages = package_differences(matrix.environments[old], matrix.environments[new])
-                differing = ", ".join(
-                    f"{name} {before} to {after}" for name, (before, after) in packages.items()
-                )
-                rows = [
-                    _regression(step) for step in sorted(steps, key=lambda step: SEVERITY[step.change.kind])
-                ]
+                differing = ", ".join(f"{name} {before} to {after}" for name, (before, after) in packages.items())
+                rows = [_regression(step) for step in sorted(steps, key=lambda step: SEVERITY[step.change.kind])]
                 parts += [
                     f"### {markdown_text(matrix.title(old))} to {markdown_text(matrix.labels[new])}",
                     f"Packages that differ: {markdown_text(differing or 'none')}.",
@@ -121,11 +117,7 @@ def _disagreements(matrix: Matrix) -> list[str]:
 
 def _grid(matrix: Matrix, axis: Axis) -> str:
     marks = {
-        (id(step.row), step.new): "▼"
-        if step.change.is_regression
-        else "▲"
-        if step.change.kind == "improved"
-        else "◆"
+        (id(step.row), step.new): "▼" if step.change.is_regression else "▲" if step.change.kind == "improved" else "◆"
         for step in matrix.steps
     }
     rows = [
@@ -137,9 +129,7 @@ def _grid(matrix: Matrix, axis: Axis) -> str:
         for row in matrix.rows
         if any(row.cells[column] is not None for column in axis.columns)
     ]
-    return markdown_table(
-        ["Case", "Repro", *(markdown_text(matrix.labels[column]) for column in axis.columns)], rows
-    )
+    return markdown_table(["Case", "Repro", *(markdown_text(matrix.labels[column]) for column in axis.columns)], rows)
 
 
 def _symbol(row: MatrixRow, column: int) -> str:

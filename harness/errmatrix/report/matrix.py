@@ -111,12 +111,7 @@ class Matrix(msgspec.Struct, dict=True):
         for (_, library, device, platform), columns in groups.items():
             place = f" ({platform})" if several_platforms and platform else ""
             axes.append(
-                Axis(
-                    f"{'Pillow' if library == 'pillow' else library} on {device}{place}",
-                    library,
-                    device,
-                    columns,
-                )
+                Axis(f"{'Pillow' if library == 'pillow' else library} on {device}{place}", library, device, columns)
             )
         return axes
 
@@ -130,9 +125,7 @@ class Matrix(msgspec.Struct, dict=True):
         for axis in self.axes:
             uses = Counter(labels[column] for column in axis.columns)
             for column in axis.columns:
-                labels[column] = (
-                    labels[column] if uses[labels[column]] == 1 else self.environments[column].name
-                )
+                labels[column] = labels[column] if uses[labels[column]] == 1 else self.environments[column].name
         return labels
 
     @cached_property
@@ -148,16 +141,11 @@ class Matrix(msgspec.Struct, dict=True):
     @cached_property
     def regressions(self) -> list[Step]:
         """Each on its repro's home axis only, newest and worst first."""
-        age = {
-            column: len(axis.columns) - place
-            for axis in self.axes
-            for place, column in enumerate(axis.columns)
-        }
+        age = {column: len(axis.columns) - place for axis in self.axes for place, column in enumerate(axis.columns)}
         found = [
             step
             for step in self.steps
-            if step.change.is_regression
-            and any(step.new in axis.columns for axis in self.home_axes(step.row))
+            if step.change.is_regression and any(step.new in axis.columns for axis in self.home_axes(step.row))
         ]
         return sorted(found, key=lambda step: (age[step.new], SEVERITY[step.change.kind]))
 
@@ -183,11 +171,7 @@ class Matrix(msgspec.Struct, dict=True):
     @cached_property
     def twins(self) -> dict[int, int]:
         """For each GPU column, the CPU column with the same packages."""
-        cpu = [
-            (column, each.packages)
-            for column, each in enumerate(self.environments)
-            if each.device_type == "cpu"
-        ]
+        cpu = [(column, each.packages) for column, each in enumerate(self.environments) if each.device_type == "cpu"]
         return {
             column: twin
             for column, each in enumerate(self.environments)
@@ -197,20 +181,14 @@ class Matrix(msgspec.Struct, dict=True):
 
     def home_axes(self, row: MatrixRow) -> list[Axis]:
         """The axes that tell a repro's story: Pillow's if it was recorded there, and otherwise torch's."""
-        recorded = [
-            axis for axis in self.axes if any(row.cells[column] is not None for column in axis.columns)
-        ]
+        recorded = [axis for axis in self.axes if any(row.cells[column] is not None for column in axis.columns)]
         return [axis for axis in recorded if axis.library == "pillow"] or recorded
 
     def disagreements(self) -> Iterator[tuple[MatrixRow, int, int]]:
         """Repros whose verdict or exception type differs between a GPU column and its CPU twin."""
         for row in self.rows:
             for gpu, cpu in self.twins.items():
-                sides = [
-                    cell.outcome
-                    for cell in (row.at(gpu), row.at(cpu))
-                    if cell and cell.outcome.kind != "not_run"
-                ]
+                sides = [cell.outcome for cell in (row.at(gpu), row.at(cpu)) if cell and cell.outcome.kind != "not_run"]
                 if len({(each.verdict, each.type if each.kind == "raised" else None) for each in sides}) == 2:
                     yield row, gpu, cpu
 
@@ -230,18 +208,12 @@ def build_matrix(results: Iterable[Results]) -> Matrix:
     """The same matrix whatever the order of the files."""
     ordered = sorted(
         results,
-        key=lambda each: (
-            _axis_key(each.environment),
-            version_key(each.environment.version),
-            each.environment.name,
-        ),
+        key=lambda each: (_axis_key(each.environment), version_key(each.environment.version), each.environment.name),
     )
     cases: dict[str, CaseInfo] = {}
     rows: dict[tuple[str, str], MatrixRow] = {}
     for column, each in enumerate(ordered):
-        cases.update(
-            {case_id: info for case_id, info in each.case_info.items() if info.cause or case_id not in cases}
-        )
+        cases.update({case_id: info for case_id, info in each.case_info.items() if info.cause or case_id not in cases})
         for cell in each.results:
             row = rows.get(cell.key) or MatrixRow(
                 cell.case, cell.repro, cell.script, cell.control, [], [None] * len(ordered)

@@ -37,10 +37,7 @@ def render_page(matrix: Matrix) -> str:
     script = '"use strict";\n' + "\n".join((ASSETS / name).read_text(encoding="utf-8") for name in SCRIPTS)
     data = json.dumps(page_data(matrix), separators=(",", ":"))
     templates = Environment(
-        loader=FileSystemLoader(ASSETS),
-        autoescape=True,
-        undefined=StrictUndefined,
-        keep_trailing_newline=True,
+        loader=FileSystemLoader(ASSETS), autoescape=True, undefined=StrictUndefined, keep_trailing_newline=True
     )
     return templates.get_template("index.html").render(
         style=(ASSETS / "style.css").read_text(encoding="utf-8"),
@@ -75,19 +72,11 @@ def page_data(matrix: Matrix) -> dict[str, Any]:
         for row in matrix.rows
     ]
     described = [
-        [
-            pool(text)
-            for text in (each.id, each.operation, each.cause, each.fix, each.link, each.legitimate, each.note)
-        ]
+        [pool(text) for text in (each.id, each.operation, each.cause, each.fix, each.link, each.legitimate, each.note)]
         for each in matrix.cases.values()
     ]
     columns = [
-        {
-            **environment,
-            "label": matrix.labels[column],
-            "title": matrix.title(column),
-            "twin": matrix.twins.get(column),
-        }
+        {**environment, "label": matrix.labels[column], "title": matrix.title(column), "twin": matrix.twins.get(column)}
         for column, environment in enumerate(summary(matrix))
     ]
     return {

@@ -47,10 +47,7 @@ class Session:
         recorded = {row.key for results in self.baselines for row in results.results}
         entries = CaseSelection(corpus=_path("CORPUS", config.corpus)).entries()
         self.repros = [
-            (entry.info, repro)
-            for entry in entries
-            for repro in entry.repros
-            if (entry.info.id, repro.id) in recorded
+            (entry.info, repro) for entry in entries for repro in entry.repros if (entry.info.id, repro.id) in recorded
         ]
         if not self.repros:
             raise UsageError(f"Nothing to compare: {baseline} has no repro of this corpus. Record it again.")

@@ -15,8 +15,11 @@ SEED_WORDS = 3
 MAX_OCCURRENCES = 3
 # Wrappers that say nothing about the mistake, and would make unrelated errors look alike.
 _BOILERPLATE = re.compile(
-    r"Caught \w+ in DataLoader worker process\. \w+:|\(Could this error message be improved.*|,? please report a bug to PyTorch\.?"
-    r"|\[enforce fail at <source>\]|(?:INTERNAL ASSERT FAILED )?at \"?<source>|invalid argument <n>:|\(while checking arguments for|<scratch>\S*"
+    r"Caught \w+ in DataLoader worker process\. \w+:|\(Could this error message be improved.*"
+    r"|,? please report a bug to PyTorch\.?"
+    r"|\[enforce fail at <source>\]|(?:INTERNAL ASSERT FAILED )?at \"?<source>"
+    r"|invalid argument <n>:|\(while checking arguments for|<scratch>\S*"
+    r"|<[\w.]+ object at <address>>|<class '[\w.]+'>"
 )
 
 
@@ -101,9 +104,7 @@ def _extend(pattern: Pattern, paste: Letters, first: int, place: int) -> Alignme
         word, free = pattern.words[number], pattern.gaps[number + 1]
         found = letters.rfind(word, max(0, start - len(word) - free - WORD_GAP), start)
         if found >= 0 and (found + len(word) == start or _is_whole_word(paste, found, len(word))):
-            inserted += (
-                _words_between(paste, found + len(word), start) if start - found - len(word) > free else 0
-            )
+            inserted += _words_between(paste, found + len(word), start) if start - found - len(word) > free else 0
             matched, start = matched + len(word), found
     return Alignment(matched, inserted, paste.places[start], paste.places[end - 1] + 1)
 
@@ -111,9 +112,7 @@ def _extend(pattern: Pattern, paste: Letters, first: int, place: int) -> Alignme
 def _is_whole_word(paste: Letters, place: int, length: int) -> bool:
     """A long word is convincing anywhere; a short one could be part of another."""
     before, after = paste.places[place] - 1, paste.places[place + length - 1] + 1
-    return length > 4 or not (
-        paste.text[before : before + 1].isalpha() or paste.text[after : after + 1].isalpha()
-    )
+    return length > 4 or not (paste.text[before : before + 1].isalpha() or paste.text[after : after + 1].isalpha())
 
 
 def _words_between(paste: Letters, start: int, end: int) -> int:

@@ -46,20 +46,14 @@ def attempts_table(attempts: Sequence["Attempt"]) -> list[list[str]]:
     rows, previous = [], None
     for (script, _, _, outcome), group in groupby(attempts, key):
         rows.append(
-            [
-                "" if script == previous else script,
-                _environments([each.environment for each in group]),
-                outcome,
-            ]
+            ["" if script == previous else script, _environments([each.environment for each in group]), outcome]
         )
         previous = script
     return rows
 
 
 def _with_output(outcome: Outcome) -> str:
-    printed = (
-        f", printing {one_line(outcome.stdout, 80)}" if outcome.kind == "accepted" and outcome.stdout else ""
-    )
+    printed = f", printing {one_line(outcome.stdout, 80)}" if outcome.kind == "accepted" and outcome.stdout else ""
     return one_line(describe(outcome), WIDTH) + printed
 
 
@@ -155,14 +149,10 @@ def explanation_text(found: "Explanation") -> str:
             for operation, ids in by_operation.items()
         ]
         parts.append(
-            "\n".join(
-                [f"{counted(len(rest), 'more case')} can give this error (`errmatrix show CASE`)", *lines]
-            )
+            "\n".join([f"{counted(len(rest), 'more case')} can give this error (`errmatrix show CASE`)", *lines])
         )
     if not found.matches:
-        parts.append(
-            "no match\n    Nothing here is an index, stride or image error that errmatrix has recorded."
-        )
+        parts.append("no match\n    Nothing here is an index, stride or image error that errmatrix has recorded.")
     if found.advice:
         parts.append("Finding a device assert\n" + indent(fill(found.advice, 100), "    "))
     return "\n\n".join(parts)
@@ -177,7 +167,5 @@ def _match_text(match: "Match") -> str:
         ("Said by", ", ".join(match.releases)),
     ]
     lines = [f"{label + ':':9}{text}" for label, text in facts if text]
-    body = "\n".join(
-        [*lines, "", match.row.script.source, *fix_diff(match.row.script.source, match.row.control)]
-    )
+    body = "\n".join([*lines, "", match.row.script.source, *fix_diff(match.row.script.source, match.row.control)])
     return f"{match.case.id} ({match.case.operation})\n{indent(body, '    ')}"

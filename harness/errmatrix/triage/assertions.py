@@ -28,44 +28,26 @@ _LABELS = (
 )
 
 ASSERTIONS = [
-    KnownAssertion(
-        "srcIndex < srcSelectDimSize", f"{CUDA}/Indexing.cu", (*_LOOKUPS, "index/embedding/negative")
-    ),
+    KnownAssertion("srcIndex < srcSelectDimSize", f"{CUDA}/Indexing.cu", (*_LOOKUPS, "index/embedding/negative")),
     KnownAssertion("dstIndex < dstAddDimSize", f"{CUDA}/Indexing.cu", _past_end("index-add")),
+    KnownAssertion("idx_dim >= 0 && idx_dim < index_size", f"{CUDA}/ScatterGatherKernel.cu", _GATHERS + _LOOKUPS),
     KnownAssertion(
-        "idx_dim >= 0 && idx_dim < index_size", f"{CUDA}/ScatterGatherKernel.cu", _GATHERS + _LOOKUPS
-    ),
-    KnownAssertion(
-        "ind >=0 && ind < ind_dim_size",
-        f"{CUDA}/IndexKernelUtils.cu",
-        _LOOKUPS + _GATHERS[:3] + _SUBSCRIPTS[:1],
+        "ind >=0 && ind < ind_dim_size", f"{CUDA}/IndexKernelUtils.cu", _LOOKUPS + _GATHERS[:3] + _SUBSCRIPTS[:1]
     ),
     KnownAssertion("index >= -sizes[i] && index < sizes[i]", f"{CUDA}/IndexKernel.cu", _SUBSCRIPTS),
     KnownAssertion("-sizes[i] <= index && index < sizes[i]", f"{CUDA}/IndexKernel.cu", _SUBSCRIPTS),
     KnownAssertion("idx < numel && idx >= -numel", f"{CUDA}/IndexKernel.cu", _past_end("take", "put")),
     KnownAssertion("idx >= 0 && idx < self_dim_size", f"{CUDA}/IndexKernel.cu", _past_end("index-copy")),
-    KnownAssertion(
-        "idx >= -self_dim_size && idx < self_dim_size", f"{CUDA}/IndexKernel.cu", _past_end("index-fill")
-    ),
-    KnownAssertion(
-        "totalElements <= srcSize", f"{CUDA}/IndexKernel.cu", ("index/masked-scatter/source-too-short",)
-    ),
+    KnownAssertion("idx >= -self_dim_size && idx < self_dim_size", f"{CUDA}/IndexKernel.cu", _past_end("index-fill")),
+    KnownAssertion("totalElements <= srcSize", f"{CUDA}/IndexKernel.cu", ("index/masked-scatter/source-too-short",)),
     KnownAssertion("t >= 0 && t < n_classes", f"{CUDA}/Loss.cu", _LABELS),
     KnownAssertion("cur_target >= 0 && cur_target < n_classes", f"{CUDA}/Loss.cu", _LABELS),
+    KnownAssertion("target_k >= 0 && target_k < dim", f"{CUDA}/MultiMarginLoss.cu", _past_end("multi-margin-loss")),
+    KnownAssertion("maxind >= 0 && maxind < outputImageSize", f"{CUDA}/MaxUnpooling.cu", _past_end("max-unpool2d")),
     KnownAssertion(
-        "target_k >= 0 && target_k < dim", f"{CUDA}/MultiMarginLoss.cu", _past_end("multi-margin-loss")
+        "indexValue >= 0 && indexValue < src.sizes[dim]", "aten/src/THC/THCTensorScatterGather.cu", _GATHERS[:1]
     ),
     KnownAssertion(
-        "maxind >= 0 && maxind < outputImageSize", f"{CUDA}/MaxUnpooling.cu", _past_end("max-unpool2d")
-    ),
-    KnownAssertion(
-        "indexValue >= 0 && indexValue < src.sizes[dim]",
-        "aten/src/THC/THCTensorScatterGather.cu",
-        _GATHERS[:1],
-    ),
-    KnownAssertion(
-        "indexValue >= 0 && indexValue < tensor.sizes[dim]",
-        "aten/src/THC/THCTensorScatterGather.cu",
-        _GATHERS[1:3],
+        "indexValue >= 0 && indexValue < tensor.sizes[dim]", "aten/src/THC/THCTensorScatterGather.cu", _GATHERS[1:3]
     ),
 ]

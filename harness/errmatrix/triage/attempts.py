@@ -51,8 +51,7 @@ def run_scripts(worker: Worker, scripts: Sequence[Path], repeat: int = 1) -> lis
     outcomes = worker.run(jobs)
     environment = replace(worker.environment, name=worker.name)
     return [
-        Attempt(script, environment, outcomes[at * repeat : (at + 1) * repeat])
-        for at, script in enumerate(scripts)
+        Attempt(script, environment, outcomes[at * repeat : (at + 1) * repeat]) for at, script in enumerate(scripts)
     ]
 
 
@@ -73,6 +72,4 @@ def try_scripts(scripts: Sequence[Path], fleet: Fleet, repeat: int = 1) -> list[
             version_key(environment.version),
         )
 
-    return sorted(
-        (attempt for attempts in fleet.each(work, needs_library=False) for attempt in attempts), key=order
-    )
+    return sorted((attempt for attempts in fleet.each(work, needs_library=False) for attempt in attempts), key=order)

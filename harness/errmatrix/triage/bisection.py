@@ -31,7 +31,7 @@ class Observation:
 
 @dataclass
 class Bisection:
-    """`script` is the place, among the scripts, of the one that was followed. If the ends agree, so do `old` and `new`."""
+    """`script` is the place of the script that was followed. If the ends agree, they are `old` and `new`."""
 
     old: Observation
     new: Observation
@@ -93,18 +93,10 @@ class _Search:
         if not agree:
             # Where the verdict changed, a rewording on the way is not the change that was asked about.
             depth = 1 if old.verdict != new.verdict else None
-            low, _ = self._boundary(
-                low, high, lambda outcome: behaviour(outcome)[:depth] == behaviour(old)[:depth]
-            )
-            _, high = self._boundary(
-                low, high, lambda outcome: behaviour(outcome)[:depth] != behaviour(new)[:depth]
-            )
+            low, _ = self._boundary(low, high, lambda outcome: behaviour(outcome)[:depth] == behaviour(old)[:depth])
+            _, high = self._boundary(low, high, lambda outcome: behaviour(outcome)[:depth] != behaviour(new)[:depth])
         seen = [self.seen[place] for place in sorted(self.seen)]
-        third = [
-            each
-            for each in seen
-            if behaviour(each.outcomes[self.script]) not in (behaviour(old), behaviour(new))
-        ]
+        third = [each for each in seen if behaviour(each.outcomes[self.script]) not in (behaviour(old), behaviour(new))]
         return Bisection(self.seen[low], self.seen[high], self.script, agree, seen, third, self.skipped)
 
     def _boundary(self, low: int, high: int, is_before: Callable[[Outcome], bool]) -> tuple[int, int]:
@@ -129,9 +121,7 @@ class _Search:
                 self.skipped[release.version] = str(failure)
                 self.progress.warn(f"Skipping {release}. {failure}")
             else:
-                self.progress.say(
-                    f"{release} ({found.origin}): {one_line(describe(found.outcomes[self.script]), 100)}"
-                )
+                self.progress.say(f"{release} ({found.origin}): {one_line(describe(found.outcomes[self.script]), 100)}")
         return self.seen.get(place)
 
 

@@ -52,15 +52,10 @@ class Card:
         for row in self.matrix.rows if self.column is not None else ():
             other = self.matrix.cases[row.case]
             cell = row.at(self.column or 0)
-            if (
-                cell
-                and other.id != self.case.id
-                and (other.family, other.rule) == (self.case.family, self.case.rule)
-            ):
+            if cell and other.id != self.case.id and (other.family, other.rule) == (self.case.family, self.case.rule):
                 found.setdefault(other.id, (cell, row.grade_at(self.column or 0)))
         return sorted(
-            found.values(),
-            key=lambda item: (self.matrix.cases[item[0].case].cause != self.case.cause, item[0].case),
+            found.values(), key=lambda item: (self.matrix.cases[item[0].case].cause != self.case.cause, item[0].case)
         )
 
 
@@ -81,9 +76,7 @@ def find_case(ids: Iterable[str], typed: str) -> str:
 def choose_repro(ids: list[str], typed: str, case_id: str) -> str:
     found = [repro for repro in ids if repro.startswith(typed.strip())]
     if len(found) != 1:
-        raise UsageError(
-            f"--repro {typed!r} does not name one repro of {case_id}.{did_you_mean(typed, ids, most=5)}"
-        )
+        raise UsageError(f"--repro {typed!r} does not name one repro of {case_id}.{did_you_mean(typed, ids, most=5)}")
     return found[0]
 
 
@@ -92,13 +85,9 @@ def make_card(matrix: Matrix, entry: Entry | None, case_id: str, repro: str | No
     rows = [row for row in matrix.rows if row.case == case_id]
     if not rows and entry:
         unmeasured: list[int | None] = [None] * len(matrix.environments)
-        rows = [
-            MatrixRow(case_id, each.id, each.script, each.control, [], unmeasured) for each in entry.repros
-        ]
+        rows = [MatrixRow(case_id, each.id, each.script, each.control, [], unmeasured) for each in entry.repros]
     if not rows:
-        raise UsageError(
-            f"{case_id} has no repro yet. Run `errmatrix generate`, then give its folder as --corpus."
-        )
+        raise UsageError(f"{case_id} has no repro yet. Run `errmatrix generate`, then give its folder as --corpus.")
     case = matrix.cases[case_id] if entry is None else entry.info
     cards = [Card(matrix, case, row, rows) for row in rows]
     if repro:

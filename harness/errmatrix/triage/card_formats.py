@@ -57,11 +57,7 @@ def _history_lines(card: Card, number: int) -> list[str]:
     for period in found:
         if period.untested_before:
             lines.append(f"{'?':{width}}  untested: {_few(period.untested_before)}")
-        gaps = (
-            f" [{counted(len(period.untested_within), 'release')} within untested]"
-            if period.untested_within
-            else ""
-        )
+        gaps = f" [{counted(len(period.untested_within), 'release')} within untested]" if period.untested_within else ""
         lines.append(
             f"{span(card.matrix, period.columns):{width}}  {one_line(describe(period.cell.outcome), WIDTH)}{gaps}"
         )
@@ -102,16 +98,13 @@ def _sibling_sections(card: Card) -> list[str]:
     shown = card.siblings[:MAX_SIBLINGS]
     width = max(len(cell.case) for cell, _ in shown)
     lines = [
-        f"{cell.case:{width}}  {'-' if grade.score is None else round(grade.score):>3}  {one_line(describe(graded_outcome(cell) or cell.outcome), 100)}"
+        f"{cell.case:{width}}  {'-' if grade.score is None else round(grade.score):>3}  "
+        f"{one_line(describe(graded_outcome(cell) or cell.outcome), 100)}"
         for cell, grade in shown
     ]
     if len(card.siblings) > len(shown):
         lines.append(f"and {len(card.siblings) - len(shown)} more, which --json lists")
-    return [
-        _section(
-            f"The same mistake in other operations, in {card.matrix.title(card.column)}", "\n".join(lines)
-        )
-    ]
+    return [_section(f"The same mistake in other operations, in {card.matrix.title(card.column)}", "\n".join(lines))]
 
 
 def as_json(card: Card) -> dict[str, Any]:
@@ -150,15 +143,11 @@ def as_pytest(card: Card) -> str:
     setup = [each for each in lines[: line - 1] if each and each not in imports]
     best, broader = FITTING_TYPES[card.row.script.facts.mistake]
     recorded = card.newest.outcome if card.newest and card.newest.outcome.kind == "raised" else None
-    fitting = [
-        name for name in best + broader if recorded and name in (recorded.type, *(recorded.bases or ()))
-    ]
+    fitting = [name for name in best + broader if recorded and name in (recorded.type, *(recorded.bases or ()))]
     expected = (
         fitting[0]
         if fitting
-        else f"({', '.join(dict.fromkeys([*best, 'RuntimeError']))})".replace(
-            "(RuntimeError)", "RuntimeError"
-        )
+        else f"({', '.join(dict.fromkeys([*best, 'RuntimeError']))})".replace("(RuntimeError)", "RuntimeError")
     )
     name = re.sub(r"\W", "_", card.case.id.partition("/")[2])
     body = [f"# {one_line(card.case.cause)}", *setup]
@@ -173,18 +162,12 @@ def as_pytest(card: Card) -> str:
         ]
     else:
         body.append(f"with pytest.raises({expected}):\n{call}")
-    return (
-        "\n".join(["import pytest", *imports, "", "", f"def test_{name}():", indent("\n".join(body), "    ")])
-        + "\n"
-    )
+    return "\n".join(["import pytest", *imports, "", "", f"def test_{name}():", indent("\n".join(body), "    ")]) + "\n"
 
 
 def as_bug_report(card: Card) -> str:
     case, newest = card.case, card.newest
-    parts = [
-        f"## {markdown_text(case.operation)}: {markdown_text(case.cause)}",
-        markdown_block(script(card), "python"),
-    ]
+    parts = [f"## {markdown_text(case.operation)}: {markdown_text(case.cause)}", markdown_block(script(card), "python")]
     if newest and card.column is not None:
         environment = card.matrix.environments[card.column]
         packages = [f"{name} {version}" for name, version in environment.packages.items() if version]
@@ -192,25 +175,15 @@ def as_bug_report(card: Card) -> str:
             [*packages, f"Python {environment.python}", environment.platform or "", environment.device]
         )
         missing = [
-            f"- {check.name}: {markdown_text(check.evidence)}"
-            for check in card.grade.checks
-            if check.credit == 0
+            f"- {check.name}: {markdown_text(check.evidence)}" for check in card.grade.checks if check.credit == 0
         ]
         expected = "An exception from this call that names the argument, its value and the limit."
-        parts += [
-            "### What happens",
-            markdown_block(describe(newest.outcome)),
-            "### What is expected",
-            expected,
-        ]
+        parts += ["### What happens", markdown_block(describe(newest.outcome)), "### What is expected", expected]
         parts += ["\n".join(missing)] if missing else []
         parts += ["### Versions", markdown_text(versions)]
     for axis, found in card.history:
         rows = [
-            [
-                markdown_text(span(card.matrix, each.columns)),
-                markdown_text(describe(each.cell.outcome), WIDTH),
-            ]
+            [markdown_text(span(card.matrix, each.columns)), markdown_text(describe(each.cell.outcome), WIDTH)]
             for each in found
         ]
         parts.append(markdown_table([markdown_text(axis.label), "Outcome"], rows))

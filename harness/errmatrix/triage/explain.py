@@ -58,9 +58,7 @@ def explain(log: str | Path | BinaryIO, matrix: Matrix | None = None) -> Explana
             with log.open("rb") as stream:
                 return explain(stream, matrix)
         except OSError as error:
-            raise UsageError(
-                f"Cannot read {log}: {error.strerror}. Give a file, or pipe the text in."
-            ) from error
+            raise UsageError(f"Cannot read {log}: {error.strerror}. Give a file, or pipe the text in.") from error
     matrix = matrix or published_history()
     phrasebook = Phrasebook(matrix)
     name = str(getattr(log, "name", "The input")).replace("<stdin>", "Standard input")
@@ -69,9 +67,7 @@ def explain(log: str | Path | BinaryIO, matrix: Matrix | None = None) -> Explana
     matches = [match for paste in pastes for match in _by_message(matrix, phrasebook, paste)]
     matches += [match for paste in pastes for match in _by_assertion(matrix, paste)]
     asserted = [
-        excerpt
-        for excerpt, paste in zip(excerpts, pastes, strict=True)
-        if _DEVICE_ASSERT.search(paste.letters)
+        excerpt for excerpt, paste in zip(excerpts, pastes, strict=True) if _DEVICE_ASSERT.search(paste.letters)
     ]
     has_assertion = any(re.search(r"assertion(?!s)\w{1,200}?failed", paste.letters) for paste in pastes)
     if asserted and not has_assertion:
@@ -101,22 +97,17 @@ def _by_message(matrix: Matrix, phrasebook: Phrasebook, paste: Letters) -> Itera
             if sighting.needs_frames and support < 1:
                 continue
             same_signs = _signs(numbers) == _signs(_NUMBER.findall(normalise(saying.message)))
-            rank = (
-                2 + sighting.exact,
-                support,
-                same_signs,
-                families[case.family],
-                bool(case.link),
-                len(saying.columns),
-                -len(case.id),
-            )
+            verbatim = not numbers or normalise(saying.message) in quoted
+            # With nothing else to go on, the plainest rule is the likeliest: `past-end` before `backward-past-end`.
+            prior = (families[case.family], case.rule == "past-end", bool(case.link), -len(case.id))
+            rank = (2 + sighting.exact, round(support, 2), same_signs, verbatim, *prior)
             evidence = (
                 "the message"
                 + ("" if sighting.exact else ", in part")
                 + (", and the traceback" if support >= 1 else "")
             )
             yield Match(
-                case, saying.row, evidence, spans(matrix, saying.columns), _own_numbers(saying, numbers), rank
+                case, saying.row, evidence, spans(matrix, saying.columns), _own_numbers(case, saying, numbers), rank
             )
 
 
@@ -126,9 +117,7 @@ def _longest(sightings: list[Sighting]) -> list[Sighting]:
     def is_beaten(one: Sighting, other: Sighting) -> bool:
         overlap = one.alignment.start < other.alignment.end and other.alignment.start < one.alignment.end
         longer = other.alignment.matched * 0.8 > one.alignment.matched
-        return overlap and (
-            longer or (other.exact > one.exact and other.alignment.matched >= one.alignment.matched)
-        )
+        return overlap and (longer or (other.exact > one.exact and other.alignment.matched >= one.alignment.matched))
 
     return [one for one in sightings if not any(is_beaten(one, other) for other in sightings)]
 
@@ -148,7 +137,7 @@ def _frame_support(case: CaseInfo, recorded: set[str], frames: str) -> float:
     ends = [
         found.end()
         for found in re.finditer(
-            rf"(?:\bin |(?<![A-Za-z_])){stem}(?:_nd|_loss)?_?(?:\(|(?<=in {stem})\b)", frames
+            rf"(?:\bin |(?<![A-Za-z_])(?<!def )){stem}(?:_nd|_loss)?_?(?:\(|(?<=in {stem})\b)", frames
         )
     ]
     for frame in (each for each in recorded if "/modules/module.py" not in each):  # Every layer's frames.
@@ -163,7 +152,7 @@ def _signs(numbers: list[str]) -> list[bool]:
     return [number.startswith("-") for number in numbers]
 
 
-def _own_numbers(saying: Saying, numbers: list[str]) -> str | None:
+def _own_numbers(case: CaseInfo, saying: Saying, numbers: list[str]) -> str | None:
     """Where the recorded message had the value and the bound, the log has the user's."""
     message, facts = with_distinct_numbers(saying)
     recorded = [int(number) for number in _NUMBER.findall(normalise(message))]
@@ -182,9 +171,17 @@ def _own_numbers(saying: Saying, numbers: list[str]) -> str | None:
         for each in facts.bound
         if isinstance(each, int) and each > 1 and each - less in theirs
     ]
-    parts = [f"{(facts.argument or ('the value',))[0]} {value}" for value in values[:1]]
-    noun = "a size of" if facts.mistake == "index" else "a limit of"
-    return ", but ".join(parts + [f"{noun} {limit}" for limit in limits[:1]]) or None
+    name = (
+        "index"
+        if facts.mistake == "index" and facts.argument[:1] in [(), ("input",)]
+        else (*facts.argument, "value")[0]
+    )
+    unit = re.search(r"number of (rows|classes|columns|elements)", case.cause)
+    limit = [
+        f"{each} {unit[1]}" if unit else f"the {'size' if facts.mistake == 'index' else 'limit'} is {each}"
+        for each in limits
+    ]
+    return ", but ".join([f"{name} {value}" for value in values[:1]] + limit[:1]) or None
 
 
 def _first_rows(matrix: Matrix, case_ids: tuple[str, ...]) -> Iterator[tuple[CaseInfo, MatrixRow]]:
@@ -213,8 +210,5 @@ def _by_frames(matrix: Matrix, excerpt: Excerpt) -> Iterator[Match]:
     ):
         if _frame_support(case, set(), frames) >= 1:
             yield Match(
-                case,
-                row,
-                "the last frame alone, which is reliable only with CUDA_LAUNCH_BLOCKING=1",
-                rank=(1, -place),
+                case, row, "the last frame alone, which is reliable only with CUDA_LAUNCH_BLOCKING=1", rank=(1, -place)
             )

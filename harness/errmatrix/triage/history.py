@@ -48,20 +48,14 @@ class Period:
 
 
 def periods(matrix: Matrix, row: MatrixRow, axis: Axis) -> list[Period]:
-    cells = [
-        (column, cell)
-        for column in axis.columns
-        if (cell := row.at(column)) and cell.outcome.kind != "not_run"
-    ]
+    cells = [(column, cell) for column in axis.columns if (cell := row.at(column)) and cell.outcome.kind != "not_run"]
     tested = {matrix.environments[column].version for column, _ in cells}
 
     def untested(first: int, last: int) -> list[str]:
         low, high = (version_key(matrix.environments[column].version) for column in (first, last))
         releases = listed_releases("torch" if axis.library == "torch" else "pillow")
         return [
-            each.version
-            for each in releases
-            if low < version_key(each.version) < high and each.version not in tested
+            each.version for each in releases if low < version_key(each.version) < high and each.version not in tested
         ]
 
     found: list[Period] = []
@@ -80,10 +74,5 @@ def span(matrix: Matrix, columns: Sequence[int]) -> str:
 
 def spans(matrix: Matrix, columns: set[int]) -> list[str]:
     """Such as `torch 1.13.1 to 2.16.0`, one for each unbroken run."""
-    runs = (
-        list(run)
-        for axis in matrix.axes
-        for inside, run in groupby(axis.columns, columns.__contains__)
-        if inside
-    )
+    runs = (list(run) for axis in matrix.axes for inside, run in groupby(axis.columns, columns.__contains__) if inside)
     return [matrix.title(run[0]) + (f" to {matrix.labels[run[-1]]}" if len(run) > 1 else "") for run in runs]

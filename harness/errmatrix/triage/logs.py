@@ -101,9 +101,7 @@ def _decoded(stream: BinaryIO, name: str) -> Iterator[tuple[str, bool]]:
         following = stream.read(CHUNK_BYTES) if data else b""
         text = decoder.decode(data, not following)
         if first and _is_binary(text[:8192]):
-            raise UsageError(
-                f"{name} is binary, not text. Give a traceback or a log; unpack it if it is compressed."
-            )
+            raise UsageError(f"{name} is binary, not text. Give a traceback or a log; unpack it if it is compressed.")
         yield text, not following
         if not following:
             return

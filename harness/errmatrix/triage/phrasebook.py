@@ -15,11 +15,16 @@ SHORT_MESSAGE = 18
 LONG_MESSAGE = 45
 # Python, or all of torch, says these about any code. They count only with the operation in the traceback.
 _COMMONPLACE = re.compile(
-    r"object (?:has no|cannot be|is not|of type)|values to unpack|null byte|closed file|bytes-like|integer argument"
-    r"|an integer is required|signed integer is|int too (?:large|big)|codec can't|format requires|must be (?:a )?sequence|argument \d must be"
-    r"|^(?:list |tuple |string )?index out of range$|division|divide by|[Oo]verflow when unpacking|cannot fit 'int'|ndarray is not|bytes must be in"
-    r"|size of tensor a|broadcast shape|expanded size of the tensor|not implemented for|[Ee]xpected (?:object of )?(?:scalar type|backend|dtype)\b(?! int)"
-    r"|allocate|same device|invalid combination|to be true, but got false|Could not run|cannot be converted to type|bad_alloc|ZeroDivision"
+    # Python and NumPy
+    r"object (?:has no attribute '(?!__array)|cannot be|is not|of type)|values to unpack|null byte|closed file"
+    r"|bytes-like|integer argument|an integer is required|signed (?:byte )?integer is|int too (?:large|big)"
+    r"|codec can't|format requires|must be (?:a )?sequence|argument \d must be|cannot fit 'int'|function takes"
+    r"|^(?:list |tuple |string )?index out of range$|[Dd]ivision|divide by|bytes must be in|slice step cannot"
+    r"|ndarray is not"
+    # torch's broadcasting, dispatch, argument parsing and allocator
+    r"|size of tensor a|broadcast shape|expanded size of the tensor|not implemented for|Could not run|same device"
+    r"|[Ee]xpected (?:object of )?(?:scalar type|backend|dtype)\b(?! int)|invalid combination"
+    r"|[Oo]verflow when unpacking|cannot be converted to type|to be true, but got false|\ballocate|bad_alloc"
 )
 
 
@@ -65,11 +70,7 @@ class Phrasebook:
 
     @cached_property
     def _word_runs(self) -> set[tuple[str, ...]]:
-        return {
-            pattern.words[at : at + 3]
-            for pattern in self.sayings
-            for at in range(max(1, len(pattern.words) - 2))
-        }
+        return {pattern.words[at : at + 3] for pattern in self.sayings for at in range(max(1, len(pattern.words) - 2))}
 
     def is_promising(self, line: str) -> bool:
         """A quick test for long logs: do three words in a row occur in any message?"""
@@ -84,13 +85,13 @@ class Phrasebook:
             if alignment is None:
                 continue
             exact = alignment.matched == pattern.size and alignment.inserted <= 1
+            if _speaks_numpy(paste.text[alignment.start : alignment.end], pattern):
+                continue
             commonplace = bool(_COMMONPLACE.search(sayings[0].message))
             if pattern.size < SHORT_MESSAGE:
                 if exact and _stands_alone(paste.text, alignment, pattern, sayings):
                     found.append(Sighting(sayings, alignment, True, commonplace or len(pattern.words) < 3))
-            elif exact or (
-                alignment.matched >= max(LONG_MESSAGE, pattern.size * 0.6) and alignment.inserted <= 3
-            ):
+            elif exact or (alignment.matched >= max(LONG_MESSAGE, pattern.size * 0.6) and alignment.inserted <= 3):
                 found.append(Sighting(sayings, alignment, exact, commonplace))
         return found
 
@@ -102,6 +103,11 @@ def with_distinct_numbers(saying: Saying) -> tuple[str, Facts]:
     if graded and graded.message and saying.row.grading:
         return graded.message, saying.row.grading.facts
     return saying.message, saying.facts
+
+
+def _speaks_numpy(words: str, pattern: Pattern) -> bool:
+    """torch took many of its sentences from NumPy, and these words are the difference."""
+    return any(word not in pattern.words for word in re.findall(r"\b(?:arrays?|axis|newaxis)\b", words))
 
 
 def _stands_alone(text: str, alignment: Alignment, pattern: Pattern, sayings: list[Saying]) -> bool:

@@ -37,13 +37,9 @@ class Subject:
             return
         case = self.source.info
         if not self.source.repros:
-            raise UsageError(
-                f"{case.id} has no repro yet. Run `errmatrix generate`, then give its folder as --corpus."
-            )
+            raise UsageError(f"{case.id} has no repro yet. Run `errmatrix generate`, then give its folder as --corpus.")
         if self.settings.device_type not in case.devices:
-            raise UsageError(
-                f"{case.id} does not run on {self.settings.device}. Use --device {case.devices[0]}."
-            )
+            raise UsageError(f"{case.id} does not run on {self.settings.device}. Use --device {case.devices[0]}.")
         if self.library == "pillow" and any(
             packages_of(each.script.source) - {"pillow", "numpy"} for each in self.source.repros
         ):
@@ -67,31 +63,18 @@ class Subject:
                 self._recorded[environment.version] = environment, outcomes
 
     def cost(self, release: Release) -> str:
-        return (
-            RECORDED
-            if release.version in self._recorded
-            else CACHED
-            if is_cached(release, self.build)
-            else BUILT
-        )
+        return RECORDED if release.version in self._recorded else CACHED if is_cached(release, self.build) else BUILT
 
     def observe(self, release: Release) -> Observation:
         origin = self.cost(release)
         if origin == RECORDED:
             return Observation(release, *self._recorded[release.version], origin)
         target = Target(release)
-        with (
-            target.interpreter(self.build, self.progress) as python,
-            target.worker(python, self.settings) as worker,
-        ):
+        with target.interpreter(self.build, self.progress) as python, target.worker(python, self.settings) as worker:
             if isinstance(self.source, Path):
                 outcomes = [run_scripts(worker, [self.source])[0].outcome]
             else:
-                outcomes = run_pairs(
-                    worker, [(each.script, each.control, True) for each in self.source.repros]
-                )
+                outcomes = run_pairs(worker, [(each.script, each.control, True) for each in self.source.repros])
         if any(outcome.kind == "not_run" for outcome in outcomes):
             raise EnvironmentFailure(f"The worker for {release} died while the script ran.")
-        return Observation(
-            Release(release.library, worker.environment.version), worker.environment, outcomes, origin
-        )
+        return Observation(Release(release.library, worker.environment.version), worker.environment, outcomes, origin)

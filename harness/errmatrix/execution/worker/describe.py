@@ -59,9 +59,7 @@ def summarise(value: Any) -> str:
     if _is_a(value, "torch", "Tensor") or _is_a(value, "numpy", "ndarray"):
         return _summarise_array(value)
     if _is_a(value, "PIL.Image", "Image"):
-        extrema = (
-            f", extrema {value.getextrema()}" if 0 < value.width * value.height <= MAX_READ_ELEMENTS else ""
-        )
+        extrema = f", extrema {value.getextrema()}" if 0 < value.width * value.height <= MAX_READ_ELEMENTS else ""
         return f"{value.mode} image of size {value.size}{extrema}"
     if isinstance(value, (tuple, list)) and value and not isinstance(value[0], (int, float, list)):
         return "(" + ", ".join(summarise(item) for item in value[:2]) + (", ...)" if len(value) > 2 else ")")
@@ -81,13 +79,7 @@ def _summarise_array(array: Any) -> str:
     if not 0 < count <= MAX_READ_ELEMENTS or min(array.shape, default=1) < 0:
         return text
     flat = (array.detach() if is_tensor else array).reshape(-1)
-    shown = ", ".join(
-        f"{item:.4g}" if isinstance(item, float) else str(item) for item in flat[:SHOWN_VALUES].tolist()
-    )
+    shown = ", ".join(f"{item:.4g}" if isinstance(item, float) else str(item) for item in flat[:SHOWN_VALUES].tolist())
     if count <= SHOWN_VALUES:
         return f"{text}: [{shown}]"
-    return (
-        f"{text}, all {shown.partition(',')[0]}"
-        if bool((flat == flat[0]).all())
-        else f"{text}: [{shown}, ...]"
-    )
+    return f"{text}, all {shown.partition(',')[0]}" if bool((flat == flat[0]).all()) else f"{text}: [{shown}, ...]"

@@ -123,11 +123,7 @@ class Execution:
 
         outcome = self._attempt(run)
         for thread in threading.enumerate():
-            if (
-                thread is not threading.current_thread()
-                and not thread.daemon
-                and "Executor" not in thread.name
-            ):
+            if thread is not threading.current_thread() and not thread.daemon and "Executor" not in thread.name:
                 thread.join()
         atexit._run_exitfuncs()
         return outcome

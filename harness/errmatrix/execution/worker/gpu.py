@@ -33,9 +33,7 @@ def prove_device() -> Message:
     if total != 4:
         raise NoUsableGpu(f"a test kernel computed {total} instead of 4. Check the GPU and its driver")
     properties = torch.cuda.get_device_properties(0)
-    free = (
-        torch.cuda.mem_get_info()[0] if hasattr(torch.cuda, "mem_get_info") else properties.total_memory // 2
-    )
+    free = torch.cuda.mem_get_info()[0] if hasattr(torch.cuda, "mem_get_info") else properties.total_memory // 2
     return {
         "name": properties.name,
         "capability": f"{properties.major}.{properties.minor}",
@@ -67,9 +65,7 @@ def _diagnose(message: str, version: str) -> str:
         ),
         "out of memory": "the GPU has no free memory. Stop its other users, or lower --jobs",
     }
-    cause = next(
-        (text for pattern, text in causes.items() if re.search(pattern, message)), "a test kernel failed"
-    )
+    cause = next((text for pattern, text in causes.items() if re.search(pattern, message)), "a test kernel failed")
     return f"{cause} (torch said: {message.strip().splitlines()[0] if message.strip() else 'nothing'})"
 
 

@@ -39,11 +39,7 @@ class ChildHandle:
         self._died_at = 0.0
         self._process: subprocess.Popen[bytes] | None = None
         os.mkdir(self.scratch)
-        (requests, self._requests), (replies_in, replies), (stderr_in, stderr) = (
-            os.pipe(),
-            os.pipe(),
-            os.pipe(),
-        )
+        (requests, self._requests), (replies_in, replies), (stderr_in, stderr) = (os.pipe(), os.pipe(), os.pipe())
         if isinstance(pipes, SelectedPipes):
             inherited = [*private, *pipes.descriptors(), self._requests, replies_in, stderr_in]
             self.pid = self._fork(requests, replies, stderr, inherited, settings)
@@ -105,9 +101,7 @@ class ChildHandle:
     def is_overdue(self) -> bool:
         """Time spent waiting for a core does not count, so a loaded machine causes no hang."""
         now = time.monotonic()
-        return (
-            now > self._deadline and now > self._deadline + system.seconds_starved(self.pid) - self._starved
-        )
+        return now > self._deadline and now > self._deadline + system.seconds_starved(self.pid) - self._starved
 
     def is_dead(self) -> bool:
         """True once the process has ended and its last words are in."""

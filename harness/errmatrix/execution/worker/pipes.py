@@ -19,9 +19,7 @@ class SelectedPipes:
 
     def __init__(self) -> None:
         # epoll and kqueue objects would be shared with the children.
-        self.selector = (
-            selectors.PollSelector() if hasattr(selectors, "PollSelector") else selectors.SelectSelector()
-        )
+        self.selector = selectors.PollSelector() if hasattr(selectors, "PollSelector") else selectors.SelectSelector()
 
     def watch(self, descriptor: int, reader: Reader) -> None:
         self.selector.register(descriptor, selectors.EVENT_READ, reader)

@@ -20,6 +20,8 @@ GPU_BYTES_PER_CHILD = 3 << 29
 MAX_FAILED_STARTS = 3
 # Retired children still hold memory while the system takes them down.
 MAX_DYING = 4
+# Moving the server to huge pages takes about as long as it saves on this many forks.
+FORKS_WORTH_HUGE_PAGES = 40
 WINDOWS_CRASHES = {0xC0000005: "SIGSEGV", 0xC0000094: "SIGFPE", 0xC0000374: "SIGABRT", 0xC0000409: "SIGABRT"}
 
 
@@ -36,6 +38,7 @@ class Pool:
         self.children: list[ChildHandle] = []
         self.dying: list[ChildHandle] = []
         self.started = self.failed_starts = 0
+        self.on_huge_pages = False
         self.shared: deque[Message] = deque()
         self.alone: deque[Message] = deque()
         self.report: Callable[[Message], None] = lambda _: None
@@ -52,6 +55,9 @@ class Pool:
         self.report = report
         for job in jobs:
             (self.alone if job["alone"] else self.shared).append(job)
+        if not self.on_huge_pages and self.started + len(self.alone) > FORKS_WORTH_HUGE_PAGES:
+            system.use_huge_pages()
+            self.on_huge_pages = True
         while self.shared or self.alone or any(child.job for child in self.children):
             self._hand_out()
             self._listen()
@@ -71,11 +77,7 @@ class Pool:
         # A context costs seconds, so on a GPU the next children start before they are needed.
         wanted = self.width if self.on_gpu else len(self.alone) + len(self.shared)
         room = self.width if self.on_gpu else self.width + MAX_DYING
-        while (
-            len(self.children) < self.width
-            and self._starting() < wanted
-            and len(self.children + self.dying) < room
-        ):
+        while len(self.children) < self.width and self._starting() < wanted and len(self.children + self.dying) < room:
             self._start_child()
 
     def _starting(self) -> int:
@@ -145,9 +147,7 @@ class Pool:
         if not done and "outcome" in heard:  # The script itself ended well; reading its result did not.
             harm = "hangs" if ending["kind"] == "hung" else "crashes"
             outcome = {"returned": f"a value that {harm} the process when read", **heard["outcome"]}
-        self.report(
-            {"id": job["id"], "outcome": {**outcome, "stderr": stderr}, "healthy": done.get("healthy", True)}
-        )
+        self.report({"id": job["id"], "outcome": {**outcome, "stderr": stderr}, "healthy": done.get("healthy", True)})
 
 
 def _death(status: int, job: Message) -> Message:

@@ -13,6 +13,8 @@ Message = Dict[str, Any]
 
 PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
+MADV_COLLAPSE = 25
+HUGE_PAGE = 2 << 20
 
 
 def send(descriptor: int, message: Message) -> None:
@@ -31,21 +33,31 @@ def take_standard_streams() -> tuple[int, int]:
     return requests, replies
 
 
-def _prctl(option: int, value: int) -> None:
+def _call_libc(name: str, *arguments: int) -> None:
+    """Linux only, and only as far as it works: everything that this serves is optional."""
     if sys.platform == "linux":
         with contextlib.suppress(ImportError, OSError, AttributeError):
             import ctypes
 
-            ctypes.CDLL(None).prctl(option, value)
+            getattr(ctypes.CDLL(None), name)(*map(ctypes.c_ulong, arguments))
+
+
+def use_huge_pages() -> None:
+    """Fork and exit cost by the page. On 2 MB pages, a child of a process with torch costs a third."""
+    with contextlib.suppress(OSError), open("/proc/self/maps") as file:
+        for fields in [line.split() for line in file]:
+            start, end = (int(address, 16) for address in fields[0].split("-"))
+            if fields[1] == "rw-p" and fields[5:] in ([], ["[heap]"]) and end - start >= HUGE_PAGE:
+                _call_libc("madvise", start, end - start, MADV_COLLAPSE)
 
 
 def die_with_parent() -> None:
-    _prctl(PR_SET_PDEATHSIG, 9)
+    _call_libc("prctl", PR_SET_PDEATHSIG, 9)
 
 
 def adopt_orphans() -> None:
     """Make processes that left their group, as daemons do, children of this one."""
-    _prctl(PR_SET_CHILD_SUBREAPER, 1)
+    _call_libc("prctl", PR_SET_CHILD_SUBREAPER, 1)
 
 
 def _read_proc(path: str) -> list[str]:
@@ -60,11 +72,7 @@ def kill_descendants() -> None:
     def children() -> list[int]:
         me = str(os.getpid())
         pids = [name for name in os.listdir("/proc") if name.isdigit()] if sys.platform == "linux" else []
-        return [
-            int(pid)
-            for pid in pids
-            if " ".join(_read_proc(f"{pid}/stat")).rpartition(")")[2].split()[1:2] == [me]
-        ]
+        return [int(pid) for pid in pids if " ".join(_read_proc(f"{pid}/stat")).rpartition(")")[2].split()[1:2] == [me]]
 
     while True:
         found = children()

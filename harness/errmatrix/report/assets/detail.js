@@ -20,6 +20,12 @@ function wordDiff(oldText, newText) {
   return runs.map(({ tag, words }) => [html(tag, {}, words.join(" ")), " "]);
 }
 
+// Words that an exception and a crash happen to share mean nothing.
+function outcomeDiff(old, now) {
+  if (old.kind === now.kind) return wordDiff(describe(old), describe(now));
+  return [html("del", {}, describe(old)), "\n", html("ins", {}, describe(now))];
+}
+
 function copyButton(label, text) {
   const copy = async ({ target }) => {
     try {
@@ -64,7 +70,7 @@ function changeSection(row, before, column) {
     title,
     html("p", {}, html("strong", { class: isRegression(change) ? "bad" : "" }, `${markOf(change)} ${change.kind}`), `: ${kinds[change.kind]}.`,
       change.lost.length > 0 && ` Lost: ${change.lost.join(", ")}.`, change.exceptMisses && ` "except ${change.exceptMisses}" no longer catches it.`),
-    html("pre", { id: "diff" }, wordDiff(describe(old), describe(cellAt(row, column)))),
+    html("pre", { id: "diff" }, outcomeDiff(old, cellAt(row, column))),
     html("p", { class: "muted" }, `Packages that differ: ${differing.join(", ") || "none"}.`),
   ];
 }
@@ -112,7 +118,7 @@ function showDetail(row, column, before) {
     html("h3", {}, "Script", copyButton("Copy script", `${source}\n`)),
     html("pre", { id: "script" }, source),
     outcomeSection(cell, column), twinSection(row, column), changeSection(row, before, column),
-    html("h3", {}, "Fix"), html("p", {}, row.case.fix), html("pre", {}, fix),
+    html("h3", {}, "Fix"), html("p", {}, row.case.fix), html("pre", { id: "fix" }, fix),
     gradeSection(row, cell)));
   if (!dialog.open) dialog.showModal();
 }

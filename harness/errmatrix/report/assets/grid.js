@@ -70,7 +70,7 @@ function drawRow(row, number) {
   const opensCase = grid.rows[number - 1]?.case !== row.case;
   const newest = grid.places.map((place) => cellAt(row, place.column)).findLast(Boolean);
   return html("div", { class: opensCase ? "row first" : "row", role: "row", "aria-rowindex": number + 3, style: `top:${number * ROW_HEIGHT}px` },
-    html("div", { class: "label", role: "rowheader", title: `${row.case.id}: ${row.case.cause}` }, opensCase ? row.case.id : `↳ ${row.repro}`),
+    html("div", { class: "label", role: "rowheader", title: `${row.case.id}: ${row.case.cause}` }, opensCase ? row.case.id : `↳ ${pool[row.fix[0]]?.slice(2) ?? row.repro}`),
     grid.places.map((place, at) => drawCell(row, place, number, at)),
     html("div", { class: "said", role: "gridcell" }, describe(newest).slice(0, 300)));
 }

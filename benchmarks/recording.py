@@ -1,0 +1,92 @@
+"""Ways to run the whole corpus on one warm environment, against the cost of importing the libraries once."""
+
+import json
+import os
+import random
+import tempfile
+from pathlib import Path
+
+from timing import ERRMATRIX, run, seconds, warm_torch
+from uv import find_uv_bin
+
+from errmatrix.results import load_results
+
+FRESH_SAMPLE = 10
+FORKED_TESTS = """
+import contextlib, json, pathlib
+import PIL.Image, numpy, pytest, torch, torchvision
+
+SCRIPTS = json.loads(pathlib.Path(__file__).with_name("scripts.json").read_text())
+
+@pytest.mark.parametrize("source", SCRIPTS, ids=lambda _: "script")
+def test_script(source):
+    with contextlib.suppress(Exception):
+        exec(source, {"__name__": "__main__"})
+"""
+
+
+def with_pytest_forked(python: Path, scripts: list[str], folder: Path) -> float:
+    """pytest goes on PYTHONPATH, so that the environment itself stays as it is."""
+    run(
+        [
+            find_uv_bin(),
+            "pip",
+            "install",
+            "--python",
+            python,
+            "--target",
+            folder / "tools",
+            "pytest>=8,<9",
+            "pytest-forked",
+        ]
+    )
+    (folder / "scripts.json").write_text(json.dumps(scripts))
+    (folder / "test_scripts.py").write_text(FORKED_TESTS)
+    command = [
+        python,
+        "-m",
+        "pytest",
+        "-q",
+        "--forked",
+        "--rootdir",
+        folder,
+        "-c",
+        os.devnull,
+        folder / "test_scripts.py",
+    ]
+    return seconds(command, runs=1, PYTHONPATH=str(folder / "tools"), OMP_NUM_THREADS="1")
+
+
+def main() -> None:
+    python = warm_torch()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        record = [*ERRMATRIX, "record", "--python", python, "--out", folder]
+        times = {
+            "import the libraries once (the floor)": seconds(
+                [python, "-c", "import torch, torchvision, PIL.Image, numpy"], runs=5
+            ),
+            "errmatrix record": seconds(record, runs=5),
+            "errmatrix record --isolate": seconds([*record, "--isolate"]),
+        }
+        rows = load_results([folder / "results"])[0].results
+        scripts = sorted(
+            {
+                source
+                for row in rows
+                for source in (row.control, row.script.source, row.grading and row.grading.source)
+                if source
+            }
+        )
+        times["pytest-forked"] = with_pytest_forked(python, scripts, folder)
+        sample = random.Random(0).sample(scripts, FRESH_SAMPLE)
+        each = sum(run([python, "-c", source])[0] for source in sample) / FRESH_SAMPLE
+        times[f"a fresh interpreter for each (from {FRESH_SAMPLE})"] = each * len(scripts)
+    floor, recording, *_ = times.values()
+    print(f"{len(rows)} repros: {len(scripts)} distinct scripts, controls and grading scripts")
+    for label, taken in times.items():
+        print(f"{label:42}{taken:8.1f} s {taken / floor:8.2f} x floor {taken / recording:8.2f} x record")
+
+
+if __name__ == "__main__":
+    main()

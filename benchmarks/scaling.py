@@ -1,0 +1,68 @@
+"""Time and the controller's peak memory, at the real size and at ten times that."""
+
+import tempfile
+from pathlib import Path
+
+from msgspec.structs import replace
+from timing import seconds_and_megabytes, warm_torch
+
+from errmatrix.catalogue.corpus import Entry, write_entry
+from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.model import Repro, Script
+from errmatrix.results import read_results, write_results
+
+PUBLISHED = Path(__file__).parents[1] / "reports" / "results"
+TRACEBACK = "Traceback (most recent call last):\nIndexError: index out of range in self\n"
+
+
+def show(label: str, *arguments: object, runs: int = 3) -> None:
+    seconds, megabytes = seconds_and_megabytes(*arguments, runs=runs)
+    print(f"{label:24}{seconds:7.2f} s {megabytes:6.0f} MB")
+
+
+def copy_of(repro: Repro, number: int) -> Repro:
+    """With a comment of its own, or equal scripts would run only once."""
+
+    def marked(script: Script) -> Script:
+        return replace(script, source=f"{script.source}# {number}\n")
+
+    grading = repro.grading and marked(repro.grading)
+    return replace(repro, script=marked(repro.script), control=f"{repro.control}# {number}\n", grading=grading)
+
+
+def measure(folder: Path, times: int) -> None:
+    for entry in CaseSelection().entries():
+        write_entry(
+            folder / "corpus",
+            Entry(entry.info, tuple(copy_of(repro, number) for number in range(times) for repro in entry.repros)),
+        )
+    show(f"record x{times}", "record", "--python", warm_torch(), "--corpus", folder / "corpus", "--out", folder, runs=1)
+
+    for side, version in (("old", "2.9.1"), ("new", "2.16.0")):
+        results = read_results(next(PUBLISHED.glob(f"torch-{version}-*.json")))
+        rows = [replace(row, repro=f"{row.repro}-{number}") for number in range(times) for row in results.results]
+        write_results(folder / f"{side}.json", replace(results, results=rows))
+    show(f"check x{times}", "check", folder / "old.json", folder / "new.json")
+
+    with (folder / "train.log").open("w") as log:
+        step = 0
+        while log.tell() < times * 10**7:
+            log.writelines(
+                f"epoch 3 step {step + line} loss 0.{step + line} MeanSquaredError 1.{line} lr 1e-4\n"
+                for line in range(1000)
+            )
+            step += 1000
+        log.write(TRACEBACK)
+    show(f"explain, {times * 10} MB", "explain", folder / "train.log")
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "paste.txt").write_text(TRACEBACK)
+        show("explain, a paste", "explain", Path(name, "paste.txt"))
+        for times in (1, 10):
+            measure(Path(name, str(times)), times)
+
+
+if __name__ == "__main__":
+    main()
