@@ -26,7 +26,8 @@ from uv import find_uv_bin
 TABLE = Path(__file__).parents[1] / "harness/errmatrix/environments/releases.json"
 UV = find_uv_bin()
 OLDEST = {"torch": Version("1.4"), "pillow": Version("7.0")}
-COMPANIONS = {"torch": ["torchvision", "pillow", "numpy"], "pillow": ["numpy"]}
+# torch 2.1 imports pkg_resources without declaring setuptools.
+COMPANIONS = {"torch": ["torchvision", "pillow", "numpy", "setuptools"], "pillow": ["numpy"]}
 # Most wanted first. One Python for as many releases as possible keeps it out of the differences.
 PYTHONS = ["3.11", "3.12", "3.10", "3.9", "3.8", "3.13", "3.14"]
 # torchvision's wheels follow torch's within days, and once within two weeks (0.5.0 for Python 3.8).

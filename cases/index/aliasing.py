@@ -13,6 +13,13 @@ READS = [
 WRITES = [
     Call("scatter", "torch.Tensor.scatter_", "x.scatter_(0, index, {source})", argument="src input"),
     Call("index-copy", "torch.Tensor.index_copy_", "x.index_copy_(0, index, {source})", argument="source input"),
+    Call(
+        "index-add",
+        "torch.Tensor.index_add_",
+        "x.index_add_(0, index, {source})",
+        argument="source input",
+        link="https://github.com/pytorch/pytorch/issues/3176",
+    ),
     Call("put", "torch.Tensor.put_", "x.put_(index, {source})", argument="source input"),
     Call("setitem", "torch.Tensor.__setitem__", "x[index] = {source}", argument="value input"),
 ]
@@ -56,4 +63,5 @@ def out_is_input(call: Call, size: SizeFrom2) -> Misuse:
 )
 def source_is_destination(call: Call, size: SizeFrom2) -> Misuse:
     script = reversal(size, call(source=wrong("x", "x.clone()")))
-    return Misuse(script, bound="overlap", legitimate_if=is_reversed(size))
+    is_right = f"(x == {size - 1}).all()" if call.slug == "index-add" else is_reversed(size)
+    return Misuse(script, bound="overlap", legitimate_if=is_right)

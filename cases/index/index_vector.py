@@ -209,3 +209,19 @@ def scalar_past_end(call: Call, how: PastEnd, dtype: DataType) -> Misuse:
         {call(dim=0, source=tensor((), dtype, fill="ones"))}
     """
     return Misuse(source, argument="index", value=bad, bound=either(1, "0-d"))
+
+
+@cases(
+    "index/{}/scalar-source-rank",
+    WITH_SOURCE,
+    cause="The tensor is 0-d, and the source has several dimensions.",
+    fix="Give the source as many dimensions as the tensor.",
+    link="https://github.com/pytorch/pytorch/issues/114864",
+)
+def scalar_source_rank(call: Call, width: Size) -> Misuse:
+    source = f"""
+        x = torch.zeros(())
+        index = torch.tensor([0])
+        {call(dim=0, source=f"torch.ones({wrong(f'1, 1, {width}', '()')})")}
+    """
+    return Misuse(source, argument="source", value=rank(3, (1, 1, width)), bound=rank(0, ()))

@@ -91,6 +91,7 @@ RANGE_IS_DOCUMENTED = "The documentation requires indices in [0, prod(shape) - 1
     operation=UNRAVEL,
     cause="A flat index is not below the number of elements of the shape.",
     fix="Keep every index below prod(shape).",
+    link="https://github.com/pytorch/pytorch/issues/136736",
     mistake="index",
     note=RANGE_IS_DOCUMENTED,
 )
@@ -122,6 +123,7 @@ def unravel_negative(size: Size, how: Negative) -> Misuse:
     operation=UNRAVEL,
     cause="The shape has no elements, so no flat index is valid.",
     fix="Check for an empty shape first.",
+    link="https://github.com/pytorch/pytorch/pull/191092",
 )
 def unravel_empty(size: Size) -> Misuse:
     script = f"torch.unravel_index(torch.tensor([0]), ({size}, {wrong(0, 1)}))"

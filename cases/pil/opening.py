@@ -93,7 +93,7 @@ def header_truncated(name: Format) -> Misuse:
 )
 def bytes_as_path() -> Misuse:
     script = encoded("PNG") + f"Image.open({wrong('file.getvalue()', 'io.BytesIO(file.getvalue())')})"
-    return Misuse(script, argument="fp", value="bytes", bound=either("path", "filename", "BytesIO"))
+    return Misuse(script, argument="fp", value="bytes", bound=either("filename", "BytesIO"))
 
 
 @case(

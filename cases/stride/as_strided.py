@@ -213,3 +213,26 @@ def scatter_past_storage(length: Size, how: Beyond) -> Misuse:
     bad = bad_index(how, length)
     script = f"torch.zeros({length}).as_strided_scatter(torch.ones(1), [1], [1], {wrong(bad, 0)})"
     return Misuse(script, argument="storage_offset", value=bad, bound=either(length, length * 4))
+
+
+@case(
+    "stride/as-strided-scatter/offset-overflow",
+    operation="torch.as_strided_scatter",
+    cause="The storage offset overflows 64 bits when it is turned into bytes.",
+    fix="Keep the offset below the storage's length.",
+    link="https://github.com/pytorch/pytorch/issues/150388",
+)
+def scatter_overflow(length: Size, bad: Overflowing) -> Misuse:
+    script = f"torch.zeros({length}).as_strided_scatter(torch.ones(1), [1], [1], {wrong(bad, 0)})"
+    return Misuse(script, argument="storage_offset", value=bad, bound=either("overflow", length, length * 4))
+
+
+@cases(
+    "stride/{}/no-strides",
+    [AS_STRIDED, IN_PLACE, FACTORIES[0]],
+    cause="There are sizes, and no strides at all.",
+    fix="Give as many strides as sizes.",
+    link="https://github.com/pytorch/pytorch/issues/39281",
+)
+def no_strides(call: Call, length: Size) -> Misuse:
+    return Misuse(window(call, length, stride=wrong("", 1)), argument="stride", bound="same")

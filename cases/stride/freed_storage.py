@@ -14,6 +14,7 @@ USES = [
     Call("getitem", "torch.Tensor.__getitem__", "x[1].item()"),
     Call("index-select", "torch.index_select", "x.index_select(0, torch.tensor([1]))"),
 ]
+LOW_LEVEL = "The documentation of torch.Storage advises against changing a storage directly."
 
 
 @cases(
@@ -23,7 +24,7 @@ USES = [
     fix="Gather or reallocate the storage before using the tensor.",
     mistake="state",
     link="https://github.com/pytorch/pytorch/issues/171676",
-    note="The documentation of storages calls changing them directly a low-level technique with risks.",
+    note=LOW_LEVEL,
 )
 def freed_storage(call: Call, size: SizeFrom2, dtype: DataType) -> Misuse:
     script = f"""
@@ -41,7 +42,7 @@ def freed_storage(call: Call, size: SizeFrom2, dtype: DataType) -> Misuse:
     fix="Resize the tensor, not its storage.",
     mistake="state",
     link="https://github.com/pytorch/pytorch/issues/171676",
-    note="The documentation of storages calls changing them directly a low-level technique with risks.",
+    note=LOW_LEVEL,
 )
 def shrunk_storage(call: Call, size: SizeFrom2) -> Misuse:
     script = f"""

@@ -26,10 +26,11 @@ NOISE = [
     (r"(?m)^(?:CUDA kernel errors might|For debugging consider|Compile with `TORCH_USE|Search for `cuda).*", ""),
     (r"(?:The CUDA driver logged|Device-side assertion)[\s\S]*", ""),
     (r"block: \[[\d, ]+\], thread: \[[\d, ]+\]", ""),
-    # source paths with their line numbers, and addresses
+    # source paths with their line numbers, addresses, and the names that tempfile makes up
     (SOURCE_FILE, "<source>"),
     (r"(?<=\.py\"), line \d+", ""),
     (r"\b0x[0-9a-fA-F]{6,}\b", "<address>"),
+    (r"(?<=[/\\])tmp[a-z0-9_]{8}\b", "<temporary>"),
     (r"\s+", " "),
 ]
 # What varies between draws of one case.

@@ -78,9 +78,10 @@ def compare(old: Row, new: Row) -> Change | None:
 
 
 def _compare_rejections(old: Row, new: Row) -> Change | None:
-    if behaviour(old.outcome) == behaviour(new.outcome) and old.outcome.phase == new.outcome.phase:
+    same_phase = (old.outcome.phase or "call") == (new.outcome.phase or "call")
+    if same_phase and behaviour(old.outcome) == behaviour(new.outcome):
         return None
-    if signature(old.outcome) == signature(new.outcome) and old.outcome.phase == new.outcome.phase:
+    if same_phase and signature(old.outcome) == signature(new.outcome):
         # Only numbers differ. A message can quote stray memory, which must never turn a build red.
         return Change("reworded")
     misses = _except_misses(old.outcome, new.outcome)

@@ -9,7 +9,7 @@ import msgspec
 from errmatrix.comparison import wording
 from errmatrix.comparison.changes import package_differences
 from errmatrix.comparison.gate import CheckReport, Difference, Pairing
-from errmatrix.text import counted, markdown_block, markdown_text, visible
+from errmatrix.text import counted, for_terminal, markdown_block, markdown_text, visible
 
 # GitHub drops a step summary over 1 MiB, and shows ten annotations of a level for each step.
 SUMMARY_BYTES = 1_000_000
@@ -120,4 +120,4 @@ def as_annotations(report: CheckReport) -> Iterator[str]:
 
 
 def _escape(text: str) -> str:
-    return visible(text).replace("%", "%25").replace("\n", "%0A")
+    return for_terminal(text).replace("%", "%25").replace("\n", "%0A")

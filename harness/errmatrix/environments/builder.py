@@ -44,7 +44,7 @@ def gigabytes_needed(release: Release, backend: str | None) -> float:
         return 0.1
     if backend == "cpu" or sys.platform != "linux":
         return 1.5
-    return 3.0 if release.pins and Version(release.version) < Version("1.13") else 7.0
+    return 3.0 if release.pins and Version(release.version) < Version("1.13") else 7.5
 
 
 def is_cached(release: Release, options: BuildOptions) -> bool:
@@ -130,7 +130,9 @@ def _build(release: Release, folder: Path, options: BuildOptions, progress: Prog
         target = ["--python", str(cache.interpreter_in(folder)), "--constraint", "pins.txt"]
         # Without bytecode, every import of torch costs 16 seconds or more.
         flags = ["--compile-bytecode", *_install_flags(release, options)]
-        installer.run(release, "pip", "install", *target, *flags, *packages)
+        # torch 2.1 imports pkg_resources without declaring setuptools.
+        undeclared = release.pins.keys() & {"setuptools"}
+        installer.run(release, "pip", "install", *target, *flags, *packages, *undeclared)
         _verify(release, folder, packages, installer)
     shutil.rmtree(workdir, ignore_errors=True)
 

@@ -162,6 +162,8 @@ class Worker:
 
     def _exchange(self, jobs: list[Job], outcomes: dict[Job, Outcome], advance: Callable[[int], None]) -> None:
         assert self._process.stdin is not None
+        if not jobs:
+            return
         requests = [self._request(number, job) for number, job in enumerate(jobs)]
         try:
             self._process.stdin.write(json.dumps(requests).encode() + b"\n")

@@ -81,7 +81,10 @@ class Trials:
     def _note(self, number: int, outcome: Outcome) -> None:
         name = self.workers[number].environment.name
         if outcome.kind == "not_run":
-            raise EnvironmentFailure(f"The worker for {name} died on case {self.case.info.id}. Leave that case out.")
+            raise EnvironmentFailure(
+                f"Case {self.case.info.id} could not run in {name}: {outcome.message} "
+                "Check the machine, or leave the case out."
+            )
         if outcome.verdict in ("unchecked", "device_assert"):
             self._unchecked.add(number)
         if outcome.kind == "unsupported":

@@ -12,7 +12,7 @@ from errmatrix.catalogue.corpus import Entry
 from errmatrix.environments.fleet import Fleet
 from errmatrix.environments.releases import Release
 from errmatrix.environments.targets import Target
-from errmatrix.errors import UsageError
+from errmatrix.errors import EnvironmentFailure, UsageError
 from errmatrix.execution.client import Worker
 from errmatrix.files import make_folder
 from errmatrix.model import CaseInfo, Environment, Outcome, Repro, Results, Row
@@ -111,6 +111,15 @@ class _Recorder:
                 rows.update({row.key: row for row in confirm_unchecked(worker, batch, self.options.confirm)})
                 results = Results(environment, sorted(rows.values(), key=lambda row: row.case), cases, __version__)
                 write_results(path, results)
+        if unrun := [
+            rows[key] for key in ((case.id, repro.id) for case, repro in pending) if rows[key].outcome.kind == "not_run"
+        ]:
+            self.fleet.failures.append(
+                EnvironmentFailure(
+                    f"{counted(len(unrun), 'repro')} did not run in {environment.name}, the first from "
+                    f"{unrun[0].case}: {unrun[0].outcome.message} Continue with --resume."
+                )
+            )
         self.fleet.progress.say(f"Recorded {counted(len(repros), 'repro')} in {path}")
         return path, results
 

@@ -1,5 +1,7 @@
 """Running repros in one worker: the control, then the misuse, then the grading script."""
 
+import dataclasses
+import re
 from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
@@ -10,6 +12,9 @@ from errmatrix.model import CaseInfo, Environment, Outcome, Repro, Row, Script
 from errmatrix.scripts import packages_of
 
 Advance = Callable[[int], None]
+
+# ENOMEM, EAGAIN, ENOSPC, EMFILE and EDQUOT: the machine ran out of something, and the library is not at fault.
+_EXHAUSTED = re.compile(r"\[Errno (?:12|11|28|24|122)\]|No space left on device")
 
 
 def can_run(environment: Environment, case: CaseInfo, script: Script) -> bool:
@@ -23,17 +28,31 @@ def run_pairs(
     worker: Worker, pairs: Sequence[tuple[Script, str, bool]], advance: Advance = lambda _: None
 ) -> list[Outcome]:
     """The outcome of each (script, control, alone). A misuse runs only where its control passes."""
-    controls = worker.run([Job(Script(control), control=True, alone=_sets_state(control)) for _, control, _ in pairs])
+    controls = _run_patiently(
+        worker, [Job(Script(control), control=True, alone=_sets_state(control)) for _, control, _ in pairs]
+    )
     jobs = [
         Job(script, alone=alone or _sets_state(script.source))
         for (script, _, alone), control in zip(pairs, controls, strict=True)
         if control.kind == "accepted"
     ]
     advance(len(pairs) - len(jobs))
-    misuses = iter(worker.run(jobs, advance))
+    misuses = iter(_run_patiently(worker, jobs, advance))
     outcomes = [next(misuses) if control.kind == "accepted" else _unsupported(control) for control in controls]
     # A script that fails before its wrong call has not asked the library the question.
     return [_unsupported(each) if each.kind == "raised" and each.phase == "setup" else each for each in outcomes]
+
+
+def _run_patiently(worker: Worker, jobs: Sequence[Job], advance: Advance = lambda _: None) -> list[Outcome]:
+    """A hang or a kill can be the machine's doing, such as a cold disk or the OOM killer, so it has to recur."""
+    outcomes = worker.run(jobs, advance)
+    doubted = [number for number, each in enumerate(outcomes) if each.kind == "hung" or each.signal == "SIGKILL"]
+    again = worker.run([dataclasses.replace(jobs[number], alone=True) for number in doubted])
+    for number, outcome in zip(doubted, again, strict=True):
+        outcomes[number] = outcome
+    return [
+        Outcome("not_run", message=each.message) if _EXHAUSTED.search(each.message or "") else each for each in outcomes
+    ]
 
 
 def _sets_state(source: str) -> bool:

@@ -21,6 +21,7 @@ from errmatrix.scripts import packages_of
 from errmatrix.text import counted, markdown_block, markdown_table, markdown_text
 
 WORST_MESSAGES = 15
+WORST_REGRESSIONS = 25
 LISTED_CASES = 8
 
 
@@ -93,7 +94,8 @@ def _unchecked(matrix: Matrix, causes: Sequence[RootCause]) -> list[str]:
 
     parts = [
         "## Still crashes, or is silently accepted",
-        "Crashes come first, then regressions. Findings that the documentation warns of come last. "
+        "Crashes come first, then regressions. Findings with a note, such as a warning in the documentation, "
+        "come last. "
         '"Confirmed" counts the runs of plain `python repro.py` that raised no exception.'
         if groups
         else "Nothing.",
@@ -139,43 +141,47 @@ def _link(url: str) -> str:
 
 def _regressions(matrix: Matrix) -> list[str]:
     groups: dict[tuple[object, ...], list[Step]] = defaultdict(list)
-    for step in matrix.steps:
-        axis = next((each for each in matrix.home_axes(step.row) if step.new in each.columns), None)
-        old, new = step.row.at(step.old), step.row.at(step.new)
-        if axis and old and new and step.change.is_regression:
-            lasts = step.row.change(step.old, axis.columns[-1])
-            mended = not (lasts and lasts.is_regression)
-            groups[mended, step.new, signature(old.outcome), signature(new.outcome)].append(step)
-    rows = []
-    for key, steps in sorted(
-        groups.items(), key=lambda item: (item[0][0], SEVERITY[item[1][0].change.kind], -item[1][0].new)
-    ):
-        first, cases = steps[0], list(dict.fromkeys(step.row.case for step in steps))
-        differing = package_differences(matrix.environments[first.old], matrix.environments[first.new])
-        used = [
-            f"{name} {differing[name][1]}"
-            for name in ("torchvision", "pillow")
-            if name in differing
-            and name in packages_of(first.row.script.source)
-            and name != matrix.environments[first.new].library
-        ]
-        release = f"{matrix.title(first.old)} to {matrix.labels[first.new]}" + (
-            f" (with {', '.join(used)})" if used else ""
-        )
-        kind = first.change.kind + (f" ({', '.join(first.change.lost)})" if first.change.lost else "")
-        named = markdown_text(cases[0]) + (f" and {len(cases) - 1} more" if len(cases) > 1 else "")
-        rows.append(
-            [
-                markdown_text(release),
-                named,
-                kind,
-                said_at(first.row, first.old),
-                said_at(first.row, first.new),
-                "mended" if key[0] else "still so",
-            ]
-        )
+    for step in matrix.regressions:
+        outcomes = [cell.outcome for cell in (step.row.at(step.old), step.row.at(step.new)) if cell]
+        groups[_is_mended(matrix, step), step.new, *map(signature, outcomes)].append(step)
+    # The sort is stable, and `matrix.regressions` has the newest first.
+    ranked = sorted(groups.values(), key=lambda steps: (_is_mended(matrix, steps[0]), SEVERITY[steps[0].change.kind]))
+    rows = [_regression(matrix, steps) for steps in ranked[:WORST_REGRESSIONS]]
     table = markdown_table(["Release", "Case", "Change", "Before", "After", "Newest"], rows)
-    return ["## What got worse", table if rows else "Nothing."]
+    parts = ["## What got worse", table if rows else "Nothing."]
+    if len(ranked) > len(rows):
+        parts.append(f"matrix.md has the other {len(ranked) - len(rows)}, which are lesser, older or mended.")
+    return parts
+
+
+def _is_mended(matrix: Matrix, step: Step) -> bool:
+    newest = next(axis.columns[-1] for axis in matrix.axes if step.new in axis.columns)
+    since = step.row.change(step.old, newest)
+    return not (since and since.is_regression)
+
+
+def _regression(matrix: Matrix, steps: list[Step]) -> list[str]:
+    step = steps[0]
+    environment = matrix.environments[step.new]
+    differing = package_differences(matrix.environments[step.old], environment)
+    # On torch's axis, the change may belong to a companion that the script uses.
+    suspects = (packages_of(step.row.script.source) & differing.keys()) - {environment.library, "numpy"}
+    release = f"{matrix.title(step.old)} to {matrix.labels[step.new]}"
+    release += "".join(f", with {name} {differing[name][1]}" for name in sorted(suspects))
+    lost = f" ({', '.join(step.change.lost)})" if step.change.lost else ""
+    return [
+        markdown_text(release),
+        _first_of(each.row.case for each in steps),
+        step.change.kind + lost,
+        said_at(step.row, step.old),
+        said_at(step.row, step.new),
+        "mended" if _is_mended(matrix, step) else "still so",
+    ]
+
+
+def _first_of(cases: Iterable[str]) -> str:
+    first, *others = dict.fromkeys(cases)
+    return markdown_text(first) + (f" and {len(others)} more" if others else "")
 
 
 def _worst_messages(matrix: Matrix) -> list[str]:
@@ -196,8 +202,7 @@ def _worst_messages(matrix: Matrix) -> list[str]:
             for check in checks
             if check.name in FACT_CHECKS and check.credit == 0
         ]
-        others = len({each.row.case for each in found}) - 1
-        named = markdown_text(worst.row.case) + (f" and {others} more" if others else "")
+        named = _first_of(each.row.case for each in [worst, *found])
         message = describe(graded_outcome(worst.cell) or worst.cell.outcome)
         rows.append([f"{score(worst):.0f}", markdown_text(message, 160), named, markdown_text("; ".join(missing))])
     return [

@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import sys
+import tempfile
 import threading
 from typing import NoReturn
 
@@ -20,6 +21,8 @@ END_OF_STDERR = b"\0errmatrix: end of script\0"
 # After these the library did not reject the input: the process ran into something.
 DOUBTFUL_TYPES = {"MemoryError", "OutOfMemoryError", "RecursionError", "SystemExit", "KeyboardInterrupt"}
 MAX_LINKED_FILES = 2000
+# multiprocessing puts sockets 35 characters below the temporary folder, and their paths end at 104.
+MAX_TEMPORARY_PATH = 68
 
 
 def serve(requests: int, replies: int, settings: Message) -> NoReturn:
@@ -27,6 +30,8 @@ def serve(requests: int, replies: int, settings: Message) -> NoReturn:
     try:
         stderr, on_gpu = os.dup(2), settings["device"] == "cuda"
         os.chdir(settings["scratch"])
+        if len(settings["scratch"]) <= MAX_TEMPORARY_PATH:
+            tempfile.tempdir = os.environ["TMPDIR"] = settings["scratch"]
         # CUDA reserves far more address space than it uses; there the server watches resident memory.
         system.restrict(None if on_gpu else settings["memory_limit"])
         try:

@@ -32,7 +32,7 @@ function showGrid(groups, shownRows) {
   const narrowest = Math.min(...groups.map((group) => group.columns.length), 99);
   const longest = Math.max(0, ...grid.places.map((place) => place.label.length));
   grid.label = Math.min(340, grid.node.clientWidth * 0.48);
-  grid.cell = Math.min(200, Math.max(44, longest * 7.4, grid.node.clientWidth > 700 ? 130 / narrowest : 0));
+  grid.cell = Math.min(200, Math.max(44, longest * 7.8, grid.node.clientWidth > 700 ? 130 / narrowest : 0));
   grid.active = [0, 0];
   const width = grid.label + grid.places.length * grid.cell + groups.length * AXIS_GAP + MESSAGE_WIDTH;
   const sizes = { row: ROW_HEIGHT, label: grid.label, cell: grid.cell, width };

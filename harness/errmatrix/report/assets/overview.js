@@ -40,14 +40,14 @@ function uncheckedBars(series, x, step) {
       svg("rect", { class: "acceptances", x: x(at) - width / 2, width, y: CHART.bars - crashes - accepted, height: accepted }),
       svg("rect", { class: "crashes", x: x(at) - width / 2, width, y: CHART.bars - crashes, height: crashes }));
   });
-  return [svg("text", { x: 0, y: CHART.barsTop - 8 }, `Unchecked repros, at most ${most}: crashes solid, acceptances outlined`), bars];
+  return [svg("text", { x: 0, y: CHART.barsTop - 8 }, `Crashes (solid) and acceptances, up to ${most}`), bars];
 }
 
 function chart(axis, width) {
   const series = axis.columns.map((column) => columns[column]);
   const step = (width - CHART.left - CHART.right) / series.length;
   const x = (at) => CHART.left + (at + 0.5) * step;
-  const every = Math.ceil(16 / step);
+  const every = Math.ceil(22 / step);
   const labels = series.map((column, at) => {
     const place = `translate(${x(at)} ${CHART.bars + 13})`;
     const turned = step < column.label.length * 7 ? { transform: `${place} rotate(-40) translate(6 0)`, "text-anchor": "end" } : {};

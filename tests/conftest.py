@@ -1,0 +1,39 @@
+import platform
+import sys
+
+import pytest
+
+from support import interpreter
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def pillow_old():
+    return interpreter("pillow", "9.5")
+
+
+@pytest.fixture(scope="session")
+def pillow_new():
+    return interpreter("pillow", "13.0")
+
+
+@pytest.fixture(scope="session")
+def torch_new():
+    return interpreter("torch", "2.16")
+
+
+@pytest.fixture(scope="session")
+def torch_old():
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        pytest.skip("torch 1.4 has no wheel for this platform")
+    return interpreter("torch", "1.4")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"torch_new", "torch_old"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.torch)

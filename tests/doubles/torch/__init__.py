@@ -1,0 +1,70 @@
+"""Just enough of torch to behave as a CUDA context does: it spoils a fork, and it stays poisoned."""
+
+import os
+from types import SimpleNamespace
+
+__version__ = "0.0.1"
+FAULT = os.environ.get("DOUBLE_FAULT")
+version = SimpleNamespace(cuda=None if FAULT == "cpu-only" else "13.0")
+_context = SimpleNamespace(owner=None, pending=None, poison=None)
+
+
+class AcceleratorError(RuntimeError):
+    pass
+
+
+def _enter():
+    if FAULT:
+        raise RuntimeError(FAULT)
+    if _context.owner not in (None, os.getpid()):
+        raise RuntimeError("Cannot re-initialize CUDA in forked subprocess")
+    if _context.owner is None:
+        _context.owner = os.getpid()
+        with open(os.environ["DOUBLE_LOG"], "a") as log:
+            print(os.getpid(), os.environ.get("CUDA_VISIBLE_DEVICES"), file=log)
+    if _context.poison:
+        raise AcceleratorError(_context.poison)
+
+
+def _synchronize():
+    _enter()
+    _context.poison, _context.pending = _context.pending, None
+    if _context.poison and "assert" in _context.poison:
+        for thread in range(5000):
+            line = f"/src/Indexing.cu:1: indexSelectSmallIndex: block: [0,0,0], thread: [{thread},0,0] "
+            os.write(2, f"{line}Assertion `srcIndex < srcSelectDimSize` failed.\n".encode())
+    _enter()
+
+
+def launch(error=None):
+    """A kernel, which fails at the next synchronisation unless launches block."""
+    _enter()
+    _context.pending = error and f"CUDA error: {error}"
+    if os.environ.get("CUDA_LAUNCH_BLOCKING") == "1":
+        _synchronize()
+
+
+def reject():
+    _enter()
+    raise IndexError(f"rejected on the host by {os.getpid()}")
+
+
+class _Ones:
+    def __add__(self, other):
+        return self
+
+    def sum(self):
+        return SimpleNamespace(item=lambda: 4)
+
+
+def ones(size, device):
+    _enter()
+    return _Ones()
+
+
+cuda = SimpleNamespace(
+    synchronize=_synchronize,
+    is_available=lambda: _enter() or True,
+    mem_get_info=lambda: (int(os.environ.get("DOUBLE_FREE", 80 << 30)), 80 << 30),
+    get_device_properties=lambda _: SimpleNamespace(name="Test double", major=9, minor=0),
+)

@@ -1,0 +1,87 @@
+"""What a CI owner runs: separate jobs, the pytest suite, the action and the workflows."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from uv import find_uv_bin
+
+from errmatrix.catalogue.corpus import Entry, write_entry
+from errmatrix.model import CaseInfo, Repro, Script
+from support import ROOT, as_json, errmatrix, variables
+
+SUBSET = ["-k", "fromarray", "-k", "save-"]
+
+
+def suite(*arguments, **settings):
+    command = [sys.executable, "-m", "pytest", "--pyargs", "errmatrix.suite", "-p", "no:cacheprovider", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=variables(**settings))
+
+
+@pytest.fixture
+def baseline(pillow_old, pillow_new):
+    """A corpus in which the new Pillow segfaults on one repro, and its recording on the old one."""
+    sources = {
+        "crashes": "import PIL, ctypes\n1 / 0 if PIL.__version__ > '5' else ctypes.string_at(0)",
+        "steady": "import PIL\n1 / 0",
+    }
+    for rule, source in sources.items():
+        write_entry(Path("corpus"), Entry(CaseInfo(f"pil/mine/{rule}"), (Repro(Script(source, 2), "import PIL"),)))
+    errmatrix("record", "--python", pillow_old, "--corpus", "corpus", "--out", "old")
+    return {"ERRMATRIX_BASELINE": "old", "ERRMATRIX_PYTHON": pillow_new, "ERRMATRIX_CORPUS": "corpus"}
+
+
+def test_separate_jobs_merge_into_the_matrix_of_a_single_run(pillow_old, pillow_new):
+    for job in as_json("envs", "list", "--pillow", "13.0,9.5", "--github-matrix")["include"]:
+        errmatrix("record", f"--{job['library']}", job["version"], *SUBSET, "--out", f"artifacts/{job['name']}")
+    errmatrix("report", "artifacts", "--out", "merged")
+    errmatrix("run", "--pillow", "9.5,13.0", *SUBSET, "--out", "single")
+    assert Path("merged/matrix.md").read_text() == Path("single/matrix.md").read_text()
+    assert as_json("check", "single", "artifacts", "--fail-on", "all")["changes"] == []
+
+
+def test_a_maintainers_build_against_the_last_release(pillow_old, pillow_new):
+    errmatrix("record", "--pillow", "9.5", "--name", "release", *SUBSET)
+    errmatrix("record", "--python", pillow_new, "--name", "mine", *SUBSET)
+    text = errmatrix("check", "errmatrix-out/results/release.json", "errmatrix-out/results/mine.json", code=1).stdout
+    assert "pil/fromarray/mode-rank" in text
+
+
+@pytest.mark.parametrize("version", [8, 9])
+def test_a_segfault_is_one_failed_test(baseline, version):
+    install = [find_uv_bin(), "pip", "install", "--python", sys.executable, "--target", "tools", f"pytest=={version}.*"]
+    subprocess.run(install, check=True)
+    done = suite("--junitxml", "junit.xml", PYTHONPATH=f"tools:{ROOT / 'harness'}", **baseline)
+    assert f"pytest-{version}." in done.stdout and "1 failed, 1 passed" in done.stdout
+    assert "new-crash" in ElementTree.parse("junit.xml").find(".//failure").text
+
+
+def test_selection_stopping_xdist_and_known_changes(baseline):
+    assert "1 passed, 1 deselected" in suite("-k", "mine/steady", **baseline).stdout
+    assert "passed" not in suite("-x", **baseline).stdout
+    Path("errmatrix-known.toml").write_text('[[change]]\ncase = "pil/mine/crashes"\nkind = "new-crash"\nreason = "r"')
+    done = suite("-n", "2", **baseline)
+    assert done.returncode == 0 and "1 passed, 1 xfailed" in done.stdout
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"), [({}, "no baseline"), ({"ERRMATRIX_BASELINE": "gone.json"}, "gone.json")]
+)
+def test_a_missing_baseline_is_an_error(settings, complaint):
+    done = suite(**settings)
+    assert done.returncode == 2 and complaint in done.stdout
+
+
+def test_other_peoples_test_runs_load_nothing():
+    Path("test_theirs.py").write_text("import sys\ndef test(): assert 'errmatrix' not in sys.modules")
+    assert subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, env=variables()).returncode == 0
+
+
+def test_the_workflows_and_the_action_pass_actionlint():
+    if not shutil.which("actionlint"):
+        pytest.skip("actionlint is not on PATH")
+    done = subprocess.run(["actionlint"], cwd=ROOT, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, "")

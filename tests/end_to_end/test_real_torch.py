@@ -1,0 +1,63 @@
+"""The whole corpus on real torch."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from errmatrix import check, load_results
+from errmatrix.comparison.changes import KINDS
+from support import PUBLISHED, errmatrix
+
+FOUNDING = (
+    "index/embedding/past-end",
+    "stride/view/after-slice",
+    "pil/dataloader-workers/empty-crop",
+    "index/ctc-loss/past-end",
+)
+
+
+def record(python, out, *more, **variables):
+    errmatrix("record", "--python", python, "--out", out, *more, **variables)
+    return load_results([out])[0]
+
+
+def differences(old, new):
+    return [(each.new.case, each.change.kind) for each in check(old, new, fail_on=KINDS).differences]
+
+
+def assert_plain_python_agrees(python, rows):
+    for row in rows:
+        Path("repro.py").write_text(row.script.source)
+        done = subprocess.run([python, "repro.py"], capture_output=True, text=True, errors="replace")
+        if row.outcome.kind == "raised":
+            assert done.returncode == 1 and row.outcome.type in done.stderr, row.case
+        else:
+            assert done.returncode <= 0, row.case
+
+
+def assert_stable(python):
+    """Sharing children, isolating them and filling the heap with other bytes all give the same outcomes."""
+    shared = record(python, "shared")
+    record(python, "isolated", "--isolate", MALLOC_PERTURB_=255)
+    assert differences("shared", "isolated") == []
+    return shared
+
+
+def test_torch_1_4_which_has_the_most_memory_bugs(torch_old):
+    rows = assert_stable(torch_old).results
+    assert_plain_python_agrees(torch_old, [row for row in rows[::25] if row.outcome.kind != "unsupported"])
+
+
+def test_the_newest_torch(torch_new):
+    recorded = assert_stable(torch_new)
+    assert_plain_python_agrees(torch_new, {row.case: row for row in recorded.results if row.case in FOUNDING}.values())
+    baseline = PUBLISHED / f"{recorded.environment.name}.json"
+    if baseline.exists():
+        assert check(baseline, "shared").failures == []
+
+
+@pytest.mark.parametrize("release", ["pillow_old", "pillow_new"])
+def test_pillow(release, request):
+    python = request.getfixturevalue(release)
+    assert_plain_python_agrees(python, assert_stable(python).results[::8])

@@ -1,0 +1,120 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
+
+from errmatrix.errors import EnvironmentFailure
+from errmatrix.execution.client import Job, Worker
+from errmatrix.execution.settings import WorkerSettings
+from errmatrix.model import Script
+from support import eventually, processes_with
+
+WHO = "import os\nraise ValueError(os.getpid(), {})"
+
+
+def job(source, line=None, **options):
+    return Job(Script(source + "\n", line or source.count("\n") + 1), **options)
+
+
+@pytest.fixture(params=["fork", "no fork"])
+def worker(request, monkeypatch, pillow_new, tmp_path):
+    monkeypatch.setenv("ERRMATRIX_NO_FORK", str(int(request.param == "no fork")))
+    monkeypatch.setenv("ERRMATRIX_TEST_MARK", str(tmp_path))
+    with Worker(pillow_new, WorkerSettings(timeout=2, memory_gb=0.5)) as started:
+        yield started
+    assert eventually(lambda: not processes_with(tmp_path))
+
+
+def pids(outcomes):
+    return [outcome.message.strip("(").partition(",")[0] for outcome in outcomes]
+
+
+def test_each_kind_of_misbehaviour_costs_one_cell(worker):
+    expected = {
+        "import ctypes\nctypes.string_at(0)": ("crashed", "SIGSEGV"),
+        "import os\nos.abort()": ("crashed", "SIGABRT"),
+        "while True: pass": ("hung", None),
+        "import os\nos._exit(0)": ("crashed", None),
+        "raise SystemExit(3)": ("raised", "SystemExit"),
+        "input()": ("raised", "EOFError"),
+        "import os\nfor _ in range(500): os.write(1, bytes(99999)); os.write(2, bytes(99999))": ("accepted", None),
+        "while True: print('x' * 9999)": ("hung", None),
+        "import os, time\nif not os.fork(): os.setsid(); time.sleep(999)": ("accepted", None),
+        "import os\nos.fork()": ("accepted", None),
+        "hoard = [bytearray(2**26) for _ in range(999)]": ("raised", "MemoryError"),
+        "import os\nos.closerange(0, 999)": ("crashed", None),
+    }
+    jobs = [each for number, source in enumerate(expected) for each in (job(source), job(WHO.format(number)))]
+    outcomes = worker.run(jobs)
+    assert [(each.kind, each.signal or each.type) for each in outcomes[::2]] == list(expected.values())
+    assert {each.type for each in outcomes[1::2]} == {"ValueError"}
+    assert max(len(each.stderr or "") for each in outcomes) < 5000
+
+
+def test_a_script_that_kills_the_server_costs_one_cell(worker):
+    killer = job("import os, time\nos.kill(os.getppid(), 9); time.sleep(9)")
+    assert [each.kind for each in worker.run([job("1 / 0"), killer, job("2 / 0")])] == ["raised", "not_run", "raised"]
+
+
+def test_clean_rejections_share_a_child_and_any_doubt_ends_it(worker):
+    first, second = pids(worker.run([job(WHO.format(1)), job(WHO.format(2))]))
+    [accepted] = worker.run([job("import os\nos.getpid()")])
+    [third] = pids(worker.run([job(WHO.format(3))]))
+    assert first == second
+    assert len({first, accepted.returned, third}) == 3
+
+
+def test_damage_by_an_earlier_script_is_not_blamed_on_the_next(worker):
+    spoil = job("import sys\nsys.spoiled = True\nraise ValueError")
+    victim = job("import os, sys\nif hasattr(sys, 'spoiled'): os.abort()\nraise KeyError")
+    assert [each.type for each in worker.run([spoil, victim])] == ["ValueError", "KeyError"]
+
+
+def test_alone_means_a_child_of_its_own(worker):
+    assert len(set(pids(worker.run([job(WHO.format(number), alone=number > 0) for number in range(3)])))) == 3
+
+
+def test_what_is_recorded_of_an_exception(worker):
+    source = (
+        "import os, sys, warnings\nwarnings.warn('careful')\nos.write(2, b'native')\n"
+        "raise FileNotFoundError(os.getcwd() + ' ' + sys.prefix + '/lib \\udc80') from KeyError('k')"
+    )
+    [outcome] = worker.run([job(source)])
+    assert outcome.bases == ("OSError", "Exception", "BaseException")
+    assert outcome.message == "<scratch> <env>/lib \\udc80"
+    assert (outcome.cause, outcome.warnings, outcome.stderr) == ("KeyError: 'k'", ("UserWarning: careful",), "native")
+    assert (outcome.line, outcome.phase) == (4, "call")
+
+
+def test_which_statement_failed(worker):
+    outcomes = worker.run([job("x = 1\n1 / 0\nx = 2", line) for line in (1, 2, 3)])
+    assert [each.phase for each in outcomes] == ["later", "call", "setup"]
+
+
+def test_acceptance_is_summarised_and_checked(worker):
+    source = "from PIL import Image\nImage.new('L', (2, 3), 7)\n"
+    right, mistaken = worker.run([Job(Script(source, 2, legitimate_if=f"result.width == {n}")) for n in (2, 3)])
+    assert right.returned == "L image of size (2, 3), extrema (7, 7)"
+    assert (right.verdict, mistaken.verdict) == ("legitimate", "unchecked")
+
+
+def test_a_crash_while_reading_the_result_is_not_the_scripts(worker):
+    [outcome] = worker.run([job("import os\nclass Bomb:\n    __repr__ = lambda self: os.abort()\nBomb()")])
+    assert (outcome.kind, outcome.returned) == ("accepted", "a value that crashes the process when read")
+
+
+def test_the_workers_folder_is_not_importable(worker):
+    assert worker.run([job("import pool")])[0].type == "ModuleNotFoundError"
+
+
+def test_a_library_that_does_not_import_is_a_failure_and_no_outcome(monkeypatch):
+    Path("torch").mkdir()
+    Path("torch/__init__.py").write_text("raise OSError('libtorch.so is missing')")
+    monkeypatch.setenv("PYTHONPATH", os.curdir)
+    with pytest.raises(EnvironmentFailure, match=r"torch does not import: OSError: libtorch\.so is missing"):
+        Worker(Path(sys.executable), WorkerSettings()).__enter__()
+
+
+def test_temporary_files_land_in_the_scratch_folder(worker):
+    assert worker.run([job("import tempfile\nraise ValueError(tempfile.mkdtemp())")])[0].message.startswith("<scratch>")

@@ -1,0 +1,122 @@
+import pytest
+
+from errmatrix import Facts, Outcome, grade
+from errmatrix.grading.grader import CHECKS
+from errmatrix.grading.rows import case_scores, grade_row
+from errmatrix.model import Script
+from support import FACTS, GOOD, raised, row
+
+
+def credit(name, message, **facts):
+    return grade(raised(message), Facts(**facts)).credit(name)
+
+
+def test_a_message_with_everything_scores_100():
+    assert sum(weight for weight, _ in CHECKS.values()) == 100
+    assert grade(raised(f"{GOOD}. Use a larger table."), FACTS).score == 100
+
+
+@pytest.mark.parametrize(
+    ("outcome", "score"),
+    [
+        *((Outcome(kind), 0) for kind in ("accepted", "crashed", "hung")),
+        *((Outcome(kind), None) for kind in ("unsupported", "not_run")),
+        (Outcome("accepted", legitimate=True), None),
+    ],
+)
+def test_outcomes_with_no_message(outcome, score):
+    assert grade(outcome, FACTS).score == score
+
+
+@pytest.mark.parametrize(
+    ("type", "expected"),
+    [
+        ("IndexError", 1),
+        ("RuntimeError", 0.5),
+        ("SystemError", 0),
+        ("AttributeError", 0),
+        ("AssertionError", 0),
+        ("KeyError", 0),
+    ],
+)
+def test_types(type, expected):
+    assert grade(raised(type=type), FACTS).credit("type") == expected
+
+
+@pytest.mark.parametrize(
+    ("spelling", "messages", "others"),
+    [
+        (
+            37,
+            ["size 37.", "range [0, 36]", "[-37, 36]", "must be <= 36", "5x37"],
+            ["370", "3.37", "-37", "int37", "36 rows", "a.cpp:37", "argument #37"],
+        ),
+        ("float32", ["<f4", "got Float", "torch.FloatTensor", "torch.float32"], ["float64", "floating"]),
+        ("int64", ["Long", "long int", "<i8"], ["int32", "longer"]),
+        ((3, 5), ["[3, 5]", "(3,5)", "3x5"], ["[3, 55]", "[5, 3]"]),
+        ("positive", ["must be > 0", "cannot be zero"], ["at least one stride is odd"]),
+        ("2-d", ["a 2D tensor", "a matrix", "2 dimensions"], ["12D"]),
+        ("RGB", ["mode RGB"], ["mode RGBA", "rgb"]),
+    ],
+)
+def test_ordinary_spellings_count_and_lookalikes_do_not(spelling, messages, others):
+    assert [credit("bound", message, bound=(spelling,)) for message in messages] == [1] * len(messages)
+    assert [credit("bound", message, bound=(spelling,)) for message in others] == [0] * len(others)
+
+
+def test_an_ambiguous_number_is_not_judged_but_its_absence_is():
+    assert credit("value", "index 5, size 5", value=(5,), bound=(5,)) is None
+    assert credit("value", "index 1", value=(1,)) is None
+    assert credit("value", "bad index", value=(1,)) == 0
+    assert credit("value", "bad at dimension 2", value=(2,), dimension=(2,)) == 0
+
+
+def test_the_operations_name_is_not_the_arguments():
+    assert credit("argument", "index_select(): bad", argument=("index",), operation=("index_select",)) == 0
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ("Bad. Use .reshape(...) instead.", 1),
+        ("Please clone() the tensor", 1),
+        ("got 3 instead", 0),
+        ("in call to _th_gather", 0),
+        ("please report a bug", 0),
+    ],
+)
+def test_remedies(message, expected):
+    assert credit("remedy", message) == expected
+
+
+@pytest.mark.parametrize(
+    "message", ["at /src/Resize.h:96", "INTERNAL ASSERT FAILED", "please report a bug", "a >= 0 && a < b"]
+)
+def test_internals(message):
+    assert credit("internals", message) == 0
+
+
+def test_falsehoods():
+    assert credit("truth", "out of bounds for dimension 0", dimension=(2,)) == 0
+    assert credit("truth", "index 53 of a table with 36 rows", value=(53,), bound=(37,)) == 0
+    assert credit("truth", "index 4294967296 is out of bounds", mistake="type", value=("int32",)) == 0
+    assert (
+        credit("truth", "Index 0 is out of bounds: 53, range [0, 36]", mistake="index", value=(53,), bound=(37,)) == 1
+    )
+
+
+def test_a_later_call_and_length():
+    assert grade(raised(phase="later"), FACTS).score == grade(raised(), FACTS).score - 10
+    assert grade(raised(GOOD + " and so on" * 50), FACTS).score == grade(raised(), FACTS).score
+
+
+def test_the_grading_script_is_used_only_while_its_signature_holds():
+    minimal = {"script": Script("", 0, Facts("index", value=(1,), bound=(1,))), "grading": Script("", 0, FACTS)}
+    exact = grade_row(row(raised("index 1, size 1"), grading_outcome=raised("index 53, size 37"), **minimal))
+    rough = grade_row(row(raised("index 1, size 1"), grading_outcome=raised("other words 53 37"), **minimal))
+    assert (exact.credit("value"), exact.approximate) == (1, False)
+    assert (rough.credit("value"), rough.approximate) == (None, True)
+
+
+def test_a_case_counts_once_however_many_repros_it_has():
+    assert case_scores([("a", 0), ("a", 100), ("a", None), ("b", 20), ("c", None)]) == {"a": 50, "b": 20}

@@ -1,0 +1,60 @@
+import json
+from pathlib import Path
+
+from errmatrix import Outcome
+from errmatrix.report.as_json import render_json
+from errmatrix.report.findings import RootCause, render_findings
+from errmatrix.report.markdown import render_markdown
+from errmatrix.report.matrix import build_matrix
+from support import HOSTILE, as_json, errmatrix, raised, results, row, saved
+
+OTHER = "index/gather/past-end"
+
+
+def test_columns_are_in_version_order_and_neighbours_share_an_axis():
+    files = [
+        results(row(Outcome("accepted")), version="2.10.0"),
+        results(row(raised("other")), version="2.9.1", device="cuda"),
+        results(row(raised()), version="2.9.1"),
+    ]
+    matrix = build_matrix(files)
+    assert [matrix.title(column) for column in range(3)] == ["torch 2.9.1", "torch 2.10.0", "torch 2.9.1 on CUDA"]
+    assert [(step.old, step.new, step.change.kind) for step in matrix.steps] == [(0, 1, "no-longer-rejected")]
+    assert render_json(matrix) == render_json(build_matrix(files[::-1]))
+
+
+def test_releases_are_scored_on_the_cases_that_they_share():
+    old = results(row(raised()), row(Outcome("unsupported"), OTHER), version="1.4.0")
+    first, second = build_matrix([old, results(row(raised()), row(Outcome("crashed"), OTHER))]).tallies
+    assert first.scores == second.scores == {"index": 95, "stride": None, "pil": None}
+    assert second.own_scores["index"] == 47.5
+
+
+def test_cuda_is_said_to_be_unmeasured_or_is_set_against_the_cpu():
+    cpu, gpu = results(row(raised())), results(row(Outcome("device_assert", "RuntimeError")), device="cuda")
+    assert "CUDA: not measured" in render_markdown(build_matrix([cpu]))
+    both = build_matrix([cpu, gpu])
+    assert "Where CPU and CUDA disagree" in render_markdown(both)
+    assert len(json.loads(render_json(both))["disagreements"]) == 1
+    assert both.tallies[0].scores != both.tallies[1].scores
+
+
+def test_hostile_text_stays_text():
+    saved("a.json", row(raised()), version="2.0.1")
+    saved("b.json", row(raised(HOSTILE)))
+    assert "\x1b" not in errmatrix("report", "a.json", "b.json", "--out", ".", "--findings").stdout
+    for name in ("matrix.md", "findings.md", "index.html"):
+        assert "<script>window" not in Path(name).read_text()
+    [line] = [line for line in Path("matrix.md").read_text().splitlines() if "forged" in line]
+    assert line.replace("\\|", "").count("|") == 6
+
+
+def test_the_report_as_json_names_its_files():
+    assert Path(as_json("report", saved("a.json", row(raised())))["page"]).is_file()
+
+
+def test_one_root_cause_is_one_finding():
+    rows = [row(Outcome("crashed", signal="SIGSEGV"), case, confirmed=(3, 3)) for case in ("index/a/x", "index/b/x")]
+    text = render_findings(build_matrix([results(*rows)]), [RootCause("One cause", ("index/*/x",), searched=True)])
+    assert text.count("### ") == 1
+    assert "6 of 6 runs of 2 repros" in text and "no report found" in text

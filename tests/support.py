@@ -1,0 +1,94 @@
+"""Helpers for the tests. The outcomes made here test our own logic, and never reach a report."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from errmatrix.environments.builder import BuildOptions, provide
+from errmatrix.environments.releases import find_release
+from errmatrix.model import CaseInfo, Environment, Facts, Outcome, Results, Row, Script
+from errmatrix.results import write_results
+
+ROOT = Path(__file__).parents[1]
+PUBLISHED = ROOT / "reports" / "results"
+DOUBLES = Path(__file__).with_name("doubles")
+COMMAND = [sys.executable, "-m", "errmatrix"]
+CASE = "index/embedding/past-end"
+FACTS = Facts("index", ("embedding",), ("input",), (53,), (37,))
+GOOD = "embedding(): input 53 is out of bounds for size 37"
+HOSTILE = (
+    "</script><script>window.hacked=1</script><img src=x onerror='window.hacked=1'> a|b `c` ``` [x](http://e)"
+    "\n::error::forged\n##[group]x \x1b[31mred\x00 \udc80 ]]> & \u202e %0A"
+)
+
+
+def variables(**more):
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("GITHUB_")}
+    return {**kept, "PYTHONPATH": str(ROOT / "harness"), **{name: str(value) for name, value in more.items()}}
+
+
+def errmatrix(*arguments, code=0, stdin=b"", **environment):
+    """Run the command line, and hold it to its exit code and to printing no traceback of its own."""
+    command = [*COMMAND, *map(str, arguments)]
+    done = subprocess.run(command, input=stdin, capture_output=True, env=variables(**environment), timeout=900)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert done.returncode == code, done.stdout + done.stderr
+    assert "Traceback (most recent call last)" not in done.stderr
+    return done
+
+
+def as_json(*arguments, **options):
+    return json.loads(errmatrix(*arguments, "--json", **options).stdout)
+
+
+def interpreter(library, version):
+    with provide(find_release(library, version), BuildOptions()) as python:
+        return python
+
+
+def published(prefix):
+    [path] = PUBLISHED.glob(f"{prefix}-*.json")
+    return path
+
+
+def raised(message=GOOD, type="IndexError", **fields):
+    return Outcome("raised", type, ("Exception",), message, **{"phase": "call", **fields})
+
+
+def row(outcome, case=CASE, repro="r1", **fields):
+    script = Script("import torch\n\ntorch.zeros(37)[53]\n", 3, FACTS)
+    return Row(case, repro, outcome, **{"script": script, "control": "import torch\n\ntorch.zeros(37)[0]\n", **fields})
+
+
+def results(*rows, version="2.9.1", device="cpu", name=None, **packages):
+    installed = {"torch": version, "torchvision": "0.24.1", "pillow": "12.0.0", "numpy": "2.3.4", **packages}
+    name = name or f"torch-{version}-py3.11-linux-x86_64-{device}"
+    cases = [CaseInfo(case, "torch.op", "A cause.", "A fix.") for case in sorted({each.case for each in rows})]
+    return Results(Environment(name, "3.11.7", device, installed, "linux-x86_64"), list(rows), cases, "0.1.0")
+
+
+def saved(path, *rows, **environment):
+    write_results(Path(path), results(*rows, **environment))
+    return Path(path)
+
+
+def processes_with(mark):
+    """The live processes that inherited ERRMATRIX_TEST_MARK=mark."""
+    found = []
+    for environ in Path("/proc").glob("[0-9]*/environ"):
+        try:
+            if f"ERRMATRIX_TEST_MARK={mark}".encode() in environ.read_bytes():
+                found.append(int(environ.parent.name))
+        except OSError:
+            continue
+    return found
+
+
+def eventually(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
