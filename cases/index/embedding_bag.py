@@ -162,7 +162,7 @@ def last_offset_missing(last: Size, extra: Size, mode: BagMode, dtype: FloatType
     mistake="index",
 )
 def empty_table(mode: BagMode, dtype: FloatType) -> Misuse:
-    table = tensor((0, 1), dtype).replace("0", wrong(0, 1), 1)
+    table = tensor((wrong(0, 1), 1), dtype)
     return Misuse(bag(mode, "torch.tensor([[0]])", table), argument="weight input", bound="non-empty")
 
 

@@ -195,7 +195,7 @@ def bad_dim(call: Call, shape: Shape, how: OutOfRange) -> Misuse:
 )
 def empty_dim(call: Call, dtype: DataType) -> Misuse:
     script = f"""
-        x = {tensor((0,), dtype).replace("0", wrong(0, 1), 1)}
+        x = {tensor((wrong(0, 1),), dtype)}
         index = torch.tensor([0])
         {call(dim=0, src=tensor((1,), dtype, fill="ones"))}
     """

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from errmatrix import Call, Misuse, case, cases, either, require, wrong
-from errmatrix.strategies import FloatType, Negative, PastEnd, Size, SizeFrom2, bad_index, rank, tensor
+from errmatrix.strategies import FloatType, Negative, PastEnd, Size, SizeFrom2, bad_index, rank, repeated, tensor
 
 NLL = Call("nll-loss", "torch.nn.functional.nll_loss", "F.nll_loss(scores, target{options})")
 CROSS_ENTROPY = Call("cross-entropy", "torch.nn.functional.cross_entropy", "F.cross_entropy(scores, target{options})")
@@ -127,9 +127,9 @@ def weight_length(call: Call, length: Size, extra: Size) -> Misuse:
 
 def multilabel(classes: int, bad: int) -> str:
     return f"""
-        target = torch.tensor([[{wrong(bad, 0)}] * {classes}])
+        target = torch.tensor([{repeated(wrong(bad, 0), classes)}])
         F.multilabel_margin_loss(torch.zeros(1, {classes}), target)
-    """.replace("] * 1])", "]])")
+    """
 
 
 @case(

@@ -236,9 +236,7 @@ def value_dtype(dtype: Literal["float64", "int64"], key: Literal["[0, 1]", "x ==
 )
 def slice_step(size: Size, step: Size, zero: bool) -> Misuse:
     bad = 0 if zero else -step
-    return Misuse(
-        f"torch.zeros({size})[:: {wrong(bad, 1)}]".replace(":: ", "::"), argument="step", value=bad, bound="positive"
-    )
+    return Misuse(f"torch.zeros({size})[::{wrong(bad, 1)}]", argument="step", value=bad, bound="positive")
 
 
 @case(

@@ -3,6 +3,7 @@
 import codecs
 import errno
 import os
+import re
 import secrets
 import tomllib
 from collections.abc import Collection, Mapping
@@ -86,13 +87,15 @@ def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
         raise UsageError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error
 
 
-def unix_newlines(text: str) -> str:
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+def tidy_toml(text: str) -> str:
+    """With Unix newlines, and without the no-break spaces that a paste from a page leaves around a key."""
+    text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(r"(?m)^[ \t\xa0]*(?:[\w-]+[ \t\xa0]*=[ \t\xa0]*)?", lambda key: key[0].replace("\xa0", " "), text)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(unix_newlines(read_text(path)))
+        return tomllib.loads(tidy_toml(read_text(path)))
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Mend it there.") from error
 

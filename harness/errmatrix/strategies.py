@@ -130,8 +130,8 @@ def commas(values: Sequence[object]) -> str:
     return ", ".join(map(str, values))
 
 
-def tensor(shape: Sequence[int], dtype: str = "float32", *, fill: str = "zeros", grad: bool = False) -> str:
-    """Source for a tensor, without the arguments that are defaults."""
+def tensor(shape: Sequence[object], dtype: str = "float32", *, fill: str = "zeros", grad: bool = False) -> str:
+    """Source for a tensor, without the arguments that are defaults. A size may be a `wrong`."""
     arguments = [commas(shape) or "()"]
     arguments += [f"dtype=torch.{dtype}"] * (dtype != "float32") + ["requires_grad=True"] * grad
     return f"torch.{fill}({commas(arguments)})"

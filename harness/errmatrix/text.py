@@ -35,6 +35,10 @@ def markdown_text(text: str, width: int | None = None) -> str:
     return escaped.replace("<", "&lt;").replace(">", "&gt;")
 
 
+def markdown_link(url: str) -> str:
+    return f"<{url}>" if re.fullmatch(r"https://[\w./#?=&%+~:-]+", url) else markdown_text(url)
+
+
 def markdown_block(text: str, language: str = "text") -> str:
     fence = "`" * max(3, max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence}{language}\n{for_terminal(text).rstrip()}\n{fence}"

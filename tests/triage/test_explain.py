@@ -80,7 +80,7 @@ def test_a_messy_paste_gives_the_clean_answer(log, mess):
         "IndexError: shape mismatch: indexing arrays could not be broadcast together with shapes (2,) (3,)",
         "RuntimeError: The size of tensor a (3) must match the size of tensor b (4) at non-singleton dimension 1",
         "RuntimeError: expected scalar type Long but found Float",
-        "AttributeError: 'NoneType' object has no attribute 'read'",
+        "    config = json.load(file)\nAttributeError: 'NoneType' object has no attribute 'read'",
         "ValueError: Caught ValueError in DataLoader worker process 0.\nValueError: no such label",
         "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 20.00 MiB",
         f"F.embedding(ids, table)\n{BARE_ASSERT}\n" + ASSERTION.replace("srcIndex < srcSelectDimSize", "value <= one"),

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.triage import card_formats
+from errmatrix.triage import card_formats, handoffs
 from errmatrix.triage.card import make_card
 from errmatrix.triage.history import published_history
 from support import HOSTILE, as_json, errmatrix, raised, row, saved
@@ -55,5 +55,5 @@ def test_the_bug_report_has_versions():
 def test_every_format_of_a_card(entry):
     card = make_card(published_history(), entry, entry.info.id)
     assert entry.info.cause in card_formats.as_text(card)
-    assert "### Workaround" in card_formats.as_bug_report(card)
-    assert ast.parse(card_formats.as_pytest(card)).body[-1].name.startswith("test_")
+    assert "### Workaround" in handoffs.as_bug_report(card)
+    assert ast.parse(handoffs.as_pytest(card)).body[-1].name.startswith("test_")

@@ -54,3 +54,11 @@ def test_repeat_shows_an_unstable_script(pillow_new, tmp_path):
 def test_a_missing_script_and_the_warning():
     assert "does not exist" in errmatrix("try", "nothing.py", code=2).stderr
     assert "no sandbox" in " ".join(errmatrix("try", "--help").stdout.split())
+
+
+def test_each_run_has_random_numbers_of_its_own(torch_new):
+    paths = scripts(
+        by_torch="import torch\nraise ValueError(torch.rand(2).tolist())",
+        by_numpy="import numpy\nraise ValueError(numpy.random.rand())",
+    )
+    assert [len(each["runs"]) for each in as_json("try", *paths, "--python", torch_new, "--repeat", 3)] == [3, 3]

@@ -8,7 +8,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from errmatrix import __version__
-from errmatrix.cli import check, envs, measure, output, triage
+from errmatrix.cli import check, envs, listing, measure, output, report, triage
 from errmatrix.errors import ErrmatrixError
 
 app = typer.Typer(
@@ -19,9 +19,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (measure.run, measure.generate, measure.record, measure.report, check.check):
+for command in (measure.run, measure.generate, measure.record, report.report, check.check):
     app.command()(command)
-app.command("list")(measure.list_cases)
+app.command("list")(listing.list_cases)
 app.command()(triage.show)
 app.command("try")(triage.try_)
 app.command()(triage.bisect)

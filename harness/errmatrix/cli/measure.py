@@ -1,25 +1,24 @@
-"""`run`, `generate`, `record`, `report` and `list`."""
+"""`run`, `generate` and `record`."""
 
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from errmatrix.cli import options, output
+from errmatrix.cli.report import write_and_summarise
 from errmatrix.config import load_config
 from errmatrix.errors import UsageError
-from errmatrix.text import counted, one_line
+from errmatrix.text import counted
 
 if TYPE_CHECKING:
     from errmatrix.catalogue.corpus import Entry
     from errmatrix.model import Results
     from errmatrix.progress import Progress
-    from errmatrix.report.matrix import Matrix
 
 DEFAULT_CORPUS = Path("errmatrix-corpus")
-SHOWN_REGRESSIONS = 8
 
 
 def run(
@@ -65,7 +64,7 @@ def run(
 
         entries = fill_gaps(entries, selection, fleet, out / "corpus")
     if record(entries, fleet, RecordOptions(out, subset=bool(keywords))):
-        _write_report(
+        write_and_summarise(
             build_matrix(load_results([out / "results"])), out, as_json, {"errors": list(map(str, fleet.failures))}
         )
     output.finish(fleet.failures)
@@ -198,8 +197,9 @@ def record(
             for path, results in recorded.items()
         ]
         output.write_json({"results": files, "errors": list(map(str, fleet.failures))})
-    for path, results in {} if as_json else recorded.items():
-        output.write(f"{path}: {', '.join(f'{count} {kind}' for kind, count in _counts(results).items())}")
+    else:
+        for path, results in recorded.items():
+            output.write(f"{path}: {', '.join(f'{count} {kind}' for kind, count in _counts(results).items())}")
     output.finish(fleet.failures)
 
 
@@ -213,92 +213,3 @@ def _check_repros(entries: list["Entry"], user_ids: set[str], progress: "Progres
         raise UsageError(f"The corpus has no repro for the selected cases. {way_out}")
     if bare := [entry.info.id for entry in entries if not entry.repros and entry.info.id in user_ids]:
         progress.warn(f"The corpus has no repro for {', '.join(bare)}. {way_out}")
-
-
-def report(
-    results: Annotated[
-        list[Path], Argument(metavar="RESULTS...", help="Results files, or folders to search for them.")
-    ],
-    out: options.Out = None,
-    findings: Annotated[bool, Option("--findings", help="Also write findings.md.")] = False,
-    causes: Annotated[
-        Path | None, Option(metavar="FILE", help="TOML that groups findings by root cause. Implies --findings.")
-    ] = None,
-    as_json: options.Json = False,
-) -> None:
-    """Write index.html, matrix.md and matrix.json from results files."""
-    from errmatrix.files import write_atomically
-    from errmatrix.report.findings import read_root_causes, render_findings
-    from errmatrix.report.matrix import build_matrix
-    from errmatrix.results import load_results
-
-    out = out or load_config().out or options.DEFAULT_OUT
-    matrix = build_matrix(load_results(results))
-    extra = {}
-    if findings or causes:
-        write_atomically(out / "findings.md", render_findings(matrix, read_root_causes(causes) if causes else ()))
-        extra["findings"] = str(out / "findings.md")
-    _write_report(matrix, out, as_json, extra)
-
-
-def _write_report(matrix: "Matrix", out: Path, as_json: bool, extra: dict[str, Any]) -> None:
-    from errmatrix.report.as_json import summary
-    from errmatrix.report.markdown import CUDA_NOT_MEASURED, summary_rows
-    from errmatrix.report.writer import write_report
-
-    paths = write_report(matrix, out)
-    if as_json:
-        output.write_json(
-            {**{name: str(path) for name, path in paths.items()}, "environments": summary(matrix), **extra}
-        )
-        return
-    header, rows = summary_rows(matrix)
-    output.write_table(header, rows, numeric=range(1, len(header)))
-    regressions = list(
-        dict.fromkeys(
-            f"  {step.change.kind}: {one_line(step.row.case)}, "
-            f"from {one_line(matrix.title(step.old))} to {one_line(matrix.labels[step.new])}"
-            for step in matrix.regressions
-        )
-    )
-    if regressions:
-        more = [f"  and {len(regressions) - SHOWN_REGRESSIONS} more"] if len(regressions) > SHOWN_REGRESSIONS else []
-        output.write(
-            "\n".join(["", "Regressions, newest and worst first", *regressions[:SHOWN_REGRESSIONS], *more]), "bold"
-        )
-    note = "" if matrix.measured_cuda else f" {CUDA_NOT_MEASURED}"
-    output.write(
-        f"\n{counted(len(matrix.rows), 'repro')} of {counted(len(matrix.cases), 'case')}; "
-        f"scores run from 0 to 100.{note}"
-    )
-    output.write(str(paths["page"].absolute()))
-
-
-def list_cases(
-    keywords: options.Keywords = None,
-    cases: options.Cases = None,
-    corpus: options.Corpus = None,
-    as_json: options.Json = False,
-) -> None:
-    """List the cases, with the number of repros that the corpus has for each."""
-    from msgspec.structs import asdict
-
-    entries = options.selection_from(load_config(), keywords, cases, corpus).entries()
-    if as_json:
-        output.write_json(
-            [
-                {
-                    **asdict(entry.info),
-                    "family": entry.info.family,
-                    "repros": [{"id": each.id, "source": each.script.source} for each in entry.repros],
-                }
-                for entry in entries
-            ]
-        )
-        return
-    output.write_table(
-        ["Case", "Repros", "Cause"],
-        [[entry.info.id, str(len(entry.repros)), entry.info.cause] for entry in entries],
-        numeric=[1],
-    )
-    output.write(f"\n{counted(len(entries), 'case')}, {counted(sum(len(entry.repros) for entry in entries), 'repro')}")

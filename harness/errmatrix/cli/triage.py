@@ -32,19 +32,12 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Print a case's triage card: its script, fix, history and grade."""
-    from errmatrix.triage import card_formats
+    from errmatrix.triage import card_formats, handoffs
     from errmatrix.triage.card import find_case, make_card
     from errmatrix.triage.history import load_matrix
 
-    chosen = [
-        render
-        for render, wanted in [
-            (card_formats.script, script),
-            (card_formats.as_pytest, as_test),
-            (card_formats.as_bug_report, markdown),
-        ]
-        if wanted
-    ]
+    renderers = {handoffs.as_script: script, handoffs.as_pytest: as_test, handoffs.as_bug_report: markdown}
+    chosen = [render for render, wanted in renderers.items() if wanted]
     if len(chosen) > 1:
         raise UsageError("--script, --pytest and --markdown each replace the card. Give one of them.")
     matrix = load_matrix([*(results or ()), *(more_results or ())])

@@ -12,7 +12,7 @@ from packaging.version import InvalidVersion, Version
 
 from errmatrix.comparison.changes import KINDS, Change, canonical_kind
 from errmatrix.errors import UsageError, did_you_mean
-from errmatrix.files import read_text, read_toml, reject_unknown_keys, unix_newlines, write_atomically
+from errmatrix.files import read_text, read_toml, reject_unknown_keys, tidy_toml, write_atomically
 from errmatrix.grading.grader import FACT_CHECKS
 from errmatrix.model import Environment, Row
 
@@ -66,7 +66,7 @@ def is_covered(change: Change, entries: Sequence[KnownChange], failing: Collecti
 def read_known(path: Path, case_ids: Collection[str]) -> list[KnownChange]:
     table = read_toml(path)
     reject_unknown_keys(table, ("format", "change"), str(path))
-    if table.get("format", FORMAT) != FORMAT:
+    if str(table.get("format", FORMAT)) != str(FORMAT):
         raise UsageError(
             f"{path} has format {table['format']!r}, and this errmatrix reads {FORMAT}. Upgrade errmatrix."
         )
@@ -143,7 +143,7 @@ def append_known(path: Path, entries: Sequence[KnownChange]) -> None:
 
     text = read_text(path) if path.exists() else f"# Changes that `errmatrix check` lets pass.\nformat = {FORMAT}\n"
     newline = "\r\n" if "\r\n" in text else "\n"
-    document = tomlkit.parse(unix_newlines(text))
+    document = tomlkit.parse(tidy_toml(text))
     tables = [msgspec.json.decode(msgspec.json.encode(entry)) for entry in entries]
     if isinstance(document.get("change"), tomlkit.items.Array):
         for table in tables:

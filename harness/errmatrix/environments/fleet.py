@@ -34,10 +34,6 @@ class Fleet:
     progress: Progress = SILENT
     failures: list[ErrmatrixError] = field(default_factory=list)
 
-    @property
-    def size(self) -> int:
-        return sum(len(target.devices_among(self.devices)) for target in self.targets)
-
     def each(
         self,
         work: Callable[[Worker], Result],

@@ -1,7 +1,7 @@
 """Recording each environment to its own results file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,7 +80,7 @@ class _Recorder:
             wanted = {(case.id, repro.id) for case, repro in self._runnable(results.environment)}
             done = {row.key for row in results.results if self._is_done(row)}
             if wanted <= done and (self.options.subset or len(wanted) == len(results.results)):
-                self.finished[path] = results
+                self.finished[path] = self._save(path, results, results.results)  # The cases' words may have changed.
                 self.fleet.progress.say(f"{results.environment.name} is recorded already")
                 return True
         return False
@@ -93,35 +93,39 @@ class _Recorder:
             self.fleet.progress.warn(f"{environment.name} can run none of the selected cases, so it gets no file.")
             return None
         earlier = self._earlier_results(path, environment)
-        selected = {entry.info.id for entry in self.entries if entry.repros}
-        rows = {row.key: row for row in earlier.results if self.options.subset and row.case not in selected}
-        reusable = {row.key: row for row in earlier.results if self.options.resume and self._is_done(row)}
-        pending = []
-        for case, repro in repros:
-            key = case.id, repro.id
-            rows[key] = reusable.get(key) or as_row(case, repro, NOT_REACHED)
-            pending += [] if key in reusable else [(case, repro)]
-
-        described = {**earlier.case_info, **{entry.info.id: entry.info for entry in self.entries}}
-        cases = [described[case_id] for case_id in sorted({row.case for row in rows.values()})]
-        step = SAVE_EVERY if self.options.resume or environment.device_type == "cuda" else len(pending)
+        rows = self._starting_rows(earlier, repros)
+        pending = [(case, repro) for case, repro in repros if rows[case.id, repro.id].outcome is NOT_REACHED]
+        saves_often = self.options.resume or environment.device_type == "cuda"
+        step = SAVE_EVERY if saves_often else len(repros)
+        unrun = []
         with self.fleet.progress.task(f"Recording {environment.name}", len(pending)) as advance:
-            for start in range(0, len(pending) or 1, step or 1):
+            for start in range(0, len(pending) or 1, step):
                 batch = replay(worker, pending[start : start + step], advance)
                 rows.update({row.key: row for row in confirm_unchecked(worker, batch, self.options.confirm)})
-                results = Results(environment, sorted(rows.values(), key=lambda row: row.case), cases, __version__)
-                write_results(path, results)
-        if unrun := [
-            rows[key] for key in ((case.id, repro.id) for case, repro in pending) if rows[key].outcome.kind == "not_run"
-        ]:
-            self.fleet.failures.append(
-                EnvironmentFailure(
-                    f"{counted(len(unrun), 'repro')} did not run in {environment.name}, the first from "
-                    f"{unrun[0].case}: {unrun[0].outcome.message} Continue with --resume."
-                )
-            )
+                unrun += [row for row in batch if row.outcome.kind == "not_run"]
+                results = self._save(path, earlier, rows.values())
+        if unrun:
+            count, first = counted(len(unrun), "repro"), unrun[0]
+            problem = f"{count} did not run in {environment.name}, the first from {first.case}: {first.outcome.message}"
+            self.fleet.failures.append(EnvironmentFailure(f"{problem} Continue with --resume."))
         self.fleet.progress.say(f"Recorded {counted(len(repros), 'repro')} in {path}")
         return path, results
+
+    def _starting_rows(self, earlier: Results, repros: list[tuple[CaseInfo, Repro]]) -> dict[tuple[str, str], Row]:
+        """The rows that stay, and a placeholder for each that is still to run."""
+        selected = {entry.info.id for entry in self.entries if entry.repros}
+        others = [row for row in earlier.results if self.options.subset and row.case not in selected]
+        done = {row.key: row for row in earlier.results if self.options.resume and self._is_done(row)}
+        placeholders = (as_row(case, repro, NOT_REACHED) for case, repro in repros)
+        return {row.key: row for row in [*others, *(done.get(row.key, row) for row in placeholders)]}
+
+    def _save(self, path: Path, earlier: Results, rows: Iterable[Row]) -> Results:
+        ordered = sorted(rows, key=lambda row: row.case)
+        described = {**earlier.case_info, **{entry.info.id: entry.info for entry in self.entries}}
+        cases = [described[case_id] for case_id in dict.fromkeys(row.case for row in ordered)]
+        results = Results(earlier.environment, ordered, cases, __version__)
+        write_results(path, results)
+        return results
 
     def _is_done(self, row: Row) -> bool:
         needs_confirming = self.options.confirm and row.outcome.verdict == "unchecked" and not row.confirmed

@@ -6,23 +6,10 @@ from typing import Any
 import msgspec
 
 from errmatrix.comparison.changes import package_differences
+from errmatrix.report import summary
 from errmatrix.report.matrix import Matrix, MatrixRow
 
 FORMAT = 1
-
-
-def summary(matrix: Matrix) -> list[dict[str, Any]]:
-    """Each environment with its scores and counts."""
-    return [
-        {
-            **msgspec.to_builtins(environment),
-            "scores": tally.scores,
-            "shared_cases": dict(sorted(tally.shared_cases.items())),
-            "own_scores": tally.own_scores,
-            "counts": dict(sorted(tally.counts.items())),
-        }
-        for environment, tally in zip(matrix.environments, matrix.tallies, strict=True)
-    ]
 
 
 def render_json(matrix: Matrix) -> str:
@@ -30,7 +17,7 @@ def render_json(matrix: Matrix) -> str:
     names = [environment.name for environment in matrix.environments]
     neighbours = sorted({(step.old, step.new) for step in matrix.steps})
     sections: dict[str, list[Any]] = {
-        "environments": summary(matrix),
+        "environments": summary.as_json(matrix),
         "cases": list(matrix.cases.values()),
         "rows": [_row(row) for row in matrix.rows],
         "changes": [

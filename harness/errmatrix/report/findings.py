@@ -15,14 +15,19 @@ from errmatrix.grading.grader import FACT_CHECKS
 from errmatrix.grading.rows import graded_outcome
 from errmatrix.messages import describe, signature
 from errmatrix.model import Row
-from errmatrix.report.markdown import CUDA_NOT_MEASURED, said_at
+from errmatrix.report.markdown import said_at
 from errmatrix.report.matrix import Axis, Matrix, MatrixRow, Step
+from errmatrix.report.summary import CUDA_NOT_MEASURED
 from errmatrix.scripts import packages_of
-from errmatrix.text import counted, markdown_block, markdown_table, markdown_text
+from errmatrix.text import counted, markdown_block, markdown_link, markdown_table, markdown_text
 
 WORST_MESSAGES = 15
 WORST_REGRESSIONS = 25
 LISTED_CASES = 8
+HOW_TO_READ = (
+    "Crashes come first, then regressions. Findings with a note, such as a warning in the documentation, come last. "
+    '"Confirmed" counts the runs of plain `python repro.py` that raised no exception.'
+)
 
 
 class RootCause(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -92,14 +97,7 @@ def _unchecked(matrix: Matrix, causes: Sequence[RootCause]) -> list[str]:
         regressed = any(_last_rejected(each) is not None for each in found)
         return excused, not crashes, not regressed, -len({each.row.case for each in found}), cause.title
 
-    parts = [
-        "## Still crashes, or is silently accepted",
-        "Crashes come first, then regressions. Findings with a note, such as a warning in the documentation, "
-        "come last. "
-        '"Confirmed" counts the runs of plain `python repro.py` that raised no exception.'
-        if groups
-        else "Nothing.",
-    ]
+    parts = ["## Still crashes, or is silently accepted", HOW_TO_READ if groups else "Nothing."]
     for number, cause in enumerate(sorted(groups, key=rank), 1):
         parts += [f"### {number}. {markdown_text(cause.title)}", *_finding(matrix, cause, groups[cause])]
     return parts
@@ -120,7 +118,7 @@ def _finding(matrix: Matrix, cause: RootCause, found: list[Evidence]) -> list[st
     links = cause.reports or (
         () if cause.searched else tuple(dict.fromkeys(filter(None, (matrix.cases[case].link for case in cases))))
     )
-    upstream = ", ".join(map(_link, links)) or ("no report found" if cause.searched else "not searched")
+    upstream = ", ".join(map(markdown_link, links)) or ("no report found" if cause.searched else "not searched")
     more = f" and {len(cases) - LISTED_CASES} more" if len(cases) > LISTED_CASES else ""
     lines = [
         f"{markdown_text(matrix.title(best.column))}: {said_at(best.row, best.column)}.",
@@ -133,10 +131,6 @@ def _finding(matrix: Matrix, cause: RootCause, found: list[Evidence]) -> list[st
         *(f"Note: {markdown_text(note)}" for note in dict.fromkeys(matrix.cases[case].note for case in cases) if note),
     ]
     return [markdown_block(best.row.script.source, "python"), "\n".join(f"- {line}" for line in lines)]
-
-
-def _link(url: str) -> str:
-    return f"<{url}>" if url.startswith("https://") and not set(url) & set("<> \n|") else markdown_text(url)
 
 
 def _regressions(matrix: Matrix) -> list[str]:

@@ -1,22 +1,13 @@
 """matrix.md."""
 
-from collections import Counter
 from itertools import pairwise
 
 from errmatrix.comparison.changes import SEVERITY, package_differences
 from errmatrix.messages import describe
-from errmatrix.model import FAMILIES
 from errmatrix.report.matrix import Axis, Matrix, MatrixRow, Step
+from errmatrix.report.summary import CUDA_NOT_MEASURED, as_table
 from errmatrix.text import markdown_table, markdown_text
 
-CUDA_NOT_MEASURED = "CUDA: not measured. None of these results was recorded on a GPU."
-COUNTED = {
-    "crashed": "Crashed",
-    "hung": "Hung",
-    "accepted": "Accepted",
-    "device_assert": "Asserts",
-    "unsupported": "Unsupported",
-}
 SYMBOLS = {
     "accepted": "A",
     "crashed": "C",
@@ -34,32 +25,8 @@ LEGEND = (
 MESSAGE_WIDTH = 160
 
 
-def summary_rows(matrix: Matrix) -> tuple[list[str], list[list[str]]]:
-    """The table that opens both matrix.md and the terminal's summary, as plain text."""
-    counted = [
-        kind
-        for kind in COUNTED
-        if kind in ("crashed", "accepted") or any(tally.counts[kind] for tally in matrix.tallies)
-    ]
-    changed, regressed = (
-        Counter(step.new for step in matrix.steps),
-        Counter(step.new for step in matrix.steps if step.change.is_regression),
-    )
-    first = {axis.columns[0] for axis in matrix.axes}
-    rows = [
-        [
-            matrix.title(column),
-            *("-" if tally.scores[family] is None else f"{tally.scores[family]:.1f}" for family in FAMILIES),
-            *(str(tally.counts[kind]) for kind in counted),
-            *(["-", "-"] if column in first else [str(changed[column]), str(regressed[column])]),
-        ]
-        for column, tally in enumerate(matrix.tallies)
-    ]
-    return ["Environment", *FAMILIES, *(COUNTED[kind] for kind in counted), "Changed", "Worse"], rows
-
-
 def render_markdown(matrix: Matrix) -> str:
-    header, rows = summary_rows(matrix)
+    header, rows = as_table(matrix)
     parts = [
         "# Error matrix",
         f"{len(matrix.rows)} repros of {len(matrix.cases)} cases. A family's score is the mean grade, from 0 to 100, "

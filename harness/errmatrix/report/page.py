@@ -13,8 +13,7 @@ from errmatrix.grading.grader import CHECKS, Grade
 from errmatrix.grading.rows import graded_outcome
 from errmatrix.messages import said
 from errmatrix.model import Row
-from errmatrix.report.as_json import summary
-from errmatrix.report.markdown import CUDA_NOT_MEASURED
+from errmatrix.report import summary
 from errmatrix.report.matrix import Matrix, MatrixRow
 from errmatrix.scripts import fix_diff, source_on
 from errmatrix.text import visible
@@ -45,7 +44,7 @@ def render_page(matrix: Matrix) -> str:
         # With no `<` left, no text can end the element that holds it.
         data=data.replace("<", "\\u003c"),
         matrix=matrix,
-        cuda_note=None if matrix.measured_cuda else CUDA_NOT_MEASURED,
+        cuda_note=None if matrix.measured_cuda else summary.CUDA_NOT_MEASURED,
     )
 
 
@@ -77,7 +76,7 @@ def page_data(matrix: Matrix) -> dict[str, Any]:
     ]
     columns = [
         {**environment, "label": matrix.labels[column], "title": matrix.title(column), "twin": matrix.twins.get(column)}
-        for column, environment in enumerate(summary(matrix))
+        for column, environment in enumerate(summary.as_json(matrix))
     ]
     return {
         "columns": columns,

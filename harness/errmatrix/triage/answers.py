@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from errmatrix.triage.explain import Explanation, Match
 
 WIDTH = 240
-FULL_MATCHES = 2
+FULL_MATCHES = 3
 
 
 def attempts_json(attempts: Sequence["Attempt"]) -> list[dict[str, Any]]:
@@ -130,6 +130,7 @@ def explanation_json(found: "Explanation") -> dict[str, Any]:
             "fix": match.case.fix,
             "source": match.row.script.source,
             "evidence": match.evidence,
+            "in_traceback": match.in_traceback,
             "releases": match.releases,
             "numbers": match.numbers,
         }
@@ -139,18 +140,19 @@ def explanation_json(found: "Explanation") -> dict[str, Any]:
 
 
 def explanation_text(found: "Explanation") -> str:
-    parts = [_match_text(match) for match in found.matches[:FULL_MATCHES]]
-    if rest := found.matches[FULL_MATCHES:]:
-        by_operation: dict[str, list[str]] = {}
-        for match in rest:
-            by_operation.setdefault(match.case.operation, []).append(match.case.id)
-        lines = [
-            f"    {operation}: {ids[0]}" + (f" and {len(ids) - 1} more" if len(ids) > 1 else "")
-            for operation, ids in by_operation.items()
-        ]
-        parts.append(
-            "\n".join([f"{counted(len(rest), 'more case')} can give this error (`errmatrix show CASE`)", *lines])
-        )
+    by_operation: dict[str, list[Match]] = {}
+    for match in found.matches:
+        by_operation.setdefault(match.case.operation, []).append(match)
+    likeliest = [matches[0] for matches in by_operation.values()]
+    shown = ([match for match in likeliest if match.in_traceback] or likeliest)[:FULL_MATCHES]
+    parts = list(map(_match_text, shown))
+    lines = []
+    for operation, matches in by_operation.items():
+        if ids := [match.case.id for match in matches if match not in shown]:
+            lines.append(f"    {operation}: {ids[0]}" + (f" and {len(ids) - 1} more" if len(ids) > 1 else ""))
+    if lines:
+        others = counted(len(found.matches) - len(shown), "more case")
+        parts.append("\n".join([f"{others} can give this error (`errmatrix show CASE`)", *lines]))
     if not found.matches:
         parts.append("no match\n    Nothing here is an index, stride or image error that errmatrix has recorded.")
     if found.advice:
@@ -163,7 +165,7 @@ def _match_text(match: "Match") -> str:
         ("Cause", match.case.cause),
         ("Yours", match.numbers),
         ("Fix", match.case.fix),
-        ("Matched", match.evidence),
+        ("Matched", match.evidence + ", and the traceback" * match.in_traceback),
         ("Said by", ", ".join(match.releases)),
     ]
     lines = [f"{label + ':':9}{text}" for label, text in facts if text]

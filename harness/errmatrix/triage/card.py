@@ -10,6 +10,7 @@ from errmatrix.errors import UsageError, did_you_mean
 from errmatrix.grading.grader import Grade
 from errmatrix.model import CaseInfo, Row
 from errmatrix.report.matrix import Axis, Matrix, MatrixRow
+from errmatrix.scripts import source_on
 from errmatrix.triage.history import Period, periods
 
 MAX_LISTED = 25
@@ -40,6 +41,10 @@ class Card:
     @property
     def newest(self) -> Row | None:
         return None if self.column is None else self.row.at(self.column)
+
+    @property
+    def script(self) -> str:
+        return source_on(self.row.script, "cpu" if "cpu" in self.case.devices else "cuda")
 
     @property
     def grade(self) -> Grade:

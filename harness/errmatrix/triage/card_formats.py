@@ -1,16 +1,14 @@
-"""A triage card as text, as JSON, as a regression test and as a bug report."""
+"""A triage card as text and as JSON."""
 
-import re
 from textwrap import indent
 from typing import Any
 
 import msgspec
 
-from errmatrix.grading.checks import FITTING_TYPES
 from errmatrix.grading.rows import graded_outcome
 from errmatrix.messages import describe
-from errmatrix.scripts import fix_diff, source_on
-from errmatrix.text import counted, markdown_block, markdown_table, markdown_text, one_line
+from errmatrix.scripts import fix_diff
+from errmatrix.text import counted, one_line
 from errmatrix.triage.card import Card
 from errmatrix.triage.history import span
 
@@ -19,15 +17,11 @@ MAX_SIBLINGS = 8
 MAX_UNTESTED = 6
 
 
-def script(card: Card) -> str:
-    return source_on(card.row.script, "cpu" if "cpu" in card.case.devices else "cuda")
-
-
 def as_text(card: Card) -> str:
     case = card.case
     sections = [
         f"{case.id} ({case.operation})\n{case.cause}",
-        _section(f"Script (repro {card.row.repro})", script(card)),
+        _section(f"Script (repro {card.row.repro})", card.script),
         _section("Fix", "\n".join([case.fix, *fix_diff(card.row.script.source, card.row.control)])),
         *(
             _section(f"History: {axis.label}", "\n".join(_history_lines(card, number)))
@@ -134,68 +128,3 @@ def as_json(card: Card) -> dict[str, Any]:
             for cell, grade in card.siblings
         ],
     }
-
-
-def as_pytest(card: Card) -> str:
-    """A test that passes when the wrong call is rejected with a fitting type."""
-    lines, line = script(card).splitlines(), card.row.script.line or 1
-    imports = [each for each in lines[: line - 1] if each.startswith(("import ", "from "))]
-    setup = [each for each in lines[: line - 1] if each and each not in imports]
-    best, broader = FITTING_TYPES[card.row.script.facts.mistake]
-    recorded = card.newest.outcome if card.newest and card.newest.outcome.kind == "raised" else None
-    fitting = [name for name in best + broader if recorded and name in (recorded.type, *(recorded.bases or ()))]
-    expected = (
-        fitting[0]
-        if fitting
-        else f"({', '.join(dict.fromkeys([*best, 'RuntimeError']))})".replace("(RuntimeError)", "RuntimeError")
-    )
-    name = re.sub(r"\W", "_", card.case.id.partition("/")[2])
-    body = [f"# {one_line(card.case.cause)}", *setup]
-    call = indent("\n".join(lines[line - 1 :]), "    ")
-    if check := card.row.script.legitimate_if:
-        last = lines[-1] if re.search(r"^[^(]*\s=\s", lines[-1]) else f"result = {lines[-1]}"
-        call = indent("\n".join([*lines[line - 1 : -1], last]), "    ")
-        body += [
-            f"try:\n{call}\nexcept {expected}:\n    return",
-            f"# {one_line(card.case.legitimate or '')}",
-            f"assert {check}",
-        ]
-    else:
-        body.append(f"with pytest.raises({expected}):\n{call}")
-    return "\n".join(["import pytest", *imports, "", "", f"def test_{name}():", indent("\n".join(body), "    ")]) + "\n"
-
-
-def as_bug_report(card: Card) -> str:
-    case, newest = card.case, card.newest
-    parts = [f"## {markdown_text(case.operation)}: {markdown_text(case.cause)}", markdown_block(script(card), "python")]
-    if newest and card.column is not None:
-        environment = card.matrix.environments[card.column]
-        packages = [f"{name} {version}" for name, version in environment.packages.items() if version]
-        versions = ", ".join(
-            [*packages, f"Python {environment.python}", environment.platform or "", environment.device]
-        )
-        missing = [
-            f"- {check.name}: {markdown_text(check.evidence)}" for check in card.grade.checks if check.credit == 0
-        ]
-        expected = "An exception from this call that names the argument, its value and the limit."
-        parts += ["### What happens", markdown_block(describe(newest.outcome)), "### What is expected", expected]
-        parts += ["\n".join(missing)] if missing else []
-        parts += ["### Versions", markdown_text(versions)]
-    for axis, found in card.history:
-        rows = [
-            [markdown_text(span(card.matrix, each.columns)), markdown_text(describe(each.cell.outcome), WIDTH)]
-            for each in found
-        ]
-        parts.append(markdown_table([markdown_text(axis.label), "Outcome"], rows))
-    parts += [
-        "### Workaround",
-        markdown_text(case.fix),
-        markdown_block("\n".join(fix_diff(card.row.script.source, card.row.control)), "diff"),
-    ]
-    parts += [markdown_text(case.note)] if case.note else []
-    parts += (
-        [f"Related: {markdown_text(case.link) if re.search(r'[^A-Za-z0-9/:._-]', case.link) else case.link}"]
-        if case.link
-        else []
-    )
-    return "\n\n".join(parts) + "\n"

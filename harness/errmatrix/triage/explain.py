@@ -14,6 +14,7 @@ from errmatrix.model import CaseInfo
 from errmatrix.report.matrix import Matrix, MatrixRow
 from errmatrix.triage.alignment import Letters
 from errmatrix.triage.assertions import ASSERTIONS
+from errmatrix.triage.frames import FRAMES_REACH, frame_support, recorded_frames
 from errmatrix.triage.history import published_history, spans
 from errmatrix.triage.logs import Excerpt, read_excerpts
 from errmatrix.triage.phrasebook import Phrasebook, Saying, Sighting, with_distinct_numbers
@@ -23,8 +24,6 @@ FIND_THE_CAUSE = (
     "run the same input on the CPU, or set CUDA_LAUNCH_BLOCKING=1 before Python starts. "
     "The line with `Assertion ... failed` goes to standard error; a notebook prints it in its server's log."
 )
-# How far before a message its last frames can lie.
-FRAMES_REACH = 2500
 _NUMBER = re.compile(r"(?<![A-Za-z_\d])-?\d+|(?<=\dx)\d+")
 _DEVICE_ASSERT = re.compile(r"devicesideasserttriggered|cudaerrorassert")
 
@@ -39,6 +38,7 @@ class Match:
     releases: list[str] = field(default_factory=list)
     numbers: str | None = None
     rank: tuple[float, ...] = ()
+    in_traceback: bool = False
 
 
 @dataclass
@@ -81,34 +81,47 @@ def explain(log: str | Path | BinaryIO, matrix: Matrix | None = None) -> Explana
 
 def _by_message(matrix: Matrix, phrasebook: Phrasebook, paste: Letters) -> Iterator[Match]:
     for sighting in _longest(phrasebook.sightings(paste)):
-        start, end = sighting.alignment.start, sighting.alignment.end
+        start = sighting.alignment.start
         frames = paste.text[max(0, start - FRAMES_REACH) : start]
-        line_end = paste.text.find("\n", end)
-        quoted = paste.text[
-            max(start - 24, paste.text.rfind("\n", 0, start) + 1) : min(
-                end + 80, line_end if line_end >= 0 else end + 80
-            )
-        ]
-        numbers = _NUMBER.findall(re.sub(r"^.*?Error\b", "", normalise(quoted)))
-        families = Counter(matrix.cases[saying.row.case].family for saying in sighting.sayings)
+        quoted = _whole_message(paste.text, start, sighting.alignment.end)
+        numbers = _NUMBER.findall(quoted)
+        families = Counter(matrix.cases[case].family for case in {saying.row.case for saying in sighting.sayings})
         for saying in sighting.sayings:
-            case = matrix.cases[saying.row.case]
-            support = _frame_support(case, saying.frames, frames)
-            if sighting.needs_frames and support < 1:
+            case, recorded = matrix.cases[saying.row.case], normalise(saying.message)
+            support = frame_support(case.operation, saying.frames, frames)
+            # Any library has a `load` or a `resize`, so for Pillow the name of the call is not enough.
+            is_shown = recorded_frames(saying.frames, frames) if case.operation.startswith("PIL.") else support >= 1
+            if sighting.needs_frames and not is_shown:
                 continue
-            same_signs = _signs(numbers) == _signs(_NUMBER.findall(normalise(saying.message)))
-            verbatim = not numbers or normalise(saying.message) in quoted
+            likeness = (
+                _signs(numbers) == _signs(_NUMBER.findall(recorded)),
+                saying.type in frames[-100:],
+                not numbers or recorded in quoted,
+            )
             # With nothing else to go on, the plainest rule is the likeliest: `past-end` before `backward-past-end`.
-            prior = (families[case.family], case.rule == "past-end", bool(case.link), -len(case.id))
-            rank = (2 + sighting.exact, round(support, 2), same_signs, verbatim, *prior)
-            evidence = (
-                "the message"
-                + ("" if sighting.exact else ", in part")
-                + (", and the traceback" if support >= 1 else "")
+            prior = (
+                families[case.family],
+                case.rule == "past-end",
+                bool(case.link),
+                len(saying.columns),
+                -len(case.id),
             )
             yield Match(
-                case, saying.row, evidence, spans(matrix, saying.columns), _own_numbers(case, saying, numbers), rank
+                case,
+                saying.row,
+                "the message" if sighting.exact else "the message, in part",
+                spans(matrix, saying.columns),
+                _own_numbers(case, saying, numbers),
+                rank=(2 + sighting.exact, round(support, 2), *likeness, *prior),
+                in_traceback=support >= 1,
             )
+
+
+def _whole_message(text: str, start: int, end: int) -> str:
+    """An alignment runs from letter to letter; the numbers at its two ends belong to the message too."""
+    before = re.search(r"[^A-Za-z:\n]*\Z", text[max(0, start - 24) : start])
+    after = text[end : end + 80].partition("\n")[0]
+    return normalise((before[0] if before else "") + text[start:end] + after)
 
 
 def _longest(sightings: list[Sighting]) -> list[Sighting]:
@@ -120,32 +133,6 @@ def _longest(sightings: list[Sighting]) -> list[Sighting]:
         return overlap and (longer or (other.exact > one.exact and other.alignment.matched >= one.alignment.matched))
 
     return [one for one in sightings if not any(is_beaten(one, other) for other in sightings)]
-
-
-def _frame_support(case: CaseInfo, recorded: set[str], frames: str) -> float:
-    """1 or more if the last frames before a message show the operation; the nearer, the more."""
-    name = case.operation.rpartition(".")[2]
-    if name.startswith("__"):  # Square brackets leave no frame, only a line of the user's code.
-        last_lines = "\n".join([line for line in frames.splitlines() if re.search("[a-z]", line)][-2:])
-        assigns = bool(re.search(r"\w\[.*\] *[-+*/]?= ", last_lines))
-        return (
-            0.5 + 0.2 * (assigns == (name == "__setitem__"))
-            if re.search(r"\w\[", last_lines)
-            else 0.1 * (name == "__getitem__")
-        )
-    stem = re.escape(name.rstrip("_"))
-    ends = [
-        found.end()
-        for found in re.finditer(
-            rf"(?:\bin |(?<![A-Za-z_])(?<!def )){stem}(?:_nd|_loss)?_?(?:\(|(?<=in {stem})\b)", frames
-        )
-    ]
-    for frame in (each for each in recorded if "/modules/module.py" not in each):  # Every layer's frames.
-        file, _, function = frame.partition(":")
-        path = r"[/\\]".join(map(re.escape, file.split("/")))
-        pattern = rf"{path}\W+(?:line )?[\d\W]*in (?:\w+\.)?{re.escape(function)}\b"
-        ends += [found.end() - 1 for found in re.finditer(pattern, frames)][-1:]
-    return 1 + max(ends) / (len(frames) + 1) + 0.01 * len(ends[:4]) if ends else 0
 
 
 def _signs(numbers: list[str]) -> list[bool]:
@@ -196,9 +183,9 @@ def _by_assertion(matrix: Matrix, paste: Letters) -> Iterator[Match]:
         # A short expression has to follow the word "Assertion"; a long one speaks for itself.
         if (letters if len(letters) >= 16 else f"assertion{letters}") in paste.letters:
             for place, (case, row) in enumerate(_first_rows(matrix, known.cases)):
-                support = min(1, int(_frame_support(case, set(), paste.text)))
+                support = min(1, int(frame_support(case.operation, (), paste.text)))
                 evidence = f"the CUDA assertion `{known.expression}` of {known.source}"
-                yield Match(case, row, evidence, rank=(4, support, -place))
+                yield Match(case, row, evidence, rank=(4, support, -place), in_traceback=bool(support))
 
 
 def _by_frames(matrix: Matrix, excerpt: Excerpt) -> Iterator[Match]:
@@ -208,7 +195,7 @@ def _by_frames(matrix: Matrix, excerpt: Excerpt) -> Iterator[Match]:
     for place, (case, row) in enumerate(
         _first_rows(matrix, tuple(dict.fromkeys(each for known in ASSERTIONS for each in known.cases)))
     ):
-        if _frame_support(case, set(), frames) >= 1:
+        if frame_support(case.operation, (), frames) >= 1:
             yield Match(
                 case, row, "the last frame alone, which is reliable only with CUDA_LAUNCH_BLOCKING=1", rank=(1, -place)
             )

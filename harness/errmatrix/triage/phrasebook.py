@@ -30,13 +30,13 @@ _COMMONPLACE = re.compile(
 
 @dataclass
 class Saying:
-    """One repro that gave a message, and the columns in which it did."""
+    """One repro that gave a message under one exception type, and the columns in which it did."""
 
     row: MatrixRow
+    type: str
     message: str
     facts: Facts
     columns: set[int] = field(default_factory=set)
-    types: set[str] = field(default_factory=set)
     frames: set[str] = field(default_factory=set)
 
 
@@ -52,7 +52,7 @@ class Sighting:
 
 class Phrasebook:
     def __init__(self, matrix: Matrix) -> None:
-        sayings: dict[Pattern, dict[int, Saying]] = defaultdict(dict)
+        sayings: dict[Pattern, dict[tuple[int, str], Saying]] = defaultdict(dict)
         patterns: dict[str, Pattern] = {}
         for row in matrix.rows:
             for variant, cell in enumerate(row.rows):
@@ -62,9 +62,9 @@ class Phrasebook:
                 if cell.outcome.kind == "device_assert" and not cell.outcome.assertion:
                     continue
                 pattern = patterns.get(message) or patterns.setdefault(message, Pattern.of(message))
-                saying = sayings[pattern].setdefault(id(row), Saying(row, message, row.script.facts))
+                kind = cell.outcome.type or ""
+                saying = sayings[pattern].setdefault((id(row), kind), Saying(row, kind, message, row.script.facts))
                 saying.columns.update(column for column, each in enumerate(row.cells) if each == variant)
-                saying.types.add(cell.outcome.type or "")
                 saying.frames.update(cell.outcome.frames)
         self.sayings = {pattern: list(found.values()) for pattern, found in sayings.items() if pattern.words}
 
@@ -114,7 +114,7 @@ def _stands_alone(text: str, alignment: Alignment, pattern: Pattern, sayings: li
     """`index out of range` is not to be found in `list index out of range`, nor under another type."""
     before = text[text.rfind("\n", 0, alignment.start) + 1 : alignment.start][-80:]
     named = re.search(r"(\w*(?:Error|Exception))\W*$", before)
-    if named and not any(named[1].endswith(name) for saying in sayings for name in saying.types):
+    if named and not any(named[1].endswith(saying.type) for saying in sayings):
         return False
     starts = bool(named) or not re.search("[A-Za-z]", before)
     return starts and (

@@ -17,6 +17,7 @@ import warnings
 from typing import Any
 
 from .describe import MAX_TEXT, clip, describe_exception, summarise
+from .libraries import reseed
 from .system import Message
 
 REPRO_FILENAME = "repro.py"
@@ -115,6 +116,7 @@ class Execution:
         self.module.__file__ = self.filename
         self.module.__loader__ = importlib.machinery.SourceFileLoader("__main__", self.filename)
         atexit._clear()
+        reseed()
 
         def run() -> None:
             with open(self.filename, "rb") as file:

@@ -54,3 +54,11 @@ def import_libraries() -> Message:
             if hasattr(sys.modules.get(top), "__path__")
         },
     }
+
+
+def reseed() -> None:
+    """Every fork inherits one random state, which would make a script that varies look stable."""
+    if "numpy.random" in sys.modules:
+        sys.modules["numpy.random"].seed()
+    if hasattr(sys.modules.get("torch"), "default_generator"):
+        sys.modules["torch"].default_generator.seed()

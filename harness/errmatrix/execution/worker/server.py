@@ -37,6 +37,7 @@ class Inbox:
 
 
 def _stop(*_: Any) -> NoReturn:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # A second one must not cut the cleaning up short.
     raise SystemExit
 
 

@@ -1,0 +1,70 @@
+"""The manual's examples run, and its tables agree with the code."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from errmatrix import check
+from errmatrix.cli import app
+from errmatrix.comparison.changes import KINDS, REGRESSIONS
+from errmatrix.config import load_config
+from errmatrix.grading.grader import CHECKS
+from support import ROOT, errmatrix, published
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.MULTILINE | re.DOTALL)
+
+
+def test_a_newcomers_first_case(pillow_old, pillow_new):
+    Path("my-cases").mkdir()
+    Path("my-cases/effects.py").write_text(blocks("cases.md", "python")[0])
+    _, card = (errmatrix(*shlex.split(line)[1:]).stdout for line in blocks("cases.md", "sh")[0].splitlines())
+    assert "picture.effect_spread(-1)" in card and "13.0.0" in card
+
+
+def test_grading_a_wording(capsys):
+    exec(blocks("grading.md", "python")[0], {})
+    assert "value 0 does not give 53" in capsys.readouterr().out
+
+
+def test_the_configuration_and_the_known_change():
+    Path("pyproject.toml").write_text(blocks("cli.md", "toml")[0])
+    assert load_config().torch == ("2.0", "2.16")
+    Path("known.toml").write_text(blocks("ci.md", "toml")[0])
+    report = check(published("torch-2.9.1"), published("torch-2.10.0"), known="known.toml")
+    assert {each.new.case for each in report.differences if each.known} == {"index/take-along-dim/past-end"}
+
+
+@pytest.mark.parametrize("session", [each for each in blocks("triage.md", "console") if "errmatrix try" not in each])
+def test_the_triage_walkthrough_shows_real_output(session):
+    Path("train.log").write_text(blocks("triage.md", "text")[0])
+    command, *shown = session.splitlines()
+    printed = errmatrix(*shlex.split(command)[2:]).stdout.splitlines()
+    assert [line for line in shown if line.strip() != "..." and line not in printed] == []
+
+
+def test_the_tables_of_kinds_and_weights():
+    kinds = re.findall(r"^\| `([a-z-]+)` \| (yes)? ?\| [A-Z]", PAGES["ci.md"].read_text(), re.MULTILINE)
+    assert kinds == [(kind, "yes" if kind in REGRESSIONS else "") for kind in KINDS]
+    weights = re.findall(r"^\| `(\w+)` \| (\d+) \|", PAGES["grading.md"].read_text(), re.MULTILINE)
+    assert weights == [(name, str(weight)) for name, (weight, _) in CHECKS.items()]
+
+
+def test_every_option_is_documented():
+    manual = "".join(path.read_text() for path in PAGES.values())
+    commands = get_command(app).commands
+    every = [*commands.values(), *commands["envs"].commands.values()]
+    options = {each.opts[0] for command in every for each in command.params if each.opts[0].startswith("-")}
+    assert {option for option in options if option not in manual} == set()
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https:)([^)#]+)", PAGES[page].read_text())
+    assert [target for target in targets if not (PAGES[page].parent / target).exists()] == []
