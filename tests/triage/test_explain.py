@@ -54,6 +54,8 @@ def best(log):
         (ASSERTION, "index/embedding/past-end"),
         (VIEW, "stride/view/after-slice"),
         ("ValueError: tile cannot extend outside image", "pil/fromarray/empty-crop"),
+        (VIEW[14:78], "stride/view/after-slice"),
+        ("RuntimeError: view size is not compatible...", "stride/view/after-slice"),
         (TRACEBACK, "index/index-select/past-end"),
         ("PIL.UnidentifiedImageError: cannot identify image file '/data/cat.jpg'", "pil/open/unidentified"),
         (
@@ -76,6 +78,7 @@ def test_a_messy_paste_gives_the_clean_answer(log, mess):
     "log",
     [
         "IndexError: list index out of range",
+        "IndexError: index out of range",
         "IndexError: index 5 is out of bounds for axis 0 with size 3",
         "IndexError: shape mismatch: indexing arrays could not be broadcast together with shapes (2,) (3,)",
         "RuntimeError: The size of tensor a (3) must match the size of tensor b (4) at non-singleton dimension 1",

@@ -13,6 +13,7 @@ from errmatrix.triage.alignment import Alignment, Letters, Pattern, align
 # In letters. A shorter message must be the whole of the error; a longer one may differ in a part.
 SHORT_MESSAGE = 18
 LONG_MESSAGE = 45
+CUT_OFF_MESSAGE = 15
 # Python, or all of torch, says these about any code. They count only with the operation in the traceback.
 _COMMONPLACE = re.compile(
     # Python and NumPy
@@ -82,18 +83,32 @@ class Phrasebook:
         found = []
         for pattern, sayings in self.sayings.items():
             alignment = align(pattern, paste)
-            if alignment is None:
+            if alignment is None or _speaks_numpy(paste.text[alignment.start : alignment.end], pattern):
                 continue
             exact = alignment.matched == pattern.size and alignment.inserted <= 1
-            if _speaks_numpy(paste.text[alignment.start : alignment.end], pattern):
-                continue
             commonplace = bool(_COMMONPLACE.search(sayings[0].message))
             if pattern.size < SHORT_MESSAGE:
                 if exact and _stands_alone(paste.text, alignment, pattern, sayings):
                     found.append(Sighting(sayings, alignment, True, commonplace or len(pattern.words) < 3))
-            elif exact or (alignment.matched >= max(LONG_MESSAGE, pattern.size * 0.6) and alignment.inserted <= 3):
+            elif exact or _is_most_of(pattern, alignment) or _is_cut_off(paste.text, alignment, pattern, sayings):
                 found.append(Sighting(sayings, alignment, exact, commonplace))
         return found
+
+
+def _is_most_of(pattern: Pattern, alignment: Alignment) -> bool:
+    """Another release's wording: a long stretch word for word, or most of it with a few words added."""
+    share = 0.6 if alignment.inserted else 0.3
+    return alignment.matched >= max(LONG_MESSAGE, pattern.size * share) and alignment.inserted <= 3
+
+
+def _is_cut_off(text: str, alignment: Alignment, pattern: Pattern, sayings: list[Saying]) -> bool:
+    """All that follows the exception's type is the start of the message, as in the title of a report."""
+    pasted = text[alignment.start : alignment.start + 300].partition("\n")[0].strip()
+    if alignment.matched < CUT_OFF_MESSAGE or _COMMONPLACE.search(pasted):
+        return False
+    words = Pattern.of(pasted).words
+    has_type = text[: alignment.start].rstrip(": ").endswith(tuple(saying.type for saying in sayings))
+    return has_type and len(words) > 3 and words == pattern.words[: len(words)]
 
 
 def with_distinct_numbers(saying: Saying) -> tuple[str, Facts]:
