@@ -27,34 +27,12 @@ def test_script(source):
 
 def with_pytest_forked(python: Path, scripts: list[str], folder: Path) -> float:
     """pytest goes on PYTHONPATH, so that the environment itself stays as it is."""
-    run(
-        [
-            find_uv_bin(),
-            "pip",
-            "install",
-            "--python",
-            python,
-            "--target",
-            folder / "tools",
-            "pytest>=8,<9",
-            "pytest-forked",
-        ]
-    )
+    tools = folder / "tools"
+    run([find_uv_bin(), "pip", "install", "--python", python, "--target", tools, "pytest>=8,<9", "pytest-forked"])
     (folder / "scripts.json").write_text(json.dumps(scripts))
     (folder / "test_scripts.py").write_text(FORKED_TESTS)
-    command = [
-        python,
-        "-m",
-        "pytest",
-        "-q",
-        "--forked",
-        "--rootdir",
-        folder,
-        "-c",
-        os.devnull,
-        folder / "test_scripts.py",
-    ]
-    return seconds(command, runs=1, PYTHONPATH=str(folder / "tools"), OMP_NUM_THREADS="1")
+    pytest = [python, "-m", "pytest", "-q", "--forked", "--rootdir", folder, "-c", os.devnull]
+    return seconds([*pytest, folder / "test_scripts.py"], runs=1, PYTHONPATH=str(tools), OMP_NUM_THREADS="1")
 
 
 def main() -> None:

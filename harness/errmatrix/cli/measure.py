@@ -21,21 +21,14 @@ if TYPE_CHECKING:
 DEFAULT_CORPUS = Path("errmatrix-corpus")
 
 
+@options.with_environments
 def run(
-    torch: options.Torch = None,
-    pillow: options.Pillow = None,
-    python: options.Python = None,
-    device: options.Device = None,
+    environments: options.Environments,
     keywords: options.Keywords = None,
     cases: options.Cases = None,
     corpus: options.Corpus = None,
     out: options.Out = None,
     isolate: options.Isolate = False,
-    blocking: options.Blocking = False,
-    backend: options.Backend = None,
-    discard: options.Discard = False,
-    jobs: options.Jobs = None,
-    timeout: options.Timeout = None,
     as_json: options.Json = False,
 ) -> None:
     """Generate what has no repro yet, record, and write the matrix."""
@@ -45,18 +38,7 @@ def run(
 
     config = load_config()
     out = out or config.out or options.DEFAULT_OUT
-    targets = options.targets_from(config, torch, pillow, python)
-    fleet = options.fleet_from(
-        config,
-        targets,
-        device,
-        blocking=blocking,
-        backend=backend,
-        discard=discard,
-        jobs=jobs,
-        timeout=timeout,
-        isolate=isolate,
-    )
+    fleet = environments.fleet(config, isolate=isolate)
     selection = options.selection_from(config, keywords, cases, corpus)
     entries = selection.entries()
     if not all(entry.repros for entry in entries):
@@ -70,11 +52,9 @@ def run(
     output.finish(fleet.failures)
 
 
+@options.with_environments
 def generate(
-    torch: options.Torch = None,
-    pillow: options.Pillow = None,
-    python: options.Python = None,
-    device: options.Device = None,
+    environments: options.Environments,
     keywords: options.Keywords = None,
     cases: options.Cases = None,
     corpus: Annotated[Path | None, Option(metavar="DIR", help=f"Where to write. Default: ./{DEFAULT_CORPUS}.")] = None,
@@ -88,11 +68,6 @@ def generate(
     ] = None,
     prune: Annotated[bool, Option("--prune", help="Drop the repros that this run does not find again.")] = False,
     isolate: options.Isolate = False,
-    blocking: options.Blocking = False,
-    backend: options.Backend = None,
-    discard: options.Discard = False,
-    jobs: options.Jobs = None,
-    timeout: options.Timeout = None,
     as_json: options.Json = False,
 ) -> None:
     """Survey each case in all the environments at once, and shrink one repro for each behaviour."""
@@ -100,18 +75,7 @@ def generate(
 
     config = load_config()
     folder = corpus or config.corpus or DEFAULT_CORPUS
-    targets = options.targets_from(config, torch, pillow, python)
-    fleet = options.fleet_from(
-        config,
-        targets,
-        device,
-        blocking=blocking,
-        backend=backend,
-        discard=discard,
-        jobs=jobs,
-        timeout=timeout,
-        isolate=isolate,
-    )
+    fleet = environments.fleet(config, isolate=isolate)
     selected = options.selection_from(config, keywords, cases, None).cases()
     generator.check_destination(folder)
     with fleet.all_at_once() as workers:
@@ -144,11 +108,9 @@ def generate(
     output.finish(report.failures)
 
 
+@options.with_environments
 def record(
-    torch: options.Torch = None,
-    pillow: options.Pillow = None,
-    python: options.Python = None,
-    device: options.Device = None,
+    environments: options.Environments,
     keywords: options.Keywords = None,
     cases: options.Cases = None,
     corpus: options.Corpus = None,
@@ -163,29 +125,13 @@ def record(
         int, Option(min=0, metavar="N", help="Rerun each unchecked repro N times in fresh interpreters.")
     ] = 0,
     isolate: options.Isolate = False,
-    blocking: options.Blocking = False,
-    backend: options.Backend = None,
-    discard: options.Discard = False,
-    jobs: options.Jobs = None,
-    timeout: options.Timeout = None,
     as_json: options.Json = False,
 ) -> None:
     """Replay the corpus, and write one results file for each environment."""
     from errmatrix.recording import recorder
 
     config = load_config()
-    targets = options.targets_from(config, torch, pillow, python)
-    fleet = options.fleet_from(
-        config,
-        targets,
-        device,
-        blocking=blocking,
-        backend=backend,
-        discard=discard,
-        jobs=jobs,
-        timeout=timeout,
-        isolate=isolate,
-    )
+    fleet = environments.fleet(config, isolate=isolate)
     selection = options.selection_from(config, keywords, cases, corpus)
     entries = selection.entries()
     _check_repros(entries, set(selection.user_cases), fleet.progress)

@@ -1,8 +1,11 @@
 """The options that several commands share, and the objects that they stand for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import wraps
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -78,40 +81,54 @@ Recorded = Annotated[
 Json = Annotated[bool, Option("--json", help="Print one JSON document, and nothing else, on standard output.")]
 
 
-def targets_from(
-    config: Config, torch: Sequence[str] | None, pillow: Sequence[str] | None, python: Sequence[str] | None
-) -> list["Target"]:
-    """Any selector on the command line replaces all of those in the configuration."""
-    from errmatrix.environments.targets import select_targets
+@dataclass(frozen=True)
+class Environments:
+    """ENVS: the options that say where scripts run, and how."""
 
-    if torch or pillow or python:
-        return select_targets(torch or (), pillow or (), python or ())
-    return select_targets(config.torch, config.pillow, config.python)
+    torch: Torch = None
+    pillow: Pillow = None
+    python: Python = None
+    device: Device = None
+    blocking: Blocking = False
+    backend: Backend = None
+    discard: Discard = False
+    jobs: Jobs = None
+    timeout: Timeout = None
+
+    def fleet(self, config: Config, *, isolate: bool = False) -> "Fleet":
+        """Any selector on the command line replaces all of those in the configuration."""
+        from errmatrix.environments.targets import select_targets
+
+        chosen = self if self.torch or self.pillow or self.python else config
+        targets = select_targets(chosen.torch or (), chosen.pillow or (), chosen.python or ())
+        return self.fleet_of(targets, config, isolate=isolate)
+
+    def fleet_of(self, targets: Sequence["Target"], config: Config, *, isolate: bool = False) -> "Fleet":
+        from errmatrix.environments.builder import BuildOptions
+        from errmatrix.environments.fleet import Fleet
+        from errmatrix.execution.settings import WorkerSettings, parse_devices
+
+        devices = parse_devices(self.device or list(config.device))
+        if self.blocking and devices == ["cpu"]:
+            raise UsageError("--launch-blocking concerns a GPU. Add --device cuda, or leave it out.")
+        settings = WorkerSettings(isolate=isolate, launch_blocking=self.blocking, timeout=self.timeout)
+        build = BuildOptions(self.backend or config.torch_backend, self.discard)
+        return Fleet(targets, devices, settings, build, self.jobs, TerminalProgress())
 
 
-def fleet_from(
-    config: Config,
-    targets: Sequence["Target"],
-    device: list[str] | None,
-    *,
-    blocking: bool,
-    backend: str | None,
-    discard: bool,
-    timeout: float | None,
-    jobs: int | None = None,
-    isolate: bool = False,
-) -> "Fleet":
-    from errmatrix.environments.builder import BuildOptions
-    from errmatrix.environments.fleet import Fleet
-    from errmatrix.execution.settings import WorkerSettings, parse_devices
+def with_environments(command: Callable[..., None]) -> Callable[..., None]:
+    """Typer has no groups of options, so this spreads a command's first parameter into the fields of Environments."""
+    group = signature(Environments).parameters
+    _, *own = signature(command).parameters.values()
 
-    devices = parse_devices(device or list(config.device))
-    if blocking and devices == ["cpu"]:
-        raise UsageError("--launch-blocking concerns a GPU. Add --device cuda, or leave it out.")
-    settings = WorkerSettings(isolate=isolate, launch_blocking=blocking, timeout=timeout)
-    return Fleet(
-        targets, devices, settings, BuildOptions(backend or config.torch_backend, discard), jobs, TerminalProgress()
-    )
+    @wraps(command)
+    def gathering(**given: Any) -> None:
+        command(Environments(**{name: given.pop(name) for name in group}), **given)
+
+    parameters = [each.replace(kind=Parameter.KEYWORD_ONLY) for each in [*group.values(), *own]]
+    gathering.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    gathering.__annotations__ = {each.name: each.annotation for each in parameters}
+    return gathering
 
 
 def selection_from(

@@ -13,9 +13,7 @@ if TYPE_CHECKING:
 
 
 def report(
-    results: Annotated[
-        list[Path], Argument(metavar="RESULTS...", help="Results files, or folders to search for them.")
-    ],
+    results: Annotated[list[Path], Argument(metavar="RESULTS", help="Results files, or folders to search for them.")],
     out: options.Out = None,
     findings: Annotated[bool, Option("--findings", help="Also write findings.md.")] = False,
     causes: Annotated[

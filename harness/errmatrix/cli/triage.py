@@ -21,7 +21,7 @@ ReproId = Annotated[
 
 def show(
     case: Annotated[str, Argument(metavar="CASE", help="A case id, or a part of one.")],
-    more_results: Annotated[list[Path] | None, Argument(metavar="[RESULTS]...", help="The same as --results.")] = None,
+    more_results: Annotated[list[Path] | None, Argument(metavar="RESULTS", help="The same as --results.")] = None,
     results: options.Recorded = None,
     repro: ReproId = None,
     script: Annotated[bool, Option("--script", help="Print just the script.")] = False,
@@ -52,19 +52,12 @@ def show(
         output.write(card_formats.as_text(card), "bold")
 
 
+@options.with_environments
 def try_(
-    scripts: Annotated[list[Path], Argument(metavar="SCRIPT...", help="Python files.")],
-    torch: options.Torch = None,
-    pillow: options.Pillow = None,
-    python: options.Python = None,
-    device: options.Device = None,
+    environments: options.Environments,
+    scripts: Annotated[list[Path], Argument(metavar="SCRIPT", help="Python files.")],
     repeat: Annotated[int, Option(min=1, metavar="N", help="Run each script N times, to see how stable it is.")] = 1,
     memory: Annotated[float, Option(min=0.1, max=1e6, metavar="GB", help="What a script may allocate.")] = 4,
-    blocking: options.Blocking = False,
-    backend: options.Backend = None,
-    discard: options.Discard = False,
-    jobs: options.Jobs = None,
-    timeout: options.Timeout = None,
     as_json: options.Json = False,
 ) -> None:
     """Run scripts across environments, and print what each did.
@@ -74,29 +67,19 @@ def try_(
     from errmatrix.triage import answers
     from errmatrix.triage.attempts import try_scripts
 
-    config = load_config()
-    targets = options.targets_from(config, torch, pillow, python)
-    fleet = options.fleet_from(
-        config, targets, device, blocking=blocking, backend=backend, discard=discard, jobs=jobs, timeout=timeout
-    )
+    fleet = environments.fleet(load_config())
     fleet.settings = replace(fleet.settings, memory_gb=memory)
     attempts = try_scripts(scripts, fleet, repeat)
     if as_json:
         output.write_json(answers.attempts_json(attempts))
     elif attempts:
         output.write_table(["Script", "Environments", "Outcome"], answers.attempts_table(attempts))
-    unrun = [each for each in attempts if each.outcome.kind == "not_run"]
-    output.finish(
-        [
-            *fleet.failures,
-            *(
-                EnvironmentFailure(
-                    f"{each.script} killed its worker in {each.environment.name}. Run it with plain python."
-                )
-                for each in unrun
-            ),
-        ]
-    )
+    unrun = [
+        EnvironmentFailure(f"{each.script} killed its worker in {each.environment.name}. Run it with plain python.")
+        for each in attempts
+        if each.outcome.kind == "not_run"
+    ]
+    output.finish([*fleet.failures, *unrun])
 
 
 def bisect(
@@ -131,9 +114,8 @@ def bisect(
     library: Library = "pillow" if torch is None else "torch"
     releases = releases_between(library, torch or pillow or "")
     config = load_config()
-    fleet = options.fleet_from(
-        config, [], device or ["cpu"], blocking=False, backend=backend, discard=discard, timeout=timeout
-    )
+    environments = options.Environments(device=device or ["cpu"], backend=backend, discard=discard, timeout=timeout)
+    fleet = environments.fleet_of([], config)
     if len(fleet.devices) > 1:
         raise UsageError(f"bisect follows one device, and --device names {len(fleet.devices)}. Choose one.")
     source = _case_or_script(subject, repro, config, cases, corpus)
@@ -165,7 +147,7 @@ def _case_or_script(
 
 def explain(
     log: Annotated[
-        Path | None, Argument(metavar="[LOG]", help="A traceback or a whole log. Default: standard input.")
+        Path | None, Argument(metavar="LOG", help="A traceback or a whole log. Default: standard input.")
     ] = None,
     results: options.Recorded = None,
     as_json: options.Json = False,
