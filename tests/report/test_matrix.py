@@ -58,3 +58,17 @@ def test_one_root_cause_is_one_finding():
     text = render_findings(build_matrix([results(*rows)]), [RootCause("One cause", ("index/*/x",), searched=True)])
     assert text.count("### ") == 1
     assert "6 of 6 runs of 2 repros" in text and "no report found" in text
+
+
+def test_one_root_cause_is_one_regression():
+    cases = ("index/a/x", "index/b/x")
+    old = results(*(row(raised(f"{case} says no"), case) for case in cases), version="2.0.1")
+    new = results(*(row(Outcome("crashed", signal="SIGSEGV"), case) for case in cases))
+    text = render_findings(build_matrix([old, new]), [RootCause("One cause", ("index/*/x",))])
+    assert text.count("new-crash") == 1 and "index/a/x and 1 more" in text
+
+
+def test_a_crash_that_became_a_poorer_message_is_mended():
+    story = {"2.0.1": raised(), "2.1.2": Outcome("crashed"), "2.2.2": raised("no")}
+    text = render_findings(build_matrix(results(row(each), version=version) for version, each in story.items()))
+    assert "| mended |" in text and "still so" not in text

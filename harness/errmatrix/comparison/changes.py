@@ -34,6 +34,8 @@ OTHER_CHANGES = {
 }
 KINDS = {**REGRESSIONS, **OTHER_CHANGES}
 SEVERITY = {kind: rank for rank, kind in enumerate(KINDS)}
+# One verdict: an unchecked access flickers between the two, so what holds for either holds for both.
+UNCHECKED_KINDS = {"new-crash", "no-longer-rejected"}
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -10,7 +10,7 @@ import msgspec
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
-from errmatrix.comparison.changes import KINDS, Change, canonical_kind
+from errmatrix.comparison.changes import KINDS, UNCHECKED_KINDS, Change, canonical_kind
 from errmatrix.errors import UsageError, did_you_mean
 from errmatrix.files import read_text, read_toml, reject_unknown_keys, tidy_toml, write_atomically
 from errmatrix.grading.grader import FACT_CHECKS
@@ -18,8 +18,6 @@ from errmatrix.model import Environment, Row
 
 FORMAT = 1
 DEFAULT_PATH = Path("errmatrix-known.toml")
-# One verdict: an unchecked access flickers between the two, so an entry for either covers both.
-UNCHECKED_KINDS = {"new-crash", "no-longer-rejected"}
 VERSIONED = ("torch", "torchvision", "pillow", "numpy", "python")
 
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import msgspec
 
-from errmatrix.comparison.changes import SEVERITY, package_differences
+from errmatrix.comparison.changes import SEVERITY, UNCHECKED_KINDS, package_differences
 from errmatrix.errors import UsageError
 from errmatrix.files import read_toml
 from errmatrix.grading.grader import FACT_CHECKS
 from errmatrix.grading.rows import graded_outcome
 from errmatrix.messages import describe, signature
-from errmatrix.model import Row
+from errmatrix.model import CaseInfo, Row
 from errmatrix.report.markdown import said_at
 from errmatrix.report.matrix import Axis, Matrix, MatrixRow, Step
 from errmatrix.report.summary import CUDA_NOT_MEASURED
@@ -69,7 +69,7 @@ def render_findings(matrix: Matrix, causes: Sequence[RootCause] = ()) -> str:
         f"The newest are {newest}. `errmatrix show CASE` prints any case in full."
         + ("" if matrix.measured_cuda else f" {CUDA_NOT_MEASURED}"),
         *_unchecked(matrix, causes),
-        *_regressions(matrix),
+        *_regressions(matrix, causes),
         *_worst_messages(matrix),
     ]
     return "\n\n".join(parts) + "\n"
@@ -82,13 +82,16 @@ def _newest(matrix: Matrix) -> Iterable[Evidence]:
                 yield Evidence(row, axis, cell)
 
 
+def _cause_of(case: CaseInfo, causes: Sequence[RootCause]) -> RootCause:
+    noted = (cause for cause in causes if any(fnmatchcase(case.id, pattern) for pattern in cause.cases))
+    return next(noted, RootCause(f"{case.operation}: {case.cause}", (case.id,)))
+
+
 def _unchecked(matrix: Matrix, causes: Sequence[RootCause]) -> list[str]:
     groups: dict[RootCause, list[Evidence]] = defaultdict(list)
     for evidence in _newest(matrix):
         if evidence.cell.outcome.verdict == "unchecked":
-            case = matrix.cases[evidence.row.case]
-            noted = (cause for cause in causes if any(fnmatchcase(case.id, pattern) for pattern in cause.cases))
-            groups[next(noted, RootCause(f"{case.operation}: {case.cause}", (case.id,)))].append(evidence)
+            groups[_cause_of(matrix.cases[evidence.row.case], causes)].append(evidence)
 
     def rank(cause: RootCause) -> tuple[bool, bool, bool, int, str]:
         found = groups[cause]
@@ -133,11 +136,15 @@ def _finding(matrix: Matrix, cause: RootCause, found: list[Evidence]) -> list[st
     return [markdown_block(best.row.script.source, "python"), "\n".join(f"- {line}" for line in lines)]
 
 
-def _regressions(matrix: Matrix) -> list[str]:
+def _regressions(matrix: Matrix, causes: Sequence[RootCause]) -> list[str]:
+    """In one release, one new message is one regression, and so is one root cause of unchecked input."""
     groups: dict[tuple[object, ...], list[Step]] = defaultdict(list)
     for step in matrix.regressions:
-        outcomes = [cell.outcome for cell in (step.row.at(step.old), step.row.at(step.new)) if cell]
-        groups[_is_mended(matrix, step), step.new, *map(signature, outcomes)].append(step)
+        cell = step.row.at(step.new)
+        assert cell is not None
+        is_unchecked = cell.outcome.verdict == "unchecked"
+        reason = _cause_of(matrix.cases[cell.case], causes) if is_unchecked else signature(cell.outcome)
+        groups[_is_mended(matrix, step), step.new, reason].append(step)
     # The sort is stable, and `matrix.regressions` has the newest first.
     ranked = sorted(groups.values(), key=lambda steps: (_is_mended(matrix, steps[0]), SEVERITY[steps[0].change.kind]))
     rows = [_regression(matrix, steps) for steps in ranked[:WORST_REGRESSIONS]]
@@ -149,9 +156,10 @@ def _regressions(matrix: Matrix) -> list[str]:
 
 
 def _is_mended(matrix: Matrix, step: Step) -> bool:
+    """A crash that became a poor message is mended; a poor message that became a crash is not."""
     newest = next(axis.columns[-1] for axis in matrix.axes if step.new in axis.columns)
     since = step.row.change(step.old, newest)
-    return not (since and since.is_regression)
+    return not (since and (since.kind in UNCHECKED_KINDS or step.change.kind in since.kinds))
 
 
 def _regression(matrix: Matrix, steps: list[Step]) -> list[str]:
@@ -161,7 +169,8 @@ def _regression(matrix: Matrix, steps: list[Step]) -> list[str]:
     # On torch's axis, the change may belong to a companion that the script uses.
     suspects = (packages_of(step.row.script.source) & differing.keys()) - {environment.library, "numpy"}
     release = f"{matrix.title(step.old)} to {matrix.labels[step.new]}"
-    release += "".join(f", with {name} {differing[name][1]}" for name in sorted(suspects))
+    if suspects:
+        release += ", with " + " and ".join(f"{name} {differing[name][1]}" for name in sorted(suspects))
     lost = f" ({', '.join(step.change.lost)})" if step.change.lost else ""
     return [
         markdown_text(release),
