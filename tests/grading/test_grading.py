@@ -96,6 +96,10 @@ def test_internals(message):
     assert credit("internals", message) == 0
 
 
+def test_a_bare_assertion_is_an_internal():
+    assert grade(raised("", "AssertionError"), FACTS).credit("internals") == 0
+
+
 def test_falsehoods():
     assert credit("truth", "out of bounds for dimension 0", dimension=(2,)) == 0
     assert credit("truth", "index 53 of a table with 36 rows", value=(53,), bound=(37,)) == 0

@@ -94,6 +94,8 @@ def remedy(outcome: Outcome, facts: Facts) -> Finding:
 
 
 def internals(outcome: Outcome, facts: Facts) -> Finding:
+    if _is_bare_assertion(outcome):
+        return 0, "leaks a bare assertion"
     found = _INTERNAL_ASSERTION.search(_raw(outcome)) or _INTERNALS.search(_raw(outcome))
     return (0, f"leaks {_quoted(found[0])}") if found else (1, "leaks none")
 
@@ -115,8 +117,11 @@ def truth(outcome: Outcome, facts: Facts) -> Finding:
 
 
 def is_internal_assertion(outcome: Outcome) -> bool:
-    bare = outcome.type == "AssertionError" and not (outcome.message or "").strip()
-    return bare or bool(_INTERNAL_ASSERTION.search(_raw(outcome)))
+    return _is_bare_assertion(outcome) or bool(_INTERNAL_ASSERTION.search(_raw(outcome)))
+
+
+def _is_bare_assertion(outcome: Outcome) -> bool:
+    return outcome.type == "AssertionError" and not (outcome.message or "").strip()
 
 
 def spell(spelling: Spelling) -> str:

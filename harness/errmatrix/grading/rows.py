@@ -26,6 +26,10 @@ def grade_row(row: Row) -> Grade:
     return replace(own, approximate=True) if row.grading and own.checks else own
 
 
+def with_score(row: Row) -> Row:
+    return replace(row, score=grade_row(row).score)
+
+
 def case_scores(scores: Iterable[tuple[str, float | None]]) -> dict[str, float]:
     """The mean of each case's scored repros, so that a case with many repros weighs no more."""
     by_case = defaultdict(list)

@@ -15,6 +15,7 @@ from errmatrix.environments.targets import Target
 from errmatrix.errors import EnvironmentFailure, UsageError
 from errmatrix.execution.client import Worker
 from errmatrix.files import make_folder
+from errmatrix.grading.rows import with_score
 from errmatrix.model import CaseInfo, Environment, Outcome, Repro, Results, Row
 from errmatrix.recording.confirm import confirm_unchecked
 from errmatrix.recording.replay import as_row, can_run, replay
@@ -80,7 +81,8 @@ class _Recorder:
             wanted = {(case.id, repro.id) for case, repro in self._runnable(results.environment)}
             done = {row.key for row in results.results if self._is_done(row)}
             if wanted <= done and (self.options.subset or len(wanted) == len(results.results)):
-                self.finished[path] = self._save(path, results, results.results)  # The cases' words may have changed.
+                # The cases' words and the grader may have changed since.
+                self.finished[path] = self._save(path, results, map(with_score, results.results))
                 self.fleet.progress.say(f"{results.environment.name} is recorded already")
                 return True
         return False

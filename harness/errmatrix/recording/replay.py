@@ -4,10 +4,8 @@ import dataclasses
 import re
 from collections.abc import Callable, Sequence
 
-from msgspec.structs import replace
-
 from errmatrix.execution.client import Job, Worker
-from errmatrix.grading.rows import grade_row
+from errmatrix.grading.rows import with_score
 from errmatrix.model import CaseInfo, Environment, Outcome, Repro, Row, Script
 from errmatrix.scripts import packages_of
 
@@ -93,4 +91,4 @@ def as_row(case: CaseInfo, repro: Repro, outcome: Outcome, graded: Outcome | Non
     if graded:  # Only its words are used.
         graded = Outcome(graded.kind, graded.type, message=graded.message, assertion=graded.assertion)
     row = Row(case.id, repro.id, outcome, None, repro.script, repro.control, repro.grading if graded else None, graded)
-    return replace(row, score=grade_row(row).score)
+    return with_score(row)

@@ -3,7 +3,7 @@
 const ROW_HEIGHT = 28;
 const SPARE_ROWS = 10;
 const AXIS_GAP = 10;
-const MESSAGE_WIDTH = 220;
+const MESSAGE_WIDTH = 130;
 const GRADE_STEPS = [50, 65, 78, 90];
 const grid = { node: byId("grid"), rows: [], places: [], active: [0, 0], label: 0, cell: 0 };
 
