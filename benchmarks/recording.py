@@ -5,12 +5,14 @@ import os
 import random
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from timing import ERRMATRIX, run, seconds, warm_torch
 from uv import find_uv_bin
 
 from errmatrix.results import load_results
 
+ROUNDS = 5
 FRESH_SAMPLE = 10
 FORKED_TESTS = """
 import contextlib, json, pathlib
@@ -40,13 +42,14 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         record = [*ERRMATRIX, "record", "--python", python, "--out", folder]
-        times = {
-            "import the libraries once (the floor)": seconds(
-                [python, "-c", "import torch, torchvision, PIL.Image, numpy"], runs=5
-            ),
-            "errmatrix record": seconds(record, runs=5),
-            "errmatrix record --isolate": seconds([*record, "--isolate"]),
+        commands = {
+            "import the libraries once (the floor)": [python, "-c", "import torch, torchvision, PIL.Image, numpy"],
+            "errmatrix record": record,
+            "errmatrix record --isolate": [*record, "--isolate"],
         }
+        # They take turns, so that a slow minute of the machine costs each the same.
+        rounds = [{label: run(command)[0] for label, command in commands.items()} for _ in range(ROUNDS)]
+        times = {label: median(each[label] for each in rounds) for label in commands}
         rows = load_results([folder / "results"])[0].results
         scripts = sorted(
             {

@@ -28,6 +28,8 @@ IMPORT_SECONDS = 900
 FRESH_SECONDS = 60
 STOP_SECONDS = 10
 MAX_STDERR = 4000
+# Where glibc and Linux allow, the server's heap grows in huge pages: the import and each fork are cheaper.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
 @dataclass(frozen=True)
@@ -130,7 +132,7 @@ class Worker:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=self._log,
-                env=self._variables,
+                env={**HUGE_PAGES, **self._variables},
                 start_new_session=True,
             )
         except OSError as error:
