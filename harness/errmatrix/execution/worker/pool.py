@@ -34,6 +34,8 @@ class Pool:
         self.pipes, self.settings, self.private = pipes, settings, private
         self.on_gpu = settings["device"] == "cuda"
         self.width = 1 if self.on_gpu else settings["children"]
+        # A fork is cheap enough to keep one more child waiting; an import or a CUDA context is not.
+        self.spares = int(isinstance(pipes, SelectedPipes) and not self.on_gpu)
         self.gpu: Message | None = None
         self.children: list[ChildHandle] = []
         self.dying: list[ChildHandle] = []
@@ -61,27 +63,39 @@ class Pool:
         while self.shared or self.alone or any(child.job for child in self.children):
             self._hand_out()
             self._listen()
+        self._start_children()
 
     def close(self) -> None:
         for child in self.children:
             child.kill()
 
     def _hand_out(self) -> None:
-        for child in [each for each in self.children if each.ready and not each.job]:
+        idle = [child for child in self.children if child.ready and not child.job]
+        # Used children first, so that a fresh one is left for a script that has to run alone.
+        for child in sorted(idle, key=lambda each: not each.jobs_given):
+            if sum(bool(each.job) for each in self.children) >= self.width:
+                break
             if self.alone and not child.jobs_given:
                 child.give(self.alone.popleft(), self.settings["timeout"])
             elif self.shared:
                 child.give(self.shared.popleft(), self.settings["timeout"])
-            elif self.alone and len(self.children) >= self.width and len(self.alone) > self._starting():
+            elif len(self.alone) > self._fresh() and len(self.children) >= self.width + self.spares:
                 self._retire(child)
+        self._start_children()
+
+    def _start_children(self) -> None:
         # A context costs seconds, so on a GPU the next children start before they are needed.
-        wanted = self.width if self.on_gpu else len(self.alone) + len(self.shared)
-        room = self.width if self.on_gpu else self.width + MAX_DYING
-        while len(self.children) < self.width and self._starting() < wanted and len(self.children + self.dying) < room:
+        wanted = self.width if self.on_gpu else len(self.alone) + len(self.shared) + self.spares
+        room = self.width if self.on_gpu else self.width + self.spares + MAX_DYING
+        while (
+            self._fresh() < wanted
+            and len(self.children) < self.width + self.spares
+            and len(self.children + self.dying) < room
+        ):
             self._start_child()
 
-    def _starting(self) -> int:
-        return sum(not child.ready for child in self.children)
+    def _fresh(self) -> int:
+        return sum(not child.jobs_given for child in self.children)
 
     def _start_child(self) -> None:
         self.started += 1
