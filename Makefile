@@ -28,6 +28,7 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/recording.py
 	$(BIN)/python benchmarks/generation.py
 	$(BIN)/python benchmarks/scaling.py
+	$(BIN)/python benchmarks/stability.py
 
 # Measures the torch of $(PYTHON). If that interpreter has errmatrix's dependencies, nothing is installed.
 DEPENDENCIES := filelock, hypothesis, jinja2, msgspec, packaging, platformdirs, pytest, rich, typer

@@ -1,0 +1,43 @@
+"""Recording unchanged environments again and again, at times under load, and checking each against the first."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from timing import ERRMATRIX, run
+
+from errmatrix import check
+from errmatrix.processes import core_count
+
+RECORDINGS = 20
+RECORD = [*ERRMATRIX, "record", "--torch", "1.4,2.16", "--out"]
+
+
+@contextmanager
+def busy_loops(count: int) -> Iterator[None]:
+    loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        first, again = Path(folder, "first"), Path(folder, "again")
+        run([*RECORD, first])
+        for number in range(1, RECORDINGS + 1):
+            load = 0 if number % 3 else 2 * core_count()
+            with busy_loops(load):
+                run([*RECORD, again])
+            report = check(first, again)
+            print(f"{number:2} beside {load} busy loops: exit {report.exit_code}, {len(report.differences)} changes")
+
+
+if __name__ == "__main__":
+    main()
