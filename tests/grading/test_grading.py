@@ -71,6 +71,11 @@ def test_an_ambiguous_number_is_not_judged_but_its_absence_is():
     assert credit("value", "bad at dimension 2", value=(2,), dimension=(2,)) == 0
 
 
+def test_self_is_the_input_unless_that_holds_the_indices():
+    assert credit("argument", "self is too small", argument=("input",)) == 1
+    assert credit("argument", "index out of range in self", argument=("input", "indices")) == 0
+
+
 def test_the_operations_name_is_not_the_arguments():
     assert credit("argument", "index_select(): bad", argument=("index",), operation=("index_select",)) == 0
 

@@ -80,6 +80,9 @@ def argument(outcome: Outcome, facts: Facts) -> Finding:
     for operation in facts.operation:
         if "_" in operation.strip("_"):
             text = text.replace(operation.strip("_"), "")
+    # `self` is the tensor that is indexed, so it does not stand for an `input` that holds the indices.
+    if facts.argument[:1] == ("input",) and "indices" in facts.argument:
+        text = re.sub(r"\bself\b", "", text)
     return _find_name(text, facts.argument)
 
 
