@@ -11,7 +11,7 @@ def list_cases(
     corpus: options.Corpus = None,
     as_json: options.Json = False,
 ) -> None:
-    """List the cases, with the number of repros that the corpus has for each."""
+    """List the cases, and how many repros each has."""
     from msgspec.structs import asdict
 
     entries = options.selection_from(load_config(), keywords, cases, corpus).entries()

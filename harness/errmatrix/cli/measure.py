@@ -70,7 +70,7 @@ def generate(
     isolate: options.Isolate = False,
     as_json: options.Json = False,
 ) -> None:
-    """Survey each case in all the environments at once, and shrink one repro for each behaviour."""
+    """Find a minimal repro for each behaviour of each case."""
     from errmatrix.generation import generator
 
     config = load_config()
@@ -127,7 +127,7 @@ def record(
     isolate: options.Isolate = False,
     as_json: options.Json = False,
 ) -> None:
-    """Replay the corpus, and write one results file for each environment."""
+    """Replay the corpus into one results file per environment."""
     from errmatrix.recording import recorder
 
     config = load_config()

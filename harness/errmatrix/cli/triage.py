@@ -100,7 +100,7 @@ def bisect(
     timeout: options.Timeout = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the last release with the old behaviour and the first with the new one.
+    """Find the release in which a behaviour changed.
 
     A script runs with your rights: this is no sandbox.
     """
