@@ -34,7 +34,7 @@ def list_environments(
     ] = False,
     as_json: options.Json = False,
 ) -> None:
-    """List the cached environments, or the releases that a selection stands for."""
+    """List the cached environments, or the releases of a selection."""
     from errmatrix.environments.releases import LIBRARIES, listed_releases
 
     releases = (
@@ -106,18 +106,15 @@ def _list_cached(as_json: bool) -> None:
 
 @app.command()
 def prune(torch: options.Torch = None, pillow: options.Pillow = None, as_json: options.Json = False) -> None:
-    """Remove the selected environments (all by default), unfinished builds and the download cache."""
+    """Remove environments, unfinished builds and the download cache.
+
+    With no --torch or --pillow, every environment goes.
+    """
     from errmatrix.environments import cache
 
     removed = cache.prune(_selected(torch, pillow) or None, output.TerminalProgress())
     if as_json:
         output.write_json({"removed": removed})
     else:
-        output.write(
-            "\n".join(
-                [
-                    f"Removed {counted(len(removed), 'environment')} from {cache.cache_root()}.",
-                    *(f"  {name}" for name in removed),
-                ]
-            )
-        )
+        heading = f"Removed {counted(len(removed), 'environment')} from {cache.cache_root()}."
+        output.write("\n  ".join([heading, *removed]))
