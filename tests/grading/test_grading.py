@@ -71,6 +71,11 @@ def test_an_ambiguous_number_is_not_judged_but_its_absence_is():
     assert credit("value", "bad at dimension 2", value=(2,), dimension=(2,)) == 0
 
 
+@pytest.mark.parametrize("mistake", ["value", "type"])
+def test_the_type_that_dlpack_prescribes_fits(mistake):
+    assert grade(raised(type="BufferError"), Facts(mistake)).credit("type") == 0.5
+
+
 def test_self_is_the_input_unless_that_holds_the_indices():
     assert credit("argument", "self is too small", argument=("input",)) == 1
     assert credit("argument", "index out of range in self", argument=("input", "indices")) == 0

@@ -12,8 +12,8 @@ Finding = tuple[float | None, str]
 # For each sort of mistake: the types that name it, and the broader ones that earn half.
 FITTING_TYPES: dict[Mistake, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "index": (("IndexError",), ("ValueError", "RuntimeError", "OverflowError")),
-    "value": (("ValueError",), ("RuntimeError", "IndexError", "TypeError", "OverflowError", "OSError")),
-    "type": (("TypeError",), ("ValueError", "RuntimeError", "IndexError", "OSError")),
+    "value": (("ValueError",), ("RuntimeError", "IndexError", "TypeError", "OverflowError", "OSError", "BufferError")),
+    "type": (("TypeError",), ("ValueError", "RuntimeError", "IndexError", "OSError", "BufferError")),
     "state": (("RuntimeError", "ValueError"), ("OSError", "TypeError", "IndexError", "BufferError")),
     "data": (("OSError", "ValueError"), ("RuntimeError", "EOFError", "TypeError")),
 }
