@@ -14,6 +14,7 @@ DTYPE_NAMES = (
     r"|(?:CPU|CUDA|cuda\.)?(?:Long|Int|Short|Char|Byte|Half|Float|Double|Bool|BFloat16|Complex(?:Float|Double))"
     r"(?:Tensor|Type)?|(?:unsigned |signed )?(?:long int|short int|long|short|char|double|float))"
 )
+DTYPE = rf"\b{DTYPE_NAMES}\b|[<>|][biufcO]\d*\b"
 IMAGE_MODES = r"(?:RGB[AXa]?|BGR[AX]?|CMYK|YCbCr|LAB|HSV|L[Aa]?|PA?|F|I)(?:;\w+)?"
 
 # What varies between runs, machines and builds. docs/formats.md lists these rules.
@@ -35,7 +36,7 @@ NOISE = [
 ]
 # What varies between draws of one case.
 PARTICULARS = [
-    (rf"\b{DTYPE_NAMES}\b|[<>|][biufcO]\d*\b", "<dtype>"),
+    (DTYPE, "<dtype>"),
     (rf"\b{IMAGE_MODES}\b", "<n>"),
     (r"(?<![A-Za-z_\d])-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|(?<=\dx)\d+", "<n>"),
     (r"[\[(](?:<n>(?:, ?| x |x)?)*[\])]", "<shape>"),

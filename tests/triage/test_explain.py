@@ -57,6 +57,12 @@ def best(log):
         (VIEW[14:78], "stride/view/after-slice"),
         ("RuntimeError: view size is not compatible...", "stride/view/after-slice"),
         (TRACEBACK, "index/index-select/past-end"),
+        ("IndexError: index 7 is out of bounds for dimension 1 with size 5", "index/getitem-int/past-end"),
+        ("RuntimeError: index 7 is out of bounds for dimension 1 with size 5", "index/gather/past-end"),
+        ("TypeError: Cannot handle this data type: (1, 1, 3), <f8", "pil/fromarray/colour-dtype"),
+        ("TypeError: Cannot handle this data type: (1, 1, 224), |u1", "pil/fromarray/channel-count"),
+        ("IndexError: too many indices for tensor of dimension 1", "index/getitem/too-many"),
+        ("IndexError: too many indices for tensor of dimension 0", "index/getitem/scalar"),
         ("PIL.UnidentifiedImageError: cannot identify image file '/data/cat.jpg'", "pil/open/unidentified"),
         (
             "    loss = F.nll_loss(out, y)\nRuntimeError: expected scalar type Long but found Float",

@@ -2,6 +2,7 @@
 
 import io
 import re
+import string
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from errmatrix.errors import UsageError
-from errmatrix.messages import normalise
+from errmatrix.messages import DTYPE, normalise
 from errmatrix.model import CaseInfo
 from errmatrix.report.matrix import Matrix, MatrixRow
 from errmatrix.triage.alignment import Letters
@@ -84,37 +85,52 @@ def _by_message(matrix: Matrix, phrasebook: Phrasebook, paste: Letters) -> Itera
         start = sighting.alignment.start
         frames = paste.text[max(0, start - FRAMES_REACH) : start]
         quoted = _whole_message(paste.text, start, sighting.alignment.end)
-        numbers = _NUMBER.findall(quoted)
-        families = Counter(matrix.cases[case].family for case in {saying.row.case for saying in sighting.sayings})
+        candidates = [matrix.cases[case] for case in {saying.row.case for saying in sighting.sayings}]
+        families, rules = Counter(case.family for case in candidates), Counter(case.rule for case in candidates)
         for saying in sighting.sayings:
-            case, recorded = matrix.cases[saying.row.case], normalise(saying.message)
+            case = matrix.cases[saying.row.case]
             support = frame_support(case.operation, saying.frames, frames)
             # Any library has a `load` or a `resize`, so for Pillow the name of the call is not enough.
             is_shown = recorded_frames(saying.frames, frames) if case.operation.startswith("PIL.") else support >= 1
             if sighting.needs_frames and not is_shown:
                 continue
-            likeness = (
-                _signs(numbers) == _signs(_NUMBER.findall(recorded)),
-                saying.type in frames[-100:],
-                not numbers or recorded in quoted,
-            )
-            # With nothing else to go on, the plainest rule is the likeliest: `past-end` before `backward-past-end`.
-            prior = (
-                families[case.family],
-                case.rule == "past-end",
-                bool(case.link),
-                len(saying.columns),
-                -len(case.id),
-            )
+            likeness, prior = _likeness(saying, quoted, frames), _prior(matrix, saying, families, rules)
             yield Match(
                 case,
                 saying.row,
                 "the message" if sighting.exact else "the message, in part",
                 spans(matrix, saying.columns),
-                _own_numbers(case, saying, numbers),
+                _own_numbers(case, saying, _NUMBER.findall(quoted)),
                 rank=(2 + sighting.exact, round(support, 2), *likeness, *prior),
                 in_traceback=support >= 1,
             )
+
+
+def _likeness(saying: Saying, quoted: str, frames: str) -> tuple[bool, ...]:
+    """Cases that share a message differ in its particulars, and in its exception type."""
+    recorded = normalise(saying.message)
+    return (
+        _signs(recorded) == _signs(quoted),
+        saying.type in frames[-100:],
+        _dtype_kinds(recorded) == _dtype_kinds(quoted),
+        _ends_in_zero(normalise(with_distinct_numbers(saying)[0])) == _ends_in_zero(quoted),
+    )
+
+
+def _prior(matrix: Matrix, saying: Saying, families: Counter[str], rules: Counter[str]) -> tuple[int, ...]:
+    """With nothing else to go on, the plainest case is the likeliest, and one that still gives the message."""
+    case = matrix.cases[saying.row.case]
+    return (
+        case.operation.endswith("__getitem__"),
+        families[case.family],
+        case.rule == "past-end",
+        not saying.columns.isdisjoint(axis.columns[-1] for axis in matrix.axes),
+        bool(case.link),
+        "negative" not in case.rule,
+        rules[case.rule],
+        len(saying.columns),
+        -len(case.id),
+    )
 
 
 def _whole_message(text: str, start: int, end: int) -> str:
@@ -135,8 +151,17 @@ def _longest(sightings: list[Sighting]) -> list[Sighting]:
     return [one for one in sightings if not any(is_beaten(one, other) for other in sightings)]
 
 
-def _signs(numbers: list[str]) -> list[bool]:
-    return [number.startswith("-") for number in numbers]
+def _signs(message: str) -> list[bool]:
+    return [number.startswith("-") for number in _NUMBER.findall(message)]
+
+
+def _ends_in_zero(message: str) -> bool:
+    """A last number of 0, as in `with size 0`, tells an empty or 0-d tensor from a wrong index."""
+    return _NUMBER.findall(message)[-1:] == ["0"]
+
+
+def _dtype_kinds(message: str) -> list[str]:
+    return [dtype.rstrip(string.digits) for dtype in re.findall(DTYPE, message)]
 
 
 def _own_numbers(case: CaseInfo, saying: Saying, numbers: list[str]) -> str | None:

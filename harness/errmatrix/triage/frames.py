@@ -36,9 +36,9 @@ def _calls(name: str, frames: str) -> list[int]:
 
 
 def _subscript_hint(name: str, frames: str) -> float:
-    """Square brackets leave no frame, only a line of the user's code. With none, reading is the likelier."""
+    """Square brackets leave no frame, only a line of the user's code."""
     last_lines = "\n".join([line for line in frames.splitlines() if re.search("[a-z]", line)][-2:])
     if not re.search(r"\w\[", last_lines):
-        return 0.1 if name == "__getitem__" else 0
+        return 0
     assigns = bool(re.search(r"\] *[-+*/]?= ", last_lines))
     return 0.7 if assigns == (name == "__setitem__") else 0.5
