@@ -16,7 +16,6 @@ from errmatrix.model import Spelling
 
 # A wild access this far out faults every time; a nearer one flickers.
 FAR = 2**40
-INT64_MAX = 2**63 - 1
 # Turns the first grading prime, 37, into 53.
 GRADING_GAP = 16
 ITEM_SIZES = {

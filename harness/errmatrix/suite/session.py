@@ -37,7 +37,8 @@ class Session:
                 "ERRMATRIX_BASELINE or as `baseline` in [tool.errmatrix]."
             )
         self.baselines = load_results([baseline])
-        known = _path("KNOWN", next((path for path in [config.known or DEFAULT_PATH] if path.exists()), None))
+        default_known = config.known or DEFAULT_PATH
+        known = _path("KNOWN", default_known if default_known.exists() else None)
         self.known = read_known(known, known_case_ids(self.baselines)) if known else []
         fail_on = _setting("FAIL_ON")
         self.judge = Judge(self.known, parse_fail_on([fail_on] if fail_on else config.fail_on))
