@@ -2,9 +2,11 @@
 
 PYTHON ?= python3
 BIN := .venv/bin
+NODE_PYTHON ?= 3.12
+CORPUS_ENVS ?= --torch 1.4,2.0,2.9,2.16 --pillow 7.2,9.5,13.0
 GPU_OUT ?= errmatrix-out/gpu
 
-.PHONY: matrix test lint corpus publish benchmark gpu
+.PHONY: matrix test lint corpus case publish reports benchmark bundle gpu
 
 matrix: .venv/installed
 	@$(BIN)/errmatrix run --torch 2.0,2.16 --pillow 9.5,13.0
@@ -16,13 +18,23 @@ lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
-# After changing a case: make corpus K=part-of-its-id
+# After adding a case: make case K=part-of-its-id. One environment, and the tests that a new case can fail.
+case: .venv/installed-dev
+	@test -n "$(K)" || { echo "error: name the case, as in make case K=roll/bad-dim" >&2; exit 2; }
+	$(BIN)/errmatrix generate --torch 2.16 --corpus cases/corpus -k $(K)
+	$(BIN)/pytest -q tests/catalogue/test_builtin_cases.py tests/report/test_published.py
+
+# The same against releases far apart, which finds the inputs on which they disagree.
 corpus: .venv/installed
-	$(BIN)/errmatrix generate --torch 1.4,2.0,2.9,2.16 --pillow 7.2,9.5,13.0 --corpus cases/corpus --prune $(if $(K),-k $(K))
+	$(BIN)/errmatrix generate $(CORPUS_ENVS) --corpus cases/corpus --prune $(if $(K),-k $(K))
 
 publish: .venv/installed
 	$(BIN)/python tools/publish.py
+
+reports: .venv/installed
+	$(BIN)/python tools/publish.py --reports-only
 
 benchmark: .venv/installed
 	$(BIN)/python benchmarks/recording.py
@@ -30,15 +42,17 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/stability.py
 
-# Measures the torch of $(PYTHON). If that interpreter has errmatrix's dependencies, nothing is installed.
-DEPENDENCIES := filelock, hypothesis, jinja2, msgspec, packaging, platformdirs, pytest, rich, typer
-gpu: CONTROLLER = $(shell $(PYTHON) -c "import tomllib, $(DEPENDENCIES)" 2>/dev/null && echo $(PYTHON) || echo $(BIN)/python)
+# One file for a GPU node with no network: make bundle NODE_PYTHON=3.12
+bundle: .venv/installed
+	$(BIN)/errmatrix bundle --python-version $(NODE_PYTHON)
+
+# Measures the torch of $(PYTHON), and installs nothing there.
+NEEDED := charset_normalizer filelock hypothesis jinja2 msgspec packaging platformdirs pytest rich tomlkit tomllib typer
+gpu: MISSING = $(shell $(PYTHON) -c "import importlib.util as u; print(*(m for m in '$(NEEDED)'.split() if not u.find_spec(m)))")
 gpu:
-	@test "$(CONTROLLER)" = "$(PYTHON)" || $(MAKE) .venv/installed-dev
-	PYTHONPATH=harness$${PYTHONPATH:+:$$PYTHONPATH} $(CONTROLLER) -m errmatrix record --python $(PYTHON) --device cuda --resume --out $(GPU_OUT)
-	PYTHONPATH=harness$${PYTHONPATH:+:$$PYTHONPATH} $(CONTROLLER) -m errmatrix record --python $(PYTHON) --device cpu --resume --out $(GPU_OUT)
-	PYTHONPATH=harness$${PYTHONPATH:+:$$PYTHONPATH} $(CONTROLLER) -m errmatrix report $(GPU_OUT)/results --out $(GPU_OUT)
-	ERRMATRIX_GPU_PYTHON=$(PYTHON) $(CONTROLLER) -m pytest tests/test_on_gpu.py
+	@test -z "$(MISSING)" || $(MAKE) .venv/installed-dev || { \
+	  echo "error: $(PYTHON) lacks $(MISSING), and .venv could not be made. Run 'make bundle' on a connected machine." >&2; exit 3; }
+	$(if $(MISSING),$(BIN)/python,PYTHONPATH=harness$${PYTHONPATH:+:$$PYTHONPATH} $(PYTHON)) -m errmatrix gpu --python $(PYTHON) --out $(GPU_OUT)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

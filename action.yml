@@ -1,18 +1,21 @@
 name: errmatrix
-description: Record what torch or Pillow says about misuse, and fail if an error got worse than in a baseline.
+description: Replay a baseline's scripts in a build, and fail if an error got worse. With no baseline, only record.
 
 inputs:
+  baseline:
+    description: A results file, a folder of them, or published:torch-2.9. Its scripts run with the job's rights.
   torch:
-    description: torch releases to build and record, such as "2.16".
+    description: torch releases to build, such as "2.16".
   pillow:
-    description: Pillow releases to build and record, such as "13.0".
+    description: Pillow releases to build, such as "13.0".
   python:
-    description: An existing interpreter to record. With no torch, pillow or python, the `python` on PATH is recorded.
+    description: An existing interpreter. With no torch, pillow or python, the `python` on PATH is measured.
+  package:
+    description: A package to lay over the environment, as NAME==VERSION or the path of a project or a wheel.
   name:
-    description: A fixed name for the one environment, so that it pairs with its baseline across versions.
+    description: A fixed name for the one environment, so that it pairs with its file in a folder of baselines.
   device:
-    description: cpu, cuda or cuda:N.
-    default: cpu
+    description: cpu, cuda or cuda:N. By default a single baseline's device, and otherwise cpu.
   torch-backend:
     description: A build from PyTorch's own index; "cpu" is the small one.
   corpus:
@@ -20,12 +23,12 @@ inputs:
   out:
     description: The folder to write to.
     default: errmatrix-out
-  baseline:
-    description: A results file or folder to check against. Without one, the action only records.
   known:
     description: The known-changes file.
   fail-on:
     description: The kinds of change that fail.
+  without:
+    description: Packages of the baseline whose repros are skipped.
 
 outputs:
   results:
@@ -35,42 +38,47 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: controller
-      uses: actions/setup-python@v5
+    # uv's Pythons need no library path, so they start in containers and on self-hosted runners too.
+    - uses: astral-sh/setup-uv@v7
       with:
-        python-version: "3.11"
-        update-environment: false
-    - name: Install errmatrix
+        enable-cache: false
+        ignore-empty-workdir: true
+    - id: install
+      name: Install errmatrix
       shell: bash
-      env:
-        CONTROLLER: ${{ steps.controller.outputs.python-path }}
       run: |
-        "$CONTROLLER" -m venv "$RUNNER_TEMP/errmatrix"
-        "$RUNNER_TEMP/errmatrix/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
-    - name: Record
+        cd "$RUNNER_TEMP"
+        unset UV_PYTHON UV_SYSTEM_PYTHON
+        venv=$(mktemp -d errmatrix-XXXXXX)
+        uv venv --quiet --no-project --python ">=3.11" "$venv"
+        uv pip install --quiet --python "./$venv" "$GITHUB_ACTION_PATH"
+        echo "python=$(uv python find --no-project "./$venv")" >> "$GITHUB_OUTPUT"
+    - name: Check, or record
       shell: bash
       env:
+        CONTROLLER: ${{ steps.install.outputs.python }}
+        IN_BASELINE: ${{ inputs.baseline }}
         IN_TORCH: ${{ inputs.torch }}
         IN_PILLOW: ${{ inputs.pillow }}
         IN_PYTHON: ${{ inputs.python }}
+        IN_PACKAGE: ${{ inputs.package }}
         IN_NAME: ${{ inputs.name }}
         IN_DEVICE: ${{ inputs.device }}
         IN_TORCH_BACKEND: ${{ inputs.torch-backend }}
         IN_CORPUS: ${{ inputs.corpus }}
         IN_OUT: ${{ inputs.out }}
-      run: |
-        [ -n "$IN_TORCH$IN_PILLOW$IN_PYTHON" ] || IN_PYTHON=python
-        "$RUNNER_TEMP/errmatrix/bin/errmatrix" record --discard --device "$IN_DEVICE" --out "$IN_OUT" \
-          ${IN_TORCH:+--torch "$IN_TORCH"} ${IN_PILLOW:+--pillow "$IN_PILLOW"} ${IN_PYTHON:+--python "$IN_PYTHON"} \
-          ${IN_NAME:+--name "$IN_NAME"} ${IN_TORCH_BACKEND:+--torch-backend "$IN_TORCH_BACKEND"} ${IN_CORPUS:+--corpus "$IN_CORPUS"}
-    - name: Check
-      if: inputs.baseline != ''
-      shell: bash
-      env:
-        IN_BASELINE: ${{ inputs.baseline }}
         IN_KNOWN: ${{ inputs.known }}
         IN_FAIL_ON: ${{ inputs.fail-on }}
-        IN_OUT: ${{ inputs.out }}
+        IN_WITHOUT: ${{ inputs.without }}
       run: |
-        "$RUNNER_TEMP/errmatrix/bin/errmatrix" check "$IN_BASELINE" "$IN_OUT/results" --junit "$IN_OUT/junit.xml" \
-          ${IN_KNOWN:+--known "$IN_KNOWN"} ${IN_FAIL_ON:+--fail-on="$IN_FAIL_ON"}
+        [ -n "$IN_TORCH$IN_PILLOW$IN_PYTHON" ] || IN_PYTHON=python
+        if [ -n "$IN_BASELINE" ]; then
+          command=(check "$IN_BASELINE" --junit "$IN_OUT/junit.xml" ${IN_KNOWN:+--known "$IN_KNOWN"}
+            ${IN_FAIL_ON:+--fail-on="$IN_FAIL_ON"} ${IN_WITHOUT:+--without "$IN_WITHOUT"})
+        else
+          command=(record)
+        fi
+        "$CONTROLLER" -I -m errmatrix "${command[@]}" --discard --out "$IN_OUT" \
+          ${IN_TORCH:+--torch "$IN_TORCH"} ${IN_PILLOW:+--pillow "$IN_PILLOW"} ${IN_PYTHON:+--python "$IN_PYTHON"} \
+          ${IN_PACKAGE:+--package "$IN_PACKAGE"} ${IN_NAME:+--name "$IN_NAME"} ${IN_DEVICE:+--device "$IN_DEVICE"} \
+          ${IN_TORCH_BACKEND:+--torch-backend "$IN_TORCH_BACKEND"} ${IN_CORPUS:+--corpus "$IN_CORPUS"}

@@ -10,7 +10,7 @@ from statistics import median
 from timing import ERRMATRIX, run, seconds, warm_torch
 from uv import find_uv_bin
 
-from errmatrix.results import load_results
+from errmatrix import load_results
 
 ROUNDS = 5
 FRESH_SAMPLE = 10

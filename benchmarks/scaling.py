@@ -9,9 +9,9 @@ from timing import seconds_and_megabytes, warm_torch
 from errmatrix.catalogue.corpus import Entry, write_entry
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.model import Repro, Script
-from errmatrix.results import read_results, write_results
+from errmatrix.results.files import write_results
+from errmatrix.results.loading import load_results
 
-PUBLISHED = Path(__file__).parents[1] / "reports" / "results"
 TRACEBACK = "Traceback (most recent call last):\nIndexError: index out of range in self\n"
 
 
@@ -39,7 +39,7 @@ def measure(folder: Path, times: int) -> None:
     show(f"record x{times}", "record", "--python", warm_torch(), "--corpus", folder / "corpus", "--out", folder, runs=1)
 
     for side, version in (("old", "2.9.1"), ("new", "2.16.0")):
-        results = read_results(next(PUBLISHED.glob(f"torch-{version}-*.json")))
+        [results] = load_results([f"published:torch-{version}"])
         rows = [replace(row, repro=f"{row.repro}-{number}") for number in range(times) for row in results.results]
         write_results(folder / f"{side}.json", replace(results, results=rows))
     show(f"check x{times}", "check", folder / "old.json", folder / "new.json")

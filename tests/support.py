@@ -1,6 +1,7 @@
 """Helpers for the tests. The outcomes made here test our own logic, and never reach a report."""
 
 import json
+import lzma
 import os
 import subprocess
 import sys
@@ -10,10 +11,11 @@ from pathlib import Path
 from errmatrix.environments.builder import BuildOptions, provide
 from errmatrix.environments.releases import find_release
 from errmatrix.model import CaseInfo, Environment, Facts, Outcome, Results, Row, Script
-from errmatrix.results import write_results
+from errmatrix.results.files import write_results
 
 ROOT = Path(__file__).parents[1]
-PUBLISHED = ROOT / "reports" / "results"
+REPORTS = ROOT / "reports"
+RELEASED = Path(__file__).with_name("formats") / "1" / "written"
 DOUBLES = Path(__file__).with_name("doubles")
 COMMAND = [sys.executable, "-m", "errmatrix"]
 CASE = "index/embedding/past-end"
@@ -49,9 +51,17 @@ def interpreter(library, version):
         return python
 
 
-def published(prefix):
-    [path] = PUBLISHED.glob(f"{prefix}-*.json")
+def released(prefix):
+    """A results file that errmatrix 0.1 wrote, unpacked into the current folder."""
+    [packed] = RELEASED.glob(f"{prefix}-*.json.xz")
+    path = Path(packed.stem)
+    path.write_bytes(lzma.decompress(packed.read_bytes()))
     return path
+
+
+def suite(*arguments, **settings):
+    command = [sys.executable, "-m", "pytest", "--pyargs", "errmatrix.suite", "-p", "no:cacheprovider", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, env=variables(**settings))
 
 
 def raised(message=GOOD, type="IndexError", **fields):
@@ -65,9 +75,16 @@ def row(outcome, case=CASE, repro="r1", **fields):
 
 def results(*rows, version="2.9.1", device="cpu", name=None, **packages):
     installed = {"torch": version, "torchvision": "0.24.1", "pillow": "12.0.0", "numpy": "2.3.4", **packages}
-    name = name or f"torch-{version}-py3.11-linux-x86_64-{device}"
+    environment = Environment(
+        name or f"torch-{version}-py3.11-linux-x86_64-{device}",
+        "3.11.7",
+        device,
+        installed,
+        "linux-x86_64",
+        named_by_user=bool(name),
+    )
     cases = [CaseInfo(case, "torch.op", "A cause.", "A fix.") for case in sorted({each.case for each in rows})]
-    return Results(Environment(name, "3.11.7", device, installed, "linux-x86_64"), list(rows), cases, "0.1.0")
+    return Results(environment, list(rows), cases, "0.1.0")
 
 
 def saved(path, *rows, **environment):

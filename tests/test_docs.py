@@ -9,10 +9,10 @@ from typer.main import get_command
 
 from errmatrix import check
 from errmatrix.cli import app
-from errmatrix.comparison.changes import KINDS, REGRESSIONS
+from errmatrix.comparison.kinds import KINDS, REGRESSIONS
 from errmatrix.config import load_config
 from errmatrix.grading.grader import CHECKS
-from support import ROOT, errmatrix, published
+from support import ROOT, errmatrix
 
 PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 
@@ -37,7 +37,7 @@ def test_the_configuration_and_the_known_change():
     Path("pyproject.toml").write_text(blocks("cli.md", "toml")[0])
     assert load_config().torch == ("2.0", "2.16")
     Path("known.toml").write_text(blocks("ci.md", "toml")[0])
-    report = check(published("torch-2.9.1"), published("torch-2.10.0"), known="known.toml")
+    report = check("published:torch-2.9.1", "published:torch-2.10.0", known="known.toml")
     assert {each.new.case for each in report.differences if each.known} == {"index/take-along-dim/past-end"}
 
 

@@ -23,6 +23,8 @@ from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 from uv import find_uv_bin
 
+from errmatrix.environments.builder import BINARY_ONLY
+
 TABLE = Path(__file__).parents[1] / "harness/errmatrix/environments/releases.json"
 UV = find_uv_bin()
 OLDEST = {"torch": Version("1.4"), "pillow": Version("7.0")}
@@ -32,6 +34,8 @@ COMPANIONS = {"torch": ["torchvision", "pillow", "numpy", "setuptools"], "pillow
 PYTHONS = ["3.11", "3.12", "3.10", "3.9", "3.8", "3.13", "3.14"]
 # torchvision's wheels follow torch's within days, and once within two weeks (0.5.0 for Python 3.8).
 GRACE_DAYS = (3, 14)
+# By `sys.platform`, in uv's words.
+OTHER_PLATFORMS = {"win32": "x86_64-pc-windows-msvc", "darwin": "aarch64-apple-darwin"}
 # torch chooses these itself, and they differ by platform and backend.
 PLATFORM_PACKAGES = re.compile(r"nvidia-|cuda-|triton|nccl|cmake|lit$")
 
@@ -59,10 +63,12 @@ def pythons_for(index: str, package: str, version: Version, until: str) -> list[
     return [python for python in PYTHONS if python in built]
 
 
-def resolve(index: str, requirements: list[str], python: str, until: str) -> dict[str, str] | None:
-    command = [UV, "pip", "compile", "-", "--quiet", "--no-header", "--no-annotate"]
+def resolve(
+    index: str, requirements: list[str], python: str, until: str, platform: str = "linux"
+) -> dict[str, str] | None:
+    command = [UV, "pip", "compile", "-", "--quiet", "--no-header", "--no-annotate", "--python-platform", platform]
     command += ["--default-index", index, "--python-version", python, "--exclude-newer", until]
-    command += ["--only-binary", "torch,torchvision,pillow,numpy"]
+    command += BINARY_ONLY
     done = subprocess.run(
         command, input="\n".join(requirements), capture_output=True, text=True, cwd=tempfile.gettempdir()
     )
@@ -71,6 +77,19 @@ def resolve(index: str, requirements: list[str], python: str, until: str) -> dic
         return None
     pins = dict(line.split("==") for line in done.stdout.split())
     return {name: version for name, version in pins.items() if not PLATFORM_PACKAGES.match(name)}
+
+
+def platform_pins(index: str, row: dict[str, Any]) -> dict[str, dict[str, str]]:
+    """Where Linux's NumPy does not resolve and another of that date does, as torchvision 0.19.0 needs on Windows."""
+    until = str(date.fromisoformat(row["date"]) + timedelta(GRACE_DAYS[-1]))
+    pins, python = row["pins"], row["pythons"][0]
+    fixed = [f"{name}=={pins[name]}" for name in ("torch", "torchvision", "pillow") if name in pins]
+    found = {}
+    for name, platform in OTHER_PLATFORMS.items():
+        resolves_as_it_is = resolve(index, [*fixed, f"numpy=={pins['numpy']}"], python, until, platform)
+        if not resolves_as_it_is and (other := resolve(index, [*fixed, "numpy"], python, until, platform)):
+            found[name] = {"numpy": other["numpy"]}
+    return found
 
 
 def derive_row(index: str, library: str, version: Version) -> dict[str, Any]:
@@ -86,8 +105,9 @@ def derive_row(index: str, library: str, version: Version) -> dict[str, Any]:
                 for other in candidates[candidates.index(python) + 1 :]
                 if all(other in pythons_for(index, n, Version(pins[n]), until) for n in ("pillow", "numpy"))
             ]
-            row = {"library": library, "version": str(version), "date": released}
-            return {**row, "pythons": [python, *others], "pins": pins}
+            row: dict[str, Any] = {"library": library, "version": str(version), "date": released}
+            row.update(pythons=[python, *others], pins=pins)
+            return {**row, "platform_pins": elsewhere} if (elsewhere := platform_pins(index, row)) else row
     raise SystemExit(f"{library} {version} does not resolve on any of Python {', '.join(candidates)}")
 
 

@@ -18,13 +18,14 @@ jobs:
     env:
       RELEASE: ${{ inputs.torch }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - name: Install torch beside errmatrix's dependencies
         run: |
           python3 -m venv "$RUNNER_TEMP/gpu"
           "$RUNNER_TEMP/gpu/bin/pip" install --quiet ".[torch,pytest]" "torch==$RELEASE.*"
-      - run: make gpu PYTHON="$RUNNER_TEMP/gpu/bin/python"
-      - uses: actions/upload-artifact@v4
+      - run: |
+          "$RUNNER_TEMP/gpu/bin/errmatrix" gpu --budget 1800
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: cuda

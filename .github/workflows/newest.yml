@@ -24,8 +24,8 @@ jobs:
       PUBLISHED: ${{ matrix.published }}
       UV_TORCH_BACKEND: cpu
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v6
+      - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
       - run: pip install .
@@ -33,12 +33,9 @@ jobs:
         run: |
           cp -r cases/corpus fresh-corpus
           errmatrix generate "--$LIBRARY" "$PUBLISHED,latest" --seed "$GITHUB_RUN_NUMBER" --corpus fresh-corpus
-      - name: Record both sides
-        run: |
-          errmatrix record "--$LIBRARY" "$PUBLISHED" --corpus fresh-corpus --name published
-          errmatrix record "--$LIBRARY" latest --corpus fresh-corpus --name newest
-      - run: errmatrix check errmatrix-out/results/published.json errmatrix-out/results/newest.json
-      - uses: actions/upload-artifact@v4
+      - run: errmatrix record "--$LIBRARY" "$PUBLISHED" --corpus fresh-corpus --name published
+      - run: errmatrix check errmatrix-out/results/published.json "--$LIBRARY" latest --out errmatrix-out/newest
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: newest-${{ matrix.library }}

@@ -137,7 +137,7 @@ def weight_rank(shape: Annotated[tuple[int, ...], shapes(0, 1)]) -> Misuse:
         argument="weight",
         value=rank(len(shape), shape),
         bound=rank(2),
-        legitimate_if="torch.equal(result, table[[0]])",
+        legitimate_if="table.dim() > 0 and torch.equal(result, table[[0]])",
     )
 
 

@@ -248,7 +248,13 @@ def slice_step(size: Size, step: Size, zero: bool) -> Misuse:
 )
 def slice_overflow(size: SizeFrom2, step: Literal[9223372036854775807, 4611686018427387904]) -> Misuse:
     script = f"torch.zeros({size})[::{wrong(step, size)}]"
-    return Misuse(script, argument="step", value=step, bound="overflow", legitimate_if="result.tolist() == [0]")
+    return Misuse(
+        script,
+        argument="step",
+        value=step,
+        bound="overflow",
+        legitimate_if="result.shape == (1,) and result.item() == 0",
+    )
 
 
 @cases(

@@ -6,27 +6,27 @@ The names here are the public API. They load on first use, so that the command l
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 if TYPE_CHECKING:
-    from errmatrix.catalogue.case import Call, case, cases
+    from errmatrix.api import check, generate, record, run
+    from errmatrix.catalogue.declaring import Call, add_case, case, cases
     from errmatrix.catalogue.misuse import Misuse, either, require, wrong
-    from errmatrix.comparison.gate import check
     from errmatrix.errors import EnvironmentFailure, ErrmatrixError, UsageError
+    from errmatrix.explanation.matching import explain
     from errmatrix.grading.grader import Grade, grade
     from errmatrix.model import Facts, Outcome
-    from errmatrix.results import load_results
-    from errmatrix.triage.explain import explain
+    from errmatrix.results.loading import load_results
 
 _EXPORTS = {
-    "catalogue.case": ["Call", "case", "cases"],
+    "api": ["check", "generate", "record", "run"],
+    "catalogue.declaring": ["Call", "add_case", "case", "cases"],
     "catalogue.misuse": ["Misuse", "either", "require", "wrong"],
-    "comparison.gate": ["check"],
     "errors": ["EnvironmentFailure", "ErrmatrixError", "UsageError"],
     "grading.grader": ["Grade", "grade"],
     "model": ["Facts", "Outcome"],
-    "results": ["load_results"],
-    "triage.explain": ["explain"],
+    "results.loading": ["load_results"],
+    "explanation.matching": ["explain"],
 }
 
 __all__ = [
@@ -38,14 +38,18 @@ __all__ = [
     "Misuse",
     "Outcome",
     "UsageError",
+    "add_case",
     "case",
     "cases",
     "check",
     "either",
     "explain",
+    "generate",
     "grade",
     "load_results",
+    "record",
     "require",
+    "run",
     "wrong",
 ]
 

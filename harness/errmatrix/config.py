@@ -1,28 +1,36 @@
 """`[tool.errmatrix]` in the nearest pyproject.toml."""
 
-from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
 
 from errmatrix.errors import UsageError
 from errmatrix.files import read_toml, reject_unknown_keys
 
+Text = Annotated[str, msgspec.Meta(min_length=1)]
+# The keys that hold a list, for which one bare value may stand.
+LIST_KEYS = ("torch", "pillow", "python", "package", "device", "fail-on", "cases", "without")
+VERSION_EXAMPLES = {"torch": "2.10", "pillow": "9.5"}
 
-@dataclass(frozen=True)
-class Config:
+
+class Config(msgspec.Struct, frozen=True, rename="kebab"):
     """Defaults for the options of the same names. Paths are relative to the file that gives them."""
 
-    torch: tuple[str, ...] = ()
-    pillow: tuple[str, ...] = ()
-    python: tuple[str, ...] = ()
-    device: tuple[str, ...] = ()
-    fail_on: tuple[str, ...] = ()
+    torch: tuple[Text, ...] = ()
+    pillow: tuple[Text, ...] = ()
+    python: tuple[Text, ...] = ()
+    package: tuple[Text, ...] = ()
+    device: tuple[Text, ...] = ()
+    fail_on: tuple[Text, ...] = ()
+    without: tuple[Text, ...] = ()
     cases: tuple[Path, ...] = ()
+    builtin: bool = True
     corpus: Path | None = None
     out: Path | None = None
     known: Path | None = None
-    baseline: Path | None = None
-    torch_backend: str | None = None
+    baseline: Text | None = None
+    torch_backend: Text | None = None
 
 
 def load_config(start: Path | None = None) -> Config:
@@ -36,35 +44,38 @@ def load_config(start: Path | None = None) -> Config:
     if not isinstance(table, dict):
         raise UsageError(f"{where} is not a table. Start it with [tool.errmatrix], in single brackets.")
     table = {key.strip().lower().replace("_", "-"): value for key, value in table.items()}
-    reject_unknown_keys(table, [each.name.replace("_", "-") for each in fields(Config)], where)
-    values = {
-        key.replace("-", "_"): _convert(key, _strings(key, value, where), path.parent, where)
-        for key, value in table.items()
-    }
-    return Config(**values)
+    reject_unknown_keys(table, Config.__struct_encode_fields__, where)
+
+    def resolve(_: type, text: Any) -> Path:
+        return path.parent / Path(msgspec.convert(text, Text)).expanduser()
+
+    try:
+        config = msgspec.convert({key: _tidy(key, table[key], where) for key in table}, Config, dec_hook=resolve)
+    except msgspec.ValidationError as error:
+        raise UsageError(
+            f"{where}: {error}. Give a string in quotes. {', '.join(LIST_KEYS)} take a list of them too, "
+            "builtin takes true or false, and every other key takes one value."
+        ) from error
+
+    def path_or_name(text: str) -> str:
+        return str(resolve(Path, text)) if resolve(Path, text).exists() else text
+
+    baseline = config.baseline
+    if baseline and not baseline.startswith("published:"):
+        baseline = str(resolve(Path, baseline))
+    pythons, packages = tuple(map(path_or_name, config.python)), tuple(map(path_or_name, config.package))
+    return msgspec.structs.replace(config, python=pythons, package=packages, baseline=baseline)
 
 
-def _strings(key: str, value: object, where: str) -> list[str]:
-    items = value if isinstance(value, list) else [value]
+def _tidy(key: str, value: object, where: str) -> object:
+    """A list of one and a bare value mean the same."""
+    items = [
+        item.strip() if isinstance(item, str) else item for item in (value if isinstance(value, list) else [value])
+    ]
     for item in items:
-        if key in ("torch", "pillow") and type(item) in (int, float):
+        if key in VERSION_EXAMPLES and type(item) in (int, float):
             raise UsageError(
                 f"{where}: {key} holds the number {item}, and TOML reads 2.10 as 2.1. "
-                f'Put each version in quotes, as in {key} = ["{"2.10" if key == "torch" else "9.5"}"].'
+                f'Put each version in quotes, as in {key} = ["{VERSION_EXAMPLES[key]}"].'
             )
-        if not isinstance(item, str) or not item.strip():
-            raise UsageError(f"{where}: {key} holds {item!r}. Give a string in quotes, or a list of them.")
-    return [str(item).strip() for item in items]
-
-
-def _convert(key: str, items: list[str], folder: Path, where: str) -> Any:
-    paths = [folder / Path(item).expanduser() for item in items]
-    if key == "cases":
-        return tuple(paths)
-    if key == "python":  # A bare name is looked up on PATH.
-        return tuple(str(path) if path.exists() else item for item, path in zip(items, paths, strict=True))
-    if key in ("torch", "pillow", "device", "fail-on"):
-        return tuple(items)
-    if len(items) != 1:
-        raise UsageError(f"{where}: {key} takes one value, not {len(items)}.")
-    return items[0] if key == "torch-backend" else paths[0]
+    return items if key in LIST_KEYS or len(items) != 1 else items[0]

@@ -26,6 +26,6 @@ def exit_code_for(failures: Iterable[ErrmatrixError]) -> int:
 
 
 def did_you_mean(typed: str, choices: Iterable[str], *, most: int = 1) -> str:
-    """A sentence that offers the nearest choices, with a leading space; empty if there are none."""
-    nearest = get_close_matches(typed, sorted(choices), n=most, cutoff=0)
+    """A sentence that offers the nearest choices, with a leading space; empty if none is near."""
+    nearest = get_close_matches(typed, sorted(choices), n=most)
     return f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""

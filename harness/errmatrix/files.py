@@ -1,12 +1,14 @@
 """Reading files as people save them, and writing files so that none is ever half written."""
 
-import codecs
 import errno
+import hashlib
 import os
 import re
 import secrets
+import tempfile
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from errmatrix.errors import EnvironmentFailure, ErrmatrixError, UsageError, did
 
 # Configuration, known changes and corpus files are a few kilobytes; anything near this is another file.
 MAX_TOML_BYTES = 8 * 2**20
+# What editors and PowerShell write. A guess among the legacy code pages could change a script unseen.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -34,6 +38,17 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise write_failure(path, error) from error
+
+
+@contextmanager
+def exclusively(path: Path) -> Iterator[None]:
+    """Keep other errmatrix processes off `path` while it is read, changed and written back."""
+    from filelock import FileLock
+
+    # In the temporary folder, since a lock file outlives its lock and the user's folder may be a repository.
+    name = hashlib.sha256(os.fsencode(f"{os.path.expanduser('~')} {os.path.realpath(path)}")).hexdigest()[:16]
+    with FileLock(Path(tempfile.gettempdir(), f"errmatrix-{name}.lock")):
+        yield
 
 
 def make_folder(path: Path) -> None:
@@ -64,24 +79,18 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return data
 
 
-def detect_encoding(head: bytes) -> str:
-    """UTF-8, unless a byte order mark or the NULs of PowerShell's UTF-16 say otherwise."""
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    even, odd = head[0:400:2], head[1:400:2]
-    for encoding, high, low in (("utf-16-le", odd, even), ("utf-16-be", even, odd)):
-        if high.count(0) > len(high) * 0.6 and low.count(0) <= len(low) * 0.1:
-            return encoding
-    return "utf-8-sig"
+def encoding_of(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    return best.encoding if best else "utf_8"
 
 
 def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
     """The text of a file, without a byte order mark and with its own line endings."""
     data = read_bytes(path, limit)
     try:
-        return data.decode(detect_encoding(data))
+        return data.decode(encoding_of(data)).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UsageError(f"{path}, line {line}: this is not UTF-8 text. Save the file as UTF-8.") from error

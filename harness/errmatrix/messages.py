@@ -64,27 +64,27 @@ def template(message: str) -> str:
 
 
 def said(outcome: Outcome) -> str:
-    """All the words of a rejection: the message, and on a GPU the assertion."""
-    return " ".join(normalise(part) for part in (outcome.message, outcome.assertion) if part)
+    """All the words of a rejection: the message, and on a GPU the assertion and what its kernel printed."""
+    return " ".join(normalise(part) for part in (outcome.message, outcome.assertion, outcome.detail) if part)
 
 
 def signature(outcome: Outcome) -> tuple[str, ...]:
     """What makes two outcomes one behaviour, whatever numbers they were given."""
-    if outcome.verdict not in ("rejected", "device_assert"):
+    if not outcome.has_message:
         return (outcome.verdict,)
     return outcome.verdict, outcome.type or "", template(said(outcome))
 
 
 def behaviour(outcome: Outcome) -> tuple[str, ...]:
     """What makes two outcomes of one script the same."""
-    if outcome.verdict not in ("rejected", "device_assert"):
+    if not outcome.has_message:
         return (outcome.verdict,)
     return outcome.verdict, outcome.type or "", said(outcome)
 
 
 def describe(outcome: Outcome) -> str:
     """The outcome in one line, for people."""
-    if outcome.kind in ("raised", "device_assert"):
+    if outcome.has_message:
         return f"{outcome.type}: {said(outcome) or '(no message)'}"
     if outcome.kind == "accepted":
         word = "accepted legitimately" if outcome.legitimate else "accepted"

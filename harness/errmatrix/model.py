@@ -2,12 +2,12 @@
 
 import hashlib
 import json
-from typing import Literal, get_args
+import re
+from typing import Literal
 
 import msgspec
 
-Family = Literal["index", "stride", "pil"]
-FAMILIES: tuple[Family, ...] = get_args(Family)
+from errmatrix.subjects import BUNDLED, BUNDLED_MODULES, LIBRARIES, modules_of
 
 Kind = Literal["raised", "device_assert", "accepted", "crashed", "hung", "unsupported", "not_run"]
 
@@ -48,7 +48,10 @@ class Script(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Repro(msgspec.Struct, frozen=True):
-    """A minimal script, its control, and the same example with distinct numbers to grade on."""
+    """A minimal script, its control, and the same example with distinct numbers to grade on.
+
+    `released_id` keeps a repro's place in every baseline after its `legitimate_if` was mended.
+    """
 
     script: Script
     control: str
@@ -56,11 +59,16 @@ class Repro(msgspec.Struct, frozen=True):
     alone: bool = False
     draws: str = "{}"
     grading_draws: str | None = None
+    released_id: str | None = None
 
     @property
     def id(self) -> str:
         content = msgspec.to_builtins([self.script, self.control, self.grading])
-        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+        return self.released_id or hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def family_of(case_id: str) -> str:
+    return case_id.partition("/")[0]
 
 
 class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -77,7 +85,7 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def family(self) -> str:
-        return self.id.partition("/")[0]
+        return family_of(self.id)
 
     @property
     def rule(self) -> str:
@@ -103,6 +111,10 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     legitimate: bool = False
     exit_code: int | None = None
     stdout: str | None = None
+    native_stdout: str | None = None
+    detail: str | None = None
+    check_error: str | None = None
+    missing_feature: str | None = None
 
     @property
     def verdict(self) -> Verdict:
@@ -114,6 +126,10 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
         if self.kind in ("accepted", "crashed", "hung"):
             return "unchecked"
         return self.kind
+
+    @property
+    def has_message(self) -> bool:
+        return self.kind in ("raised", "device_assert")
 
     @property
     def category(self) -> str:
@@ -132,10 +148,11 @@ class Gpu(msgspec.Struct, frozen=True):
     driver: str | None = None
     cuda: str | None = None
     launch_blocking: bool = False
+    earlier_drivers: tuple[str, ...] = ()
 
 
 class Environment(msgspec.Struct, frozen=True):
-    """One interpreter and device. Versions come from the imported modules."""
+    """One interpreter, device and mode. docs/formats.md describes each field."""
 
     name: str
     python: str
@@ -143,15 +160,26 @@ class Environment(msgspec.Struct, frozen=True):
     packages: dict[str, str | None]
     platform: str | None = None
     gpu: Gpu | None = None
+    mode: str = "eager"
+    named_by_user: bool = False
+    layers: tuple[str, ...] = ()
+    modules: dict[str, str] = {}
+    builds: dict[str, str] = {}
+    lacks: dict[str, tuple[str, ...]] = {}
 
     @property
-    def library(self) -> Literal["torch", "pillow"]:
-        """The axis that this environment lies on."""
-        return "torch" if self.packages.get("torch") else "pillow"
+    def library(self) -> str:
+        """The subject that the environment is built around: torch, else Pillow, else whichever it has."""
+        return next((name for name in (*LIBRARIES, *self.layers, *self.others) if self.packages.get(name)), "python")
 
     @property
     def version(self) -> str:
-        return (self.packages.get(self.library) or "unknown").partition("+")[0]
+        return self.version_of(self.library)
+
+    @property
+    def others(self) -> list[str]:
+        """The installed subjects beyond the bundled ones."""
+        return sorted(self.installed - BUNDLED.keys())
 
     @property
     def device_type(self) -> str:
@@ -161,9 +189,40 @@ class Environment(msgspec.Struct, frozen=True):
     def installed(self) -> frozenset[str]:
         return frozenset(name for name, version in self.packages.items() if version)
 
+    @property
+    def versions(self) -> dict[str, str | None]:
+        return {**self.packages, "python": self.python}
+
+    def version_of(self, subject: str) -> str:
+        return (self.versions.get(subject) or "unknown").partition("+")[0]
+
+    def subjects_of(self, source: str) -> frozenset[str]:
+        """The packages that a script imports. One that is not installed here goes by its module's name."""
+        return frozenset(
+            BUNDLED_MODULES.get(module) or self.modules.get(module, module) for module in modules_of(source)
+        )
+
+    def default_name(self, device: str | None = None) -> str:
+        """`device` tells the GPUs of one machine apart, as `cuda:1` does."""
+        subjects = dict.fromkeys([*self.layers, self.library])
+        parts = [f"{subject}-{self.version_of(subject)}" for subject in subjects]
+        parts += ["py" + ".".join(self.python.split(".")[:2]), str(self.platform)]
+        parts.append((device or self.device).replace(":", ""))
+        if self.gpu and self.gpu.launch_blocking:
+            parts.append("blocking")
+        return re.sub(r"[^\w.+-]", "_", "-".join(parts))
+
+
+class Rewritten(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A repro's texts as they ran, where the device or the mode changed them."""
+
+    script: Script
+    control: str
+    grading: Script | None = None
+
 
 class Row(msgspec.Struct, frozen=True):
-    """One repro in one environment, with all that grading and showing it need."""
+    """One repro in one environment, with all that grading, showing and replaying it need."""
 
     case: str
     repro: str
@@ -174,19 +233,31 @@ class Row(msgspec.Struct, frozen=True):
     grading: Script | None = None
     grading_outcome: Outcome | None = None
     confirmed: tuple[int, int] | None = None
+    rewritten: Rewritten | None = None
+    alone: bool = False
+    other_build: bool = False
 
     @property
     def key(self) -> tuple[str, str]:
         return self.case, self.repro
 
 
+class Origin(msgspec.Struct, frozen=True):
+    """Which recording wrote a file. A later recording with the same `slot` takes its place."""
+
+    slot: str
+    time_ns: int
+
+
 class Results(msgspec.Struct, frozen=True):
-    """The content of one results file."""
+    """The content of one results file. `subset` holds the `-k` texts of a partial one."""
 
     environment: Environment
     results: list[Row]
     cases: list[CaseInfo] = []
     errmatrix: str | None = None
+    subset: tuple[str, ...] = ()
+    origin: Origin | None = None
 
     @property
     def case_info(self) -> dict[str, CaseInfo]:

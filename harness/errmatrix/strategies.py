@@ -1,4 +1,4 @@
-"""Shared strategies for cases, the annotations that draw from them, and helpers that write source.
+"""Shared strategies for cases, and the annotations that draw from them. The source helpers are exported here too.
 
 A draw is a plain value: a number, a string or a tuple of them. Draws are independent of each other;
 one that is relative to another, like a bad index to its size, is resolved in the case's body.
@@ -12,6 +12,14 @@ from typing import Annotated, Literal
 from hypothesis import strategies as st
 
 from errmatrix.catalogue.misuse import Either, either, require
+from errmatrix.catalogue.source import array as array
+from errmatrix.catalogue.source import commas as commas
+from errmatrix.catalogue.source import image as image
+from errmatrix.catalogue.source import indices as indices
+from errmatrix.catalogue.source import repeated as repeated
+from errmatrix.catalogue.source import resized as resized
+from errmatrix.catalogue.source import strided as strided
+from errmatrix.catalogue.source import tensor as tensor
 from errmatrix.model import Spelling
 
 # A wild access this far out faults every time; a nearer one flickers.
@@ -119,52 +127,6 @@ def bad_index(magnitude: str, size: int, dtype: str = "int64") -> int:
 def dimension_of(shape: Sequence[int], drawn: int) -> int:
     """A valid dimension of `shape`."""
     return drawn % max(1, len(shape))
-
-
-def resized(shape: Sequence[int], dimension: int, size: int) -> tuple[int, ...]:
-    return (*shape[:dimension], size, *shape[dimension + 1 :])
-
-
-def commas(values: Sequence[object]) -> str:
-    return ", ".join(map(str, values))
-
-
-def tensor(shape: Sequence[object], dtype: str = "float32", *, fill: str = "zeros", grad: bool = False) -> str:
-    """Source for a tensor, without the arguments that are defaults. A size may be a `wrong`."""
-    arguments = [commas(shape) or "()"]
-    arguments += [f"dtype=torch.{dtype}"] * (dtype != "float32") + ["requires_grad=True"] * grad
-    return f"torch.{fill}({commas(arguments)})"
-
-
-def indices(values: object, dtype: str = "int64") -> str:
-    """Source for an index tensor. `values` is a list, or the source of one."""
-    return f"torch.tensor({values}{'' if dtype == 'int64' else f', dtype=torch.{dtype}'})"
-
-
-def repeated(item: object, count: int) -> str:
-    """Source for a list of `count` equal items."""
-    return f"[{item}]" if count == 1 else f"[{item}] * {count}"
-
-
-def strided(shape: Sequence[int], layout: str, dtype: str = "float32") -> str:
-    """Source for a tensor of `shape` that is not contiguous, if its sizes are 2 or more."""
-    last = len(shape) - 1
-    return {
-        "sliced": f"{tensor(resized(shape, last, shape[-1] + 1), dtype)}[{':, ' * last}:{shape[-1]}]",
-        "stepped": f"{tensor(resized(shape, 0, shape[0] * 2), dtype)}[::2]",
-        "transposed": f"{tensor((shape[1], shape[0], *shape[2:]), dtype)}.transpose(0, 1)",
-        "expanded": f"{tensor(resized(shape, 0, 1), dtype)}.expand({commas(shape)})",
-    }[layout]
-
-
-def array(shape: Sequence[int], dtype: str = "uint8", *, fill: str = "zeros") -> str:
-    """Source for a NumPy array."""
-    return f'np.{fill}({shape[0] if len(shape) == 1 else tuple(shape)}, "{dtype}")'
-
-
-def image(mode: str, width: object, height: object) -> str:
-    """Source for a blank Pillow image."""
-    return f'Image.new("{mode}", ({width}, {height}))'
 
 
 def rank(dimensions: int, *more: Spelling) -> Either:

@@ -1,6 +1,7 @@
 """Keeping text from a library or a user as text, wherever it is shown."""
 
 import re
+from collections.abc import Iterable
 from difflib import SequenceMatcher
 from typing import Literal
 
@@ -47,6 +48,17 @@ def markdown_block(text: str, language: str = "text") -> str:
 def markdown_table(header: list[str], rows: list[list[str]]) -> str:
     """The cells are Markdown already."""
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
+
+
+def rounded(score: float) -> str:
+    """A grade as a whole number, the same wherever it is shown."""
+    return f"{score:.0f}"
+
+
+def listed(items: Iterable[str], most: int) -> str:
+    distinct = list(dict.fromkeys(items))
+    more = f" and {len(distinct) - most} more" if len(distinct) > most else ""
+    return ", ".join(distinct[:most]) + more
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -1,7 +1,8 @@
 import pytest
 
 from errmatrix import Outcome
-from errmatrix.comparison.changes import REGRESSIONS, compare, parse_fail_on
+from errmatrix.comparison.changes import compare
+from errmatrix.comparison.kinds import REGRESSIONS, parse_fail_on
 from errmatrix.errors import UsageError
 from support import GOOD, raised, row
 
@@ -28,7 +29,8 @@ ASSERTED = Outcome("device_assert", "RuntimeError", message="device-side assert 
         (raised(), LEGITIMATE, "now-allowed"),
         (raised(), raised(type="RuntimeError"), "type-changed"),
         (raised(), raised("size is 37, so embedding has no input 53"), "reworded"),
-        (raised(), raised(GOOD.replace("53", "81")), "reworded"),
+        (raised(), raised(GOOD.replace("53", "81")), "fact-lost"),
+        (raised(f"{GOOD}, near 140"), raised(f"{GOOD}, near 977"), "reworded"),
         (raised(), raised(phase="later"), "lower-grade"),
         (UNSUPPORTED, CRASHED, "now-supported"),
         (CRASHED, raised(), "improved"),

@@ -11,14 +11,9 @@ from uv import find_uv_bin
 
 from errmatrix.catalogue.corpus import Entry, write_entry
 from errmatrix.model import CaseInfo, Repro, Script
-from support import ROOT, as_json, errmatrix, variables
+from support import ROOT, as_json, errmatrix, suite, variables
 
 SUBSET = ["-k", "fromarray", "-k", "save-"]
-
-
-def suite(*arguments, **settings):
-    command = [sys.executable, "-m", "pytest", "--pyargs", "errmatrix.suite", "-p", "no:cacheprovider", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, env=variables(**settings))
 
 
 @pytest.fixture

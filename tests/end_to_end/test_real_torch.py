@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from errmatrix import check, load_results
-from errmatrix.comparison.changes import KINDS
-from support import PUBLISHED, errmatrix
+from errmatrix.comparison.kinds import KINDS
+from support import errmatrix
 
 FOUNDING = (
     "index/embedding/past-end",
@@ -52,9 +52,7 @@ def test_torch_1_4_which_has_the_most_memory_bugs(torch_old):
 def test_the_newest_torch(torch_new):
     recorded = assert_stable(torch_new)
     assert_plain_python_agrees(torch_new, {row.case: row for row in recorded.results if row.case in FOUNDING}.values())
-    baseline = PUBLISHED / f"{recorded.environment.name}.json"
-    if baseline.exists():
-        assert check(baseline, "shared").failures == []
+    assert check("published:torch-2.16", "shared").failures == []
 
 
 @pytest.mark.parametrize("release", ["pillow_old", "pillow_new"])

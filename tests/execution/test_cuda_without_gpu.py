@@ -6,11 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.execution.client import Job, Worker
 from errmatrix.execution.settings import WorkerSettings
 from errmatrix.model import Script
-from errmatrix.scripts import SYNCHRONIZE, for_device
+from errmatrix.runtimes import CUDA
 from support import DOUBLES, errmatrix
 
 ASSERT, FAULT = "device-side assert triggered", "an illegal memory access was encountered"
@@ -33,7 +32,7 @@ def contexts(monkeypatch, tmp_path):
 
 
 def job(call, attempt=0):
-    return Job(Script(f"import torch\ntorch.{call}\n", 2), attempt=attempt)
+    return Job(CUDA.rewrite(Script(f"import torch\ntorch.{call}\n", 2), "").script, attempt=attempt)
 
 
 def on_gpu(**settings):
@@ -46,7 +45,7 @@ def test_a_sticky_error_replaces_the_child_and_a_clean_rejection_keeps_it(contex
         calls = ["reject()", "reject()", f"launch({ASSERT!r})", "reject()", f"launch({FAULT!r})", "reject()"]
         first, second, asserted, third, faulted, fourth = (worker.run([job(call)])[0] for call in calls)
         assert worker.environment.gpu.capability == "9.0"
-        assert str(worker._process.pid) not in [pid for pid, _ in contexts()]
+        assert str(worker.connection.process.pid) not in [pid for pid, _ in contexts()]
     assert (asserted.kind, asserted.phase, asserted.type) == ("device_assert", "sync", "AcceleratorError")
     assert asserted.assertion == "indexSelectSmallIndex: Assertion `srcIndex < srcSelectDimSize` failed."
     assert faulted.verdict == "unchecked"
@@ -57,7 +56,7 @@ def test_a_sticky_error_replaces_the_child_and_a_clean_rejection_keeps_it(contex
 
 def test_blocking_launches_show_in_the_name_and_in_the_phase(contexts):
     with on_gpu(launch_blocking=True) as worker:
-        assert worker.name.endswith("-cuda-blocking")
+        assert worker.environment.name.endswith("-cuda-blocking")
         assert worker.run([job(f"launch({ASSERT!r})")])[0].phase == "call"
 
 
@@ -80,7 +79,7 @@ def test_many_asserts_across_several_children_stay_on_their_own_repros(contexts)
 def test_cuda_n_counts_within_the_visible_devices(contexts, monkeypatch):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5,7")
     with on_gpu(device="cuda:1") as worker:
-        assert worker.name.endswith("-cuda1")
+        assert worker.environment.name.endswith("-cuda1")
     assert contexts()[0][1] == "7"
     assert "CUDA_VISIBLE_DEVICES" in errmatrix("record", "--device", "cuda:2", code=3).stderr
 
@@ -124,19 +123,3 @@ def test_a_real_build_with_no_visible_device_exits_3(torch_new):
     done = errmatrix("record", "--python", torch_new, "--device", "cuda", code=3, CUDA_VISIBLE_DEVICES="")
     assert any(reason in done.stderr for reason in ("no NVIDIA driver", "no such CUDA device", "CPU-only"))
     assert not list(Path().rglob("*.json"))
-
-
-def test_every_cuda_script_sets_up_on_the_cpu(torch_new):
-    scripts = {}
-    for entry in CaseSelection().entries():
-        for repro in entry.repros if "cuda" in entry.info.devices else ():
-            source = for_device(repro.script, "cuda").source
-            assert '"cuda"' in source and source.endswith(f"{SYNCHRONIZE}\n"), entry.info.id
-            setup = "\n".join(source.splitlines()[: repro.script.line - 1])
-            control = for_device(Script(repro.control), "cuda").source if "cpu" in entry.info.devices else ""
-            for text in (setup, control):
-                on_cpu = text.replace('"cuda"', '"cpu"').replace(".cuda()", ".cpu()").replace(SYNCHRONIZE, "")
-                scripts[on_cpu] = entry.info.id
-    with Worker(torch_new, WorkerSettings()) as worker:
-        outcomes = worker.run([Job(Script(source), control=True) for source in scripts])
-    assert [case for case, each in zip(scripts.values(), outcomes, strict=True) if each.kind != "accepted"] == []

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from errmatrix.catalogue.corpus import bundled_corpus, read_entry
-from errmatrix.generation.search import behaviours
+from errmatrix.generation.search import first_of_each_signature
 from support import as_json, errmatrix
 
 TWO_BEHAVIOURS = '''
@@ -72,7 +72,9 @@ def test_the_founding_cases_shrink_to_their_committed_minimum(torch_new, pillow_
 
 def test_a_signature_that_differs_only_by_unsupported_is_dropped():
     said, other, missing = ("rejected", "E", "a"), ("rejected", "E", "b"), ("unsupported",)
-    found = behaviours(list("wxyz"), [(missing, said), (other, said), (missing, other), (missing, missing)])
+    found = first_of_each_signature(
+        list("wxyz"), [(missing, said), (other, said), (missing, other), (missing, missing)]
+    )
     assert list(found.values()) == ["x", "y"]
 
 

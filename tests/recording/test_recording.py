@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry, write_entry
 from errmatrix.model import CaseInfo, Outcome, Repro, Script
-from errmatrix.results import read_results, write_results
+from errmatrix.results.files import read_results, write_results
 from support import COMMAND, as_json, errmatrix, eventually, processes_with, variables
 
 FILE = Path("errmatrix-out/results/mine.json")
@@ -59,7 +59,7 @@ def test_a_script_that_sets_global_state_runs_alone(pillow_new):
 
 def test_resume_runs_only_what_is_missing(pillow_new):
     first, second, *rest = (full := record(pillow_new, "-k", "putdata")).results
-    marked = replace(first, outcome=replace(first.outcome, message="kept"))
+    marked = replace(first, outcome=replace(first.outcome, stderr="kept"))
     write_results(FILE, replace(full, results=[marked, replace(second, outcome=Outcome("not_run")), *rest]))
     assert record(pillow_new, "-k", "putdata", "--resume").results == [marked, second, *rest]
 

@@ -2,10 +2,10 @@ import json
 from pathlib import Path
 
 from errmatrix import Outcome
+from errmatrix.matrix.matrix import build_matrix
 from errmatrix.report.as_json import render_json
 from errmatrix.report.findings import RootCause, render_findings
 from errmatrix.report.markdown import render_markdown
-from errmatrix.report.matrix import build_matrix
 from support import HOSTILE, as_json, errmatrix, raised, results, row, saved
 
 OTHER = "index/gather/past-end"

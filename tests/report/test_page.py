@@ -8,10 +8,9 @@ from msgspec.structs import replace
 from playwright.sync_api import expect, sync_playwright
 
 from errmatrix import Outcome
-from errmatrix.report.matrix import Matrix, build_matrix
+from errmatrix.matrix.matrix import Matrix, build_matrix, published_matrix
 from errmatrix.report.page import render_page
-from errmatrix.triage.history import published_history
-from support import HOSTILE, PUBLISHED, raised, results, row
+from support import HOSTILE, REPORTS, raised, results, row
 
 pytestmark = pytest.mark.browser
 ROWS = "#grid-body .row"
@@ -32,7 +31,7 @@ def visit(browser):
     problems, contexts = [], []
 
     def open_page(matrix=None, address="", **options):
-        path = PUBLISHED.parent / "index.html" if matrix is None else Path("index.html").absolute()
+        path = REPORTS / "index.html" if matrix is None else Path("index.html").absolute()
         if matrix is not None:
             path.write_text(render_page(matrix), errors="backslashreplace")
         contexts.append(browser.new_context(permissions=["clipboard-read", "clipboard-write"], **options))
@@ -123,7 +122,7 @@ def test_a_narrow_dark_screen(visit):
 
 
 def test_ten_times_the_rows_make_no_more_elements(visit):
-    history = published_history()
+    history = published_matrix()
     rows = [replace(each, repro=f"{each.repro}{copy}") for each in history.rows for copy in range(10)]
     page = visit(Matrix(history.environments, history.cases, rows))
     expect(page.locator("#count")).to_contain_text(f"{len(rows)} repros")

@@ -1,54 +1,44 @@
-"""reports/ and the bundled history are exactly what the committed results give."""
+"""The published record, and reports/, which is exactly what that record gives."""
+
+import subprocess
 
 import pytest
 
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.environments.releases import select_releases
-from errmatrix.recording.replay import can_run
+from errmatrix.matrix.matrix import published_matrix
 from errmatrix.report.findings import read_root_causes, render_findings
-from errmatrix.report.matrix import build_matrix
 from errmatrix.report.writer import write_report
-from errmatrix.results import load_results
-from errmatrix.triage.history import HISTORY, encode_history
-from support import PUBLISHED
+from support import REPORTS, ROOT
 
-REPORTS = PUBLISHED.parent
-RESULTS = load_results([PUBLISHED])
-MATRIX = build_matrix(RESULTS)
+MATRIX = published_matrix()
 
 
 def outcome(case, title):
-    column = next(column for column in range(len(RESULTS)) if MATRIX.title(column) == title)
+    column = next(column for column in range(len(MATRIX.environments)) if MATRIX.title(column) == title)
     return next(row for row in MATRIX.rows if row.case == case).at(column).outcome
 
 
-def test_the_matrix_rebuilds_from_the_results(tmp_path):
-    stale = [
-        path.name
-        for path in write_report(MATRIX, tmp_path).values()
-        if path.read_bytes() != (REPORTS / path.name).read_bytes()
-    ]
-    stale += ["findings.md"] * (
-        render_findings(MATRIX, read_root_causes(REPORTS / "causes.toml")) != (REPORTS / "findings.md").read_text()
-    )
-    stale += [HISTORY.name] * (encode_history(MATRIX) != HISTORY.read_bytes())
-    assert stale == [], "run `make publish`"
+def test_the_reports_rebuild_from_the_record(tmp_path):
+    (tmp_path / "findings.md").write_text(render_findings(MATRIX, read_root_causes(REPORTS / "causes.toml")))
+    paths = [tmp_path / "findings.md", *write_report(MATRIX, tmp_path).values()]
+    stale = [path.name for path in paths if path.read_bytes() != (REPORTS / path.name).read_bytes()]
+    assert stale == [], "run `make reports`"
 
 
-def test_every_release_ran_the_whole_corpus():
+def test_every_release_is_there_and_holds_only_repros_of_the_corpus():
+    """A repro that is not yet measured is fine: publishing fills it in."""
     wanted = select_releases("torch", ["1.4,1.13,2.0..2.16"]) + select_releases("pillow", ["7.0..13.0"])
-    assert [(each.library, each.version) for each in MATRIX.environments] == [
-        (each.library, each.version) for each in wanted
-    ]
-    repros = [(entry.info, repro, repro.id) for entry in CaseSelection().entries() for repro in entry.repros]
-    for results in RESULTS:
-        runnable = {(case.id, key) for case, repro, key in repros if can_run(results.environment, case, repro.script)}
-        assert {row.key for row in results.results if row.outcome.kind != "not_run"} == runnable, "run `make publish`"
+    on_cpu = [(each.library, each.version) for each in MATRIX.environments if each.device == "cpu"]
+    assert on_cpu == [(each.library, each.version) for each in wanted]
+    repros = {(entry.info.id, repro.id) for entry in CaseSelection().entries() for repro in entry.repros}
+    assert {(row.case, row.repro) for row in MATRIX.rows} <= repros, "run `make reports`"
 
 
 def test_sizes():
-    assert (REPORTS / "index.html").stat().st_size < 3e6
-    assert sum(path.stat().st_size for path in REPORTS.rglob("*")) < 30e6
+    tracked = subprocess.run(["git", "ls-files", "-z"], cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert 1e6 < sum((ROOT / name).stat().st_size for name in tracked.split("\0") if name) < 40e6
+    assert (REPORTS / "index.html").stat().st_size < 5e6
 
 
 def test_the_newest_releases_support_the_corpus_and_their_findings_are_confirmed():

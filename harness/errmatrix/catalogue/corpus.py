@@ -1,9 +1,9 @@
 """The corpus: one TOML file for each case, with its description and its repros."""
 
-import ast
-import json
 import re
+import tomllib
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,11 @@ import msgspec
 
 from errmatrix.errors import UsageError
 from errmatrix.files import read_toml, write_atomically
-from errmatrix.model import CaseInfo, Repro, Script
+from errmatrix.model import CaseInfo, Repro
+from errmatrix.scripts import parse
 
 FORMAT = 1
+_NOT_LITERAL = re.compile(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class _File(msgspec.Struct):
     repro: list[Repro] = []
 
 
+@cache
 def builtin_folder() -> Path:
     """`errmatrix/_cases` in a wheel, and `cases` in a checkout."""
     package = Path(__file__).parents[1]
@@ -53,13 +56,14 @@ def read_entry(folder: Path, case_id: str) -> Entry | None:
     path = entry_path(folder, case_id)
     if not path.exists():
         return None
-    table = read_toml(path)
+    is_bundled = folder == bundled_corpus()
+    table = tomllib.loads(path.read_text(encoding="utf-8")) if is_bundled else read_toml(path)
     way_out = "Delete the file and run `errmatrix generate`."
     if isinstance(table.get("format"), int) and table["format"] > FORMAT:
         raise UsageError(f"{path} has format {table['format']}, newer than format {FORMAT}. Upgrade errmatrix.")
     try:
         file = msgspec.convert(table, _File)
-        if folder != bundled_corpus():
+        if not is_bundled:
             for repro in file.repro:
                 _check_scripts(repro)
     except (msgspec.ValidationError, SyntaxError, ValueError) as error:
@@ -70,34 +74,42 @@ def read_entry(folder: Path, case_id: str) -> Entry | None:
 
 
 def _check_scripts(repro: Repro) -> None:
-    ast.parse(repro.control)
+    parse(repro.control)
     for script in filter(None, (repro.script, repro.grading)):
-        if script.line not in [statement.lineno for statement in ast.parse(script.source).body]:
+        if script.line not in [statement.lineno for statement in parse(script.source).body]:
             raise ValueError(f"no statement of a script starts on its `line`, {script.line}")
 
 
 def write_entry(folder: Path, entry: Entry) -> None:
-    lines = ["# Written by `errmatrix generate`.", f"format = {FORMAT}", "", "[case]"]
-    lines += _pairs(msgspec.to_builtins(entry.info))
+    import tomlkit
+
+    document = tomlkit.document().add(tomlkit.comment("Written by `errmatrix generate`."))
+    document.update(format=FORMAT, case=_for_toml(msgspec.to_builtins(entry.info)))
+    tables = tomlkit.aot()
     for repro in entry.repros:
         fields = {"draws": repro.draws, "grading_draws": repro.grading_draws, "alone": repro.alone or None}
-        lines += ["", f"[[repro]]  # {repro.id}", *_pairs({**fields, "control": repro.control})]
-        lines += _script_table("script", repro.script) + _script_table("grading", repro.grading)
-    write_atomically(entry_path(folder, entry.info.id), "\n".join(lines) + "\n")
+        table = tomlkit.item(_for_toml({"released_id": repro.released_id, **fields, "control": repro.control})).comment(
+            repro.id
+        )
+        for name, script in (("script", repro.script), ("grading", repro.grading)):
+            if script:
+                table[name] = _for_toml(msgspec.to_builtins(script))
+        tables.append(table)
+    document["repro"] = tables
+    write_atomically(entry_path(folder, entry.info.id), document.as_string())
 
 
-def _script_table(name: str, script: Script | None) -> list[str]:
-    return [] if script is None else [f"[repro.{name}]", *_pairs(msgspec.to_builtins(script))]
+def _for_toml(fields: dict[str, Any]) -> dict[str, Any]:
+    """Scripts become literal strings, so that they read in the file as they run, and facts take one line."""
+    import tomlkit
 
-
-def _pairs(table: dict[str, Any]) -> list[str]:
-    return [f"{key} = {_toml_value(value)}" for key, value in table.items() if value is not None]
-
-
-def _toml_value(value: object) -> str:
-    """Scripts are literal strings, so that they read in the file as they run."""
-    if isinstance(value, dict):
-        return "{ " + ", ".join(_pairs(value)) + " }"
-    if isinstance(value, str) and "\n" in value and not re.search(r"'''|[\x00-\x08\x0b-\x1f\x7f]", value):
-        return f"'''\n{value}'''"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    table: dict[str, Any] = {}
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            table[key] = tomlkit.inline_table()
+            table[key].update(value)
+        elif isinstance(value, str) and "\n" in value and not _NOT_LITERAL.search(value):
+            table[key] = tomlkit.value(f"'''\n{value}'''")
+        elif value is not None:
+            table[key] = value
+    return table

@@ -9,8 +9,9 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from errmatrix.catalogue.case import Case, collecting
+from errmatrix.catalogue.case import Case
 from errmatrix.catalogue.corpus import builtin_folder
+from errmatrix.catalogue.declaring import collecting
 from errmatrix.errors import UsageError
 
 _package_numbers = itertools.count()

@@ -1,11 +1,14 @@
 """What a case function returns: one script with a mistake in it, and the facts of that mistake."""
 
 import ast
+import builtins
 import re
 import textwrap
 from dataclasses import KW_ONLY, dataclass
 
+from errmatrix.errors import did_you_mean
 from errmatrix.model import Spelling
+from errmatrix.scripts import parse
 
 # A script gets the import of each of these names that it uses, in this order.
 IMPORTS = {
@@ -82,32 +85,60 @@ class Misuse:
     dimension: Fact = None
     legitimate_if: str | None = None
 
-    def render(self) -> tuple[str, str, int]:
-        """The repro, its control, and the line on which the repro's wrong call starts."""
+    def render(self, package: str = "") -> tuple[str, str, int]:
+        """The repro, its control, and the line on which the repro's wrong call starts.
+
+        `package` is the one under test. It is imported too, if the script uses it.
+        """
         body, after = _tidy(self.script), _tidy(self.then)
         misuse, control = (_tidy(_CHOICE.sub(rf"\{side}", f"{body}\n{after}")) for side in (1, 2))
         if misuse == control:
             raise ValueError("the script and its control are equal; mark the mistake with wrong(mistake, fix)")
-        statements = ast.parse(misuse).body
-        call = statements[-1 - len(ast.parse(_CHOICE.sub(r"\1", after)).body)]
-        header = _imports_for(misuse)
-        return f"{header}{misuse}\n", f"{_imports_for(control)}{control}\n", header.count("\n") + call.lineno
+        call = parse(misuse).body[-1 - len(parse(_CHOICE.sub(r"\1", after)).body)]
+        header = _imports_for(misuse, package)
+        if self.legitimate_if:
+            _check_names(self.legitimate_if, header + misuse)
+        return f"{header}{misuse}\n", f"{_imports_for(control, package)}{control}\n", header.count("\n") + call.lineno
 
 
 def _tidy(source: str) -> str:
     return "\n".join(line.rstrip() for line in textwrap.dedent(source).splitlines() if line.strip())
 
 
-def _imports_for(source: str) -> str:
+def _names(source: str) -> tuple[set[str], set[str]]:
+    """The names that a text reads, and those that it binds."""
     used: set[str] = set()
     bound: set[str] = set()
-    for node in ast.walk(ast.parse(source)):
+    for node in ast.walk(parse(source)):
         if isinstance(node, ast.Name):
             (used if isinstance(node.ctx, ast.Load) else bound).add(node.id)
         elif isinstance(node, ast.alias):
             bound.add(node.asname or node.name.partition(".")[0])
-    lines = [line for name, line in IMPORTS.items() if name in used - bound]
+        elif isinstance(node, ast.FunctionDef | ast.ClassDef):
+            bound.add(node.name)
+        elif isinstance(node, ast.arg):
+            bound.add(node.arg)
+    return used, bound
+
+
+def _imports_for(source: str, package: str) -> str:
+    used, bound = _names(source)
+    imports = dict(IMPORTS)
+    if not hasattr(builtins, package) and "*" not in bound:
+        imports.setdefault(package, f"import {package}")
+    lines = [line for name, line in imports.items() if name in used - bound]
     return "".join(f"{line}\n" for line in lines) + ("\n" if lines else "")
+
+
+def _check_names(check: str, source: str) -> None:
+    """A misspelt name would otherwise show only on the day that a release accepts the input."""
+    compile(check.strip(), "legitimate_if", "eval")
+    used, own = _names(check.strip())
+    known = {"result", *own, *_names(source)[1]}
+    unknown = sorted(used - known - set(dir(builtins)))
+    if unknown and "*" not in known:
+        hint = did_you_mean(unknown[0], known)
+        raise NameError(f"legitimate_if uses {unknown[0]!r}, which the script does not define.{hint}".rstrip("."))
 
 
 def spellings(fact: Fact) -> tuple[Spelling, ...]:

@@ -1,4 +1,4 @@
-"""What -k, --cases and --corpus select."""
+"""What -k, --cases, --corpus and --no-builtin select."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +12,18 @@ from errmatrix.errors import UsageError, did_you_mean
 if TYPE_CHECKING:
     from errmatrix.catalogue.case import Case
 
+# The errors that the project began with.
+FOUNDING_CASES = (
+    "index/embedding/past-end",
+    "index/embedding-layer/past-end",
+    "stride/view/after-slice",
+    "stride/view/equal-shapes-one-parent",
+    "pil/fromarray/empty-crop",
+    "pil/dataloader/empty-crop",
+    "pil/dataloader-workers/empty-crop",
+)
+NO_CASES = "--no-builtin leaves no case. Name your own with --cases or --corpus."
+
 
 @dataclass(frozen=True)
 class CaseSelection:
@@ -20,6 +32,7 @@ class CaseSelection:
     keywords: Sequence[str] = ()
     folders: Sequence[Path] = ()
     corpus: Path | None = None
+    builtin: bool = True
 
     @cached_property
     def user_cases(self) -> dict[str, "Case"]:
@@ -39,20 +52,34 @@ class CaseSelection:
         """The selected case functions, for generating."""
         from errmatrix.catalogue.loader import builtin_cases
 
-        everything = {**builtin_cases(), **self.user_cases}
+        if not (self.builtin or self.user_cases):
+            raise UsageError(NO_CASES)
+        everything = {**(builtin_cases() if self.builtin else {}), **self.user_cases}
         return [everything[case_id] for case_id in matching(everything, self.keywords)]
 
     def entries(self) -> list[Entry]:
         """The selected cases, each with the repros that the corpus has for it, which may be none."""
         return [self.entry(case_id) for case_id in self.ids()]
 
+    def own_entries(self) -> list[Entry]:
+        """The cases that are not built in, whatever -k selects."""
+        return [self.entry(case_id) for case_id in sorted(self.all_ids() - set(case_ids(bundled_corpus())))]
+
     def ids(self) -> list[str]:
+        return matching(self.all_ids(), self.keywords)
+
+    def all_ids(self) -> set[str]:
+        """Before -k narrows them. A corpus replaces the built-in cases, unless it is still empty."""
         if self.corpus and not self.corpus.is_dir():
             raise UsageError(
                 f"--corpus {self.corpus} is not a folder. Make it with `errmatrix generate --corpus {self.corpus}`."
             )
-        known = {*case_ids(bundled_corpus()), *(case_ids(self.corpus) if self.corpus else ()), *self.user_cases}
-        return matching(known, self.keywords)
+        builtin = set(case_ids(bundled_corpus()))
+        stored = set(case_ids(self.corpus)) if self.corpus else builtin
+        known = ({*stored, *self.user_cases} or builtin) - (set() if self.builtin else builtin)
+        if not known:
+            raise UsageError(NO_CASES)
+        return known
 
     def entry(self, case_id: str) -> Entry:
         stored = read_entry(self.corpus or bundled_corpus(), case_id)
@@ -70,12 +97,16 @@ def contains(case_id: str, part: str) -> bool:
     return part.strip().lower().replace("_", "-") in case_id.replace("_", "-")
 
 
+def is_selected(case_id: str, keywords: Sequence[str]) -> bool:
+    return not keywords or any(contains(case_id, keyword) for keyword in keywords)
+
+
 def matching(ids: Iterable[str], keywords: Sequence[str]) -> list[str]:
     known = sorted(ids)
     for keyword in keywords:
         if not any(contains(case_id, keyword) for case_id in known):
             raise UsageError(f"-k {keyword!r} selects no case.{suggest(keyword, known)} `errmatrix list` shows all.")
-    return [case_id for case_id in known if not keywords or any(contains(case_id, each) for each in keywords)]
+    return [case_id for case_id in known if is_selected(case_id, keywords)]
 
 
 def suggest(typed: str, ids: Iterable[str]) -> str:

@@ -1,11 +1,9 @@
 """`check`."""
 
-import os
 import shlex
 import sys
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -14,15 +12,35 @@ from errmatrix.config import load_config
 from errmatrix.errors import UsageError
 from errmatrix.text import counted
 
-if TYPE_CHECKING:
-    from errmatrix.comparison.gate import CheckReport
-
 DEFAULT_REASON = "Accepted with errmatrix check --acknowledge."
 
 
+@options.with_environments
 def check(
-    old: Annotated[Path, Argument(metavar="OLD", help="The baseline: a results file, or a folder of them.")],
-    new: Annotated[Path, Argument(metavar="NEW", help="The results to judge.")],
+    environments: options.Environments,
+    old: Annotated[
+        str | None,
+        Argument(
+            metavar="BASELINE",
+            help="A results file, a folder of them, or published:torch-2.9. Default: the configured one.",
+        ),
+    ] = None,
+    new: Annotated[
+        str | None, Argument(metavar="NEW", help="Results to judge, in place of replaying the baseline now.")
+    ] = None,
+    update: Annotated[
+        bool, Option("--update", help="Write the first baseline, or make this build the new one.")
+    ] = False,
+    prune: Annotated[
+        bool, Option("--prune", help="With --update: drop the rows of cases that no longer exist.")
+    ] = False,
+    keywords: Annotated[
+        list[str] | None,
+        Option("-k", metavar="TEXT", help="Only cases with this in their id. With --acknowledge: accept only those."),
+    ] = None,
+    without: Annotated[
+        list[str] | None, Option("--without", metavar="PACKAGES", help="Skip the repros that import these packages.")
+    ] = None,
     known: Annotated[
         Path | None, Option(metavar="FILE", help="Known changes. Default: ./errmatrix-known.toml, if it exists.")
     ] = None,
@@ -40,92 +58,103 @@ def check(
     ] = False,
     reason: Annotated[str | None, Option(metavar="TEXT", help="With --acknowledge: why they are acceptable.")] = None,
     link: Annotated[str | None, Option(metavar="URL", help="With --acknowledge: the issue that tracks them.")] = None,
-    keywords: Annotated[
-        list[str] | None, Option("-k", metavar="TEXT", help="With --acknowledge: only cases with this in their id.")
-    ] = None,
+    cases: options.Cases = None,
+    corpus: options.Corpus = None,
+    builtin: options.Builtin = None,
+    name: options.Name = None,
+    out: Annotated[Path | None, Option("--out", metavar="DIR", help="Keep the new results in DIR/results.")] = None,
+    isolate: options.Isolate = False,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Show the changes that pass in full too.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Compare two recordings, and exit 1 if an error got worse."""
-    from errmatrix.comparison import gate, outputs
-    from errmatrix.comparison.changes import parse_fail_on
-    from errmatrix.comparison.known import DEFAULT_PATH
-    from errmatrix.files import write_atomically
+    """Hold a build to a baseline, and exit 1 if an error got worse.
+
+    With no NEW, the baseline's own scripts run now. They run with your rights: this is no sandbox.
+    """
+    from errmatrix.cli import check_output
+    from errmatrix.comparison.kinds import parse_fail_on
+    from errmatrix.gate.checking import Terms, compare_build, compare_files
+    from errmatrix.gate.known_file import DEFAULT_PATH
 
     config = load_config()
-    if (reason or link or keywords) and not acknowledge:
-        raise UsageError("--reason, --link and -k go with --acknowledge. Add it, or leave them out.")
-    kinds = parse_fail_on(fail_on or config.fail_on)
+    baseline = old or config.baseline
+    chooses_build = environments != options.Environments() or bool(name or out or isolate)
+    for is_wrong, complaint in [
+        (
+            not baseline,
+            "There is no baseline. Name one, or set `baseline` in [tool.errmatrix]; --update writes the first.",
+        ),
+        (
+            new and (update or chooses_build),
+            "NEW is a recording already. To replay the baseline in a build, leave NEW out.",
+        ),
+        ((reason or link) and not acknowledge, "--reason and --link go with --acknowledge. Add it, or leave them out."),
+        (prune and not update, "--prune goes with --update. Add it, or leave it out."),
+        (
+            update and (acknowledge or junit),
+            "--update accepts every change, and takes neither --acknowledge nor --junit.",
+        ),
+        (
+            known and not (known.exists() or acknowledge or update),
+            f"--known {known} does not exist. Check the path; --acknowledge creates the file.",
+        ),
+    ]:
+        if is_wrong:
+            raise UsageError(complaint)
+    assert baseline is not None
     path = known or config.known or DEFAULT_PATH
-    if known and not known.exists() and not acknowledge:
-        raise UsageError(f"--known {known} does not exist. Check the path; --acknowledge creates the file.")
-    report = gate.check(old, new, known=path if path.exists() else None, fail_on=kinds)
-    if acknowledge:
-        added = gate.acknowledge(report, path, (reason or "").strip() or DEFAULT_REASON, link, keywords or ())
-        output.write(f"Added {counted(added, 'entry', 'entries')} to {path}.", stream=sys.stderr)
-        report = gate.check(old, new, known=path if path.exists() else None, fail_on=kinds)
-
-    flags = [f"--fail-on={each}" for each in fail_on or ()]
-    command = shlex.join(
-        [
-            "errmatrix",
-            "check",
-            str(old),
-            str(new),
-            "--known",
-            str(path),
-            *flags,
-            "--acknowledge",
-            "--reason",
-            "why this is acceptable",
-        ]
+    terms = Terms(
+        known=path if path.exists() else None,
+        fail_on=parse_fail_on(fail_on or config.fail_on),
+        keywords=() if acknowledge else keywords or (),
+        without=without or config.without,
     )
-    if junit:
-        write_atomically(junit, outputs.as_junit(report))
-    if as_json:
-        output.write_json({**outputs.as_json(report), "acknowledge": command if report.failures else None})
-    else:
-        _print(report, command, verbose)
-    if os.environ.get("GITHUB_ACTIONS") == "true":
-        # The runner reads commands from both streams.
-        output.write_raw(
-            "".join(f"{line}\n" for line in outputs.as_annotations(report)), sys.stderr if as_json else sys.stdout
+    selection, progress = environments.selection(config, isolate=isolate), output.TerminalProgress()
+    if update:
+        from errmatrix.gate.updating import update_baseline
+
+        chosen = options.selection_from(config, keywords, cases, corpus, builtin)
+        updated = update_baseline(
+            baseline, selection, chosen, terms, name=name, out=out or config.out, prune=prune, progress=progress
         )
-    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-        _append_summary(Path(summary), report, command)
-    for fault in report.faults:
-        output.complain(fault)
+        if updated.baselines:
+            check_output.write_update(updated, path, as_json=as_json)
+        output.finish(updated.failures)
+        return
+
+    if new:
+        comparison = compare_files(baseline, new, terms)
+    else:
+        stored = corpus or config.corpus
+        comparison = compare_build(baseline, selection, terms, name=name, corpus=stored, out=out, progress=progress)
+    if acknowledge:
+        added = comparison.acknowledge(path, (reason or "").strip() or DEFAULT_REASON, link, keywords or ())
+        output.write(f"Added {counted(added, 'entry', 'entries')} to {path}.", stream=sys.stderr)
+    report = comparison.report()
+    failing = dict.fromkeys(each.new.case for each in report.failures)
+    flags = {
+        "--name": [name] if name else [],
+        "--fail-on": fail_on,
+        "--without": without,
+        "-k": keywords and list(failing),
+    }
+    command = _acknowledging([baseline, *filter(None, [new])], environments, flags, path)
+    check_output.write_report(report, command, junit=junit, as_json=as_json, verbose=verbose)
     sys.exit(report.exit_code)
 
 
-def _print(report: "CheckReport", command: str, verbose: bool) -> None:
-    from errmatrix.comparison import wording
-
-    for difference in report.differences:
-        if difference.fails or verbose:
-            output.write(wording.as_text(difference) + "\n", "red" if difference.fails else "bold")
-    passing = [each for each in report.differences if not each.fails]
-    if passing and not verbose:
-        kinds = Counter(f"known {each.change.kind}" if each.known else each.change.kind for each in passing)
-        output.write(
-            f"Changes that pass (-v shows each): {', '.join(f'{count} {kind}' for kind, count in kinds.items())}."
-        )
-        for notice in wording.except_notices(passing):
-            output.write(f"  {notice}")
-    for entry in report.stale:
-        output.write(wording.stale_notice(entry), "yellow")
-    for name in report.unpaired:
-        output.write(f"{name} has no baseline, and was not compared.", "yellow")
-    if report.failures:
-        output.write(f"To accept these changes (add -k CASE for one of them):\n  {command}")
-    output.write(wording.verdict(report), "red" if report.exit_code else "green")
-
-
-def _append_summary(path: Path, report: "CheckReport", command: str) -> None:
-    from errmatrix.comparison import outputs
-
-    try:
-        with path.open("ab") as file:
-            file.write(outputs.as_step_summary(report, command, outputs.SUMMARY_BYTES - file.tell()).encode())
-    except OSError as error:
-        output.write(f"warning: cannot write the step summary {path}: {error.strerror}.", stream=sys.stderr)
+def _acknowledging(
+    sides: list[str], environments: options.Environments, flags: dict[str, list[str] | None], known: Path
+) -> str:
+    """The same check, with the flags that accept its failures."""
+    selectors = {
+        f"--{name}": getattr(environments, name) for name in ("torch", "pillow", "python", "package", "device")
+    }
+    selectors["--torch-backend"] = [environments.backend] if environments.backend else []
+    words = ["errmatrix", "check", *sides]
+    for flag, values in {**selectors, **flags}.items():
+        for value in values or ():
+            words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    if environments.blocking:
+        words.append("--launch-blocking")
+    return shlex.join([*words, "--known", str(known), "--acknowledge", "--reason", "why this is acceptable"])

@@ -35,7 +35,8 @@ def list_environments(
     as_json: options.Json = False,
 ) -> None:
     """List the cached environments, or the releases of a selection."""
-    from errmatrix.environments.releases import LIBRARIES, listed_releases
+    from errmatrix.environments.releases import listed_releases
+    from errmatrix.subjects import LIBRARIES
 
     releases = (
         [each for library in LIBRARIES for each in listed_releases(library)] if everything else _selected(torch, pillow)
@@ -78,7 +79,7 @@ def _list_releases(releases: list["Release"], as_json: bool) -> None:
             str(each),
             each.date or "-",
             each.pythons[0],
-            *(each.pins.get(name, "-") for name in packages),
+            *(each.pins_here.get(name, "-") for name in packages),
             "yes" if is_cached(each, build) else "no",
         ]
         for each in releases

@@ -9,12 +9,13 @@ def list_cases(
     keywords: options.Keywords = None,
     cases: options.Cases = None,
     corpus: options.Corpus = None,
+    builtin: options.Builtin = None,
     as_json: options.Json = False,
 ) -> None:
     """List the cases, and how many repros each has."""
     from msgspec.structs import asdict
 
-    entries = options.selection_from(load_config(), keywords, cases, corpus).entries()
+    entries = options.selection_from(load_config(), keywords, cases, corpus, builtin).entries()
     if as_json:
         described = []
         for entry in entries:

@@ -8,15 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from errmatrix.cli import options, output
-from errmatrix.cli.report import write_and_summarise
+from errmatrix.cli.report import summarise
 from errmatrix.config import load_config
-from errmatrix.errors import UsageError
 from errmatrix.text import counted
 
 if TYPE_CHECKING:
-    from errmatrix.catalogue.corpus import Entry
     from errmatrix.model import Results
-    from errmatrix.progress import Progress
 
 DEFAULT_CORPUS = Path("errmatrix-corpus")
 
@@ -26,30 +23,25 @@ def run(
     environments: options.Environments,
     keywords: options.Keywords = None,
     cases: options.Cases = None,
+    builtin: options.Builtin = None,
     corpus: options.Corpus = None,
     out: options.Out = None,
     isolate: options.Isolate = False,
     as_json: options.Json = False,
 ) -> None:
     """Generate what has no repro yet, record, and write the matrix."""
-    from errmatrix.recording.recorder import RecordOptions, record
-    from errmatrix.report.matrix import build_matrix
-    from errmatrix.results import load_results
+    from errmatrix.pipeline import run_all
 
     config = load_config()
-    out = out or config.out or options.DEFAULT_OUT
-    fleet = environments.fleet(config, isolate=isolate)
-    selection = options.selection_from(config, keywords, cases, corpus)
-    entries = selection.entries()
-    if not all(entry.repros for entry in entries):
-        from errmatrix.generation.missing import fill_gaps
-
-        entries = fill_gaps(entries, selection, fleet, out / "corpus")
-    if record(entries, fleet, RecordOptions(out, subset=bool(keywords))):
-        write_and_summarise(
-            build_matrix(load_results([out / "results"])), out, as_json, {"errors": list(map(str, fleet.failures))}
-        )
-    output.finish(fleet.failures)
+    done = run_all(
+        options.selection_from(config, keywords, cases, corpus, builtin),
+        environments.selection(config, isolate=isolate),
+        out or config.out or options.DEFAULT_OUT,
+        output.TerminalProgress(),
+    )
+    if done.matrix:
+        summarise(done.matrix, done.report, as_json, {"errors": list(map(str, done.failures))})
+    output.finish(done.failures)
 
 
 @options.with_environments
@@ -57,6 +49,7 @@ def generate(
     environments: options.Environments,
     keywords: options.Keywords = None,
     cases: options.Cases = None,
+    builtin: options.Builtin = None,
     corpus: Annotated[Path | None, Option(metavar="DIR", help=f"Where to write. Default: ./{DEFAULT_CORPUS}.")] = None,
     seed: Annotated[int, Option(metavar="N", help="One seed gives one corpus.")] = 0,
     examples: Annotated[
@@ -71,32 +64,18 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Find a minimal repro for each behaviour of each case."""
-    from errmatrix.generation import generator
+    from errmatrix.generation.generator import GenerationOptions
+    from errmatrix.pipeline import generate_corpus
 
     config = load_config()
     folder = corpus or config.corpus or DEFAULT_CORPUS
-    fleet = environments.fleet(config, isolate=isolate)
-    selected = options.selection_from(config, keywords, cases, None).cases()
-    generator.check_destination(folder)
-    with fleet.all_at_once() as workers:
-        # With an environment missing, the same seed would give another corpus.
-        output.finish(fleet.failures)
-        report = generator.generate(
-            selected, workers, folder, generator.GenerationOptions(seed, examples, prune, budget), fleet.progress
-        )
-    if len(report.skipped) == len(selected):
-        raise UsageError(
-            "None of the selected cases can run in these environments. Add --torch, --pillow or --device, or change -k."
-        )
-    if report.skipped:
-        fleet.progress.warn(
-            f"Skipped {counted(len(report.skipped), 'case')} whose library or device is in none of the environments."
-        )
-    if report.postponed:
-        fleet.progress.warn(
-            f"The budget ran out before {counted(len(report.postponed), 'case')}, from {report.postponed[0]} on. "
-            "Raise --budget, or use -k."
-        )
+    report = generate_corpus(
+        options.selection_from(config, keywords, cases, None, builtin),
+        environments.selection(config, isolate=isolate),
+        folder,
+        GenerationOptions(seed, examples, prune, budget),
+        output.TerminalProgress(),
+    )
     if as_json:
         output.write_json(asdict(report))
     else:
@@ -113,10 +92,9 @@ def record(
     environments: options.Environments,
     keywords: options.Keywords = None,
     cases: options.Cases = None,
+    builtin: options.Builtin = None,
     corpus: options.Corpus = None,
-    name: Annotated[
-        str | None, Option("--name", metavar="NAME", help="A name for the one environment and its file.")
-    ] = None,
+    name: options.Name = None,
     out: options.Out = None,
     resume: Annotated[
         bool, Option("--resume", help="Keep what is recorded already, and save as the rest goes.")
@@ -128,34 +106,34 @@ def record(
     as_json: options.Json = False,
 ) -> None:
     """Replay the corpus into one results file per environment."""
-    from errmatrix.recording import recorder
+    from errmatrix.pipeline import record_corpus
+    from errmatrix.recording.recorder import RecordOptions
 
     config = load_config()
-    fleet = environments.fleet(config, isolate=isolate)
-    selection = options.selection_from(config, keywords, cases, corpus)
-    entries = selection.entries()
-    _check_repros(entries, set(selection.user_cases), fleet.progress)
-    wanted = recorder.RecordOptions(out or config.out or options.DEFAULT_OUT, name, bool(keywords), resume, confirm)
-    recorded = recorder.record(entries, fleet, wanted)
+    recording = record_corpus(
+        options.selection_from(config, keywords, cases, corpus, builtin),
+        environments.selection(config, isolate=isolate),
+        RecordOptions(out or config.out or options.DEFAULT_OUT, name, resume=resume, confirm=confirm),
+        output.TerminalProgress(),
+    )
     if as_json:
-        files = [
-            {"path": str(path), "environment": results.environment.name, "counts": _counts(results)}
-            for path, results in recorded.items()
-        ]
-        output.write_json({"results": files, "errors": list(map(str, fleet.failures))})
+        output.write_json({"results": files_json(recording.files), "errors": list(map(str, recording.failures))})
     else:
-        for path, results in recorded.items():
-            output.write(f"{path}: {', '.join(f'{count} {kind}' for kind, count in _counts(results).items())}")
-    output.finish(fleet.failures)
+        write_files(recording.files)
+    output.finish(recording.failures)
+
+
+def files_json(files: dict[Path, "Results"]) -> list[dict[str, object]]:
+    return [
+        {"path": str(path), "environment": results.environment.name, "counts": _counts(results)}
+        for path, results in files.items()
+    ]
+
+
+def write_files(files: dict[Path, "Results"]) -> None:
+    for path, results in files.items():
+        output.write(f"{path}: {', '.join(f'{count} {kind}' for kind, count in _counts(results).items())}")
 
 
 def _counts(results: "Results") -> dict[str, int]:
     return dict(Counter(row.outcome.category for row in results.results).most_common())
-
-
-def _check_repros(entries: list["Entry"], user_ids: set[str], progress: "Progress") -> None:
-    way_out = f"Use `errmatrix run`, or `errmatrix generate` and then --corpus {DEFAULT_CORPUS}."
-    if not any(entry.repros for entry in entries):
-        raise UsageError(f"The corpus has no repro for the selected cases. {way_out}")
-    if bare := [entry.info.id for entry in entries if not entry.repros and entry.info.id in user_ids]:
-        progress.warn(f"The corpus has no repro for {', '.join(bare)}. {way_out}")

@@ -1,6 +1,6 @@
 """The options that several commands share, and the objects that they stand for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import wraps
 from inspect import Parameter, Signature, signature
@@ -9,14 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from errmatrix.cli.output import TerminalProgress
 from errmatrix.config import Config
-from errmatrix.errors import UsageError
 
 if TYPE_CHECKING:
     from errmatrix.catalogue.selection import CaseSelection
-    from errmatrix.environments.fleet import Fleet
-    from errmatrix.environments.targets import Target
+    from errmatrix.execution.selection import EnvironmentSelection
 
 DEFAULT_OUT = Path("errmatrix-out")
 
@@ -34,6 +31,14 @@ Pillow = Annotated[
 Python = Annotated[
     list[str] | None,
     Option("--python", metavar="PATH", help="An existing interpreter. Repeatable. Default: the current one."),
+]
+Package = Annotated[
+    list[str] | None,
+    Option(
+        "--package",
+        metavar="NAME==VERSIONS",
+        help="Versions of a package to lay over each environment, as kornia==0.7.0,0.9.2; or a project or a wheel.",
+    ),
 ]
 Device = Annotated[
     list[str] | None,
@@ -72,6 +77,10 @@ Cases = Annotated[
     list[Path] | None, Option("--cases", metavar="DIR", help="Case files to add to the built-in ones. Repeatable.")
 ]
 Corpus = Annotated[Path | None, Option("--corpus", metavar="DIR", help="A corpus in place of the bundled one.")]
+Builtin = Annotated[
+    bool | None, Option("--builtin/--no-builtin", show_default=False, help="--no-builtin leaves only your own cases.")
+]
+Name = Annotated[str | None, Option("--name", metavar="NAME", help="A name for the one environment and its file.")]
 
 Out = Annotated[Path | None, Option("--out", metavar="DIR", help=f"Where to write. Default: ./{DEFAULT_OUT}.")]
 Recorded = Annotated[
@@ -88,6 +97,7 @@ class Environments:
     torch: Torch = None
     pillow: Pillow = None
     python: Python = None
+    package: Package = None
     device: Device = None
     blocking: Blocking = False
     backend: Backend = None
@@ -95,25 +105,28 @@ class Environments:
     jobs: Jobs = None
     timeout: Timeout = None
 
-    def fleet(self, config: Config, *, isolate: bool = False) -> "Fleet":
-        """Any selector on the command line replaces all of those in the configuration."""
-        from errmatrix.environments.targets import select_targets
+    @property
+    def selects_any(self) -> bool:
+        return bool(self.torch or self.pillow or self.python)
 
-        chosen = self if self.torch or self.pillow or self.python else config
-        targets = select_targets(chosen.torch or (), chosen.pillow or (), chosen.python or ())
-        return self.fleet_of(targets, config, isolate=isolate)
+    def selection(self, config: Config, *, isolate: bool = False) -> "EnvironmentSelection":
+        """Any of --torch, --pillow and --python replaces all three of the configuration."""
+        from errmatrix.execution.selection import EnvironmentSelection
 
-    def fleet_of(self, targets: Sequence["Target"], config: Config, *, isolate: bool = False) -> "Fleet":
-        from errmatrix.environments.builder import BuildOptions
-        from errmatrix.environments.fleet import Fleet
-        from errmatrix.execution.settings import WorkerSettings, parse_devices
-
-        devices = parse_devices(self.device or list(config.device))
-        if self.blocking and devices == ["cpu"]:
-            raise UsageError("--launch-blocking concerns a GPU. Add --device cuda, or leave it out.")
-        settings = WorkerSettings(isolate=isolate, launch_blocking=self.blocking, timeout=self.timeout)
-        build = BuildOptions(self.backend or config.torch_backend, self.discard)
-        return Fleet(targets, devices, settings, build, self.jobs, TerminalProgress())
+        chosen = self if self.selects_any else config
+        return EnvironmentSelection(
+            torch=chosen.torch or (),
+            pillow=chosen.pillow or (),
+            python=chosen.python or (),
+            package=self.package or config.package,
+            device=self.device or config.device,
+            launch_blocking=self.blocking,
+            torch_backend=self.backend or config.torch_backend,
+            discard=self.discard,
+            jobs=self.jobs,
+            timeout=self.timeout,
+            isolate=isolate,
+        )
 
 
 def with_environments(command: Callable[..., None]) -> Callable[..., None]:
@@ -132,8 +145,13 @@ def with_environments(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def selection_from(
-    config: Config, keywords: list[str] | None, cases: list[Path] | None, corpus: Path | None
+    config: Config,
+    keywords: list[str] | None,
+    cases: list[Path] | None,
+    corpus: Path | None,
+    builtin: bool | None = None,
 ) -> "CaseSelection":
     from errmatrix.catalogue.selection import CaseSelection
 
-    return CaseSelection(keywords or (), cases or config.cases, corpus or config.corpus)
+    has_builtin = config.builtin if builtin is None else builtin
+    return CaseSelection(keywords or (), cases or config.cases, corpus or config.corpus, has_builtin)

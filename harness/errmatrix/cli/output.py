@@ -1,5 +1,6 @@
 """Standard output for results, and standard error for progress and complaints."""
 
+import errno
 import json
 import os
 import re
@@ -23,6 +24,18 @@ PLAIN_SECONDS = 15
 PLAIN_WIDTH = 1000
 COLOURS = {"bold": "1", "red": "1;31", "green": "1;32", "yellow": "1;33"}
 _printed = threading.Event()
+# Why standard output could not be written. The command still writes its files, and then exits 3.
+lost_output: list[str] = []
+
+
+def reopen_closed_streams() -> None:
+    """Whoever closed a stream wants nothing from it. Left closed, its descriptor would go to the next file opened."""
+    for descriptor, name in enumerate(("stdin", "stdout", "stderr")):
+        if getattr(sys, name) is None:
+            null = os.open(os.devnull, os.O_RDWR)
+            if null != descriptor:
+                os.dup2(null, descriptor)
+            setattr(sys, name, os.fdopen(descriptor, "w" if descriptor else "r"))
 
 
 def write_raw(text: str, stream: TextIO | None = None) -> None:
@@ -34,7 +47,11 @@ def write_raw(text: str, stream: TextIO | None = None) -> None:
     try:
         stream.write(text.encode(encoding, "backslashreplace").decode(encoding))
         stream.flush()
-    except BrokenPipeError:
+    except OSError as error:
+        if stream is sys.stdout and error.errno not in (errno.EPIPE, errno.EBADF):
+            lost_output.append(
+                f"Cannot write standard output: {error.strerror}. Free some space, or send it elsewhere."
+            )
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

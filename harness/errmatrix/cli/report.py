@@ -9,11 +9,13 @@ from errmatrix.cli import options, output
 from errmatrix.config import load_config
 
 if TYPE_CHECKING:
-    from errmatrix.report.matrix import Matrix
+    from errmatrix.matrix.matrix import Matrix
 
 
 def report(
-    results: Annotated[list[Path], Argument(metavar="RESULTS", help="Results files, or folders to search for them.")],
+    results: Annotated[
+        list[Path], Argument(metavar="RESULTS", help="Results files, folders of them, or published:torch-2.9.")
+    ],
     out: options.Out = None,
     findings: Annotated[bool, Option("--findings", help="Also write findings.md.")] = False,
     causes: Annotated[
@@ -23,25 +25,23 @@ def report(
 ) -> None:
     """Write index.html, matrix.md and matrix.json from results files."""
     from errmatrix.files import write_atomically
+    from errmatrix.matrix.matrix import load_matrix
     from errmatrix.report.findings import read_root_causes, render_findings
-    from errmatrix.report.matrix import build_matrix
-    from errmatrix.results import load_results
+    from errmatrix.report.writer import write_report
 
     out = out or load_config().out or options.DEFAULT_OUT
-    matrix = build_matrix(load_results(results))
+    matrix = load_matrix(results)
     extra = {}
     if findings or causes:
         write_atomically(out / "findings.md", render_findings(matrix, read_root_causes(causes) if causes else ()))
         extra["findings"] = str(out / "findings.md")
-    write_and_summarise(matrix, out, as_json, extra)
+    summarise(matrix, write_report(matrix, out), as_json, extra)
 
 
-def write_and_summarise(matrix: "Matrix", out: Path, as_json: bool, extra: dict[str, Any]) -> None:
+def summarise(matrix: "Matrix", paths: dict[str, Path], as_json: bool, extra: dict[str, Any]) -> None:
     """The last line printed is the path of the page."""
     from errmatrix.report import summary
-    from errmatrix.report.writer import write_report
 
-    paths = write_report(matrix, out)
     if as_json:
         files = {name: str(path) for name, path in paths.items()}
         output.write_json({**files, "environments": summary.as_json(matrix), **extra})

@@ -1,1 +1,1 @@
-"""Naming what changed between two recordings, and deciding whether it fails a build."""
+"""Naming what changed between two rows, and whose change it is."""

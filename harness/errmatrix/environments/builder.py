@@ -16,14 +16,15 @@ from packaging.version import Version
 
 from errmatrix.environments import cache
 from errmatrix.environments.installer import Installer, NotOnIndex
-from errmatrix.environments.releases import COMPANIONS, Release, unknown_release
+from errmatrix.environments.releases import Release, unknown_release
 from errmatrix.errors import EnvironmentFailure
 from errmatrix.files import make_folder, write_atomically, write_failure
 from errmatrix.processes import run_tool
 from errmatrix.progress import SILENT, Progress
+from errmatrix.subjects import BUNDLED
 
-MODULES = {"torch": "torch", "torchvision": "torchvision", "pillow": "PIL.Image", "numpy": "numpy"}
-BINARY_ONLY = ("--only-binary", ",".join(MODULES))
+# One flag each: uv reads a comma list only from 0.9.19.
+BINARY_ONLY = [f"--only-binary={name}" for name in BUNDLED]
 # One build at a time: uv already fills the network and the cores, and the disk check stays true.
 _building = threading.Lock()
 
@@ -37,10 +38,15 @@ class BuildOptions:
     def backend(self) -> str | None:
         return self.torch_backend or os.environ.get("UV_TORCH_BACKEND") or None
 
+    def downloads(self, workdir: Path) -> Path:
+        """Where uv keeps what it fetches."""
+        shared = Path(os.environ.get("UV_CACHE_DIR") or cache.downloads_folder()).absolute()
+        return workdir / "downloads" if self.discard else shared
+
 
 def gigabytes_needed(release: Release, backend: str | None) -> float:
     """An upper estimate. The default Linux wheels of torch bring the CUDA libraries."""
-    if release.library == "pillow":
+    if not BUNDLED[release.library].has_gpu:
         return 0.1
     if backend == "cpu" or sys.platform != "linux":
         return 1.5
@@ -99,7 +105,9 @@ def resolve_unlisted(release: Release, options: BuildOptions, progress: Progress
             if release.version == "latest":
                 raise
             raise unknown_release(release.library, release.version) from None
-        pins = compile_pins(f"{release.library}=={version}", *(f"{n}>=0.5" for n in COMPANIONS[release.library]))
+        pins = compile_pins(
+            f"{release.library}=={version}", *(f"{n}>=0.5" for n in BUNDLED[release.library].companions)
+        )
         found = run_tool(
             [python, "-c", "import sys; print('%d.%d' % sys.version_info[:2])"], workdir, installer.variables
         )
@@ -107,7 +115,7 @@ def resolve_unlisted(release: Release, options: BuildOptions, progress: Progress
 
 
 def _install_flags(release: Release, options: BuildOptions) -> list[str]:
-    backend = options.backend if release.library == "torch" else None
+    backend = options.backend if BUNDLED[release.library].has_gpu else None
     return [*BINARY_ONLY, *(["--torch-backend", backend] if backend else [])]
 
 
@@ -115,15 +123,14 @@ def _build(release: Release, folder: Path, options: BuildOptions, progress: Prog
     cache.remove(folder)
     make_folder(folder)
     _check_disk(release, folder, options, progress)
-    shared_downloads = Path(os.environ.get("UV_CACHE_DIR") or cache.downloads_folder()).absolute()
     workdir = folder / "build"
     try:
         workdir.mkdir()
-        installer = Installer(workdir, workdir / "downloads" if options.discard else shared_downloads)
-        (workdir / "pins.txt").write_text("".join(f"{name}=={pin}\n" for name, pin in release.pins.items()))
+        installer = Installer(workdir, options.downloads(workdir))
+        (workdir / "pins.txt").write_text("".join(f"{name}=={pin}\n" for name, pin in release.pins_here.items()))
     except OSError as error:
         raise write_failure(folder, error) from error
-    packages = [release.library, *COMPANIONS[release.library]]
+    packages = [release.library, *BUNDLED[release.library].companions]
     with progress.task(f"Building {release}"):
         python = installer.find_python(release, progress)
         installer.run(release, "venv", "--python", python, "--relocatable", "--allow-existing", str(folder))
@@ -145,12 +152,12 @@ def _check_disk(release: Release, folder: Path, options: BuildOptions, progress:
             f"{free:.1f} GB free. Run `errmatrix envs prune`, use --discard or --torch-backend cpu, "
             "or set ERRMATRIX_CACHE_DIR to a larger disk."
         )
-    time = "one to three minutes" if release.library == "torch" else "a few seconds"
+    time = "one to three minutes" if BUNDLED[release.library].has_gpu else "a few seconds"
     progress.say(f"{release} is not cached: building it takes up to {needed:g} GB ({free:.0f} GB free) and {time}")
 
 
 def _verify(release: Release, folder: Path, packages: list[str], installer: Installer) -> None:
-    modules = {package: MODULES[package] for package in packages}
+    modules = {package: BUNDLED[package].entry for package in packages}
     code = f"import json; print(json.dumps({{p: __import__(m).__version__ for p, m in {modules}.items()}}))"
     command = [str(cache.interpreter_in(folder)), "-c", code]
     status, output, errors = run_tool(command, installer.workdir, installer.variables)
@@ -158,8 +165,8 @@ def _verify(release: Release, folder: Path, packages: list[str], installer: Inst
         reason = (errors.strip().splitlines() or [f"exit status {status}"])[-1]
         raise EnvironmentFailure(f"{release} installed but does not import: {reason}. Choose another release.")
     for package, version in json.loads(output.splitlines()[-1]).items():
-        if Version(version).release != Version(release.pins[package]).release:
+        if Version(version).release != Version(release.pins_here[package]).release:
             raise EnvironmentFailure(
-                f"Building {release} gave {package} {version} instead of {release.pins[package]}. "
+                f"Building {release} gave {package} {version} instead of {release.pins_here[package]}. "
                 "Remove the override from your uv settings."
             )

@@ -7,15 +7,19 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
-from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from errmatrix.environments.releases import Release
 from errmatrix.files import make_folder
 from errmatrix.processes import stop_if_interrupted
 from errmatrix.progress import SILENT, Progress
+from errmatrix.subjects import BUNDLED
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 # Written last: a folder without it is no environment.
 MARKER = "errmatrix.json"
@@ -38,10 +42,14 @@ def downloads_folder() -> Path:
     return cache_root() / "downloads"
 
 
+def digests_folder() -> Path:
+    return cache_root() / "digests"
+
+
 def folder_for(release: Release, backend: str | None) -> Path:
     """The name carries the pins, so a table that pins differently never reuses an older build."""
-    digest = hashlib.sha256(msgspec.json.encode(release.pins, order="sorted")).hexdigest()[:8]
-    flavour = f"-{backend}" if backend and release.library == "torch" else ""
+    digest = hashlib.sha256(msgspec.json.encode(release.pins_here, order="sorted")).hexdigest()[:8]
+    flavour = f"-{backend}" if backend and BUNDLED[release.library].has_gpu else ""
     return cache_root() / "envs" / f"{release.library}-{release.version}{flavour}-{digest}"
 
 
@@ -53,7 +61,9 @@ def is_ready(folder: Path) -> bool:
     return (folder / MARKER).is_file() and interpreter_in(folder).exists()
 
 
-def _lock_for(folder: Path) -> FileLock:
+def _lock_for(folder: Path) -> "BaseFileLock":
+    from filelock import FileLock  # Slow to import, and a cached environment needs no lock.
+
     make_folder(cache_root() / "locks")
     return FileLock(cache_root() / "locks" / f"{folder.name.removesuffix(PARTIAL)}.lock")
 
@@ -65,7 +75,7 @@ def locked(folder: Path, progress: Progress = SILENT) -> Iterator[None]:
     while not lock.is_locked:
         try:
             lock.acquire(timeout=0.5)
-        except Timeout:
+        except TimeoutError:
             stop_if_interrupted()
             if not told:
                 progress.say(f"Waiting for another errmatrix that is building {folder.name}")
@@ -109,9 +119,10 @@ def prune(releases: list[Release] | None = None, progress: Progress = SILENT) ->
                 if folder.name.startswith(prefixes) or not is_ready(folder):
                     remove(folder)
                     removed.append(folder.name)
-        except Timeout:
+        except TimeoutError:
             progress.warn(f"Kept {folder.name} and the download cache: another errmatrix is building it.")
             building = True
     if not building:
         shutil.rmtree(downloads_folder(), ignore_errors=True)
+    shutil.rmtree(digests_folder(), ignore_errors=True)
     return removed

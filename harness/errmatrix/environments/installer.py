@@ -1,14 +1,12 @@
 """Running uv, and turning its failures into advice."""
 
-import configparser
 import os
 import re
 import sys
 import threading
 from pathlib import Path
 
-from platformdirs import site_config_path, user_config_path
-
+from errmatrix.environments.index import settings_from_pip
 from errmatrix.environments.releases import Release
 from errmatrix.errors import EnvironmentFailure
 from errmatrix.processes import run_tool
@@ -54,8 +52,7 @@ class Installer:
         self.variables.update(UV_CACHE_DIR=str(downloads), NO_COLOR="1", UV_NO_PROGRESS="1")
         # uv looks for a project in the parent folders too; this file ends the search.
         (workdir / "uv.toml").touch()
-        if index := _pip_index():
-            self.variables["UV_DEFAULT_INDEX"] = index
+        self.variables.update(settings_from_pip())
 
     def attempt(self, *arguments: str) -> tuple[int, str, str]:
         try:
@@ -69,7 +66,8 @@ class Installer:
             ) from error
         return run_tool([program, *arguments], self.workdir, self.variables)
 
-    def run(self, release: Release, *arguments: str) -> str:
+    def run(self, release: object, *arguments: str) -> str:
+        """`release` names what is being built, for the message of a failure."""
         status, output, errors = self.attempt(*arguments)
         if status == 0:
             return output
@@ -111,26 +109,3 @@ class Installer:
             return str(installed[-1])
         status, output, _ = self.attempt("python", "find", "--system", "--no-project", version)
         return output.strip() if status == 0 else None
-
-
-def _pip_index() -> str | None:
-    """The index that the user gave pip, unless uv has been given one too."""
-    uv_files = [folder / "uv.toml" for folder in (user_config_path("uv"), Path.home() / ".config/uv", Path("/etc/uv"))]
-    if any(os.environ.get(name) for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_CONFIG_FILE")) or any(
-        file.is_file() and b"index" in file.read_bytes() for file in uv_files
-    ):
-        return None
-    name = "pip.ini" if sys.platform == "win32" else "pip.conf"
-    folders = [
-        site_config_path("pip"),
-        Path("/etc"),
-        Path.home() / ".pip",
-        user_config_path("pip", False, roaming=True),
-    ]
-    settings = configparser.RawConfigParser(strict=False)
-    try:
-        settings.read([*(folder / name for folder in folders), os.environ.get("PIP_CONFIG_FILE", "")])
-    except (configparser.Error, UnicodeDecodeError):
-        settings.clear()
-    configured = (settings.get(section, "index-url", fallback=None) for section in ("install", "global"))
-    return os.environ.get("PIP_INDEX_URL") or next(filter(None, configured), None)

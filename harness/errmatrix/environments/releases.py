@@ -1,33 +1,38 @@
 """The bundled table of releases, and what a typed version means."""
 
 import re
+import sys
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 from packaging.version import Version
 
 from errmatrix.errors import UsageError
 
-Library = Literal["torch", "pillow"]
-LIBRARIES: tuple[Library, ...] = ("torch", "pillow")
-COMPANIONS: dict[Library, tuple[str, ...]] = {"torch": ("torchvision", "pillow", "numpy"), "pillow": ("numpy",)}
 # For a release newer than the table, of which nothing else is known.
 UNLISTED_PYTHONS = ("3.12", "3.13", "3.11", "3.14")
 
 
 class Release(msgspec.Struct, frozen=True):
-    """One release with the packages of its date. `pins` is empty until an unlisted one is resolved."""
+    """One release with the packages of its date. `pins` is empty until an unlisted one is resolved.
 
-    library: Library
+    The pins are those of Linux. `platform_pins` has, by `sys.platform`, the ones that do not resolve there.
+    """
+
+    library: str
     version: str
     date: str | None = None
     pythons: tuple[str, ...] = UNLISTED_PYTHONS
     pins: dict[str, str] = {}
+    platform_pins: dict[str, dict[str, str]] = {}
 
     def __str__(self) -> str:
         return f"{self.library} {self.version}"
+
+    @property
+    def pins_here(self) -> dict[str, str]:
+        return {**self.pins, **self.platform_pins.get(sys.platform, {})}
 
     @property
     def minor(self) -> tuple[int, ...]:
@@ -35,13 +40,13 @@ class Release(msgspec.Struct, frozen=True):
 
 
 @cache
-def listed_releases(library: Library) -> list[Release]:
+def listed_releases(library: str) -> list[Release]:
     """Every release in the table, oldest first."""
     table = msgspec.json.decode(Path(__file__).with_name("releases.json").read_bytes(), type=list[Release])
     return [release for release in table if release.library == library]
 
 
-def find_release(library: Library, typed: str) -> Release:
+def find_release(library: str, typed: str) -> Release:
     """`2.0.1` is that release, `2.0` the newest 2.0.x, `2` the newest 2.x and `latest` the index's newest."""
     text = typed.strip().lower().removeprefix("v")
     if text == "latest":
@@ -61,7 +66,7 @@ def find_release(library: Library, typed: str) -> Release:
     raise unknown_release(library, text)
 
 
-def unknown_release(library: Library, version: str) -> UsageError:
+def unknown_release(library: str, version: str) -> UsageError:
     table = listed_releases(library)
     wanted = (*Version(version).release, 0, 99)[:3]
 
@@ -78,7 +83,7 @@ def unknown_release(library: Library, version: str) -> UsageError:
     )
 
 
-def releases_between(library: Library, span: str) -> list[Release]:
+def releases_between(library: str, span: str) -> list[Release]:
     """Every release of `A..B`, both ends and all patch releases included."""
     ends = span.split("..")
     if len(ends) != 2 or not all(end.strip() for end in ends) or "latest" in span:
@@ -90,7 +95,7 @@ def releases_between(library: Library, span: str) -> list[Release]:
     return [first, *(each for each in listed_releases(library) if low < Version(each.version) < high), last]
 
 
-def select_releases(library: Library, selectors: list[str]) -> list[Release]:
+def select_releases(library: str, selectors: list[str]) -> list[Release]:
     """Expand comma-separated selectors. A range stands for the last patch of each minor in it."""
     chosen: dict[str, Release] = {}
     for selector in selectors:

@@ -1,4 +1,4 @@
-"""What --torch, --pillow and --python select, and starting a worker in each."""
+"""What --torch, --pillow, --python and --package select."""
 
 import os
 import re
@@ -6,17 +6,17 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from errmatrix.environments import cache
 from errmatrix.environments.builder import BuildOptions, gigabytes_needed, is_cached, provide
+from errmatrix.environments.layers import Layer, laid_over, select_layers
 from errmatrix.environments.releases import Release, select_releases
-from errmatrix.errors import EnvironmentFailure, UsageError
-from errmatrix.execution.client import Worker
-from errmatrix.execution.settings import WorkerSettings
+from errmatrix.errors import UsageError
 from errmatrix.progress import SILENT, Progress
+from errmatrix.subjects import BUNDLED
 from errmatrix.text import counted
 
 OLDEST_PYTHON = (3, 8)
@@ -24,44 +24,52 @@ PROBE_SECONDS = 60
 
 
 @dataclass(frozen=True)
+class Interpreter:
+    """A Python that is ready to run. `managed` means that errmatrix built it; `layers` lie in `layer_folder`."""
+
+    python: Path
+    managed: bool = False
+    layers: tuple[str, ...] = ()
+    layer_folder: Path | None = None
+
+
+@dataclass(frozen=True)
 class Target:
-    """A release to build, or an interpreter that exists."""
+    """A release to build or an interpreter that exists, and the packages to lay over it."""
 
     source: Release | Path
+    layers: tuple[Layer, ...] = ()
 
     def __str__(self) -> str:
-        return str(self.source)
+        return " over ".join(map(str, [*self.layers, self.source]))
+
+    @property
+    def is_release(self) -> bool:
+        """Whether its versions alone say what it holds."""
+        return isinstance(self.source, Release) and not any(layer.path for layer in self.layers)
+
+    @property
+    def may_have_gpu(self) -> bool:
+        return isinstance(self.source, Path) or bool(self.layers) or BUNDLED[self.source.library].has_gpu
 
     @contextmanager
-    def interpreter(self, options: BuildOptions, progress: Progress = SILENT) -> Iterator[Path]:
-        if isinstance(self.source, Path):
-            yield self.source
-        else:
-            with provide(self.source, options, progress) as python:
-                yield python
-
-    @contextmanager
-    def worker(self, python: Path, settings: WorkerSettings, *, needs_library: bool = True) -> Iterator[Worker]:
-        with Worker(python, settings, managed=isinstance(self.source, Release), label=str(self)) as worker:
-            if needs_library and not worker.environment.installed & {"torch", "pillow"}:
-                raise EnvironmentFailure(
-                    f"{python} has neither torch nor Pillow. Install them there, name another interpreter "
-                    "with --python, or have one built with --torch or --pillow."
-                )
-            yield worker
-
-    def devices_among(self, devices: Sequence[str]) -> list[str]:
-        """Pillow alone has no GPU side, so beside `cpu` a GPU is not asked of it."""
-        is_pillow = isinstance(self.source, Release) and self.source.library == "pillow"
-        return ["cpu"] if is_pillow and "cpu" in devices else list(devices)
+    def provide(self, options: BuildOptions, progress: Progress = SILENT) -> Iterator[Interpreter]:
+        with ExitStack() as stack:
+            source = self.source
+            python = source if isinstance(source, Path) else stack.enter_context(provide(source, options, progress))
+            folder = stack.enter_context(laid_over(python, self.layers, options, progress)) if self.layers else None
+            yield Interpreter(python, isinstance(source, Release), tuple(layer.name for layer in self.layers), folder)
 
 
-def select_targets(torch: Sequence[str] = (), pillow: Sequence[str] = (), pythons: Sequence[str] = ()) -> list[Target]:
-    """The selectors add up. With none, the target is the current interpreter."""
+def select_targets(
+    torch: Sequence[str] = (), pillow: Sequence[str] = (), pythons: Sequence[str] = (), packages: Sequence[str] = ()
+) -> list[Target]:
+    """The selectors add up. With none, the target is the current interpreter. Each takes each set of layers."""
     releases = select_releases("torch", list(torch)) + select_releases("pillow", list(pillow))
     interpreters = dict.fromkeys(map(find_interpreter, pythons))
     sources: list[Release | Path] = [*releases, *interpreters]
-    return [Target(source) for source in sources or [Path(sys.executable)]]
+    choices = select_layers(packages)
+    return [Target(source, layers) for source in sources or [Path(sys.executable)] for layers in choices]
 
 
 def find_interpreter(typed: str) -> Path:
@@ -90,7 +98,7 @@ def find_interpreter(typed: str) -> Path:
 
 
 def announce_cost(targets: Sequence[Target], options: BuildOptions, progress: Progress) -> None:
-    releases = [target.source for target in targets if isinstance(target.source, Release)]
+    releases = {str(each.source): each.source for each in targets if isinstance(each.source, Release)}.values()
     sizes = [gigabytes_needed(release, options.backend) for release in releases if not is_cached(release, options)]
     if len(sizes) < 2:
         return

@@ -1,16 +1,16 @@
 """How a worker is started: its device, its limits and its environment variables."""
 
 import os
-import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from errmatrix.errors import EnvironmentFailure, UsageError
+import msgspec
 
-# Repros take milliseconds. Time spent waiting for a core is not counted.
-DEFAULT_TIMEOUT = 10.0
-# A first CUDA call may load a library or compile a kernel.
-GPU_TIMEOUT = 60.0
+from errmatrix.environments.targets import Interpreter
+from errmatrix.runtimes import CPU, Runtime, runtime_for
+from errmatrix.subjects import BUNDLED
+
 DEFAULT_MEMORY_GB = 4.0
 # Beyond this the server, which forks and hears every child, is the bottleneck.
 MAX_CHILDREN = 16
@@ -31,59 +31,49 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 
 @dataclass(frozen=True)
 class WorkerSettings:
-    device: str = "cpu"
+    """`modules` are what the scripts import beyond the bundled subjects. `deadline` is on the monotonic clock."""
+
+    device: str = CPU.device
     isolate: bool = False
     launch_blocking: bool = False
     timeout: float | None = None
     memory_gb: float = DEFAULT_MEMORY_GB
     children: int = 1
+    modules: tuple[str, ...] = ()
+    deadline: float = float("inf")
 
     @property
-    def device_type(self) -> str:
-        return self.device.partition(":")[0]
+    def runtime(self) -> Runtime:
+        return runtime_for(self.device)
 
-    def for_server(self) -> dict[str, object]:
+    def for_server(self, interpreter: Interpreter) -> dict[str, object]:
+        runtime = self.runtime
         return {
-            "device": self.device_type,
-            "timeout": self.timeout or (GPU_TIMEOUT if self.device_type == "cuda" else DEFAULT_TIMEOUT),
-            "memory_limit": int(self.memory_gb * 2**30),
+            "subjects": msgspec.to_builtins(list(BUNDLED.values())),
+            "modules": self.modules,
+            "layers": interpreter.layers,
+            "traced": [*(subject.module for subject in BUNDLED.values() if not subject.is_tool), *self.modules],
+            "gpu": runtime.on_gpu,
+            "synchronisation": runtime.synchronisation,
+            "timeout": self.timeout or runtime.timeout,
+            **runtime.limits(int(self.memory_gb * 2**30)),
             "children": min(self.children, MAX_CHILDREN),
-            "fork": os.environ.get("ERRMATRIX_NO_FORK", "0") in ("", "0"),
+            "fork": forks(),
             "controller": os.getpid(),
         }
 
-    def variables(self, *, managed: bool) -> dict[str, str]:
+    def variables(self, interpreter: Interpreter) -> dict[str, str]:
         """A user's own interpreter keeps PYTHONPATH, which a source build may rely on; ours do not."""
-        dropped = (*UNSET_VARIABLES, *(("PYTHONPATH", "PYTHONHOME") if managed else ()))
+        dropped = (*UNSET_VARIABLES, *(("PYTHONPATH", "PYTHONHOME") if interpreter.managed else ()))
         variables = {name: value for name, value in os.environ.items() if name not in dropped}
         variables.update(dict.fromkeys(THREAD_VARIABLES, "1"), PYTHONHASHSEED="0")
-        if "PYTHONPATH" in variables:
-            folders = [str(Path(part).absolute()) for part in variables["PYTHONPATH"].split(os.pathsep) if part]
-            variables["PYTHONPATH"] = os.pathsep.join(folders)
-        if self.device_type == "cuda" and self.launch_blocking:
-            variables["CUDA_LAUNCH_BLOCKING"] = "1"
-        if ":" in self.device:
-            variables["CUDA_VISIBLE_DEVICES"] = _nth_visible_gpu(int(self.device.partition(":")[2]))
-        return variables
+        folders = [interpreter.layer_folder, *variables.pop("PYTHONPATH", "").split(os.pathsep)]
+        if any(folders):
+            variables["PYTHONPATH"] = os.pathsep.join(str(Path(folder).absolute()) for folder in folders if folder)
+        return variables | self.runtime.variables(self.device, launch_blocking=self.launch_blocking)
 
 
-def _nth_visible_gpu(number: int) -> str:
-    """`cuda:N` shows the worker that GPU alone, so scripts and messages are the same on every one."""
-    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if visible is None:
-        return str(number)
-    gpus = [gpu.strip() for gpu in visible.split(",") if gpu.strip()]
-    if number >= len(gpus):
-        raise EnvironmentFailure(
-            f"There is no device cuda:{number}: CUDA_VISIBLE_DEVICES={visible!r} shows {len(gpus)}. "
-            "Choose a lower number, or change that variable."
-        )
-    return gpus[number]
-
-
-def parse_devices(selectors: list[str]) -> list[str]:
-    devices = [part.strip().lower() for selector in selectors for part in selector.split(",")]
-    for device in devices:
-        if not re.fullmatch(r"cpu|cuda(:[0-9]{1,3})?", device):
-            raise UsageError(f"--device {device!r} is not supported. Use cpu, cuda or cuda:N, or several as cpu,cuda.")
-    return list(dict.fromkeys(devices)) or ["cpu"]
+def forks() -> bool:
+    """On macOS, system libraries that torch loads can abort a forked child, so there it takes ERRMATRIX_NO_FORK=0."""
+    chosen = os.environ.get("ERRMATRIX_NO_FORK")
+    return chosen == "0" if chosen else sys.platform != "darwin"

@@ -1,26 +1,26 @@
 """Generating the repros of cases, and writing them to a corpus."""
 
-import ast
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import cast
+
+from msgspec.structs import replace
 
 from errmatrix.catalogue.case import Case, Draws
 from errmatrix.catalogue.corpus import Entry, read_entry, write_entry
 from errmatrix.errors import UsageError
 from errmatrix.execution.client import Worker
-from errmatrix.generation.search import Search, behaviours, private_hypothesis_home
-from errmatrix.generation.trials import UNSUPPORTED, Example, Signature, Trials
-from errmatrix.generation.variants import with_distinct_numbers, with_far_index
+from errmatrix.generation.search import Search, first_of_each_signature, private_hypothesis_home
+from errmatrix.generation.trials import UNSUPPORTED, Example, NoRepro, Signature, Trials
+from errmatrix.generation.variants import far_example, grading_example
 from errmatrix.model import Repro
 from errmatrix.progress import SILENT, Progress
-from errmatrix.recording.replay import can_run
-
-DEFAULT_EXAMPLES = {"cpu": 60, "cuda": 12}
-# On a GPU, no case is begun after this long unless the user gives another budget.
-GPU_BUDGET_SECONDS = 600.0
+from errmatrix.runtimes import CPU, CUDA, can_run
+from errmatrix.scripts import literal
+from errmatrix.subjects import other_modules
 
 
 @dataclass(frozen=True)
@@ -48,10 +48,6 @@ class GenerationReport:
         return [UsageError(f"Case {case_id} got no repro: {problem}.") for case_id, problem in self.broken.items()]
 
 
-class NoRepro(Exception):
-    pass
-
-
 def check_destination(corpus: Path) -> None:
     if corpus.resolve().is_relative_to(Path(__file__).resolve().parents[1]):
         raise UsageError(f"--corpus {corpus} lies inside the installed errmatrix. Choose a folder of your own.")
@@ -59,7 +55,15 @@ def check_destination(corpus: Path) -> None:
         raise UsageError(f"--corpus {corpus} is a file. Choose a folder.")
 
 
-def generate(
+def modules_of_cases(cases: Iterable[Case], options: GenerationOptions) -> tuple[str, ...]:
+    """What their scripts import beyond the bundled subjects, which a worker has to know before it starts."""
+    with private_hypothesis_home():
+        searches = (Search(case, Trials(case, ()), options.seed, options.examples or CPU.examples) for case in cases)
+        examples = [example for search in searches for example in search.survey()]
+    return other_modules(text for example in examples for text in (example.script.source, example.control))
+
+
+def generate_cases(
     cases: Sequence[Case],
     workers: Sequence[Worker],
     corpus: Path,
@@ -68,8 +72,7 @@ def generate(
 ) -> GenerationReport:
     """Write each case's repros as soon as it has them."""
     report = GenerationReport(str(corpus))
-    on_gpu = any(worker.settings.device_type == "cuda" for worker in workers)
-    budget = options.budget_seconds or (GPU_BUDGET_SECONDS if on_gpu else math.inf)
+    budget = options.budget_seconds or min(worker.runtime.generation_seconds for worker in workers)
     if budget < math.inf:
         progress.say(f"Budget: no case is begun after {budget:g} seconds")
     deadline = time.monotonic() + budget
@@ -97,8 +100,10 @@ def _store(
 ) -> None:
     # One script is one row, even if other environments would have given it another grading script.
     kept = {} if options.prune else {(repro.script, repro.control): repro for repro in stored.repros}
+    released_ids = {(repro.script, repro.control): repro.released_id for repro in stored.repros}
     for repro in found:
-        kept.setdefault((repro.script, repro.control), repro)
+        pair = repro.script, repro.control
+        kept.setdefault(pair, replace(repro, released_id=released_ids.get(pair)))
     before, after = {repro.id for repro in stored.repros}, [repro.id for repro in kept.values()]
     write_entry(corpus, Entry(case.info, tuple(kept.values())))
     report.repros[case.info.id] = after
@@ -111,7 +116,7 @@ def generate_case(
 ) -> list[Repro]:
     """One repro for each behaviour, then the pinned ones. Empty if no environment can run the case."""
     trials = Trials(case, workers)
-    budget = options.examples or min(DEFAULT_EXAMPLES[worker.settings.device_type] for worker in workers)
+    budget = options.examples or min(worker.runtime.examples for worker in workers)
     search = Search(case, trials, options.seed, budget)
     surveyed = search.survey()
     if not surveyed:
@@ -119,10 +124,15 @@ def generate_case(
     pinned = _pinned(case, trials, surveyed[0].draws)
     if not any(can_run(worker.environment, case.info, surveyed[0].script) for worker in workers):
         # A case for a GPU alone gets into a corpus that was generated without one through its pins.
-        has_torch = any(worker.environment.library == "torch" for worker in workers)
-        return [_as_repro(case, each, None, ()) for each in pinned if has_torch and "cpu" not in case.info.devices]
+        with_gpu = [replace(worker.environment, device=CUDA.device) for worker in workers]
+        needs_gpu = CPU.device not in case.info.devices
+        return [
+            _as_repro(case, each, None, ())
+            for each in pinned
+            if needs_gpu and any(can_run(environment, case.info, each.script) for environment in with_gpu)
+        ]
 
-    found = behaviours(surveyed, trials.signatures(surveyed))
+    found = first_of_each_signature(surveyed, trials.signatures(surveyed))
     if not found:
         raise NoRepro(
             f"its control fails in every environment: {trials.complaint}. "
@@ -139,7 +149,7 @@ def generate_case(
     if not minimal:
         raise NoRepro("nothing that it did recurred in a fresh child. Make its script deterministic")
 
-    far = [with_far_index(trials, each) for each in minimal if ("unchecked",) in trials.signature(each)]
+    far = [far_example(trials, each) for each in minimal if ("unchecked",) in trials.signature(each)]
     extra = [each for each in [*far, *pinned] if each and trials.signature_alone(each) == trials.signature(each)]
     repros = []
     for example in {each.pair: each for each in minimal + extra}.values():
@@ -147,7 +157,7 @@ def generate_case(
         if set(signature) != {UNSUPPORTED}:
             has_message = any(part[0] == "rejected" for part in signature)
             repros.append(
-                _as_repro(case, example, with_distinct_numbers(trials, example) if has_message else None, signature)
+                _as_repro(case, example, grading_example(trials, example) if has_message else None, signature)
             )
     return repros
 
@@ -172,7 +182,7 @@ def _as_repro(case: Case, example: Example, grading: Example | None, signature: 
 
 def _literal(case: Case, draws: Draws) -> str:
     try:
-        ast.literal_eval(repr(draws))
+        literal(repr(draws))
     except (ValueError, SyntaxError) as error:
         raise UsageError(
             f"{case.origin}: case {case.info.id} drew {draws}. Draw only numbers, strings and tuples of them."
@@ -180,12 +190,16 @@ def _literal(case: Case, draws: Draws) -> str:
     return repr(draws)
 
 
+def _draws(text: str) -> Draws:
+    return cast(Draws, literal(text))
+
+
 def agrees(case: Case, repro: Repro) -> bool:
     """Whether the case, given the repro's draws, still writes the repro."""
     try:
-        if case.build(ast.literal_eval(repro.draws)) != (repro.script, repro.control):
+        if case.build(_draws(repro.draws)) != (repro.script, repro.control):
             return False
-        grading = case.build(ast.literal_eval(repro.grading_draws)) if repro.grading_draws else None
+        grading = case.build(_draws(repro.grading_draws)) if repro.grading_draws else None
     except (UsageError, ValueError, SyntaxError):
         return False
-    return (grading[0] if grading else None) == repro.grading and repro.alone >= case.alone
+    return (grading[0] if grading else None) == repro.grading and (repro.alone or not case.alone)

@@ -1,32 +1,48 @@
-"""For `run`: generating only what has no repro yet."""
+"""Generating only what has no repro yet."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+from errmatrix.catalogue.case import Case
 from errmatrix.catalogue.corpus import Entry, read_entry
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.environments.fleet import Fleet
-from errmatrix.generation.generator import GenerationOptions, agrees, generate
+from errmatrix.execution.fleet import Fleet
+from errmatrix.generation.generator import GenerationOptions, agrees, generate_cases, modules_of_cases
+from errmatrix.text import listed
+
+
+def stored_repros(entries: Sequence[Entry], selection: CaseSelection, folder: Path) -> list[Entry]:
+    """Give each entry without repros those that an earlier run left in `folder`, if its case still writes them."""
+    cases = {case.info.id: case for case in _cases_without_repros(entries, selection)}
+
+    def completed(entry: Entry) -> Entry:
+        case = cases.get(entry.info.id)
+        stored = read_entry(folder, entry.info.id) if case else None
+        return (
+            Entry(case.info, stored.repros)
+            if case and stored and all(agrees(case, each) for each in stored.repros)
+            else entry
+        )
+
+    return list(map(completed, entries))
 
 
 def fill_gaps(entries: Sequence[Entry], selection: CaseSelection, fleet: Fleet, folder: Path) -> list[Entry]:
-    """Give each entry without repros those in `folder`, generated now unless an earlier run's still hold."""
-    wanted = {entry.info.id for entry in entries if not entry.repros}
-    cases = [case for case in selection.cases() if case.info.id in wanted]
-
-    def current() -> dict[str, Entry]:
-        stored = ((case, read_entry(folder, case.info.id)) for case in cases)
-        return {
-            case.info.id: Entry(case.info, entry.repros)
-            for case, entry in stored
-            if entry and entry.repros and all(agrees(case, repro) for repro in entry.repros)
-        }
-
-    reusable = current()
-    if missing := [case for case in cases if case.info.id not in reusable]:
-        with fleet.all_at_once() as workers:
+    """As `stored_repros`, after generating into `folder` what it lacks."""
+    entries = stored_repros(entries, selection, folder)
+    if missing := _cases_without_repros(entries, selection):
+        options = GenerationOptions(prune=True)
+        own = [case for case in missing if case.info.id in selection.user_cases]
+        with fleet.all_at_once(modules_of_cases(own, options)) as workers:
             if workers:
-                report = generate(missing, workers, folder, GenerationOptions(prune=True), fleet.progress)
+                report = generate_cases(missing, workers, folder, options, fleet.progress)
                 fleet.failures += report.failures
-    found = current()
-    return [found.get(entry.info.id, entry) for entry in entries]
+                if skipped := [case_id for case_id in report.skipped if case_id in selection.user_cases]:
+                    fleet.progress.warn(f"No environment has the packages or the device for {listed(skipped, 5)}.")
+    return stored_repros(entries, selection, folder)
+
+
+def _cases_without_repros(entries: Sequence[Entry], selection: CaseSelection) -> list[Case]:
+    wanted = {entry.info.id for entry in entries if not entry.repros}
+    cases = selection.user_cases.values() if wanted <= selection.user_cases.keys() else selection.cases()
+    return [case for case in cases if case.info.id in wanted]

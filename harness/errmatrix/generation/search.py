@@ -6,16 +6,12 @@ from contextlib import contextmanager
 from random import Random
 
 from hypothesis import HealthCheck, Phase, Verbosity, find, settings
-from hypothesis import strategies as st
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import Flaky, HypothesisException, NoSuchExample, Unsatisfiable
 
 from errmatrix.catalogue.case import Case, Draws
 from errmatrix.errors import UsageError
 from errmatrix.generation.trials import UNSUPPORTED, Example, Signature, Trials
-
-# New examples that one shrink may run. A GPU gets fewer, since each device assert costs a context.
-SHRINK_BUDGET = {"cpu": 200, "cuda": 12}
 
 
 @contextmanager
@@ -34,8 +30,6 @@ class Search:
 
     def __init__(self, case: Case, trials: Trials, seed: int, examples: int) -> None:
         self.case, self.trials, self.seed = case, trials, seed
-        names = list(case.strategies)
-        self.strategy = st.tuples(*case.strategies.values()).map(lambda drawn: dict(zip(names, drawn, strict=True)))
         # All explicit, so that neither a profile nor Hypothesis's detection of CI changes the corpus.
         self.settings = settings(
             max_examples=examples,
@@ -52,11 +46,16 @@ class Search:
 
     def survey(self) -> list[Example]:
         drawn: list[Draws] = []
-        self._find(lambda draws: bool(drawn.append(draws)))  # type: ignore[func-returns-value]
+
+        def note(draws: Draws) -> bool:
+            drawn.append(draws)
+            return False
+
+        self._find(note)
         return [example for example in map(self.trials.example, drawn) if example]
 
     def shrink(self, wanted: Signature) -> Example | None:
-        budget = min(SHRINK_BUDGET[worker.settings.device_type] for worker in self.trials.workers)
+        budget = min(worker.runtime.shrink_budget for worker in self.trials.workers)
         last_run = self.trials.runs + budget
 
         def shows_it(draws: Draws) -> bool:
@@ -71,7 +70,7 @@ class Search:
     def _find(self, condition: Callable[[Draws], bool]) -> Draws | None:
         try:
             return find(
-                self.strategy, condition, settings=self.settings, random=Random(f"{self.seed}/{self.case.info.id}")
+                self.case.strategy, condition, settings=self.settings, random=Random(f"{self.seed}/{self.case.info.id}")
             )
         except (NoSuchExample, Unsatisfiable, Flaky):
             return None
@@ -79,7 +78,7 @@ class Search:
             raise UsageError(f"{self.case.origin}: a strategy of case {self.case.info.id} is wrong: {error}") from error
 
 
-def behaviours(examples: list[Example], signatures: list[Signature]) -> dict[Signature, Example]:
+def first_of_each_signature(examples: list[Example], signatures: list[Signature]) -> dict[Signature, Example]:
     """The first example of each signature, less those that differ from another only by `unsupported`."""
     first: dict[Signature, Example] = {}
     for example, signature in zip(examples, signatures, strict=True):

@@ -3,17 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from errmatrix.catalogue.case import Case, Draws
 from errmatrix.errors import EnvironmentFailure
 from errmatrix.execution.client import Worker
 from errmatrix.messages import describe, signature
 from errmatrix.model import Outcome, Script
 from errmatrix.processes import in_parallel
-from errmatrix.recording.replay import can_run, run_pairs
+from errmatrix.recording.replay import run_pairs
+from errmatrix.runtimes import can_run
 
 UNSUPPORTED = ("unsupported",)
 # For each environment, what `messages.signature` gives.
 Signature = tuple[tuple[str, ...], ...]
+
+
+class NoRepro(Exception):
+    """What is wrong with a case, and how to mend it."""
 
 
 @dataclass(frozen=True)
@@ -69,10 +76,12 @@ class Trials:
             worker = self.workers[number]
             runnable = [each.pair for each in examples if can_run(worker.environment, self.case.info, each.script)]
             # Where one example was unchecked most are, and a shared child would only run them twice.
-            lonely = alone or self.case.alone or number in self._unchecked
-            outcomes = dict(zip(runnable, run_pairs(worker, [(*pair, lonely) for pair in runnable]), strict=True))
-            for outcome in outcomes.values():
-                self._note(number, outcome)
+            isolated = alone or self.case.alone or number in self._unchecked
+            outcomes = dict(zip(runnable, run_pairs(worker, [(*pair, isolated) for pair in runnable]), strict=True))
+            for pair, outcome in outcomes.items():
+                # An example that fails before its wrong call is not one of this case.
+                outcomes[pair] = replace(outcome, kind="unsupported") if outcome.phase == "setup" else outcome
+                self._note(number, outcomes[pair])
             return [signature(outcomes[each.pair]) if each.pair in outcomes else UNSUPPORTED for each in examples]
 
         columns = in_parallel(run_in, range(len(self.workers)), len(self.workers))
@@ -80,6 +89,10 @@ class Trials:
 
     def _note(self, number: int, outcome: Outcome) -> None:
         name = self.workers[number].environment.name
+        if outcome.check_error:
+            raise NoRepro(
+                f"in {name}, its legitimate_if raised {outcome.check_error}. Make it true or false for any result"
+            )
         if outcome.kind == "not_run":
             raise EnvironmentFailure(
                 f"Case {self.case.info.id} could not run in {name}: {outcome.message} "

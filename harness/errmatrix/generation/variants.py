@@ -14,7 +14,7 @@ DISTINCT_MAGNITUDES = {"past-end": "well-past-end", "minus-one": "minus-three", 
 FAR_MAGNITUDES = {"past-end": "far", "minus-one": "far-negative", "before-start": "far-negative"}
 
 
-def with_distinct_numbers(trials: Trials, example: Example) -> Example | None:
+def grading_example(trials: Trials, example: Example) -> Example | None:
     """The example with as many primes put in as leave its signature as it is; None if none does."""
     wanted = trials.signature(example)
 
@@ -22,7 +22,7 @@ def with_distinct_numbers(trials: Trials, example: Example) -> Example | None:
         variant = trials.example(_substitute(example.draws, chosen))
         return variant if variant and trials.signature(variant) == wanted else None
 
-    places = range(sum(1 for _ in _replaceable(tuple(example.draws.values()))))
+    places = range(len(list(_replaceable(tuple(example.draws.values())))))
     best = attempt(set(places))
     if best is None:
         kept: set[int] = set()
@@ -32,7 +32,7 @@ def with_distinct_numbers(trials: Trials, example: Example) -> Example | None:
     return best if best and best.script != example.script else None
 
 
-def with_far_index(trials: Trials, example: Example) -> Example | None:
+def far_example(trials: Trials, example: Example) -> Example | None:
     """A near unchecked access is usually silent; the far one shows the crash."""
     draws = {
         name: Magnitude(FAR_MAGNITUDES.get(value, value)) if isinstance(value, Magnitude) else value
@@ -55,7 +55,7 @@ def _substitute(draws: Draws, chosen: set[int]) -> Draws:
     def visit(value: Any) -> Any:
         if isinstance(value, tuple | list):
             return type(value)(map(visit, value))
-        if not any(True for _ in _replaceable(value)):
+        if not list(_replaceable(value)):
             return value
         distinct = DISTINCT_MAGNITUDES[value] if isinstance(value, Magnitude) else next(primes, value)
         return distinct if next(places) in chosen else value

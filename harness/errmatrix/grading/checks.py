@@ -63,7 +63,7 @@ def exception_type(outcome: Outcome, facts: Facts) -> Finding:
 def timing(outcome: Outcome, facts: Facts) -> Finding:
     if outcome.phase in ("sync", "later"):
         return (0, "raised by the synchronisation" if outcome.phase == "sync" else "raised by a later statement")
-    return 1, "raised by the wrong call itself"
+    return 1, "raised where the mistake was made" if outcome.phase == "setup" else "raised by the wrong call itself"
 
 
 def value(outcome: Outcome, facts: Facts) -> Finding:
@@ -123,8 +123,19 @@ def is_internal_assertion(outcome: Outcome) -> bool:
     return _is_bare_assertion(outcome) or bool(_INTERNAL_ASSERTION.search(_raw(outcome)))
 
 
+def is_accident(outcome: Outcome) -> bool:
+    """The library ran into the mistake instead of checking for it. An `assert` with a message is a check."""
+    return is_internal_assertion(outcome) or outcome.type in NEVER_FITTING - {"AssertionError"}
+
+
 def _is_bare_assertion(outcome: Outcome) -> bool:
     return outcome.type == "AssertionError" and not (outcome.message or "").strip()
+
+
+def wanted_fact(facts: Facts, check: str) -> str:
+    """The first spelling of what one of the four checks of a fact looks for."""
+    spellings = {"value": facts.value, "bound": facts.bound, "argument": facts.argument, "operation": facts.operation}
+    return spell(spellings[check][0])
 
 
 def spell(spelling: Spelling) -> str:

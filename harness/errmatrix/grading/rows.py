@@ -14,8 +14,8 @@ from errmatrix.model import Outcome, Row
 def graded_outcome(row: Row) -> Outcome | None:
     """The grading script's message in the repro's place, if the two are one behaviour."""
     distinct = row.grading_outcome
-    if row.grading and distinct and row.outcome.kind == "raised" and signature(distinct) == signature(row.outcome):
-        return replace(row.outcome, message=distinct.message)
+    if row.grading and distinct and row.outcome.has_message and signature(distinct) == signature(row.outcome):
+        return replace(row.outcome, message=distinct.message, detail=distinct.detail)
     return None
 
 

@@ -1,55 +1,107 @@
 """Recording each environment to its own results file."""
 
+import os
 import re
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from errmatrix import __version__
 from errmatrix.catalogue.corpus import Entry
-from errmatrix.environments.fleet import Fleet
+from errmatrix.catalogue.selection import FOUNDING_CASES
 from errmatrix.environments.releases import Release
 from errmatrix.environments.targets import Target
-from errmatrix.errors import EnvironmentFailure, UsageError
+from errmatrix.errors import UsageError
 from errmatrix.execution.client import Worker
+from errmatrix.execution.fleet import Fleet
 from errmatrix.files import make_folder
 from errmatrix.grading.rows import with_score
-from errmatrix.model import CaseInfo, Environment, Outcome, Repro, Results, Row
-from errmatrix.recording.confirm import confirm_unchecked
-from errmatrix.recording.replay import as_row, can_run, replay
-from errmatrix.results import read_results, results_path, write_results
+from errmatrix.model import Environment, Results, Row
+from errmatrix.progress import Progress
+from errmatrix.recording.replay import failures_among, replay, unrun_row
+from errmatrix.recording.results_file import ResultsFile
+from errmatrix.results.files import read_results
+from errmatrix.results.journal import ANY_FILE, FILES_WITHOUT_ORIGIN, Journal, slot_for
+from errmatrix.runtimes import can_run, runtime_for
+from errmatrix.subjects import BUNDLED, other_modules
 from errmatrix.text import counted
 
-# On a GPU, and with `resume`, the file is saved after this many repros.
-SAVE_EVERY = 128
-NOT_REACHED = Outcome("not_run", message="The recording stopped before this repro. Continue it with --resume.")
+DEFAULT_OUT = Path("errmatrix-out")
+# On a GPU, and with `resume`, the file is saved this often, and when the recording is stopped.
+SAVE_SECONDS = 5
 
 
 @dataclass(frozen=True)
 class RecordOptions:
-    """With `subset`, the rows of other cases in an existing file are kept."""
+    """`keywords` are the -k texts that chose the entries, and `modules` what the cases left out by them import.
 
-    out: Path = Path("errmatrix-out")
+    With `flat`, files go into `out` itself and are named after their device, and one of another build is refused
+    rather than set aside.
+    """
+
+    out: Path = DEFAULT_OUT
     name: str | None = None
-    subset: bool = False
+    keywords: Sequence[str] = ()
+    modules: Sequence[str] = ()
     resume: bool = False
     confirm: int = 0
+    flat: bool = False
+
+    @property
+    def folder(self) -> Path:
+        return self.out if self.flat else self.out / "results"
 
 
-def record(entries: Sequence[Entry], fleet: Fleet, options: RecordOptions) -> dict[Path, Results]:
+def announce(options: RecordOptions) -> None:
+    """Call this before anything can fail, so that a failure leaves no earlier file to pass for the new one."""
+    Journal(options.out).begin(_provisional_slot(options))
+
+
+def _provisional_slot(options: RecordOptions) -> str:
+    return slot_for(options.name) if options.name else ANY_FILE
+
+
+def record_entries(entries: Sequence[Entry], fleet: Fleet, options: RecordOptions) -> dict[Path, Results]:
     """Record every environment of the fleet. Those that fail are left in `fleet.failures`."""
     check_name(options.name, fleet)
-    make_folder(options.out / "results")
+    make_folder(options.folder)
     recorder = _Recorder(entries, fleet, options)
-    recorded = [each for each in fleet.each(recorder.record_one, skip=recorder.is_finished) if each]
+    recorder.begin()
+    modules = sorted({*options.modules, *modules_in(entries)})
+    recorded = [each for each in fleet.each(recorder.record_one, modules=modules, skip=recorder.is_finished) if each]
     if not (recorded or recorder.finished or fleet.failures):
         raise UsageError(
             "None of the selected cases can run in these environments: their library or device is missing. "
-            "Add --torch, --pillow or --device, or change -k."
+            "Add --torch, --pillow, --package or --device, or change -k."
         )
+    if not fleet.failures:
+        recorder.journal.forget(FILES_WITHOUT_ORIGIN)
     return {**recorder.finished, **dict(recorded)}
+
+
+def modules_in(entries: Sequence[Entry]) -> tuple[str, ...]:
+    return other_modules(
+        text for entry in entries for each in entry.repros for text in (each.script.source, each.control)
+    )
+
+
+def runnable_rows(entries: Sequence[Entry], environment: Environment, progress: Progress) -> list[Row]:
+    """A row still to run for each repro that the environment can take."""
+    rows = []
+    wanting: dict[str, set[str]] = {}
+    for entry in entries:
+        for repro in entry.repros:
+            if can_run(environment, entry.info, repro.script):
+                rows.append(unrun_row(entry.info.id, repro))
+            for name in environment.subjects_of(repro.script.source) - environment.installed - BUNDLED.keys():
+                wanting.setdefault(name, set()).add(entry.info.id)
+    for name, cases in wanting.items():
+        progress.warn(
+            f"{environment.name} lacks {name}, so it leaves out {counted(len(cases), 'case')}. Add --package."
+        )
+    return rows
 
 
 def check_name(name: str | None, fleet: Fleet) -> None:
@@ -65,99 +117,113 @@ def check_name(name: str | None, fleet: Fleet) -> None:
         )
 
 
+def full_name(name: str, fleet: Fleet, device: str) -> str:
+    """What --name becomes on one of the fleet's devices."""
+    parts = [name, device.replace(":", "")] if len(fleet.devices) > 1 else [name]
+    return "-".join([*parts, "blocking"] if _is_blocking(fleet, device) else parts)
+
+
+def named(environment: Environment, name: str | None, fleet: Fleet, device: str) -> Environment:
+    return replace(environment, name=full_name(name, fleet, device), named_by_user=True) if name else environment
+
+
+def _is_blocking(fleet: Fleet, device: str) -> bool:
+    return fleet.settings.launch_blocking and runtime_for(device).on_gpu
+
+
 class _Recorder:
     def __init__(self, entries: Sequence[Entry], fleet: Fleet, options: RecordOptions) -> None:
         self.entries, self.fleet, self.options = entries, fleet, options
+        self.journal = Journal(options.out)
         self.finished: dict[Path, Results] = {}
+
+    def begin(self) -> None:
+        if self.options.flat:
+            return
+        self.journal.forget(_provisional_slot(self.options))
+        for target in self.fleet.targets:
+            for device in self.fleet.devices_for(target):
+                self.journal.begin(self._slot(target, device))
+        if not self.options.name:
+            self.journal.begin(FILES_WITHOUT_ORIGIN)
 
     def is_finished(self, target: Target, device: str) -> bool:
         """When resuming, a release whose file is complete is not even built."""
-        if not (self.options.resume and isinstance(target.source, Release)) or self.options.name:
+        release = target.source
+        if not (self.options.resume and isinstance(release, Release)) or target.layers or self.options.name:
             return False
-        blocking = "-blocking" if device != "cpu" and self.fleet.settings.launch_blocking else ""
-        pattern = f"{target.source.library}-{target.source.version}-py*-{device.replace(':', '')}{blocking}.json"
-        for path in sorted((self.options.out / "results").glob(pattern)):
+        for path in sorted(self.options.folder.glob(f"*{release.version}*.json")):
             results = read_results(path)
-            wanted = {(case.id, repro.id) for case, repro in self._runnable(results.environment)}
-            done = {row.key for row in results.results if self._is_done(row)}
-            if wanted <= done and (self.options.subset or len(wanted) == len(results.results)):
+            environment, slot = results.environment, self._slot(target, device)
+            if results.origin:
+                is_its_file = results.origin.slot == slot
+            else:
+                is_blocking = bool(environment.gpu and environment.gpu.launch_blocking)
+                described = environment.library, environment.version, environment.name, is_blocking
+                wanted = release.library, release.version, environment.default_name(device)
+                is_its_file = described == (*wanted, _is_blocking(self.fleet, device))
+            if is_its_file and (rows := self._complete_rows(results)):
                 # The cases' words and the grader may have changed since.
-                self.finished[path] = self._save(path, results, map(with_score, results.results))
-                self.fleet.progress.say(f"{results.environment.name} is recorded already")
+                self.finished[path] = self._file(path, environment, target, device).save(map(with_score, rows))
+                self.journal.finish(slot, environment.name)
+                self.fleet.progress.say(f"{environment.name} is recorded already")
                 return True
         return False
 
-    def record_one(self, worker: Worker) -> tuple[Path, Results] | None:
-        environment = replace(worker.environment, name=self._name_for(worker))
-        path = results_path(self.options.out, environment.name)
-        repros = self._runnable(environment)
-        if not repros:
-            self.fleet.progress.warn(f"{environment.name} can run none of the selected cases, so it gets no file.")
+    def record_one(self, worker: Worker, target: Target) -> tuple[Path, Results] | None:
+        progress, device = self.fleet.progress, worker.settings.device
+        environment = named(worker.identify(), self.options.name, self.fleet, device)
+        rows = {row.key: row for row in runnable_rows(self.entries, environment, progress)}
+        if not rows:
+            progress.warn(f"{environment.name} can run none of the selected cases, so it gets no file.")
             return None
-        earlier = self._earlier_results(path, environment)
-        rows = self._starting_rows(earlier, repros)
-        pending = [(case, repro) for case, repro in repros if rows[case.id, repro.id].outcome is NOT_REACHED]
-        saves_often = self.options.resume or environment.device_type == "cuda"
-        step = SAVE_EVERY if saves_often else len(repros)
-        unrun = []
-        with self.fleet.progress.task(f"Recording {environment.name}", len(pending)) as advance:
-            for start in range(0, len(pending) or 1, step):
-                batch = replay(worker, pending[start : start + step], advance)
-                rows.update({row.key: row for row in confirm_unchecked(worker, batch, self.options.confirm)})
-                unrun += [row for row in batch if row.outcome.kind == "not_run"]
-                results = self._save(path, earlier, rows.values())
-        if unrun:
-            count, first = counted(len(unrun), "repro"), unrun[0]
-            problem = f"{count} did not run in {environment.name}, the first from {first.case}: {first.outcome.message}"
-            self.fleet.failures.append(EnvironmentFailure(f"{problem} Continue with --resume."))
-        self.fleet.progress.say(f"Recorded {counted(len(repros), 'repro')} in {path}")
-        return path, results
+        stem = environment.device if self.options.flat else environment.name
+        file = self._file(self.options.folder / f"{stem}.json", environment, target, device)
+        earlier = file.start(progress, resume=self.options.resume, may_set_aside=not self.options.flat)
+        rows.update({row.key: with_score(row) for row in earlier if row.key in rows and self._is_done(row)})
+        results = self._fill(worker, file, rows)
+        self.fleet.failures += failures_among(list(rows.values()), environment.name, "Continue with --resume.")
+        self.journal.finish(file.slot, environment.name)
+        progress.say(f"Recorded {counted(len(rows), 'repro')} in {file.path}")
+        return file.path, results
 
-    def _starting_rows(self, earlier: Results, repros: list[tuple[CaseInfo, Repro]]) -> dict[tuple[str, str], Row]:
-        """The rows that stay, and a placeholder for each that is still to run."""
-        selected = {entry.info.id for entry in self.entries if entry.repros}
-        others = [row for row in earlier.results if self.options.subset and row.case not in selected]
-        done = {row.key: row for row in earlier.results if self.options.resume and self._is_done(row)}
-        placeholders = (as_row(case, repro, NOT_REACHED) for case, repro in repros)
-        return {row.key: row for row in [*others, *(done.get(row.key, row) for row in placeholders)]}
+    def _fill(self, worker: Worker, file: ResultsFile, rows: dict[tuple[str, str], Row]) -> Results:
+        """The founding cases go first, so that a recording that is cut off has them."""
+        pending = [row for row in rows.values() if row.outcome.kind == "not_run"]
+        pending.sort(key=lambda row: row.case not in FOUNDING_CASES)
+        saves_as_it_goes = self.options.resume or worker.runtime.saves_as_it_goes
+        saved_at, has_news = time.monotonic(), False
+        try:
+            with self.fleet.progress.task(f"Recording {file.environment.name}", len(pending)) as advance:
+                for row in replay(worker, pending, self.options.confirm):
+                    rows[row.key], has_news = row, True
+                    advance(1)
+                    if saves_as_it_goes and time.monotonic() > saved_at + SAVE_SECONDS:
+                        file.save(rows.values())
+                        saved_at, has_news = time.monotonic(), False
+        except BaseException:
+            if saves_as_it_goes and has_news:
+                file.save(rows.values())
+            raise
+        return file.save(rows.values())
 
-    def _save(self, path: Path, earlier: Results, rows: Iterable[Row]) -> Results:
-        ordered = sorted(rows, key=lambda row: row.case)
-        described = {**earlier.case_info, **{entry.info.id: entry.info for entry in self.entries}}
-        cases = [described[case_id] for case_id in dict.fromkeys(row.case for row in ordered)]
-        results = Results(earlier.environment, ordered, cases, __version__)
-        write_results(path, results)
-        return results
+    def _complete_rows(self, results: Results) -> list[Row]:
+        """The file's rows of the selected cases, if none is left to run."""
+        wanted = {row.key for row in runnable_rows(self.entries, results.environment, Progress())}
+        done = [row for row in results.results if row.key in wanted and self._is_done(row) and not row.other_build]
+        return done if len(done) == len(wanted) and (self.options.keywords or len(done) == len(results.results)) else []
 
     def _is_done(self, row: Row) -> bool:
         needs_confirming = self.options.confirm and row.outcome.verdict == "unchecked" and not row.confirmed
         return row.outcome.kind != "not_run" and not needs_confirming
 
-    def _runnable(self, environment: Environment) -> list[tuple[CaseInfo, Repro]]:
-        return [
-            (entry.info, repro)
-            for entry in self.entries
-            for repro in entry.repros
-            if can_run(environment, entry.info, repro.script)
-        ]
+    def _file(self, path: Path, environment: Environment, target: Target, device: str) -> ResultsFile:
+        trusted = target.is_release and not self.options.name
+        slot = self._slot(target, device)
+        return ResultsFile(path, environment, self.entries, self.options.keywords, slot, trusted=trusted)
 
-    def _earlier_results(self, path: Path, environment: Environment) -> Results:
-        if not ((self.options.subset or self.options.resume) and path.exists()):
-            return Results(environment, [])
-        earlier = read_results(path)
-        if earlier.environment == environment:
-            return earlier
-        selected = {entry.info.id for entry in self.entries}
-        if not self.options.subset or all(row.case in selected for row in earlier.results):
-            return Results(environment, [])
-        raise UsageError(
-            f"{path} was recorded with other versions or hardware ({earlier.environment.packages}), and a subset "
-            "cannot be mixed into it. Record without -k, or choose another --name or --out."
-        )
-
-    def _name_for(self, worker: Worker) -> str:
-        if not self.options.name:
-            return worker.name
-        device = f"-{worker.settings.device.replace(':', '')}" if len(self.fleet.devices) > 1 else ""
-        blocking = "-blocking" if worker.environment.gpu and worker.environment.gpu.launch_blocking else ""
-        return self.options.name + device + blocking
+    def _slot(self, target: Target, device: str) -> str:
+        if self.options.name:
+            return slot_for(full_name(self.options.name, self.fleet, device))
+        search_path = None if isinstance(target.source, Release) else os.environ.get("PYTHONPATH")
+        return slot_for(str(target), search_path, device, _is_blocking(self.fleet, device))

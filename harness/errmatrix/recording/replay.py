@@ -1,94 +1,181 @@
-"""Running repros in one worker: the control, then the misuse, then the grading script."""
+"""Running one repro: the control, then the misuse, then the grading script."""
 
 import dataclasses
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from errmatrix.execution.client import Job, Worker
+from msgspec.structs import replace
+
+from errmatrix.errors import EnvironmentFailure, ErrmatrixError, UsageError
+from errmatrix.execution.client import Job, Task, Worker
 from errmatrix.grading.rows import with_score
-from errmatrix.model import CaseInfo, Environment, Outcome, Repro, Row, Script
-from errmatrix.scripts import packages_of
+from errmatrix.model import Environment, Outcome, Repro, Rewritten, Row, Script
+from errmatrix.runtimes.cuda_output import is_memory_fault
+from errmatrix.scripts import mistake_line, parse
+from errmatrix.subjects import FEATURE_WORDS, title_of
+from errmatrix.text import counted, listed
 
-Advance = Callable[[int], None]
+NOT_REACHED = Outcome("not_run", message="The recording stopped before this repro. Continue it with --resume.")
+# ENOMEM, EAGAIN, ENOSPC, EMFILE, EDQUOT, and a GPU's driver that finds no room: the machine ran out of something,
+# and the library is not at fault.
+_EXHAUSTED = re.compile(r"\[Errno (?:12|11|28|24|122)\]|No space left on device|CUDA (?:driver )?error: out of memory")
+# Before the wrong call, these mean that the release lacks what the mistake is made with.
+_LACKING = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError")
+_STATE_SETTERS = (
+    "torch.set_",
+    "torch.use_",
+    "torch.backends.",
+    "autograd.set_",
+    "os.environ",
+    "MAX_IMAGE_PIXELS",
+    "ImageFile.",
+)
 
-# ENOMEM, EAGAIN, ENOSPC, EMFILE and EDQUOT: the machine ran out of something, and the library is not at fault.
-_EXHAUSTED = re.compile(r"\[Errno (?:12|11|28|24|122)\]|No space left on device")
 
-
-def can_run(environment: Environment, case: CaseInfo, script: Script) -> bool:
-    needed = packages_of(script.source)
-    if environment.device_type == "cuda" and "torch" not in needed:
-        return False
-    return environment.device_type in case.devices and needed <= environment.installed
-
-
-def run_pairs(
-    worker: Worker, pairs: Sequence[tuple[Script, str, bool]], advance: Advance = lambda _: None
-) -> list[Outcome]:
-    """The outcome of each (script, control, alone). A misuse runs only where its control passes."""
-    controls = _run_patiently(
-        worker, [Job(Script(control), control=True, alone=_sets_state(control)) for _, control, _ in pairs]
+def unrun_row(case_id: str, repro: Repro) -> Row:
+    return Row(
+        case_id,
+        repro.id,
+        NOT_REACHED,
+        script=repro.script,
+        control=repro.control,
+        grading=repro.grading,
+        alone=repro.alone,
     )
-    jobs = [
-        Job(script, alone=alone or _sets_state(script.source))
-        for (script, _, alone), control in zip(pairs, controls, strict=True)
-        if control.kind == "accepted"
-    ]
-    advance(len(pairs) - len(jobs))
-    misuses = iter(_run_patiently(worker, jobs, advance))
-    outcomes = [next(misuses) if control.kind == "accepted" else _unsupported(control) for control in controls]
-    # A script that fails before its wrong call has not asked the library the question.
-    return [_unsupported(each) if each.kind == "raised" and each.phase == "setup" else each for each in outcomes]
 
 
-def _run_patiently(worker: Worker, jobs: Sequence[Job], advance: Advance = lambda _: None) -> list[Outcome]:
+def replay(worker: Worker, rows: Iterable[Row], confirm: int = 0) -> Iterator[Row]:
+    """Run each row's own scripts, and yield it with its new outcome as soon as it has one.
+
+    An unchecked repro is then run `confirm` times more, as plain `python repro.py`.
+    """
+    return (row for _, row in worker.as_completed(_replay(worker, row, confirm) for row in rows))
+
+
+def run_pairs(worker: Worker, pairs: Sequence[tuple[Script, str, bool]]) -> list[Outcome]:
+    """The outcome of each (script, control, alone)."""
+    return worker.complete(
+        _misuse(worker, worker.runtime.rewrite(script, control) or Rewritten(script, control), alone)
+        for script, control, alone in pairs
+    )
+
+
+def failures_among(rows: Sequence[Row], name: str, way_out: str) -> list[ErrmatrixError]:
+    """Rows without an outcome are the fault of their case or of the machine, and never of the library."""
+    broken = [row for row in rows if row.outcome.check_error]
+    unrun = [row for row in rows if row.outcome.kind == "not_run" and not row.outcome.check_error]
+    failures: list[ErrmatrixError] = []
+    if broken:
+        cases = listed((row.case for row in broken), 5)
+        failures.append(UsageError(f"Case {cases} is broken in {name}. {broken[0].outcome.message}"))
+    if unrun:
+        problem = f"{counted(len(unrun), 'repro')} did not run in {name}, the first from {unrun[0].case}"
+        failures.append(EnvironmentFailure(f"{problem}: {unrun[0].outcome.message} {way_out}"))
+    return failures
+
+
+def _replay(worker: Worker, row: Row, confirm: int) -> Task[Row]:
+    rewritten = worker.runtime.rewrite(row.script, row.control, row.grading)
+    texts = rewritten or Rewritten(row.script, row.control, row.grading)
+    outcome = yield from _misuse(worker, texts, row.alone)
+    graded = confirmed = None
+    # Only an exception, or what a kernel printed, has numbers in it.
+    if texts.grading and (outcome.kind == "raised" or outcome.detail):
+        graded = _words_of((yield from _patiently(_job(texts.grading, row.alone))))
+    if confirm and outcome.verdict == "unchecked":
+        confirmed = (yield from _confirm(texts.script, confirm)), confirm
+    keeps_grading = graded or outcome.kind == "not_run"
+    return with_score(
+        replace(
+            row,
+            outcome=outcome,
+            grading=row.grading if keeps_grading else None,
+            grading_outcome=graded,
+            confirmed=confirmed,
+            rewritten=rewritten if keeps_grading or not rewritten else replace(rewritten, grading=None),
+            other_build=False,
+        )
+    )
+
+
+def _misuse(worker: Worker, texts: Rewritten, alone: bool) -> Task[Outcome]:
+    """A misuse runs only where its control passes."""
+    control = yield from _patiently(dataclasses.replace(_job(Script(texts.control), False), control=True))
+    if control.kind != "accepted":
+        return _unsupported(control, texts.control, worker.environment)
+    outcome = yield from _patiently(_job(texts.script, alone))
+    if outcome.check_error:
+        message = f"Its legitimate_if raised {outcome.check_error}. Make it true or false for any result."
+        return Outcome("not_run", message=message, check_error=outcome.check_error)
+    if outcome.kind == "raised" and outcome.phase == "setup" and not _rejects_the_mistake(outcome, texts):
+        return _unsupported(outcome, texts.script.source, worker.environment)
+    return outcome
+
+
+def _job(script: Script, alone: bool) -> Job:
+    return Job(script, alone=alone or any(setter in script.source for setter in _STATE_SETTERS))
+
+
+def _patiently(job: Job) -> Task[Outcome]:
     """A hang or a kill can be the machine's doing, such as a cold disk or the OOM killer, so it has to recur."""
-    outcomes = worker.run(jobs, advance)
-    doubted = [number for number, each in enumerate(outcomes) if each.kind == "hung" or each.signal == "SIGKILL"]
-    again = worker.run([dataclasses.replace(jobs[number], alone=True) for number in doubted])
-    for number, outcome in zip(doubted, again, strict=True):
-        outcomes[number] = outcome
-    return [
-        Outcome("not_run", message=each.message) if _EXHAUSTED.search(each.message or "") else each for each in outcomes
-    ]
+    outcome = yield job
+    if outcome.kind == "hung" or outcome.signal == "SIGKILL":
+        outcome = yield dataclasses.replace(job, alone=True, attempt=1)
+    return Outcome("not_run", message=outcome.message) if _EXHAUSTED.search(outcome.message or "") else outcome
 
 
-def _sets_state(source: str) -> bool:
-    markers = (
-        "torch.set_",
-        "torch.use_",
-        "torch.backends.",
-        "autograd.set_",
-        "os.environ",
-        "MAX_IMAGE_PIXELS",
-        "ImageFile.",
-    )
-    return any(marker in source for marker in markers)
+def _confirm(script: Script, times: int) -> Task[int]:
+    """How many plain runs end well, die of a signal or hang, instead of raising."""
+    agreeing = 0
+    for attempt in range(times):
+        outcome = yield Job(script, plain=True, attempt=attempt)
+        if outcome.verdict == "unchecked" or is_memory_fault(outcome.stderr or ""):
+            agreeing += 1
+    return agreeing
 
 
-def _unsupported(failure: Outcome) -> Outcome:
+def _rejects_the_mistake(outcome: Outcome, texts: Rewritten) -> bool:
+    """For a failure before the wrong call: did the library refuse a statement that the mistake had reached?"""
+    first = mistake_line(texts.script.source, texts.control)
+    if first is None or outcome.type in _LACKING:
+        return False
+    statements = parse(texts.script.source).body
+    return any(each.lineno <= (outcome.line or 0) and (each.end_lineno or 0) >= first for each in statements)
+
+
+def _unsupported(failure: Outcome, source: str, environment: Environment) -> Outcome:
     if failure.kind == "not_run":
         return failure
-    message = "The control hung." if failure.kind == "hung" else failure.message
     return Outcome(
-        "unsupported", failure.type, failure.bases, message, failure.signal, failure.assertion, failure.stderr
+        "unsupported",
+        type=failure.type,
+        bases=failure.bases,
+        message="The control hung." if failure.kind == "hung" else failure.message,
+        signal=failure.signal,
+        assertion=failure.assertion,
+        stderr=failure.stderr,
+        line=failure.line if failure.phase == "setup" else None,
+        missing_feature=_missing_feature(f"{source} {failure.message}", environment) if failure.type else None,
     )
 
 
-def replay(worker: Worker, repros: Sequence[tuple[CaseInfo, Repro]], advance: Advance = lambda _: None) -> list[Row]:
-    outcomes = run_pairs(worker, [(repro.script, repro.control, repro.alone) for _, repro in repros], advance)
-    # Only a rejection has a message with numbers in it.
-    to_grade = {
-        number: Job(repro.grading, alone=repro.alone or _sets_state(repro.grading.source))
-        for number, (_, repro) in enumerate(repros)
-        if repro.grading and outcomes[number].kind == "raised"
-    }
-    graded = dict(zip(to_grade, worker.run(list(to_grade.values())), strict=True))
-    return [as_row(case, repro, outcomes[number], graded.get(number)) for number, (case, repro) in enumerate(repros)]
+def _missing_feature(text: str, environment: Environment) -> str | None:
+    """A feature that this build was made without, and that a failing script or its error names."""
+    words = set(re.findall(r"[a-z\d]+", text.lower()))
+    for subject, features in environment.lacks.items():
+        for feature in features:
+            if not words.isdisjoint(FEATURE_WORDS.get(feature, (feature,))):
+                return f"{feature} in {title_of(subject)}"
+    return None
 
 
-def as_row(case: CaseInfo, repro: Repro, outcome: Outcome, graded: Outcome | None = None) -> Row:
-    if graded:  # Only its words are used.
-        graded = Outcome(graded.kind, graded.type, message=graded.message, assertion=graded.assertion)
-    row = Row(case.id, repro.id, outcome, None, repro.script, repro.control, repro.grading if graded else None, graded)
-    return with_score(row)
+def _words_of(graded: Outcome) -> Outcome:
+    return Outcome(
+        graded.kind,
+        graded.type,
+        message=graded.message,
+        signal=graded.signal,
+        assertion=graded.assertion,
+        detail=graded.detail,
+        legitimate=graded.legitimate,
+    )

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from errmatrix.comparison.changes import package_differences
+from errmatrix.comparison.packages import package_differences
+from errmatrix.matrix.matrix import Matrix, MatrixRow
 from errmatrix.report import summary
-from errmatrix.report.matrix import Matrix, MatrixRow
 
 FORMAT = 1
 
@@ -19,7 +19,7 @@ def render_json(matrix: Matrix) -> str:
     sections: dict[str, list[Any]] = {
         "environments": summary.as_json(matrix),
         "cases": list(matrix.cases.values()),
-        "rows": [_row(row) for row in matrix.rows],
+        "rows": [_row(matrix, row) for row in matrix.rows],
         "changes": [
             {
                 "case": step.row.case,
@@ -50,9 +50,10 @@ def render_json(matrix: Matrix) -> str:
     return "{" + ",\n".join(parts) + "}\n"
 
 
-def _row(row: MatrixRow) -> dict[str, Any]:
-    outcomes = [
-        {"outcome": variant.outcome, "score": grade.score}
-        for variant, grade in zip(row.variants, row.grades, strict=True)
-    ]
+def _row(matrix: Matrix, row: MatrixRow) -> dict[str, Any]:
+    outcomes = []
+    for place, (variant, grade) in enumerate(zip(row.variants, row.grades, strict=True)):
+        source = matrix.texts_at(row, row.cells.index(place)).script.source
+        own_source = {"source": source} if source != row.script.source else {}
+        outcomes.append({"outcome": variant.outcome, "score": grade.score, **own_source})
     return {"case": row.case, "repro": row.repro, "source": row.script.source, "outcomes": outcomes, "cells": row.cells}

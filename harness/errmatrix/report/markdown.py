@@ -2,24 +2,19 @@
 
 from itertools import pairwise
 
-from errmatrix.comparison.changes import SEVERITY, package_differences
+from errmatrix.comparison.kinds import SEVERITY
+from errmatrix.comparison.packages import describe_differences
+from errmatrix.matrix.axes import Axis
+from errmatrix.matrix.matrix import Matrix, MatrixRow, Step
 from errmatrix.messages import describe
-from errmatrix.report.matrix import Axis, Matrix, MatrixRow, Step
-from errmatrix.report.summary import CUDA_NOT_MEASURED, as_table
+from errmatrix.report.summary import CUDA_NOT_MEASURED, OUTCOMES, as_table, releases_of, symbol
 from errmatrix.text import markdown_table, markdown_text
 
-SYMBOLS = {
-    "accepted": "A",
-    "crashed": "C",
-    "hung": "H",
-    "device_assert": "D",
-    "legitimate": "ok",
-    "unsupported": "-",
-    "not_run": "?",
-}
+NOT_YET_MEASURED = "·"
 LEGEND = (
-    "A number is the grade of an exception, from 0 to 100. A: accepted unchecked. C: crashed. H: hung. "
-    "D: device-side assert. ok: accepted legitimately. -: unsupported. ?: not run. Blank: not recorded. "
+    "A number is the grade of an exception, from 0 to 100. "
+    + "".join(f"{label.symbol}: {label.meaning}. " for label in OUTCOMES.values() if label.symbol)
+    + f"{NOT_YET_MEASURED}: not yet measured. Blank: does not apply. "
     "Against the column before: ▼ regression, ▲ improvement, ◆ another change."
 )
 MESSAGE_WIDTH = 160
@@ -31,7 +26,7 @@ def render_markdown(matrix: Matrix) -> str:
         "# Error matrix",
         f"{len(matrix.rows)} repros of {len(matrix.cases)} cases. A family's score is the mean grade, from 0 to 100, "
         "of the cases that every release of that library can run. The other columns count repros.",
-        markdown_table(header, [[markdown_text(row[0]), *row[1:]] for row in rows]),
+        markdown_table(list(map(markdown_text, header)), [[markdown_text(row[0]), *row[1:]] for row in rows]),
     ]
     parts += [] if matrix.measured_cuda else [CUDA_NOT_MEASURED]
     parts += _regressions(matrix) + _disagreements(matrix)
@@ -49,13 +44,14 @@ def _regressions(matrix: Matrix) -> list[str]:
     parts = []
     for axis in matrix.axes:
         for old, new in reversed(list(pairwise(axis.columns))):
-            steps = [step for step in matrix.steps if step.new == new and step.change.is_regression]
+            steps = [
+                step for step in matrix.steps if step.axis is axis and step.new == new and step.change.is_regression
+            ]
             if steps:
-                packages = package_differences(matrix.environments[old], matrix.environments[new])
-                differing = ", ".join(f"{name} {before} to {after}" for name, (before, after) in packages.items())
+                differing = describe_differences(matrix.environments[old], matrix.environments[new], "to")
                 rows = [_regression(step) for step in sorted(steps, key=lambda step: SEVERITY[step.change.kind])]
                 parts += [
-                    f"### {markdown_text(matrix.title(old))} to {markdown_text(matrix.labels[new])}",
+                    f"### {markdown_text(releases_of(matrix, steps[0]))}",
                     f"Packages that differ: {markdown_text(differing or 'none')}.",
                     markdown_table(["Case", "Repro", "Change", "Before", "After"], rows),
                 ]
@@ -83,24 +79,16 @@ def _disagreements(matrix: Matrix) -> list[str]:
 
 
 def _grid(matrix: Matrix, axis: Axis) -> str:
-    marks = {
-        (id(step.row), step.new): "▼" if step.change.is_regression else "▲" if step.change.kind == "improved" else "◆"
-        for step in matrix.steps
-    }
-    rows = [
-        [
-            markdown_text(row.case),
-            markdown_text(row.repro),
-            *(_symbol(row, column) + marks.get((id(row), column), "") for column in axis.columns),
-        ]
-        for row in matrix.rows
-        if any(row.cells[column] is not None for column in axis.columns)
-    ]
-    return markdown_table(["Case", "Repro", *(markdown_text(matrix.labels[column]) for column in axis.columns)], rows)
+    rows = []
+    for row in matrix.rows:
+        if any(row.cells[column] is not None for column in axis.columns):
+            marks = ["", *(change.mark if (change := row.change(*pair)) else "" for pair in pairwise(axis.columns))]
+            cells = [_symbol(matrix, row, column) + mark for column, mark in zip(axis.columns, marks, strict=True)]
+            rows.append([markdown_text(row.case), markdown_text(row.repro), *cells])
+    return markdown_table(["Case", "Repro", *map(markdown_text, axis.labels)], rows)
 
 
-def _symbol(row: MatrixRow, column: int) -> str:
-    cell = row.at(column)
-    if cell is None:
-        return ""
-    return SYMBOLS.get(cell.outcome.category) or f"{row.grade_at(column).score:.0f}"
+def _symbol(matrix: Matrix, row: MatrixRow, column: int) -> str:
+    if cell := row.at(column):
+        return symbol(cell, row.grade_at(column))
+    return NOT_YET_MEASURED if matrix.is_unmeasured(row, column) else ""

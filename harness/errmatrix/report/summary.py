@@ -1,13 +1,14 @@
 """A matrix in a few lines, for the terminal and for the top of each file."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
-from errmatrix.model import FAMILIES
-from errmatrix.report.matrix import Matrix
-from errmatrix.text import counted, one_line
+from errmatrix.grading.grader import Grade
+from errmatrix.matrix.matrix import Matrix, Step
+from errmatrix.model import Row
+from errmatrix.text import counted, one_line, rounded
 
 CUDA_NOT_MEASURED = "CUDA: not measured. None of these results was recorded on a GPU."
 COUNTED = {
@@ -20,6 +21,23 @@ COUNTED = {
 SHOWN_REGRESSIONS = 8
 
 
+class OutcomeLabel(NamedTuple):
+    symbol: str
+    meaning: str
+
+
+OUTCOMES = {
+    "raised": OutcomeLabel("", "raised an exception"),
+    "accepted": OutcomeLabel("A", "accepted unchecked"),
+    "crashed": OutcomeLabel("C", "crashed"),
+    "hung": OutcomeLabel("H", "hung"),
+    "device_assert": OutcomeLabel("D", "device-side assert"),
+    "legitimate": OutcomeLabel("ok", "accepted legitimately"),
+    "unsupported": OutcomeLabel("-", "unsupported"),
+    "not_run": OutcomeLabel("?", "not run"),
+}
+
+
 def as_table(matrix: Matrix) -> tuple[list[str], list[list[str]]]:
     """The table that opens both matrix.md and the terminal's summary, as plain text."""
     kinds = [
@@ -27,21 +45,28 @@ def as_table(matrix: Matrix) -> tuple[list[str], list[list[str]]]:
         for kind in COUNTED
         if kind in ("crashed", "accepted") or any(tally.counts[kind] for tally in matrix.tallies)
     ]
-    changed, regressed = (
-        Counter(step.new for step in matrix.steps),
-        Counter(step.new for step in matrix.steps if step.change.is_regression),
-    )
-    first = {axis.columns[0] for axis in matrix.axes}
+    changed = Counter(step.new for step in matrix.steps)
+    regressed = Counter(step.new for step in matrix.steps if step.change.is_regression)
+    later = {column for axis in matrix.axes for column in axis.columns[1:]}
     rows = [
         [
             matrix.title(column),
-            *("-" if tally.scores[family] is None else f"{tally.scores[family]:.1f}" for family in FAMILIES),
+            *("-" if tally.scores[family] is None else f"{tally.scores[family]:.1f}" for family in matrix.families),
             *(str(tally.counts[kind]) for kind in kinds),
-            *(["-", "-"] if column in first else [str(changed[column]), str(regressed[column])]),
+            *([str(changed[column]), str(regressed[column])] if column in later else ["-", "-"]),
         ]
         for column, tally in enumerate(matrix.tallies)
     ]
-    return ["Environment", *FAMILIES, *(COUNTED[kind] for kind in kinds), "Changed", "Worse"], rows
+    return ["Environment", *matrix.families, *(COUNTED[kind] for kind in kinds), "Changed", "Worse"], rows
+
+
+def releases_of(matrix: Matrix, step: Step, between: str = "to") -> str:
+    return f"{matrix.title(step.old, step.axis)} {between} {step.axis.label_of(step.new)}"
+
+
+def symbol(cell: Row, grade: Grade) -> str:
+    """What stands in a cell of the grid."""
+    return OUTCOMES[cell.outcome.category].symbol or rounded(grade.score or 0)
 
 
 def as_json(matrix: Matrix) -> list[dict[str, Any]]:
@@ -61,8 +86,7 @@ def as_json(matrix: Matrix) -> list[dict[str, Any]]:
 def newest_regressions(matrix: Matrix) -> str:
     lines: dict[str, None] = {}
     for step in matrix.regressions:
-        releases = f"from {matrix.title(step.old)} to {matrix.labels[step.new]}"
-        lines[one_line(f"{step.change.kind}: {step.row.case}, {releases}")] = None
+        lines[one_line(f"{step.change.kind}: {step.row.case}, from {releases_of(matrix, step)}")] = None
     shown = list(lines)[:SHOWN_REGRESSIONS]
     if len(lines) > len(shown):
         shown.append(f"and {len(lines) - len(shown)} more")

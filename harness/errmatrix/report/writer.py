@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from errmatrix.files import write_atomically
+from errmatrix.matrix.matrix import Matrix
 from errmatrix.report.as_json import render_json
 from errmatrix.report.markdown import render_markdown
-from errmatrix.report.matrix import Matrix
 from errmatrix.report.page import render_page
 
 

@@ -1,75 +1,98 @@
-"""What one run of the suite compares, read from environment variables and `[tool.errmatrix]`."""
+"""One run of the suite: the one-step gate, with its settings from environment variables and `[tool.errmatrix]`."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.comparison.changes import parse_fail_on
-from errmatrix.comparison.gate import Judge, known_case_ids
-from errmatrix.comparison.known import DEFAULT_PATH, read_known
+from msgspec.structs import replace
+
+from errmatrix.comparison.kinds import parse_fail_on
 from errmatrix.config import load_config
-from errmatrix.environments.targets import select_targets
-from errmatrix.errors import EnvironmentFailure, UsageError, did_you_mean
+from errmatrix.errors import UsageError
 from errmatrix.execution.client import Worker
-from errmatrix.execution.settings import WorkerSettings, parse_devices
-from errmatrix.model import Results
-from errmatrix.results import load_results
+from errmatrix.execution.selection import EnvironmentSelection
+from errmatrix.gate.checking import Terms, like_baseline, load_baselines
+from errmatrix.gate.judge import Judge
+from errmatrix.gate.known import KnownChange
+from errmatrix.gate.known_file import DEFAULT_PATH
+from errmatrix.gate.pairing import baseline_for
+from errmatrix.gate.replaying import modules_of_baselines, replay_baseline, stored_entries, with_corpus
+from errmatrix.gate.report import CheckReport
+from errmatrix.model import Results, Row
+from errmatrix.recording.recorder import named
+
+Key = tuple[str, str]
 
 
-def _setting(name: str) -> str | None:
-    return os.environ.get(f"ERRMATRIX_{name}") or None
-
-
-def _path(name: str, default: Path | None) -> Path | None:
-    typed = _setting(name)
-    return Path(typed) if typed else default
+def _setting(name: str) -> list[str]:
+    """Its value, as a list of none or one."""
+    return list(filter(None, [os.environ.get(f"ERRMATRIX_{name}")]))
 
 
 class Session:
+    """`keys` names the tests: each repro of any baseline."""
+
     def __init__(self) -> None:
         config = load_config()
-        baseline = _path("BASELINE", config.baseline)
+        baseline = next(iter(_setting("BASELINE")), config.baseline)
         if baseline is None:
             raise UsageError(
-                "There is no baseline to compare with. Make one with `errmatrix record`, and name it in "
-                "ERRMATRIX_BASELINE or as `baseline` in [tool.errmatrix]."
+                "There is no baseline to compare with. Make one with `errmatrix check baseline.json --update`, and "
+                "name it in ERRMATRIX_BASELINE or as `baseline` in [tool.errmatrix]."
             )
-        self.baselines = load_results([baseline])
+        entries = stored_entries(next(map(Path, _setting("CORPUS")), config.corpus))
+        self.baselines = [with_corpus(each, entries) for each in load_baselines(baseline)]
         default_known = config.known or DEFAULT_PATH
-        known = _path("KNOWN", default_known if default_known.exists() else None)
-        self.known = read_known(known, known_case_ids(self.baselines)) if known else []
-        fail_on = _setting("FAIL_ON")
-        self.judge = Judge(self.known, parse_fail_on([fail_on] if fail_on else config.fail_on))
-        self.settings = WorkerSettings(device=parse_devices([_setting("DEVICE") or "cpu"])[0])
-        self.target = select_targets(pythons=list(filter(None, [_setting("PYTHON")])))[0]
-
-        recorded = {row.key for results in self.baselines for row in results.results}
-        entries = CaseSelection(corpus=_path("CORPUS", config.corpus)).entries()
-        self.repros = [
-            (entry.info, repro) for entry in entries for repro in entry.repros if (entry.info.id, repro.id) in recorded
-        ]
-        if not self.repros:
-            raise UsageError(f"Nothing to compare: {baseline} has no repro of this corpus. Record it again.")
+        terms = Terms(
+            known=next(map(Path, _setting("KNOWN")), default_known if default_known.exists() else None),
+            fail_on=parse_fail_on(_setting("FAIL_ON") or config.fail_on),
+            without=_setting("WITHOUT") or config.without,
+        )
+        self.judge = terms.judge(self.baselines)
+        environments = EnvironmentSelection(
+            python=_setting("PYTHON"), package=_setting("PACKAGE") or config.package, device=_setting("DEVICE")
+        )
+        self.fleet = like_baseline(environments, self.baselines).fleet()
+        if len(self.fleet.targets) > 1:
+            raise UsageError(
+                "The suite checks one build, and several versions are selected. Set ERRMATRIX_PACKAGE to one."
+            )
+        self.fleet.devices = self.fleet.devices[:1]
+        self.keys = list(dict.fromkeys(row.key for results in self.baselines for row in results.results))
+        if not self.keys:
+            raise UsageError(f"Nothing to compare: {baseline} has no repro. Write it again with --update.")
 
     @contextmanager
-    def start(self) -> Iterator[tuple[Worker, Results]]:
-        """The worker, and the baseline that belongs to it."""
-        assert isinstance(self.target.source, Path)
-        with self.target.worker(self.target.source, self.settings) as worker:
-            by_name = {results.environment.name: results for results in self.baselines}
-            baseline = self.baselines[0] if len(by_name) == 1 else by_name.get(worker.name)
-            if baseline is None:
-                raise UsageError(
-                    f"No baseline is named {worker.name}.{did_you_mean(worker.name, by_name)} Name one file."
-                )
-            if baseline.environment.device_type != self.settings.device_type:
-                raise UsageError(
-                    f"The baseline is for the device {baseline.environment.device}. Set ERRMATRIX_DEVICE to it."
-                )
-            if missing := sorted(baseline.environment.installed - worker.environment.installed):
-                raise EnvironmentFailure(
-                    f"{self.target} lacks {' and '.join(missing)}, which the baseline had. Install it."
-                )
-            yield worker, baseline
+    def start(self) -> Iterator["Build"]:
+        with self.fleet.all_at_once(modules_of_baselines(self.baselines)) as workers:
+            if self.fleet.failures:
+                raise self.fleet.failures[0]
+            [worker] = workers
+            name = next(iter(_setting("NAME")), None)
+            worker.environment = named(worker.identify(), name, self.fleet, worker.settings.device)
+            yield Build(worker, baseline_for(self.baselines, worker.environment), self.judge)
+
+
+class Build:
+    """The running build, and the baseline that belongs to it."""
+
+    def __init__(self, worker: Worker, baseline: Results, judge: Judge) -> None:
+        self.worker, self.baseline, self.judge = worker, baseline, judge
+        self.rows = {row.key: row for row in baseline.results}
+        self._answers: dict[Key, Row] = {}
+
+    def check(self, key: Key) -> CheckReport:
+        """The gate's report on one repro."""
+        old = replace(self.baseline, results=[self.rows[key]])
+        new = replay_baseline(self.worker, self.worker.environment, old, self.judge)
+        self._answers.update({row.key: row for row in new.results})
+        return self.judge.report([(old, new)])
+
+    def stale_entries(self, case: str) -> list[KnownChange]:
+        """Known only once every repro of the case has run in this process."""
+        old = [row for row in self.baseline.results if row.case == case]
+        if any(row.key not in self._answers for row in old):
+            return []
+        new = Results(self.worker.environment, [self._answers[row.key] for row in old])
+        return self.judge.report([(replace(self.baseline, results=old), new)]).stale

@@ -6,67 +6,76 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import threading
 from typing import NoReturn
 
 from . import gpu, system
-from .execute import Execution
+from .capture import END_OF_STDERR, redirect_output
+from .execute import REPRO_FILENAME, Execution
 from .libraries import import_libraries
 from .system import Message, send
 
-# Written to standard error after each script, so that the server knows when it has read all of it.
-END_OF_STDERR = b"\0errmatrix: end of script\0"
 # After these the library did not reject the input: the process ran into something.
 DOUBTFUL_TYPES = {"MemoryError", "OutOfMemoryError", "RecursionError", "SystemExit", "KeyboardInterrupt"}
 MAX_LINKED_FILES = 2000
-# multiprocessing puts sockets 35 characters below the temporary folder, and their paths end at 104.
-MAX_TEMPORARY_PATH = 68
 
 
 def serve(requests: int, replies: int, settings: Message) -> NoReturn:
     """Replies, a line each: `ready` or `unusable`; then for each job an optional `outcome`, and `done`."""
     try:
-        stderr, on_gpu = os.dup(2), settings["device"] == "cuda"
+        stderr = os.dup(2)
+        redirect_output(settings["output"])
         os.chdir(settings["scratch"])
-        if len(settings["scratch"]) <= MAX_TEMPORARY_PATH:
-            tempfile.tempdir = os.environ["TMPDIR"] = settings["scratch"]
-        # CUDA reserves far more address space than it uses; there the server watches resident memory.
-        system.restrict(None if on_gpu else settings["memory_limit"])
+        tempfile.tempdir = os.environ["TMPDIR"] = settings["scratch"]
+        system.restrict(settings["data_limit"])
         try:
-            ready = {"ready": gpu.prove_device() if on_gpu else {}}
+            ready = {"ready": gpu.prove_device() if settings["gpu"] else {}}
         except gpu.NoUsableGpu as error:
             ready = {"unusable": {"reason": str(error)}}
         os.write(stderr, END_OF_STDERR)
         send(replies, ready)
         for line in os.fdopen(requests, "rb"):
-            done = _run_job(json.loads(line), replies, settings["scratch"], on_gpu)
+            job = json.loads(line)
+            done = _run_plainly(job) if job.get("plain") else _run_job(job, replies, settings)
+            system.flush_native_output()
             os.write(stderr, END_OF_STDERR)
             send(replies, {"done": done})
     finally:
         os._exit(0)
 
 
-def _run_job(job: Message, replies: int, scratch: str, on_gpu: bool) -> Message:
+def _run_job(job: Message, replies: int, settings: Message) -> Message:
     if job.get("path"):
-        _link_files(job["cwd"], scratch)
+        _link_files(job["cwd"], settings["scratch"])
     elif hasattr(sys.modules.get("torch"), "set_warn_always"):
         sys.modules["torch"].set_warn_always(True)
     threads = threading.active_count()
-    execution = Execution(job)
+    execution = Execution(job, settings)
     outcome = execution.run()
     if outcome["kind"] == "accepted" and not job.get("control") and not job.get("path"):
         send(replies, {"outcome": outcome})
         outcome.update(execution.inspect_result())
         send(replies, {"outcome": outcome})
-    healthy = not on_gpu or gpu.is_healthy()
+    healthy = not settings["gpu"] or gpu.is_healthy()
     clean = healthy and _is_expected(job, outcome)
     if clean and not job.get("alone"):
         execution.release()
-        _empty(scratch)
+        _empty(settings["scratch"])
     reusable = clean and threading.active_count() == threads and not system.has_children()
     return {"outcome": outcome, "clean": clean, "reusable": reusable, "healthy": healthy}
+
+
+def _run_plainly(job: Message) -> Message:
+    """As `python repro.py`, with no harness in the process. It ends with this child, as all that a child starts."""
+    with open(REPRO_FILENAME, "w", encoding="utf-8") as file:
+        file.write(job["source"])
+    system.lift_data_limit()
+    status = subprocess.call([sys.executable, REPRO_FILENAME], stdin=subprocess.DEVNULL)
+    kind = "accepted" if status == 0 else "raised" if status == 1 else "crashed"
+    return {"outcome": {"kind": kind, "exit_code": status}}
 
 
 def _is_expected(job: Message, outcome: Message) -> bool:
@@ -103,5 +112,6 @@ def main(settings: Message) -> NoReturn:
     """The entry of a spawned child, which has to import the libraries itself."""
     system.die_with_parent()
     requests, replies = system.take_standard_streams()
-    import_libraries()
+    import_libraries(settings)
+    system.unbuffer_native_output()
     serve(requests, replies, settings)

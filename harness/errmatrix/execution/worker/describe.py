@@ -14,7 +14,6 @@ MAX_FRAMES = 4
 SHOWN_VALUES = 6
 # Reading a view of 2**40 elements would be a hang of our own making.
 MAX_READ_ELEMENTS = 100_000
-_LIBRARY_FILE = re.compile(r".*[/\\]((?:torch|torchvision|PIL)[/\\].*)")
 
 
 def clip(text: str, limit: int = MAX_TEXT) -> str:
@@ -31,12 +30,14 @@ def _text_of(error: BaseException) -> str:
         return "<unprintable>"
 
 
-def describe_exception(error: BaseException, filename: str) -> Message:
+def describe_exception(error: BaseException, filename: str, modules: list[str]) -> Message:
+    """Frames are kept where they lie in one of `modules`."""
+    library_file = re.compile(rf".*[/\\]((?:{'|'.join(modules)})(?:[/\\].*|\.py))$")
     line, frames = None, []
     step = error.__traceback__
     while step is not None:
         code = step.tb_frame.f_code
-        in_library = _LIBRARY_FILE.match(code.co_filename)
+        in_library = library_file.match(code.co_filename)
         if code.co_filename == filename:
             line = line or step.tb_lineno
         elif in_library:

@@ -44,8 +44,8 @@ class _BoundedOutput(io.RawIOBase):
 class Execution:
     """One job: a repro given as `source`, or a user's script given as `path`."""
 
-    def __init__(self, job: Message) -> None:
-        self.job = job
+    def __init__(self, job: Message, settings: Message) -> None:
+        self.job, self.settings = job, settings
         self.filename = job.get("path") or REPRO_FILENAME
         self.module = types.ModuleType("__main__")
         self.result: Any = None
@@ -73,9 +73,11 @@ class Execution:
             except Exception as error:
                 found["returned"] = f"a value that raises {type(error).__name__} when read"
             if self.job.get("legitimate_if"):
-                with contextlib.suppress(Exception):
+                try:
                     names = {**vars(self.module), "result": self.result}
                     found["legitimate"] = bool(eval(self.job["legitimate_if"], names))
+                except Exception as error:
+                    found["check_error"] = clip(f"{type(error).__name__}: {error}", 600)
         return found
 
     def release(self) -> None:
@@ -83,6 +85,9 @@ class Execution:
         self.result = None
         vars(self.module).clear()
         sys.modules["__main__"] = _HARNESS_MAIN
+
+    def _describe(self, error: BaseException) -> Message:
+        return describe_exception(error, self.filename, self.settings["traced"])
 
     def _keep_warning(self, message: Any, category: type, *_: Any, **__: Any) -> None:
         text = clip(f"{category.__name__}: {message}", 600)
@@ -100,7 +105,7 @@ class Execution:
             if isinstance(statement, ast.Expr):
                 code = compile(ast.Expression(statement.value), self.filename, "eval", dont_inherit=True)
                 value = eval(code, vars(self.module))
-                if source.splitlines()[statement.lineno - 1] != "torch.cuda.synchronize()":
+                if source.splitlines()[statement.lineno - 1] != self.settings["synchronisation"]:
                     self.result = value
                 continue
             code = compile(ast.Module([statement], []), self.filename, "exec", dont_inherit=True)
@@ -139,10 +144,10 @@ class Execution:
             outcome: Message = {"kind": "accepted"}
         except SystemExit as stop:
             status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
-            outcome = describe_exception(stop, self.filename) if status else {"kind": "accepted"}
+            outcome = self._describe(stop) if status else {"kind": "accepted"}
             outcome["exit_code"] = int(status)
         except BaseException as error:
-            outcome = describe_exception(error, self.filename)
+            outcome = self._describe(error)
         if os.getpid() != pid:  # The script forked, and this is its copy.
             os._exit(outcome.get("exit_code", int(outcome["kind"] != "accepted")))
         return outcome

@@ -12,12 +12,10 @@ import sys
 import time
 
 from . import child, system
-from .describe import clip
+from .capture import StandardError, StandardOutput
 from .pipes import SelectedPipes, ThreadedPipes
 from .system import Message
 
-# Kept from each end of standard error. CUDA's assertion lines are long, and come by the thousand.
-STDERR_KEPT = 1 << 15
 # A spawned child imports torch, and a CUDA child makes a context, perhaps beside fifteen others.
 START_SECONDS = 300
 # How long the last output of a dead child may take to arrive, if something else holds its pipes.
@@ -34,14 +32,15 @@ class ChildHandle:
         self.status: int | None = None
         self._open_pipes = 2
         self._partial = b""
-        self._head, self._tail = bytearray(), b""
-        self._stderr_ended = False
+        self._stderr = StandardError()
+        self.stdout = StandardOutput(f"{self.scratch}.out")
+        settings = {**settings, "output": self.stdout.path}
         self._died_at = 0.0
         self._process: subprocess.Popen[bytes] | None = None
         os.mkdir(self.scratch)
         (requests, self._requests), (replies_in, replies), (stderr_in, stderr) = (os.pipe(), os.pipe(), os.pipe())
         if isinstance(pipes, SelectedPipes):
-            inherited = [*private, *pipes.descriptors(), self._requests, replies_in, stderr_in]
+            inherited = [*private, *pipes.descriptors(), *self.private_descriptors, replies_in, stderr_in]
             self.pid = self._fork(requests, replies, stderr, inherited, settings)
         else:
             command = [
@@ -77,8 +76,9 @@ class ChildHandle:
             os._exit(1)
 
     @property
-    def request_pipe(self) -> int:
-        return self._requests
+    def private_descriptors(self) -> list[int]:
+        """What later children must not inherit."""
+        return [self._requests, self.stdout.descriptor]
 
     def give(self, job: Message, seconds: float) -> None:
         self.job = job
@@ -88,15 +88,12 @@ class ChildHandle:
             system.send(self._requests, job)
 
     def has_answered(self) -> bool:
-        return self._stderr_ended and not {"ready", "unusable", "done"}.isdisjoint(self.heard)
+        return self._stderr.ended and not {"ready", "unusable", "done"}.isdisjoint(self.heard)
 
-    def take_answer(self) -> tuple[Message, str]:
-        """All that was heard since the last answer: the replies, and standard error."""
-        gap = b"\n[cut]\n" if len(self._tail) >= STDERR_KEPT else b""
-        stderr = (bytes(self._head) + gap + self._tail).replace(child.END_OF_STDERR, b"")
+    def take_answer(self) -> tuple[Message, Message]:
+        """All that was heard since the last answer: the replies, and the two standard streams."""
         heard, self.heard, self.job = self.heard, {}, None
-        self._head, self._tail, self._stderr_ended = bytearray(), b"", False
-        return heard, clip(stderr.decode(errors="replace"), 3 * STDERR_KEPT)
+        return heard, {"stderr": self._stderr.take(), "native_stdout": self.stdout.take()}
 
     def is_overdue(self) -> bool:
         """Time spent waiting for a core does not count, so a loaded machine causes no hang."""
@@ -128,6 +125,7 @@ class ChildHandle:
 
     def clean_up(self) -> None:
         os.close(self._requests)
+        self.stdout.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
 
     def _poll(self) -> None:
@@ -143,7 +141,8 @@ class ChildHandle:
         self._starved = system.seconds_starved(self.pid)
 
     def _hear_reply(self, data: bytes) -> None:
-        self._open_pipes -= not data
+        if not data:
+            self._open_pipes -= 1
         *lines, rest = (self._partial + data).split(b"\n")
         self._partial = rest[-(1 << 20) :]
         for line in lines:
@@ -151,9 +150,6 @@ class ChildHandle:
                 self.heard.update(json.loads(line))
 
     def _hear_stderr(self, data: bytes) -> None:
-        self._open_pipes -= not data
-        recent = (self._head[-64:] + self._tail[-64:])[-64:] + data
-        self._stderr_ended = self._stderr_ended or child.END_OF_STDERR in recent
-        room = max(0, STDERR_KEPT - len(self._head))
-        self._head += data[:room]
-        self._tail = (self._tail + data[room:])[-STDERR_KEPT:]
+        if not data:
+            self._open_pipes -= 1
+        self._stderr.hear(data)

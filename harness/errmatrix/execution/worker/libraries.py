@@ -1,4 +1,4 @@
-"""Importing the libraries once. Nothing here may run an operation or touch CUDA: both spoil a fork."""
+"""Importing the subjects once. Nothing here may run an operation or touch CUDA: both spoil a fork."""
 
 from __future__ import annotations
 
@@ -9,51 +9,74 @@ import platform
 import sys
 import warnings
 
+from .distributions import distribution_of, version_of
 from .system import Message
-
-MODULES = {"numpy": "numpy", "pillow": "PIL.Image", "torch": "torch", "torchvision": "torchvision"}
-# The libraries load these on first use, which every child would pay for again.
-LAZY_MODULES = {
-    "pillow": [f"PIL.{name}ImagePlugin" for name in ("Bmp", "Gif", "Jpeg", "Ppm", "Png", "Tiff", "WebP")],
-    "torch": ["torch.utils.dlpack", "multiprocessing.popen_fork", "multiprocessing.queues"],
-}
 
 
 class BrokenLibrary(Exception):
     pass
 
 
-def import_libraries() -> Message:
-    packages: dict[str, str | None] = dict.fromkeys(("torch", "torchvision", "pillow", "numpy"))
+def import_libraries(settings: Message) -> Message:
+    """What the environment holds. `settings` has the table of subjects, and the other modules that scripts import."""
+    found: Message = {"packages": {}, "modules": {}, "homes": {}, "lacks": {}}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         filters = list(warnings.filters)
-        for package, module in MODULES.items():
-            top = module.partition(".")[0]
-            spec = importlib.util.find_spec(top)
-            if spec is None or spec.origin is None:  # An uninstall can leave an empty folder behind.
-                continue
-            try:
-                importlib.import_module(module)
-                packages[package] = str(sys.modules[top].__version__)
-            except Exception as error:
-                raise BrokenLibrary(f"{package} does not import: {type(error).__name__}: {error}") from error
-            for lazy in LAZY_MODULES.get(package, ()):
-                with contextlib.suppress(Exception):
-                    importlib.import_module(lazy)
+        # Tools first, since the others import them and would be blamed for a broken one.
+        for subject in sorted(settings["subjects"], key=lambda each: not each["is_tool"]):
+            _import_subject(subject, found)
+        for module in settings["modules"]:
+            # Nothing is known of another package's import, and one CUDA call in it would spoil every child.
+            _add_module(module, found, imports=not settings["gpu"])
         installed_filters = [entry for entry in warnings.filters if entry not in filters]
     warnings.filters[:0] = installed_filters  # type: ignore[index]
+    for name in settings["layers"]:
+        if not found["packages"].get(name):
+            found["packages"][name] = version_of(name)
     return {
+        **found,
         "python": platform.python_version(),
         "platform": f"{platform.system()}-{platform.machine()}".lower(),
-        "packages": packages,
         "prefixes": {"<env>": sys.prefix, "<python>": sys.base_prefix},
-        "homes": {
-            top: list(sys.modules[top].__path__)[:1]
-            for top in ("torch", "torchvision", "PIL", "numpy")
-            if hasattr(sys.modules.get(top), "__path__")
-        },
     }
+
+
+def _import(module: str, package: str) -> None:
+    try:
+        importlib.import_module(module)
+    except Exception as error:
+        raise BrokenLibrary(f"{package} does not import: {type(error).__name__}: {error}") from error
+
+
+def _import_subject(subject: Message, found: Message) -> None:
+    name, top = subject["name"], subject["entry"].partition(".")[0]
+    spec = importlib.util.find_spec(top)
+    if spec is None or spec.origin is None:  # An uninstall can leave an empty folder behind.
+        return
+    _import(subject["entry"], name)
+    found["packages"][name] = str(getattr(sys.modules[top], "__version__", "unknown"))
+    found["homes"][top] = next(iter(spec.submodule_search_locations or [spec.origin]))
+    for lazy in subject["lazy"]:
+        with contextlib.suppress(Exception):
+            importlib.import_module(lazy)
+    with contextlib.suppress(Exception):
+        features = eval(subject["features"] or "{}", {top: sys.modules[top]})
+        if not all(features.values()):
+            found["lacks"][name] = sorted(feature for feature, present in features.items() if not present)
+
+
+def _add_module(module: str, found: Message, imports: bool) -> None:
+    spec = importlib.util.find_spec(module)
+    home = next(iter(spec.submodule_search_locations or [spec.origin or ""])) if spec else ""
+    if not home:
+        return
+    name, version = distribution_of(module, home)
+    if imports:
+        _import(module, name)
+    found["packages"][name] = version or str(getattr(sys.modules.get(module), "__version__", "unknown"))
+    found["modules"][module] = name
+    found["homes"][module] = home
 
 
 def reseed() -> None:

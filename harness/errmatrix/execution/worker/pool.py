@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import time
 from collections import deque
@@ -30,12 +31,20 @@ class CannotStart(Exception):
 
 
 class Pool:
-    def __init__(self, pipes: SelectedPipes | ThreadedPipes, settings: Message, private: list[int]) -> None:
-        self.pipes, self.settings, self.private = pipes, settings, private
-        self.on_gpu = settings["device"] == "cuda"
+    """`width` children run scripts at once, and `spares` more are started ahead, to replace those that retire."""
+
+    def __init__(
+        self,
+        pipes: SelectedPipes | ThreadedPipes,
+        settings: Message,
+        private: list[int],
+        report: Callable[[Message], None],
+    ) -> None:
+        self.pipes, self.settings, self.private, self.report = pipes, settings, private, report
+        self.on_gpu = settings["gpu"]
         self.width = 1 if self.on_gpu else settings["children"]
-        # A fork is cheap enough to keep one more child waiting; an import or a CUDA context is not.
-        self.spares = int(isinstance(pipes, SelectedPipes) and not self.on_gpu)
+        # A fork is cheap enough to keep one more child waiting; an import is not. A GPU's spares follow its memory.
+        self.spares = 1 if isinstance(pipes, SelectedPipes) and not self.on_gpu else 0
         self.gpu: Message | None = None
         self.children: list[ChildHandle] = []
         self.dying: list[ChildHandle] = []
@@ -43,7 +52,7 @@ class Pool:
         self.on_huge_pages = False
         self.shared: deque[Message] = deque()
         self.alone: deque[Message] = deque()
-        self.report: Callable[[Message], None] = lambda _: None
+        self._last_inspection = 0.0
 
     def prove_gpu(self) -> None:
         """Have one child run a kernel, then allow as many children as the GPU has room for."""
@@ -51,19 +60,22 @@ class Pool:
         self._start_child()
         while self.gpu is None:
             self._listen()
-        self.width = max(1, min(self.settings["children"], self.gpu["free_bytes"] // GPU_BYTES_PER_CHILD))
+        room = max(1, self.gpu["free_bytes"] // GPU_BYTES_PER_CHILD)
+        self.width = max(1, min(self.settings["children"], room - 1))
+        self.spares = min(self.width, room - self.width)
 
-    def run(self, jobs: list[Message], report: Callable[[Message], None]) -> None:
-        self.report = report
+    def add(self, jobs: list[Message]) -> None:
         for job in jobs:
             (self.alone if job["alone"] else self.shared).append(job)
         if not self.on_huge_pages and self.started + len(self.alone) > FORKS_WORTH_HUGE_PAGES:
             system.use_huge_pages()
             self.on_huge_pages = True
-        while self.shared or self.alone or any(child.job for child in self.children):
-            self._hand_out()
-            self._listen()
+
+    def step(self) -> None:
+        """Hand out what can be, then wait for a child or for the controller."""
+        self._hand_out()
         self._start_children()
+        self._listen()
 
     def close(self) -> None:
         for child in self.children:
@@ -73,34 +85,36 @@ class Pool:
         idle = [child for child in self.children if child.ready and not child.job]
         # Used children first, so that a fresh one is left for a script that has to run alone.
         for child in sorted(idle, key=lambda each: not each.jobs_given):
-            if sum(bool(each.job) for each in self.children) >= self.width:
+            if sum(1 for each in self.children if each.job) >= self.width:
                 break
             if self.alone and not child.jobs_given:
-                child.give(self.alone.popleft(), self.settings["timeout"])
+                self._give(child, self.alone.popleft())
             elif self.shared:
-                child.give(self.shared.popleft(), self.settings["timeout"])
-            elif len(self.alone) > self._fresh() and len(self.children) >= self.width + self.spares:
+                self._give(child, self.shared.popleft())
+            elif self._fresh() < min(len(self.alone), self.width) and self._is_full():
                 self._retire(child)
-        self._start_children()
+
+    def _give(self, child: ChildHandle, job: Message) -> None:
+        child.give(job, job.get("timeout") or self.settings["timeout"])
+
+    def _is_full(self) -> bool:
+        return len(self.children) >= self.width + self.spares
 
     def _start_children(self) -> None:
-        # A context costs seconds, so on a GPU the next children start before they are needed.
-        wanted = self.width if self.on_gpu else len(self.alone) + len(self.shared) + self.spares
-        room = self.width if self.on_gpu else self.width + self.spares + MAX_DYING
-        while (
-            self._fresh() < wanted
-            and len(self.children) < self.width + self.spares
-            and len(self.children + self.dying) < room
-        ):
+        # A context costs seconds, so on a GPU every place is kept filled; a dying child still holds its memory.
+        places = self.width + self.spares
+        wanted = places if self.on_gpu else len(self.alone) + len(self.shared) + self.spares
+        room = places if self.on_gpu else places + MAX_DYING
+        while self._fresh() < wanted and not self._is_full() and len(self.children + self.dying) < room:
             self._start_child()
 
     def _fresh(self) -> int:
-        return sum(not child.jobs_given for child in self.children)
+        return sum(1 for child in self.children if not child.jobs_given)
 
     def _start_child(self) -> None:
         self.started += 1
         settings = {**self.settings, "scratch": os.path.join(self.settings["scratch"], str(self.started))}
-        private = self.private + [child.request_pipe for child in self.children + self.dying]
+        private = self.private + [each for child in self.children + self.dying for each in child.private_descriptors]
         self.children.append(ChildHandle(self.pipes, settings, private))
 
     def _retire(self, child: ChildHandle) -> None:
@@ -111,11 +125,15 @@ class Pool:
     def _listen(self) -> None:
         expecting_death = any(child.is_dying for child in self.children + self.dying)
         self.pipes.read(0.001 if expecting_death else POLL_SECONDS)
+        # Replies come far more often than a child's memory and output need looking at.
+        inspects = time.monotonic() > self._last_inspection + POLL_SECONDS
+        if inspects:
+            self._last_inspection = time.monotonic()
         for child in list(self.children):
             if not child.ready:
                 self._check_start(child)
             elif child.job:
-                self._check_job(child, child.job)
+                self._check_job(child, child.job, inspects)
             elif child.is_dead():
                 self._retire(child)
         for child in [each for each in self.dying if each.is_dead()]:
@@ -125,43 +143,50 @@ class Pool:
     def _check_start(self, child: ChildHandle) -> None:
         if not (child.has_answered() or child.is_dead() or child.is_overdue()):
             return
-        heard, stderr = child.take_answer()
+        heard, streams = child.take_answer()
         if "ready" in heard:
             child.ready, self.failed_starts = True, 0
             self.gpu = self.gpu or heard["ready"] or None
             return
         self._retire(child)
         self.failed_starts += 1
-        if self.on_gpu and self.width > 1:
-            self.width, self.failed_starts = self.width - 1, 0
+        if self.on_gpu and self.width + self.spares > 1:  # The GPU has less room than it seemed to.
+            self.failed_starts = 0
+            if self.spares > 1 or self.width == 1:
+                self.spares -= 1
+            else:
+                self.width -= 1
         if self.failed_starts >= MAX_FAILED_STARTS:
-            died = f"a child process did not start (status {child.status}): {stderr.strip()[-400:]}"
+            died = f"a child process did not start (status {child.status}): {streams['stderr'].strip()[-400:]}"
             raise CannotStart(heard.get("unusable", {}).get("reason", died))
         time.sleep(POLL_SECONDS)
 
-    def _check_job(self, child: ChildHandle, job: Message) -> None:
+    def _check_job(self, child: ChildHandle, job: Message, inspects: bool) -> None:
+        if inspects:
+            child.stdout.bound()
         if child.has_answered():
             ending: Message = {}
         elif child.is_dead():
             ending = _death(child.status or 0, job)
         elif child.is_overdue():
             ending = {"kind": "hung"}
-        elif self.on_gpu and system.memory_of(child.pid)[1] > 2 * self.settings["memory_limit"] + (4 << 30):
+        elif inspects and system.memory_of(child.pid)[1] > self.settings["resident_limit"]:
             ending = {"kind": "crashed", "signal": "SIGKILL"}
         else:
             return
-        heard, stderr = child.take_answer()
+        heard, streams = child.take_answer()
         done = heard.get("done", {})
         if job["alone"] or not done.get("reusable"):
             self._retire(child)
-        if not done.get("clean") and child.jobs_given > 1:
+        conclusive = self.settings["conclusive"] and re.search(self.settings["conclusive"], streams["stderr"])
+        if not done.get("clean") and child.jobs_given > 1 and not conclusive:
             self.alone.append({**job, "alone": True})
             return
         outcome = done.get("outcome") or ending
         if not done and "outcome" in heard:  # The script itself ended well; reading its result did not.
             harm = "hangs" if ending["kind"] == "hung" else "crashes"
             outcome = {"returned": f"a value that {harm} the process when read", **heard["outcome"]}
-        self.report({"id": job["id"], "outcome": {**outcome, "stderr": stderr}, "healthy": done.get("healthy", True)})
+        self.report({"id": job["id"], "outcome": {**outcome, **streams}, "healthy": done.get("healthy", True)})
 
 
 def _death(status: int, job: Message) -> Message:

@@ -1,4 +1,4 @@
-"""The server: import once, say hello, then answer batches of jobs until the controller goes away."""
+"""The server: import once, say hello, then answer jobs as they come, until the controller goes away."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ import os
 import shutil
 import signal
 import sys
-import tempfile
 from collections import deque
 from typing import Any, NoReturn
 
@@ -31,9 +30,9 @@ class Inbox:
         if not data:
             raise SystemExit
         self._partial += data
-        if data.endswith(b"\n"):
-            self.batches.extend(json.loads(line) for line in self._partial.splitlines())
-            self._partial.clear()
+        if b"\n" in data:
+            *lines, self._partial = self._partial.split(b"\n")
+            self.batches.extend(json.loads(line) for line in lines)
 
 
 def _stop(*_: Any) -> NoReturn:
@@ -46,21 +45,25 @@ def main(settings: Message) -> NoReturn:
     signal.signal(signal.SIGTERM, _stop)
     system.adopt_orphans()
     system.restrict(None)
-    scratch = os.path.realpath(tempfile.mkdtemp(prefix="errmatrix-"))
+    for name in settings["own_variables"]:
+        del os.environ[name]
+    scratch = system.make_scratch()
     pipes = SelectedPipes() if settings["fork"] and hasattr(os, "fork") else ThreadedPipes()
-    pool = Pool(pipes, {**settings, "scratch": scratch}, [replies])
+    pool = Pool(pipes, {**settings, "scratch": scratch}, [replies], lambda reply: send(replies, reply))
     try:
         os.chdir(scratch)
-        hello = _import_while_watching(settings["controller"])
+        hello = _import_while_watching(settings)
+        system.flush_native_output()
+        system.unbuffer_native_output()
         inbox = Inbox()
         pipes.watch(requests, inbox.hear)
         if pool.on_gpu:
             pool.prove_gpu()
         send(replies, {"hello": {**hello, "scratch": scratch, "gpu": pool.gpu}})
         while True:
-            while not inbox.batches:
-                pipes.read(60)
-            pool.run(inbox.batches.popleft(), lambda reply: send(replies, reply))
+            while inbox.batches:
+                pool.add(inbox.batches.popleft())
+            pool.step()
     except (BrokenLibrary, CannotStart, OSError) as error:
         with contextlib.suppress(OSError):
             send(replies, {"failure": str(error)})
@@ -75,12 +78,12 @@ def main(settings: Message) -> NoReturn:
         os._exit(0)
 
 
-def _import_while_watching(controller: int) -> Message:
+def _import_while_watching(settings: Message) -> Message:
     """Nothing reads the controller's pipe yet, so a timer notices if it is killed meanwhile."""
 
     def check(*_: Any) -> None:
         try:
-            os.kill(controller, 0)
+            os.kill(settings["controller"], 0)
         except ProcessLookupError:
             _stop()
 
@@ -89,7 +92,7 @@ def _import_while_watching(controller: int) -> Message:
         signal.setitimer(signal.ITIMER_REAL, 1, 1)
     # Collections during the import cost a tenth of it, and later ones would copy every page into each child.
     gc.disable()
-    hello = import_libraries()
+    hello = import_libraries(settings)
     gc.freeze()
     gc.enable()
     if sys.platform != "win32":

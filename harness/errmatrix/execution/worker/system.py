@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import os
 import signal
 import sys
+import tempfile
 from typing import Any, Dict
 
 Message = Dict[str, Any]
@@ -15,6 +17,9 @@ PR_SET_PDEATHSIG = 1
 PR_SET_CHILD_SUBREAPER = 36
 MADV_COLLAPSE = 25
 HUGE_PAGE = 2 << 20
+UNBUFFERED = 2
+# A socket's path ends at 104 bytes. Ours add 26 to the temporary folder, and multiprocessing adds 35.
+MAX_TEMPORARY_PATH = 42
 
 
 def send(descriptor: int, message: Message) -> None:
@@ -33,13 +38,33 @@ def take_standard_streams() -> tuple[int, int]:
     return requests, replies
 
 
+@functools.lru_cache(maxsize=None)
+def _libc() -> Any:
+    import ctypes
+
+    return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+
+
 def _call_libc(name: str, *arguments: int) -> None:
     """Linux only, and only as far as it works: everything that this serves is optional."""
     if sys.platform == "linux":
         with contextlib.suppress(ImportError, OSError, AttributeError):
             import ctypes
 
-            getattr(ctypes.CDLL(None), name)(*map(ctypes.c_ulong, arguments))
+            getattr(_libc(), name)(*map(ctypes.c_ulong, arguments))
+
+
+def unbuffer_native_output() -> None:
+    """C holds back what goes to a file, and a crash would lose it."""
+    with contextlib.suppress(ImportError, OSError, ValueError):
+        import ctypes
+
+        _call_libc("setvbuf", ctypes.c_void_p.in_dll(_libc(), "stdout").value or 0, 0, UNBUFFERED, 0)
+
+
+def flush_native_output() -> None:
+    with contextlib.suppress(ImportError, OSError):
+        _libc().fflush(None)
 
 
 def use_huge_pages() -> None:
@@ -101,20 +126,40 @@ def seconds_starved(pid: int) -> float:
 
 
 def memory_of(pid: int) -> tuple[int, int]:
-    """Address space and resident bytes. Linux only; elsewhere 0."""
+    """Bytes of private writable memory, and resident bytes. Linux only; elsewhere 0."""
     fields = _read_proc(f"{pid}/statm")
     page = os.sysconf("SC_PAGE_SIZE") if fields else 0
-    return (int(fields[0]) * page, int(fields[1]) * page) if fields else (0, 0)
+    return (int(fields[5]) * page, int(fields[1]) * page) if fields else (0, 0)
 
 
-def restrict(extra_address_space: int | None) -> None:
-    """No core dumps, and only so much memory beyond what the imports took."""
+def restrict(extra_data: int | None) -> None:
+    """No core dumps, and only so much writable memory beyond what the imports took.
+
+    Address space is left alone: a GPU driver reserves far more of it than it ever uses, even for a CPU `backward()`.
+    """
     if sys.platform == "win32":
         return
     import resource
 
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     used = memory_of(os.getpid())[0]
-    if extra_address_space and used:
+    if extra_data and used:
         with contextlib.suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_AS, (used + extra_address_space,) * 2)
+            resource.setrlimit(resource.RLIMIT_DATA, (used + extra_data, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+
+
+def lift_data_limit() -> None:
+    if sys.platform == "linux":
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        resource.setrlimit(resource.RLIMIT_DATA, (hard, hard))
+
+
+def make_scratch() -> str:
+    """A folder whose path leaves room for the sockets of multiprocessing, even if TMPDIR does not."""
+    for parent in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
+        if sys.platform == "win32" or len(os.fsencode(os.path.realpath(parent))) <= MAX_TEMPORARY_PATH:
+            with contextlib.suppress(OSError):
+                return os.path.realpath(tempfile.mkdtemp(prefix="errmatrix-", dir=parent))
+    return os.path.realpath(tempfile.mkdtemp(prefix="errmatrix-"))

@@ -8,15 +8,16 @@ const GRADE_STEPS = [50, 65, 78, 90];
 const grid = { node: byId("grid"), rows: [], places: [], active: [0, 0], label: 0, cell: 0 };
 
 function cellClass(cell) {
-  return cell.kind === "raised" ? `grade-${GRADE_STEPS.filter((step) => cell.score >= step).length}` : cell.kind;
+  return cell.kind === "raised" ? `grade-${GRADE_STEPS.filter((step) => cell.grade.score >= step).length}` : cell.kind;
 }
 
 function drawLegend() {
   const item = (text, ...swatches) => html("li", {}, swatches.map(([name, symbol]) => html("span", { class: `cell ${name}` }, symbol)), text);
-  const present = Object.entries(OUTCOMES).filter(([kind]) => kind !== "raised" && columns.some((column) => column.counts[kind]));
+  const present = Object.entries(outcomes).filter(([kind]) => kind !== "raised" && columns.some((column) => column.counts[kind]));
   byId("legend").replaceChildren(
     item("grade of the exception", ["grade-0", "40"], ["grade-2", "70"], ["grade-4", "95"]),
-    ...present.map(([kind, [symbol, meaning]]) => item(meaning, [kind, symbol])),
+    ...present.map(([kind, { symbol, meaning }]) => item(meaning, [kind, symbol])),
+    ...(rows.some((row) => row.unmeasured.length) ? [item("not yet measured", ["absent", "·"])] : []),
     item("▼ worse"), item("▲ better"), item("◆ changed"));
 }
 
@@ -25,7 +26,7 @@ function showGrid(groups, shownRows) {
   grid.places = groups.flatMap((group, number) => group.columns.map((column, at) => ({
     column,
     before: group.columns[at - 1],
-    label: group.compared ? columns[column].title : columns[column].label,
+    label: group.labels[at],
     gaps: number + 1,
     opens: at === 0 ? "opens-axis" : "",
   })));
@@ -70,19 +71,20 @@ function drawRow(row, number) {
   const opensCase = grid.rows[number - 1]?.case !== row.case;
   const newest = grid.places.map((place) => cellAt(row, place.column)).findLast(Boolean);
   return html("div", { class: opensCase ? "row first" : "row", role: "row", "aria-rowindex": number + 3, style: `top:${number * ROW_HEIGHT}px` },
-    html("div", { class: "label", role: "rowheader", title: `${row.case.id}: ${row.case.cause}` }, opensCase ? row.case.id : `↳ ${pool[row.fix[0]]?.slice(2) ?? row.repro}`),
+    html("div", { class: "label", role: "rowheader", title: `${row.case.id}: ${row.case.cause}` }, opensCase ? row.case.id : `↳ ${row.mistake}`),
     grid.places.map((place, at) => drawCell(row, place, number, at)),
-    html("div", { class: "said", role: "gridcell" }, describe(newest).slice(0, 300)));
+    html("div", { class: "said", role: "gridcell" }, newest.summary.slice(0, 300)));
 }
 
 function drawCell(row, place, number, at) {
   const cell = cellAt(row, place.column);
   const change = changeBetween(row, place.before, place.column);
   const isActive = grid.active[0] === number && grid.active[1] === at;
-  const words = `${columns[place.column].title}: ${cell ? describe(cell).slice(0, 300) : "not recorded"}${change ? ` [${change.kind}]` : ""}`;
-  const classes = ["cell", place.opens, cell ? cellClass(cell) : "absent", change && isRegression(change) && "regressed", isActive && "active"];
+  const absence = row.unmeasured.includes(place.column) ? "not yet measured" : "does not apply";
+  const words = `${columns[place.column].title}: ${cell ? cell.summary.slice(0, 300) : absence}${change ? ` [${change.kind}]` : ""}`;
+  const classes = ["cell", place.opens, cell ? cellClass(cell) : "absent", change?.isRegression && "regressed", isActive && "active"];
   const attributes = { id: `cell-${number}-${at}`, class: classes.filter(Boolean).join(" "), role: "gridcell", title: words, "aria-label": words };
-  return html("div", { ...attributes, "data-mark": change && markOf(change) }, cell && (OUTCOMES[cell.kind][0] || String(Math.round(cell.score))));
+  return html("div", { ...attributes, "data-mark": change?.mark }, cell ? cell.symbol : row.unmeasured.includes(place.column) && "·");
 }
 
 function moveTo(number, at) {

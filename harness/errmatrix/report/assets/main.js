@@ -9,9 +9,9 @@ function fillFilters() {
   const hasTwins = columns.some((column) => column.twin !== null);
   const choices = {
     library: [...same(axes.map((axis) => axis.library)), ["all", "all"]],
-    family: [["", "all"], ...same(cases.map((entry) => entry.family))],
-    operation: [["", "all"], ...same(cases.map((entry) => entry.operation).filter(Boolean).sort())],
-    outcome: [["", "all"], ...Object.entries(OUTCOMES).map(([kind, [, meaning]]) => [kind, meaning])],
+    family: [["", "all"], ...same(families)],
+    operation: [["", "all"], ...same(rows.map((row) => row.case.operation).filter(Boolean).sort())],
+    outcome: [["", "all"], ...Object.entries(outcomes).map(([kind, { meaning }]) => [kind, meaning])],
     device: [["", "all"], ...same(axes.map((axis) => axis.device))],
     change: [["", "all"], ["any", "any change"], ["regression", "any regression"], ["none", "unchanged"],
       ...(hasTwins ? [["disagree", "CPU and CUDA disagree"]] : []), ...same(Object.keys(kinds))],
@@ -21,7 +21,7 @@ function fillFilters() {
   for (const [name, options] of Object.entries(choices)) {
     form.elements[name].append(...options.map(([value, text]) => html("option", { value }, text)));
   }
-  if (axes.every((axis) => axis.device === "CPU")) form.elements.device.append(html("option", { disabled: "" }, "CUDA: not measured"));
+  if (columns.every((column) => column.isPlain)) form.elements.device.append(html("option", { disabled: "" }, "CUDA: not measured"));
 }
 
 function filtersOf(view) {
@@ -42,8 +42,8 @@ function draw() {
   const row = rows.find((each) => each.repro === view.repro && each.case.id === view.case);
   const column = columnNamed(view.in);
   if (!row || !cellAt(row, column)) return byId("detail").close();
-  const compared = groups[0]?.compared && groups[0].columns[1] === column;
-  showDetail(row, column, compared ? groups[0].columns[0] : columns[column].before);
+  const group = groups.find((each) => each.columns.indexOf(column) > 0);
+  showDetail(row, column, group ? group.columns[group.columns.indexOf(column) - 1] : columns[column].before);
 }
 
 function replaceView(view) {

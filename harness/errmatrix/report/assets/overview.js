@@ -1,15 +1,14 @@
 // The first screen: scores by release, counts of unchecked input, and the newest regressions.
 
-const NEWEST_REGRESSIONS = 6;
-const DASHES = { index: "none", stride: "6 3", pil: "2 3" };
+const DASHES = ["none", "6 3", "2 3", "8 3 2 3"];
 const CHART = { height: 232, left: 30, right: 78, top: 18, scores: 128, barsTop: 162, bars: 200 };
 
 const crashesIn = (column) => (column.counts.crashed ?? 0) + (column.counts.hung ?? 0);
 const acceptancesIn = (column) => column.counts.accepted ?? 0;
 
 function scoreLines(series, x) {
-  const families = FAMILIES.filter((family) => series.every((column) => column.scores[family] !== null));
-  const all = families.flatMap((family) => series.map((column) => column.scores[family]));
+  const scored = families.filter((family) => series.every((column) => column.scores[family] !== null));
+  const all = scored.flatMap((family) => series.map((column) => column.scores[family]));
   const low = Math.max(0, Math.floor(Math.min(...all, 100) / 10 - 0.01) * 10);
   const high = Math.min(100, Math.max(low + 10, Math.ceil(Math.max(...all, 0) / 10) * 10));
   const y = (score) => CHART.scores - ((score - low) / (high - low)) * (CHART.scores - CHART.top - 6);
@@ -19,11 +18,12 @@ function scoreLines(series, x) {
     svg("text", { x: left - 6, y: y(score) + 4, "text-anchor": "end" }, String(score)),
   ]);
   let labelY = -Infinity;
-  const lines = families.sort((one, other) => series.at(-1).scores[other] - series.at(-1).scores[one]).map((family) => {
+  const lines = scored.sort((one, other) => series.at(-1).scores[other] - series.at(-1).scores[one]).map((family) => {
     const scores = series.map((column) => column.scores[family]);
     labelY = Math.max(y(scores.at(-1)) + 4, labelY + 13);
-    return svg("g", { class: `series ${family}` },
-      svg("polyline", { points: scores.map((score, at) => `${x(at)},${y(score)}`).join(" "), "stroke-dasharray": DASHES[family] }),
+    const look = families.indexOf(family) % DASHES.length;
+    return svg("g", { class: `series series-${look}` },
+      svg("polyline", { points: scores.map((score, at) => `${x(at)},${y(score)}`).join(" "), "stroke-dasharray": DASHES[look] }),
       scores.map((score, at) => svg("circle", { cx: x(at), cy: y(score), r: 2.5 }, svg("title", {}, `${series[at].title}, ${family}: ${score}`))),
       svg("text", { x: right + 4, y: labelY }, `${family} ${scores.at(-1).toFixed(1)}`));
   });
@@ -43,8 +43,12 @@ function uncheckedBars(series, x, step) {
   return [svg("text", { x: 0, y: CHART.barsTop - 8 }, `Crashes (solid) and acceptances, up to ${most}`), bars];
 }
 
+function seriesOf(axis) {
+  return axis.columns.map((column, at) => ({ ...columns[column], label: axis.labels[at] }));
+}
+
 function chart(axis, width) {
-  const series = axis.columns.map((column) => columns[column]);
+  const series = seriesOf(axis);
   const step = (width - CHART.left - CHART.right) / series.length;
   const x = (at) => CHART.left + (at + 0.5) * step;
   const every = Math.ceil(22 / step);
@@ -59,14 +63,15 @@ function chart(axis, width) {
 }
 
 function figures(axis) {
-  const [first, last] = [columns[axis.columns[0]], columns[axis.columns.at(-1)]];
+  const series = seriesOf(axis);
+  const [first, last] = [series[0], series.at(-1)];
   const figure = (count, [noun, plural], outcome) => html("a", { href: linkTo({ library: axis.library, device: axis.device, outcome }) },
     html("strong", {}, String(count(last))), count(last) === 1 ? noun : plural,
     html("small", {}, `in ${last.label}`, first !== last && `; ${count(first)} in ${first.label}`));
   return html("div", { class: "figures" },
     figure(crashesIn, ["crash", "crashes"], "crashed"),
     figure(acceptancesIn, ["silent acceptance", "silent acceptances"], "accepted"),
-    axis.device !== "CPU" && figure((column) => column.counts.device_assert ?? 0, ["device assert", "device asserts"], "device_assert"));
+    !last.isPlain && figure((column) => column.counts.device_assert ?? 0, ["device assert", "device asserts"], "device_assert"));
 }
 
 function drawOverview() {
@@ -75,31 +80,12 @@ function drawOverview() {
   cards.forEach((card, at) => card.append(chart(axes[at], Math.max(260, card.clientWidth - 32))));
 }
 
-// A repro that Pillow's own axis has is reported there, and not again under torch.
-function newestRegressions() {
-  const pillow = axes.filter((axis) => axis.library === "pillow").flatMap((axis) => axis.columns);
-  const found = new Map();
-  for (const row of rows.filter((each) => each.between.size)) {
-    const isPillows = pillow.length > 1 && pillow.some((column) => cellAt(row, column));
-    for (const axis of axes.filter((each) => !isPillows || each.library === "pillow")) {
-      axis.columns.forEach((column, place) => {
-        const change = changeBetween(row, columns[column].before, column);
-        const key = `${row.case.id} ${column}`;
-        if (change && isRegression(change) && !found.has(key)) found.set(key, { row, column, change, age: axis.columns.length - place });
-      });
-    }
-  }
-  const severity = (item) => regressions.indexOf(item.change.kind);
-  return [...found.values()].sort((one, other) => one.age - other.age || severity(one) - severity(other));
-}
-
 function drawRegressions() {
-  const found = newestRegressions();
-  const items = found.slice(0, NEWEST_REGRESSIONS).map(({ row, column, change }) => html("li", {},
-    html("span", {}, `${columns[columns[column].before].title} → ${columns[column].label}`),
-    html("span", { class: "bad" }, `▼ ${change.kind}`),
-    html("a", { href: linkTo(cellKeys(row, column)) }, row.case.id),
-    html("span", { class: "muted" }, describe(cellAt(row, column)))));
+  const items = newestRegressions.map(({ releases, kind, row, column }) => html("li", {},
+    html("span", {}, releases),
+    html("span", { class: "bad" }, `▼ ${kind}`),
+    html("a", { href: linkTo(cellKeys(rows[row], column)) }, rows[row].case.id),
+    html("span", { class: "muted" }, cellAt(rows[row], column).summary)));
   byId("regressions").replaceChildren(...(items.length ? items : [html("p", { class: "muted" }, "None between neighbouring releases.")]));
-  byId("all-regressions").hidden = !found.length;
+  byId("all-regressions").hidden = !items.length;
 }

@@ -29,26 +29,26 @@ function libraryOf(view) {
 // The groups of columns on show. Each column is compared with the one before it in its group.
 function groupsOf(view) {
   const pair = [columnNamed(view.old), columnNamed(view.new)];
-  if (!pair.includes(-1)) return [{ label: "Compared", columns: pair, compared: true }];
+  if (!pair.includes(-1)) return [{ label: "Compared", columns: pair, labels: pair.map((column) => columns[column].title) }];
   const library = libraryOf(view);
   return axes.filter((axis) => ["all", axis.library].includes(library) && ["", axis.device].includes(view.device));
 }
 
 function changesOf(row, groups) {
-  if (!row.between.size) return [];
+  if (!row.changes.length) return [];
   return groups.flatMap((group) => group.columns.slice(1).map((column, at) => changeBetween(row, group.columns[at], column))).filter(Boolean);
 }
 
 function passesChange(row, changes, wanted) {
   if (wanted === "disagree") return row.disagrees;
   if (wanted === "none") return !changes.length;
-  return !wanted || changes.some((change) => wanted === "any" || wanted === change.kind || (wanted === "regression" && isRegression(change)));
+  return !wanted || changes.some((change) => wanted === "any" || wanted === change.kind || (wanted === "regression" && change.isRegression));
 }
 
 function passesSearch(row, cells, words) {
   const holds = (text) => words.every((word) => text.includes(word));
   return !words.length || cells.some((cell) => {
-    cell.searchable ??= [cell.type, cell.message, cell.assertion, cell.signal].join(" ").toLowerCase();
+    cell.searchable ??= [cell.summary, cell.message].join(" ").toLowerCase();
     return holds(`${cell.searchable} ${row.case.id} ${row.case.operation.toLowerCase()} ${row.repro}`);
   });
 }
@@ -64,7 +64,7 @@ function rowsOf(view, groups) {
     const changes = changesOf(row, groups);
     const hasOutcome = cells.some((cell) => ["", cell.kind].includes(view.outcome));
     if (!hasOutcome || !passesChange(row, changes, view.change) || !passesSearch(row, cells, words)) return false;
-    const worst = Math.min(99, ...changes.map((change) => Object.keys(kinds).indexOf(change.kind)));
+    const worst = Math.min(99, ...changes.map((change) => change.severity));
     rank.set(row.case, Math.min(worst, rank.get(row.case) ?? 99));
     return true;
   });

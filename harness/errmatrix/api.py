@@ -1,0 +1,139 @@
+"""The commands as functions. Each keyword is the option of that name; docs/python.md describes them.
+
+They print nothing and do not read `[tool.errmatrix]`.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+
+from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.comparison.kinds import REGRESSIONS, parse_fail_on
+from errmatrix.errors import ErrmatrixError, UsageError, did_you_mean
+from errmatrix.execution.selection import EnvironmentSelection
+from errmatrix.gate.checking import Terms, compare_build, compare_files
+from errmatrix.gate.report import CheckReport
+from errmatrix.model import Results
+from errmatrix.pipeline import Run, generate_corpus, record_corpus, run_all
+from errmatrix.recording.recorder import DEFAULT_OUT, RecordOptions
+
+if TYPE_CHECKING:
+    from errmatrix.generation.generator import GenerationReport
+
+# One value, or several.
+Texts = str | Path | Sequence[str | Path]
+
+
+class EnvironmentOptions(TypedDict, total=False):
+    torch: Texts
+    pillow: Texts
+    python: Texts
+    package: Texts
+    device: Texts
+    launch_blocking: bool
+    torch_backend: str | None
+    discard: bool
+    jobs: int | None
+    timeout: float | None
+    isolate: bool
+
+
+def generate(
+    *,
+    corpus: Path | str = "errmatrix-corpus",
+    cases: Texts = (),
+    keywords: Texts = (),
+    builtin: bool = True,
+    seed: int = 0,
+    examples: int | None = None,
+    budget: float | None = None,
+    prune: bool = False,
+    **environments: Unpack[EnvironmentOptions],
+) -> "GenerationReport":
+    """Write a minimal repro for each behaviour of each case into `corpus`."""
+    from errmatrix.generation.generator import GenerationOptions
+
+    options = GenerationOptions(seed, examples, prune, budget)
+    report = generate_corpus(_cases(keywords, cases, None, builtin), _environments(environments), Path(corpus), options)
+    _raise_worst(report.failures)
+    return report
+
+
+def record(
+    *,
+    out: Path | str = DEFAULT_OUT,
+    name: str | None = None,
+    cases: Texts = (),
+    corpus: Path | str | None = None,
+    keywords: Texts = (),
+    builtin: bool = True,
+    resume: bool = False,
+    confirm: int = 0,
+    **environments: Unpack[EnvironmentOptions],
+) -> dict[Path, Results]:
+    """Replay the corpus into one results file for each environment, and return the files with their content."""
+    options = RecordOptions(Path(out), name, resume=resume, confirm=confirm)
+    recording = record_corpus(_cases(keywords, cases, corpus, builtin), _environments(environments), options)
+    _raise_worst(recording.failures)
+    return recording.files
+
+
+def run(
+    *,
+    out: Path | str = DEFAULT_OUT,
+    cases: Texts = (),
+    corpus: Path | str | None = None,
+    keywords: Texts = (),
+    builtin: bool = True,
+    **environments: Unpack[EnvironmentOptions],
+) -> Run:
+    """Generate what has no repro yet, record, and write the matrix."""
+    done = run_all(_cases(keywords, cases, corpus, builtin), _environments(environments), Path(out))
+    _raise_worst(done.failures)
+    return done
+
+
+def check(
+    old: Path | str,
+    new: Path | str | None = None,
+    *,
+    known: Path | str | None = None,
+    fail_on: Collection[str] = REGRESSIONS,
+    keywords: Texts = (),
+    without: Texts = (),
+    name: str | None = None,
+    **environments: Unpack[EnvironmentOptions],
+) -> CheckReport:
+    """Hold `new` to the baseline `old`; with no `new`, replay the baseline's scripts in the environments given.
+
+    `fail_on` takes what `--fail-on` does. Both sides are graded afresh.
+    """
+    kinds = parse_fail_on([fail_on] if isinstance(fail_on, str) else fail_on or ["none"])
+    terms = Terms(Path(known) if known else None, kinds, _texts(keywords), _texts(without))
+    if new is None:
+        return compare_build(old, _environments(environments), terms, name=name).report()
+    if environments or name:
+        raise UsageError(f"{next(iter(environments), 'name')}= chooses a build to replay in. Leave out it or `new`.")
+    return compare_files(old, new, terms).report()
+
+
+def _texts(given: Texts) -> list[str]:
+    return [str(given)] if isinstance(given, str | Path | int | float) else list(map(str, given))
+
+
+def _environments(given: Mapping[str, Any]) -> EnvironmentSelection:
+    kinds = EnvironmentOptions.__annotations__
+    if unknown := [key for key in given if key not in kinds]:
+        raise TypeError(f"unexpected keyword argument {unknown[0]!r}.{did_you_mean(unknown[0], kinds)}")
+    options: dict[str, Any] = {key: _texts(value) if kinds[key] == Texts else value for key, value in given.items()}
+    return EnvironmentSelection(**options)
+
+
+def _cases(keywords: Texts, cases: Texts, corpus: Path | str | None, builtin: bool) -> CaseSelection:
+    return CaseSelection(_texts(keywords), list(map(Path, _texts(cases))), Path(corpus) if corpus else None, builtin)
+
+
+def _raise_worst(failures: Iterable[ErrmatrixError]) -> None:
+    """The other environments' files are written by then."""
+    if worst := min(failures, key=lambda failure: failure.exit_code, default=None):
+        raise worst

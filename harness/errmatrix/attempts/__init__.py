@@ -1,0 +1,1 @@
+"""`try`: running users' own scripts across environments."""

@@ -1,0 +1,1 @@
+"""`bisect`: the release in which a behaviour changed."""

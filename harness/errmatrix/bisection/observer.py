@@ -1,0 +1,109 @@
+"""Asking one release what it does with a user's script, or with a case's repros."""
+
+import platform
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from errmatrix.attempts.running import run_scripts
+from errmatrix.bisection.search import BUILT, CACHED, RECORDED, Observation
+from errmatrix.catalogue.corpus import Entry
+from errmatrix.environments.builder import is_cached
+from errmatrix.environments.releases import Release
+from errmatrix.environments.targets import Target
+from errmatrix.errors import EnvironmentFailure, UsageError
+from errmatrix.execution.client import Worker
+from errmatrix.execution.fleet import Fleet, start_worker
+from errmatrix.model import Environment, Outcome
+from errmatrix.recording.recorder import modules_in
+from errmatrix.recording.replay import run_pairs
+from errmatrix.results.record import Record
+from errmatrix.runtimes import runtime_for, runtime_of
+from errmatrix.subjects import BUNDLED, BUNDLED_MODULES, modules_of
+
+
+@dataclass
+class Observer:
+    """Supplies the `observe` and `cost` of a bisection. `fleet` has the device and the settings."""
+
+    source: Entry | Path
+    target_for: Callable[[Release], Target]
+    fleet: Fleet
+    records: Sequence[Record] = ()
+
+    def check(self, target: Target) -> None:
+        """Refuse, before anything is built, a case that these environments cannot run."""
+        if isinstance(self.source, Path):
+            return
+        case, device = self.source.info, self.fleet.devices[0]
+        if runtime_for(device).device not in case.devices:
+            raise UsageError(f"{case.id} does not run on {device}. Use --device {case.devices[0]}.")
+        if isinstance(target.source, Release) and not target.layers:
+            library = BUNDLED[target.source.library]
+            modules = {module for repro in self.source.repros for module in modules_of(repro.script.source)}
+            needed = {BUNDLED_MODULES.get(module, module) for module in modules}
+            if lacking := sorted(needed - {library.name, *library.companions}):
+                way_out = "Use --torch A..B." if lacking[0] in BUNDLED else f"Add --package {lacking[0]}==VERSION."
+                raise UsageError(f"{case.id} needs {lacking[0]}, which --{library.name} environments lack. {way_out}")
+
+    def cost(self, release: Release) -> str:
+        target = self.target_for(release)
+        if self._recorded(target):
+            return RECORDED
+        is_ready = (
+            isinstance(target.source, Release) and not target.layers and is_cached(target.source, self.fleet.build)
+        )
+        return CACHED if is_ready else BUILT
+
+    def observe(self, release: Release) -> Observation:
+        target, origin = self.target_for(release), self.cost(release)
+        if recorded := self._recorded(target):
+            return Observation(release, *recorded, origin)
+        modules = () if isinstance(self.source, Path) else modules_in([self.source])
+        settings = replace(self.fleet.settings, device=self.fleet.devices[0], modules=modules)
+        with (
+            target.provide(self.fleet.build, self.fleet.progress) as python,
+            start_worker(target, python, settings) as worker,
+        ):
+            outcomes = self._run(worker)
+        for outcome in (each for each in outcomes if each.kind == "not_run"):
+            raise EnvironmentFailure(f"The script did not run in {release}. {outcome.message}")
+        found = Release(release.library, worker.environment.version_of(release.library))
+        return Observation(found, worker.environment, outcomes, origin)
+
+    def _run(self, worker: Worker) -> list[Outcome]:
+        if isinstance(self.source, Path):
+            return [run_scripts(worker, [self.source])[0].outcome]
+        environment = worker.environment
+        needed = {name for repro in self.source.repros for name in environment.subjects_of(repro.script.source)}
+        if lacking := sorted(needed - environment.installed):
+            raise UsageError(
+                f"{self.source.info.id} needs {lacking[0]}, which {worker.label} lacks. "
+                "Name an environment that has it with --torch, --pillow or --python, or add it with --package."
+            )
+        return run_pairs(worker, [(each.script, each.control, True) for each in self.source.repros])
+
+    def _recorded(self, target: Target) -> tuple[Environment, list[Outcome]] | None:
+        if isinstance(self.source, Path):
+            return None
+        for record in reversed(self.records):
+            rows = {row.repro: row for row in record.rows if row.case == self.source.info.id}
+            wanted = [rows[repro.id] for repro in self.source.repros if repro.id in rows]
+            for column, environment in enumerate(record.environments):
+                outcomes = [row.variants[cell].outcome for row in wanted if (cell := row.cells[column]) is not None]
+                is_whole = len(outcomes) == len(self.source.repros) and all(each.kind != "not_run" for each in outcomes)
+                if is_whole and self._stands_for(environment, target):
+                    return environment, outcomes
+        return None
+
+    def _stands_for(self, environment: Environment, target: Target) -> bool:
+        """Only a plain release, with the same layers, on this platform and device."""
+        if environment.named_by_user or not isinstance(target.source, Release) or not target.is_release:
+            return False
+        here = f"{platform.system()}-{platform.machine()}".lower(), runtime_for(self.fleet.devices[0])
+        layers = {name: environment.version_of(name) for name in environment.layers}
+        return (
+            (environment.platform, runtime_of(environment)) == here
+            and (environment.library, environment.version) == (target.source.library, target.source.version)
+            and layers == {layer.name: layer.version for layer in target.layers}
+        )

@@ -1,0 +1,1 @@
+"""Measuring on a GPU node that has no network: the bundle, and the one command that it runs."""

@@ -1,0 +1,155 @@
+"""`gpu`: all that is wanted from a GPU, most valuable first, within a time budget."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.errors import EnvironmentFailure, ErrmatrixError, UsageError
+from errmatrix.execution.connection import OutOfTime
+from errmatrix.execution.fleet import Fleet
+from errmatrix.execution.selection import EnvironmentSelection
+from errmatrix.files import make_folder, read_bytes, write_atomically
+from errmatrix.matrix.matrix import build_matrix
+from errmatrix.model import Results
+from errmatrix.progress import SILENT, Progress
+from errmatrix.recording.recorder import RecordOptions, record_entries
+from errmatrix.report.findings import render_findings
+from errmatrix.report.writer import write_report
+from errmatrix.results.files import MAX_RESULTS_BYTES, read_results
+from errmatrix.runtimes import CPU, CUDA, DEVICES
+
+# A job of ten minutes has a minute to spare.
+DEFAULT_BUDGET = 540.0
+# Of the budget, the tests get at most this share, and the report is left this one.
+TESTS_SHARE, REPORT_SHARE = 0.25, 0.03
+TESTS_LOG = "gpu-tests.log"
+# The packages of a bundle are on this process's path alone.
+_RUN_PYTEST = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); import pytest; sys.exit(pytest.main(sys.argv[2:]))"
+)
+
+
+@dataclass(frozen=True)
+class NodeOptions:
+    out: Path
+    python: str = sys.executable
+    device: str = CUDA.device
+    budget: float = DEFAULT_BUDGET
+    timeout: float | None = None
+    jobs: int | None = None
+    keywords: Sequence[str] = ()
+    earlier: Path | None = None
+
+
+@dataclass
+class NodeReport:
+    tests_passed: bool = False
+    tests_summary: str = ""
+    files: dict[Path, Results] = field(default_factory=dict)
+    failures: list[ErrmatrixError] = field(default_factory=list)
+    page: Path | None = None
+
+
+def measure_node(options: NodeOptions, progress: Progress = SILENT) -> NodeReport:
+    """The tests, then the device, then the CPU twin of its rows, then the report. A step that fails stops no other."""
+    deadline = time.monotonic() + options.budget * (1 - REPORT_SHARE)
+    selection = EnvironmentSelection(
+        python=[options.python], device=[options.device], jobs=options.jobs, timeout=options.timeout
+    )
+    fleet = selection.fleet(progress)
+    if len(fleet.devices) > 1:
+        raise UsageError(
+            f"--device names one device here, and {options.device!r} names several. The CPU comes by itself."
+        )
+    fleet.settings = replace(fleet.settings, deadline=deadline)
+    entries = CaseSelection(options.keywords).entries()
+    make_folder(options.out)
+    if options.earlier:
+        _take_over(options.earlier, options.out)
+
+    report = NodeReport()
+    with progress.task(f"Testing on {fleet.devices[0]}"):
+        report.tests_passed, report.tests_summary = _run_tests(fleet, options)
+    recording = RecordOptions(options.out, keywords=options.keywords, resume=True, flat=True)
+    for device in dict.fromkeys([*fleet.devices, CPU.device]):
+        if time.monotonic() < deadline:
+            step = replace(fleet, devices=[device], failures=[])
+            try:
+                record_entries(entries, step, recording)
+            except UsageError as failure:
+                step.failures.append(failure)
+            report.failures += [failure for failure in step.failures if not isinstance(failure, OutOfTime)]
+    if time.monotonic() > deadline:
+        way_out = f"Run the same command again to continue; elsewhere, add --earlier {options.out}."
+        report.failures.append(EnvironmentFailure(f"The budget of {options.budget:g} seconds ran out. {way_out}"))
+
+    report.files = {path: read_results(path) for path in _results_files(options.out)}
+    if report.files:
+        matrix = build_matrix(report.files.values())
+        write_atomically(options.out / "findings.md", render_findings(matrix))
+        report.page = write_report(matrix, options.out)["page"]
+    return report
+
+
+def _results_files(folder: Path) -> list[Path]:
+    return [path for device in DEVICES if (path := folder / f"{device}.json").is_file()]
+
+
+def _take_over(earlier: Path, out: Path) -> None:
+    """Files that `out` has already are further along."""
+    if not _results_files(earlier):
+        names = " or ".join(f"{device}.json" for device in DEVICES)
+        raise UsageError(f"--earlier {earlier} has no {names}. Give the folder that an earlier run wrote.")
+    for path in _results_files(earlier):
+        if not (out / path.name).exists():
+            write_atomically(out / path.name, read_bytes(path, MAX_RESULTS_BYTES))
+
+
+def _run_tests(fleet: Fleet, options: NodeOptions) -> tuple[bool, str]:
+    """Whether they passed, and one line about them. All that they printed goes into the log."""
+    if find_spec("pytest") is None:
+        return False, "not run, as pytest is not installed beside errmatrix"
+    variables = {
+        **os.environ,
+        "ERRMATRIX_GPU_PYTHON": str(fleet.targets[0]),
+        "ERRMATRIX_GPU_DEVICE": fleet.devices[0],
+        "ERRMATRIX_GPU_TIMEOUT": str(options.timeout or ""),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTEST_ADDOPTS": "",
+    }
+    seconds = options.budget * TESTS_SHARE
+    search_path = json.dumps([os.path.abspath(folder) for folder in sys.path])
+    tests = Path(__file__).with_name("test_device.py")
+    with tempfile.TemporaryDirectory(prefix="errmatrix-") as folder, tempfile.TemporaryFile() as log:
+        flags = [
+            "-v",
+            "-ra",
+            "-c",
+            os.devnull,
+            "--rootdir",
+            str(tests.parent),
+            "-p",
+            "no:cacheprovider",
+            "--noconftest",
+        ]
+        command = [sys.executable, "-u", "-c", _RUN_PYTEST, search_path, str(tests), *flags]
+        try:
+            status = subprocess.call(
+                command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=seconds
+            )
+        except subprocess.TimeoutExpired:
+            status = None
+        log.seek(0)
+        printed = log.read().decode(errors="replace")
+    if status is None:
+        printed += f"\nstopped after {seconds:g} seconds, their share of the budget\n"
+    write_atomically(options.out / TESTS_LOG, printed)
+    return status == 0, printed.strip().rpartition("\n")[2].strip("= ")

@@ -1,0 +1,1 @@
+"""`show`: what is known of one case or one operation."""

@@ -1,0 +1,183 @@
+"""Declaring cases in a case file: from an annotated function, from a table, or from a strategy and a builder."""
+
+import inspect
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, TypeVar, Unpack, get_args, get_origin
+
+from hypothesis import strategies as st
+
+from errmatrix.catalogue.case import Case, Draws
+from errmatrix.catalogue.misuse import Misuse
+from errmatrix.errors import UsageError, did_you_mean
+from errmatrix.files import reject_unknown_keys
+from errmatrix.model import CaseInfo, Mistake, family_of
+from errmatrix.runtimes import CPU, DEVICES
+from errmatrix.subjects import BUNDLED
+
+CaseFunction = TypeVar("CaseFunction", bound=Callable[..., Misuse])
+
+_ID = re.compile("/".join(["[a-z0-9][a-z0-9_-]*"] * 3))
+_HOST_FAMILIES = {family for subject in BUNDLED.values() if not subject.has_gpu for family in subject.families}
+_declared: ContextVar[list[Case] | None] = ContextVar("declared", default=None)
+
+
+class Details(TypedDict):
+    """The keywords of `case`, `cases` and `add_case`. docs/cases.md describes each."""
+
+    cause: str
+    fix: str
+    mistake: NotRequired[Mistake]
+    link: NotRequired[str | None]
+    devices: NotRequired[Sequence[str]]
+    legitimate: NotRequired[str | None]
+    note: NotRequired[str | None]
+    alone: NotRequired[bool]
+    pins: NotRequired[Sequence[Mapping[str, Any]]]
+
+
+@dataclass(frozen=True)
+class Call:
+    """One row of a table of operations that share a rule.
+
+    Attributes:
+        slug: The operation's part of the case id.
+        operation: Its dotted name.
+        code: The call, with `{name}` fields that calling the row fills in.
+        argument: The wrong argument's name in this operation, where the case's `Misuse` gives none.
+        link: An upstream report for this operation.
+    """
+
+    slug: str
+    operation: str
+    code: str
+    _: KW_ONLY
+    argument: str = ""
+    link: str | None = None
+
+    def __call__(self, **fields: object) -> str:
+        return self.code.format(**fields)
+
+
+def case(id: str, *, operation: str, **details: Unpack[Details]) -> Callable[[CaseFunction], CaseFunction]:
+    """Declare one operation and one broken rule. The function's annotated parameters are drawn."""
+
+    def declare(function: CaseFunction) -> CaseFunction:
+        _declare(id, operation, function, details)
+        return function
+
+    return declare
+
+
+def cases(id: str, calls: Iterable[Call], **details: Unpack[Details]) -> Callable[[CaseFunction], CaseFunction]:
+    """Declare one case for each row of a table. `{}` in the id is the row's slug; the row comes first."""
+
+    def declare(function: CaseFunction) -> CaseFunction:
+        for call in calls:
+            own: Details = {**details, "link": call.link or details.get("link")}
+            _declare(id.format(call.slug), call.operation, partial(function, call), own, argument=call.argument)
+        return function
+
+    return declare
+
+
+def add_case(
+    id: str,
+    strategy: st.SearchStrategy[Draws],
+    builder: Callable[..., Misuse],
+    *,
+    operation: str,
+    **details: Unpack[Details],
+) -> None:
+    """Declare a case from data. `strategy` draws a dictionary of plain values, which `builder` gets as keywords."""
+    if not isinstance(strategy, st.SearchStrategy):
+        raise UsageError(f"Case {id}: its strategy is a {type(strategy).__name__}. Use st.fixed_dictionaries({{...}}).")
+    _declare(id, operation, builder, details, strategy=strategy)
+
+
+@contextmanager
+def collecting() -> Iterator[list[Case]]:
+    """Gather the cases that are declared inside the block."""
+    found: list[Case] = []
+    token = _declared.set(found)
+    try:
+        yield found
+    finally:
+        _declared.reset(token)
+
+
+def _declare(
+    id: str,
+    operation: str,
+    builder: Callable[..., Misuse],
+    details: Details,
+    *,
+    argument: str = "",
+    strategy: st.SearchStrategy[Draws] | None = None,
+) -> None:
+    origin = _origin_of(builder)
+    where = f"{origin}: case {id}"
+    reject_unknown_keys(details, Details.__annotations__, where)
+    info = _describe(id, operation, details, where)
+    mistake = details.get("mistake", "value")
+    if mistake not in get_args(Mistake):
+        hint = did_you_mean(str(mistake), get_args(Mistake))
+        raise UsageError(f"{where}: unknown mistake {mistake!r}.{hint} Use one of {', '.join(get_args(Mistake))}.")
+    pins = details.get("pins", ())
+    if strategy is None:
+        # Deferred, so that listing or running other cases does not pay for this one's annotations.
+        strategy = st.deferred(lambda: _strategy_from_annotations(builder, id, origin))
+        for pin in pins:
+            reject_unknown_keys(pin, inspect.signature(builder).parameters, f"{where}, pins")
+    if (found := _declared.get()) is not None:
+        found.append(Case(info, strategy, builder, origin, mistake, argument, details.get("alone", False), pins))
+
+
+def _describe(id: str, operation: str, details: Details, where: str) -> CaseInfo:
+    if not _ID.fullmatch(id):
+        raise UsageError(f"{where}: write the id as FAMILY/operation/rule in lower case, such as mylib/crop/past-end.")
+    if not details.get("cause") or not details.get("fix"):
+        raise UsageError(f"{where} needs cause= and fix=, a line each.")
+    devices = tuple(details.get("devices", [CPU.device] if family_of(id) in _HOST_FAMILIES else DEVICES))
+    if not devices or not set(devices) <= set(DEVICES):
+        raise UsageError(f"{where}: devices is {details.get('devices')!r}. Give a list of 'cpu', 'cuda' or both.")
+    return CaseInfo(
+        id,
+        operation,
+        details["cause"],
+        details["fix"],
+        link=details.get("link"),
+        devices=devices,
+        legitimate=details.get("legitimate"),
+        note=details.get("note"),
+    )
+
+
+def _origin_of(builder: Callable[..., Misuse]) -> str:
+    code = getattr(builder.func if isinstance(builder, partial) else builder, "__code__", None)
+    return f"{code.co_filename}:{code.co_firstlineno}" if code else repr(builder)
+
+
+def _strategy_from_annotations(function: Callable[..., Misuse], id: str, origin: str) -> st.SearchStrategy[Draws]:
+    strategies = {}
+    for name, parameter in inspect.signature(function, eval_str=True).parameters.items():
+        strategy = _strategy_for(parameter.annotation)
+        if strategy is None:
+            raise UsageError(
+                f"{origin}: parameter {name!r} of case {id} has no strategy. Annotate it with a type "
+                "from errmatrix.strategies, with Literal[...] or bool, or with Annotated[type, strategy]."
+            )
+        strategies[name] = strategy
+    return st.tuples(*strategies.values()).map(lambda drawn: dict(zip(strategies, drawn, strict=True)))
+
+
+def _strategy_for(annotation: Any) -> st.SearchStrategy[Any] | None:
+    if get_origin(annotation) is Annotated:
+        return next((each for each in reversed(get_args(annotation)) if isinstance(each, st.SearchStrategy)), None)
+    if get_origin(annotation) is Literal:
+        return st.sampled_from(get_args(annotation))
+    return st.booleans() if annotation is bool else None

@@ -1,0 +1,35 @@
+"""Finding one case, or one repro, by a part of its id."""
+
+from collections.abc import Iterable
+
+from errmatrix.catalogue.selection import contains, suggest
+from errmatrix.errors import UsageError
+from errmatrix.text import listed
+
+MAX_LISTED = 25
+
+
+def find_cases(ids: Iterable[str], typed: str) -> list[str]:
+    """The ids that hold `typed`. Whole segments count before parts of them."""
+    known = sorted(ids)
+    whole = [case_id for case_id in known if contains(f"/{case_id}/", f"/{typed.strip().strip('/')}/")]
+    return whole or [case_id for case_id in known if contains(f"/{case_id}/", typed)]
+
+
+def find_case(ids: Iterable[str], typed: str) -> str:
+    known = list(ids)
+    found = find_cases(known, typed)
+    if not found:
+        raise UsageError(f"No case has {typed!r} in its id.{suggest(typed, known)} `errmatrix list` shows all.")
+    if len(found) > 1:
+        more = f"\n  and {len(found) - MAX_LISTED} more" if len(found) > MAX_LISTED else ""
+        listing = "\n  ".join(found[:MAX_LISTED])
+        raise UsageError(f"{typed!r} fits {len(found)} cases. Give more of the id:\n  {listing}{more}")
+    return found[0]
+
+
+def choose_repro(ids: list[str], typed: str, case_id: str) -> str:
+    found = [repro for repro in ids if repro.startswith(typed.strip())]
+    if len(found) != 1:
+        raise UsageError(f"--repro {typed!r} does not name one repro of {case_id}. It has {listed(ids, MAX_LISTED)}.")
+    return found[0]

@@ -1,0 +1,148 @@
+"""Doing one job in many environments, so that a failure in one does not lose the others."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from msgspec import structs
+
+from errmatrix.environments.builder import BuildOptions
+from errmatrix.environments.targets import Interpreter, Target, announce_cost
+from errmatrix.errors import EnvironmentFailure, ErrmatrixError
+from errmatrix.execution.client import Worker
+from errmatrix.execution.settings import WorkerSettings
+from errmatrix.processes import core_count, in_parallel
+from errmatrix.progress import SILENT, Progress
+from errmatrix.runtimes import CPU, runtime_for
+from errmatrix.subjects import BUNDLED, LIBRARIES
+
+Result = TypeVar("Result")
+
+# With --discard, this bounds the disk: two environments with their downloads.
+MAX_DISCARDED_AT_ONCE = 2
+
+
+@contextmanager
+def start_worker(
+    target: Target, python: Interpreter, settings: WorkerSettings, needs_subject: bool = True
+) -> Iterator[Worker]:
+    with Worker(python, settings, label=str(target)) as worker:
+        environment = worker.environment
+        if needs_subject and not (environment.others or environment.installed & set(LIBRARIES)):
+            wanted = " nor ".join([*(BUNDLED[name].title for name in LIBRARIES), *settings.modules])
+            raise EnvironmentFailure(
+                f"{python.python} has neither {wanted}. Install what you measure there, name another interpreter "
+                "with --python, or have one built with --torch, --pillow or --package."
+            )
+        yield worker
+
+
+@dataclass
+class Fleet:
+    """Environments and how to run in them. What fails is collected in `failures`."""
+
+    targets: Sequence[Target]
+    devices: Sequence[str] = (CPU.device,)
+    settings: WorkerSettings = field(default_factory=WorkerSettings)
+    build: BuildOptions = field(default_factory=BuildOptions)
+    jobs: int | None = None
+    progress: Progress = SILENT
+    failures: list[ErrmatrixError] = field(default_factory=list)
+
+    def each(
+        self,
+        work: Callable[[Worker, Target], Result],
+        *,
+        modules: Sequence[str] = (),
+        skip: Callable[[Target, str], bool] = lambda target, device: False,
+        needs_subject: bool = True,
+    ) -> list[Result]:
+        """Do `work` in each environment, several at a time. Results keep the order of the targets.
+
+        `modules` are what the scripts import beyond the bundled subjects.
+        """
+        pending = [
+            (target, devices)
+            for target in self.targets
+            if (devices := [each for each in self.devices_for(target) if not skip(target, each)])
+        ]
+        announce_cost([target for target, _ in pending], self.build, self.progress)
+        cores = self.jobs or core_count()
+        at_once = max(1, min(cores, len(pending), self._most_at_once() or cores))
+        settings = replace(self.settings, children=max(1, cores // at_once), modules=tuple(modules))
+        names = _Names(len(pending))
+
+        def visit(turn: int) -> list[Result]:
+            target, devices = pending[turn]
+            done = []
+            with names.turn(turn), self._collecting_failures(), target.provide(self.build, self.progress) as python:
+                for device in devices:
+                    with (
+                        self._collecting_failures(),
+                        start_worker(target, python, replace(settings, device=device), needs_subject) as worker,
+                    ):
+                        name = names.claim(worker.environment.name, turn, in_order=not target.is_release)
+                        worker.environment = structs.replace(worker.environment, name=name)
+                        done.append(work(worker, target))
+            return done
+
+        return [result for results in in_parallel(visit, range(len(pending)), at_once) for result in results]
+
+    @contextmanager
+    def all_at_once(self, modules: Sequence[str] = ()) -> Iterator[list[Worker]]:
+        """A running worker in every environment that can have one."""
+        announce_cost(self.targets, self.build, self.progress)
+        children = max(1, (self.jobs or core_count()) // len(self.targets))
+        with ExitStack() as stack:
+            workers = []
+            for target in self.targets:
+                with self._collecting_failures():
+                    python = stack.enter_context(target.provide(self.build, self.progress))
+                    for device in self.devices_for(target):
+                        settings = replace(self.settings, device=device, children=children, modules=tuple(modules))
+                        workers.append(stack.enter_context(start_worker(target, python, settings)))
+            yield workers
+
+    def devices_for(self, target: Target) -> list[str]:
+        """A release with no GPU side is not asked for one, if the CPU is asked for too."""
+        on_host = [device for device in self.devices if not runtime_for(device).on_gpu]
+        return on_host if on_host and not target.may_have_gpu else list(self.devices)
+
+    def _most_at_once(self) -> int | None:
+        if any(runtime_for(device).on_gpu for device in self.devices):
+            return 1  # Each server sizes its pool by the GPU's free memory, so they take turns.
+        return MAX_DISCARDED_AT_ONCE if self.build.discard else None
+
+    @contextmanager
+    def _collecting_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except ErrmatrixError as failure:
+            self.failures.append(failure)
+
+
+class _Names:
+    """Two interpreters can have equal versions. The later one on the command line gets a number."""
+
+    def __init__(self, turns: int) -> None:
+        self._claims: Counter[str] = Counter()
+        self._lock = threading.Lock()
+        self._over = [threading.Event() for _ in range(turns)]
+
+    @contextmanager
+    def turn(self, number: int) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self._over[number].set()
+
+    def claim(self, name: str, turn: int, *, in_order: bool) -> str:
+        for earlier in self._over[:turn] if in_order else []:
+            earlier.wait()
+        with self._lock:
+            self._claims[name] += 1
+            self._over[turn].set()
+            return name if self._claims[name] == 1 else f"{name}-{self._claims[name]}"

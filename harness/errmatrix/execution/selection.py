@@ -1,0 +1,42 @@
+"""ENVS as data: where scripts run, and how."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from errmatrix.environments.builder import BuildOptions
+from errmatrix.environments.targets import select_targets
+from errmatrix.errors import UsageError
+from errmatrix.execution.fleet import Fleet
+from errmatrix.execution.settings import WorkerSettings
+from errmatrix.progress import SILENT, Progress
+from errmatrix.runtimes import parse_devices, runtime_for
+
+
+@dataclass(frozen=True)
+class EnvironmentSelection:
+    """Each field is the option of that name. Nothing is checked or built until `fleet` is called."""
+
+    torch: Sequence[str] = ()
+    pillow: Sequence[str] = ()
+    python: Sequence[str] = ()
+    package: Sequence[str] = ()
+    device: Sequence[str] = ()
+    launch_blocking: bool = False
+    torch_backend: str | None = None
+    discard: bool = False
+    jobs: int | None = None
+    timeout: float | None = None
+    isolate: bool = False
+
+    def fleet(self, progress: Progress = SILENT) -> Fleet:
+        devices = parse_devices(self.device)
+        if self.launch_blocking and not any(runtime_for(device).on_gpu for device in devices):
+            raise UsageError("--launch-blocking concerns a GPU. Add --device cuda, or leave it out.")
+        return Fleet(
+            targets=select_targets(self.torch, self.pillow, self.python, self.package),
+            devices=devices,
+            settings=WorkerSettings(isolate=self.isolate, launch_blocking=self.launch_blocking, timeout=self.timeout),
+            build=BuildOptions(self.torch_backend, self.discard),
+            jobs=self.jobs,
+            progress=progress,
+        )

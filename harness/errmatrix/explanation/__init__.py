@@ -1,0 +1,1 @@
+"""`explain`: from an error in a log to the cases that give it."""

@@ -1,0 +1,1 @@
+"""`check`: holding a build to a baseline."""

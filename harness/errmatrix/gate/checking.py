@@ -1,0 +1,170 @@
+"""The two forms of `check`: a baseline against a build, and a baseline against a recording."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from errmatrix.catalogue.selection import matching
+from errmatrix.comparison.kinds import REGRESSIONS
+from errmatrix.errors import ErrmatrixError, UsageError, did_you_mean
+from errmatrix.execution.client import Worker
+from errmatrix.execution.selection import EnvironmentSelection
+from errmatrix.gate.judge import Judge
+from errmatrix.gate.known import entries_for
+from errmatrix.gate.known_file import append_known, read_known
+from errmatrix.gate.pairing import baseline_for, pair_up, staleness
+from errmatrix.gate.replaying import (
+    count_new_repros,
+    modules_of_baselines,
+    replay_baseline,
+    stored_entries,
+    with_corpus,
+)
+from errmatrix.gate.report import CheckReport
+from errmatrix.model import Results
+from errmatrix.progress import SILENT, Progress
+from errmatrix.recording.recorder import check_name, named
+from errmatrix.results.files import write_results
+from errmatrix.results.loading import load_results, load_sources
+from errmatrix.results.published import is_published
+from errmatrix.subjects import BUNDLED, canonical_name
+from errmatrix.text import counted
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What the user asks of a check, before any file is read."""
+
+    known: Path | None = None
+    fail_on: Collection[str] = frozenset(REGRESSIONS)
+    keywords: Sequence[str] = ()
+    without: Sequence[str] = ()
+
+    def judge(self, results: Sequence[Results]) -> Judge:
+        """Names in the terms have to be those of these results."""
+        matching({row.case for each in results for row in each.results}, self.keywords)
+        packages = {*BUNDLED, *(name for each in results for name in each.environment.packages)}
+        without = [canonical_name(name) for typed in self.without for name in typed.split(",")]
+        if unknown := [name for name in without if name not in packages]:
+            raise UsageError(
+                f"--without {unknown[0]!r} is no package of the baseline.{did_you_mean(unknown[0], packages)} "
+                f"It has {', '.join(sorted(packages))}."
+            )
+        return Judge(read_known(self.known, results) if self.known else (), self.fail_on, self.keywords, without)
+
+
+@dataclass
+class Comparison:
+    """The evidence of a check. Judging it again, after an acknowledgement, runs nothing."""
+
+    terms: Terms
+    pairs: list[tuple[Results, Results]]
+    others: list[Results] = field(default_factory=list)
+    unpaired: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
+
+    def report(self) -> CheckReport:
+        judge = self.terms.judge([*(results for pair in self.pairs for results in pair), *self.others])
+        report = replace(judge.report(self.pairs), unpaired=self.unpaired, problems=self.problems, notices=self.notices)
+        for pairing in report.pairings:
+            if not (
+                pairing.compared or pairing.not_run or pairing.unmeasured or pairing.other_build or pairing.missing
+            ):
+                raise UsageError(
+                    f"Nothing to compare: {pairing.old.name} and {pairing.new.name} ran no repro in common. "
+                    "Record both with the same corpus and the same -k, or use `errmatrix check BASELINE --python PATH`."
+                )
+        return report
+
+    def acknowledge(self, path: Path, reason: str, link: str | None = None, keywords: Sequence[str] = ()) -> int:
+        """Add the failures, or those whose case has a keyword, to a known-changes file, and go by that file."""
+        failures = self.report().failures
+        chosen = set(matching({each.new.case for each in failures}, keywords))
+        changes = [
+            (each.new, each.change, each.environment, each.owners[0]) for each in failures if each.new.case in chosen
+        ]
+        entries = entries_for(changes, reason, link)
+        if entries:
+            append_known(path, entries)
+            self.terms = replace(self.terms, known=path)
+        return len(entries)
+
+
+def compare_files(old: Path | str, new: Path | str, terms: Terms) -> Comparison:
+    before, after = load_results([old]), load_sources([new])
+    pairs = pair_up(before, after)
+    paired = {source.results.environment.name for _, source in pairs}
+    unpaired = [source.results for source in after if source.results.environment.name not in paired]
+    copies = [source.path for results, source in pairs if results == source.results and results.origin]
+    return Comparison(
+        terms,
+        [(results, source.results) for results, source in pairs],
+        others=unpaired,
+        unpaired=sorted(results.environment.name for results in unpaired),
+        problems=[problem for results, source in pairs if (problem := staleness(results, source, unpaired))],
+        notices=[f"{path} is the very recording that the baseline is, so it cannot differ." for path in copies],
+    )
+
+
+def load_baselines(baseline: Path | str) -> list[Results]:
+    if not is_published(baseline) and not Path(baseline).exists():
+        raise UsageError(
+            f"The baseline {baseline} does not exist. Check the path, or write it with "
+            f"`errmatrix check {baseline} --update`."
+        )
+    return load_results([baseline])
+
+
+def like_baseline(environments: EnvironmentSelection, baselines: Sequence[Results]) -> EnvironmentSelection:
+    """With no device chosen, that of a single baseline is meant."""
+    if environments.device or len(baselines) != 1:
+        return environments
+    recorded = baselines[0].environment
+    is_blocking = environments.launch_blocking or bool(recorded.gpu and recorded.gpu.launch_blocking)
+    return replace(environments, device=[recorded.device], launch_blocking=is_blocking)
+
+
+def compare_build(
+    baseline: Path | str,
+    environments: EnvironmentSelection,
+    terms: Terms,
+    *,
+    name: str | None = None,
+    corpus: Path | None = None,
+    out: Path | None = None,
+    progress: Progress = SILENT,
+) -> Comparison:
+    """Replay the baseline's own scripts in each environment. With `out`, the new results are kept there."""
+    entries = stored_entries(corpus)
+    baselines = [with_corpus(each, entries) for each in load_baselines(baseline)]
+    judge = terms.judge(baselines)
+    fleet = like_baseline(environments, baselines).fleet(progress)
+    check_name(name, fleet)
+    if out and not is_published(baseline) and Path(baseline).resolve().is_relative_to(out.resolve() / "results"):
+        raise UsageError(f"--out {out} would write over the baseline. Choose another folder, or use --update.")
+
+    def work(worker: Worker, _: object) -> tuple[Results, Results]:
+        environment = named(worker.identify(), name, fleet, worker.settings.device)
+        old = baseline_for(baselines, environment)
+        new = replay_baseline(worker, environment, old, judge, progress)
+        if out:
+            write_results(out / "results" / f"{environment.name}.json", new)
+        return old, new
+
+    pairs = fleet.each(work, modules=modules_of_baselines(baselines))
+    _raise_unless_reportable(fleet.failures, pairs)
+    checked = {old.environment.name for old, _ in pairs}
+    others = [each for each in baselines if each.environment.name not in checked]
+    notices = [f"The baseline {each.environment.name} was not checked: no such environment ran." for each in others]
+    added = max(count_new_repros(old, new.environment, entries) for old, new in pairs)
+    if added and not is_published(baseline):
+        notices.append(f"The corpus has {counted(added, 'repro')} that the baseline lacks. --update takes them in.")
+    return Comparison(terms, pairs, others, problems=list(map(str, fleet.failures)), notices=notices)
+
+
+def _raise_unless_reportable(failures: Sequence[ErrmatrixError], pairs: Sequence[object]) -> None:
+    """An environment that failed beside others that ran is a fault in the report. Bad usage outranks that."""
+    worst = min(failures, key=lambda failure: failure.exit_code, default=None)
+    if worst and (isinstance(worst, UsageError) or not pairs):
+        raise worst

@@ -1,0 +1,96 @@
+"""Holding one set of results to another. Every form of the gate ends here."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from errmatrix.catalogue.selection import is_selected
+from errmatrix.comparison.changes import compare
+from errmatrix.comparison.kinds import REGRESSIONS, SEVERITY
+from errmatrix.gate.known import KnownChange, is_covered
+from errmatrix.gate.report import CheckReport, Difference, Pairing
+from errmatrix.model import Environment, Results, Row
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The user's terms: what is excused, what fails, and which cases and packages are left out."""
+
+    known: Sequence[KnownChange] = ()
+    fail_on: Collection[str] = frozenset(REGRESSIONS)
+    keywords: Sequence[str] = ()
+    without: Collection[str] = ()
+
+    def report(self, pairs: Iterable[tuple[Results, Results]]) -> CheckReport:
+        by_case = defaultdict(list)
+        for entry in self.known:
+            by_case[entry.case].append(entry)
+        report = CheckReport([], [], [], [])
+        used: set[KnownChange] = set()
+        tested: set[KnownChange] = set()
+        for old, new in pairs:
+            pairing, rows = self._pair_rows(old, new)
+            report.pairings.append(pairing)
+            for before, after in rows:
+                entries = [entry for entry in by_case[after.case] if entry.applies_to(new.environment)]
+                tested.update(entries)
+                if change := compare(before, after):
+                    concerned = tuple(entry for entry in entries if entry.concerns(after, change))
+                    used.update(concerned)
+                    known = concerned if is_covered(change, concerned, self.fail_on) else ()
+                    fails = not known and any(kind in self.fail_on for kind in change.kinds)
+                    report.differences.append(Difference(pairing.old, pairing.new, before, after, change, known, fails))
+        report.differences.sort(
+            key=lambda each: (not each.fails, SEVERITY[each.change.kind], each.new.case, each.environment.name)
+        )
+        report.stale = [entry for entry in self.known if entry in tested and entry not in used]
+        return report
+
+    def reason_to_skip(self, row: Row, environment: Environment) -> str | None:
+        """For a row of the baseline that was recorded in `environment`."""
+        if not is_selected(row.case, self.keywords):
+            return "left out by -k"
+        if left_out := environment.subjects_of(row.script.source).intersection(self.without):
+            return f"left out by --without {','.join(sorted(left_out))}"
+        return None
+
+    def _pair_rows(self, old: Results, new: Results) -> tuple[Pairing, list[tuple[Row, Row]]]:
+        pairing = Pairing(old.environment, new.environment)
+        later = {row.key: row for row in new.results}
+        rows = []
+        for before in old.results:
+            after = later.pop(before.key, None)
+            if after is None:
+                pairing.removed += 1
+            if reason := self.reason_to_skip(before, old.environment) or _excuse(before, after, new):
+                pairing.skipped.append((before, reason))
+            elif after is None:
+                pairing.absent.append(before)
+            elif before.outcome.kind == "not_run":
+                pairing.unmeasured.append(before)
+            elif after.outcome.kind == "not_run":
+                pairing.not_run.append(after)
+            elif after.other_build:
+                pairing.other_build.append(after)
+            else:
+                pairing.compared.append(after)
+                rows.append((before, after))
+        added = [row for row in later.values() if is_selected(row.case, self.keywords)]
+        pairing.added = len(added)
+        pairing.not_run += [row for row in added if row.outcome.kind == "not_run"]
+        lacking = old.environment.installed - new.environment.installed - set(self.without)
+        if self.keywords or new.subset:  # A subset needs only the packages that its own scripts import.
+            lacking &= {name for row in pairing.absent for name in old.environment.subjects_of(row.script.source)}
+        pairing.missing = sorted(lacking)
+        return pairing, rows
+
+
+def _excuse(before: Row, after: Row | None, new: Results) -> str | None:
+    """Why no regression can hide in a row that is not compared."""
+    if after is None and not is_selected(before.case, new.subset):
+        return "left out by the recording's -k"
+    if after is None and before.outcome.kind == "unsupported":
+        return "unsupported in the baseline"
+    if after and after.outcome.check_error and before.outcome.verdict == "unchecked":
+        return "unchecked in the baseline, and its legitimate_if raises"
+    return None

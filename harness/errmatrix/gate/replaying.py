@@ -1,0 +1,82 @@
+"""Asking a build the questions of a baseline: its own scripts, run now."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from errmatrix.catalogue.corpus import Entry
+from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.execution.client import Worker
+from errmatrix.gate.judge import Judge
+from errmatrix.model import Environment, Results, Row, family_of
+from errmatrix.progress import SILENT, Progress
+from errmatrix.recording.replay import replay
+from errmatrix.recording.results_file import assemble
+from errmatrix.results.journal import slot_for
+from errmatrix.runtimes import can_run
+from errmatrix.subjects import other_modules
+
+
+def stored_entries(corpus: Path | None) -> list[Entry]:
+    """The repros that are known without running a case file."""
+    return [*CaseSelection().entries(), *(CaseSelection(corpus=corpus).entries() if corpus else ())]
+
+
+def with_corpus(baseline: Results, entries: Sequence[Entry]) -> Results:
+    """Fill in what a baseline need not hold: which repros run alone, a bare row's scripts, and a mended check."""
+    repros = {(entry.info.id, repro.id): repro for entry in entries for repro in entry.repros}
+
+    def completed(row: Row) -> Row:
+        repro = repros.get(row.key)
+        if repro and (not row.script.source or (repro.released_id and repro.script.source == row.script.source)):
+            row = replace(row, script=repro.script, control=repro.control, grading=repro.grading)
+        return replace(row, alone=row.alone or row.outcome.verdict == "unchecked" or bool(repro and repro.alone))
+
+    return replace(baseline, results=list(map(completed, baseline.results)))
+
+
+def modules_of_baselines(baselines: Iterable[Results]) -> tuple[str, ...]:
+    rows = (row for baseline in baselines for row in baseline.results)
+    return other_modules(text for row in rows for text in (row.script.source, row.control))
+
+
+def can_replay(row: Row, environment: Environment) -> bool:
+    return bool(row.script.source) and environment.subjects_of(row.script.source) <= environment.installed
+
+
+def replay_baseline(
+    worker: Worker, environment: Environment, baseline: Results, judge: Judge, progress: Progress = SILENT
+) -> Results:
+    """The build's answer to each row that the judge will ask about."""
+    rows = [
+        row
+        for row in baseline.results
+        if can_replay(row, environment) and not judge.reason_to_skip(row, baseline.environment)
+    ]
+    answers = answer(worker, environment, rows, progress)
+    return assemble(environment, answers, baseline.case_info, slot_for(environment.name), judge.keywords)
+
+
+def answer(worker: Worker, environment: Environment, rows: Sequence[Row], progress: Progress) -> list[Row]:
+    """The rows in their order, each with its new outcome."""
+    answers = {}
+    with progress.task(f"Replaying in {environment.name}", len(rows)) as advance:
+        for row in replay(worker, rows):
+            answers[row.key] = row
+            advance(1)
+    return [answers[row.key] for row in rows]
+
+
+def count_new_repros(baseline: Results, environment: Environment, entries: Sequence[Entry]) -> int:
+    """Those of the corpus that the baseline lacks, in the families that it has."""
+    if baseline.subset:
+        return 0
+    keys, families = {row.key for row in baseline.results}, set(map(family_of, baseline.case_info))
+    runnable = {
+        (entry.info.id, repro.id)
+        for entry in entries
+        for repro in entry.repros
+        if entry.info.family in families and can_run(environment, entry.info, repro.script)
+    }
+    return len(runnable - keys)

@@ -1,0 +1,195 @@
+"""`check --update`: writing a first baseline, or making the build at hand the new one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from msgspec import structs
+
+from errmatrix.catalogue.corpus import Entry
+from errmatrix.catalogue.selection import CaseSelection, is_selected, matching
+from errmatrix.errors import EnvironmentFailure, ErrmatrixError, UsageError
+from errmatrix.execution.client import Worker
+from errmatrix.execution.fleet import Fleet
+from errmatrix.execution.selection import EnvironmentSelection
+from errmatrix.files import exclusively
+from errmatrix.gate.checking import Terms, like_baseline
+from errmatrix.gate.judge import Judge
+from errmatrix.gate.known import KnownChange
+from errmatrix.gate.known_file import read_known, remove_known
+from errmatrix.gate.pairing import check_devices
+from errmatrix.gate.replaying import answer, can_replay, modules_of_baselines, with_corpus
+from errmatrix.gate.report import Difference
+from errmatrix.model import Environment, Results, Row
+from errmatrix.progress import SILENT, Progress
+from errmatrix.recording.recorder import DEFAULT_OUT, check_name, modules_in, named, runnable_rows
+from errmatrix.recording.replay import failures_among
+from errmatrix.recording.results_file import assemble, differences
+from errmatrix.results.files import read_results, write_results
+from errmatrix.results.loading import Source, load_sources, results_in
+from errmatrix.results.published import is_published
+
+BASELINE_SLOT = "baseline"
+
+
+@dataclass
+class BaselineUpdate:
+    """What became of one file. `accepted` holds the changes that the baseline now expects."""
+
+    path: Path
+    results: Results
+    created: bool
+    added: list[Row]
+    dropped: list[Row]
+    accepted: list[Difference]
+
+
+@dataclass
+class UpdateReport:
+    baselines: list[BaselineUpdate] = field(default_factory=list)
+    dropped_known: list[KnownChange] = field(default_factory=list)
+    failures: list[ErrmatrixError] = field(default_factory=list)
+
+
+def update_baseline(
+    baseline: Path | str,
+    environments: EnvironmentSelection,
+    cases: CaseSelection,
+    terms: Terms,
+    *,
+    name: str | None = None,
+    out: Path | None = None,
+    prune: bool = False,
+    progress: Progress = SILENT,
+) -> UpdateReport:
+    """A path that ends in .json holds one environment; a folder holds a file for each.
+
+    Rows of cases that `cases` does not know are run again and stay, unless `prune` is given.
+    """
+    if is_published(baseline):
+        raise UsageError(f"{baseline} cannot be updated. Give a path of your own, such as baseline.json.")
+    path = Path(baseline)
+    is_file = path.is_file() or (path.suffix == ".json" and not path.is_dir())
+    sources = load_sources([path] if path.is_file() else results_in(path) if path.is_dir() else [])
+    earlier = [source.results for source in sources]
+    fleet = like_baseline(environments, earlier if is_file else []).fleet(progress)
+    check_name(name, fleet)
+    if is_file and len(fleet.targets) * len(fleet.devices) > 1:
+        raise UsageError(f"{path} holds one environment, and several are selected. Give a folder as the baseline.")
+    entries = _entries(cases, earlier, fleet, (out or DEFAULT_OUT) / "corpus")
+    if fleet.failures:
+        return UpdateReport(failures=fleet.failures)
+    known = read_known(terms.known, earlier, entries) if terms.known else []
+    judge = replace(replace(terms, known=None, keywords=()).judge(earlier), keywords=cases.keywords)
+    updater = _Updater(entries, judge, prune, progress)
+
+    def work(worker: Worker, _: object) -> BaselineUpdate:
+        environment = named(worker.identify(), name, fleet, worker.settings.device)
+        own = next((each for each in sources if is_file or each.results.environment.name == environment.name), None)
+        if own and own.results.environment.named_by_user and not name:
+            environment = structs.replace(environment, name=own.results.environment.name, named_by_user=True)
+        file = own.path if own and own.path else path if is_file else path / f"{environment.name}.json"
+        # After a new version, a folder's only baseline still has the user's own cases for it.
+        predecessor = own or (sources[0] if len(sources) == 1 and _is_like(sources[0], environment) else None)
+        return updater.update(worker, environment, file, predecessor.results if predecessor else None)
+
+    updates = fleet.each(work, modules=sorted({*modules_in(entries), *modules_of_baselines(earlier)}))
+    untouched = [source.results for source in sources if source.path not in {update.path for update in updates}]
+    stale = [entry for entry in known if _is_stale(entry, updates, untouched, cases.keywords)]
+    if terms.known and stale:
+        remove_known(terms.known, stale)
+    return UpdateReport(updates, stale, fleet.failures)
+
+
+def _entries(cases: CaseSelection, earlier: Sequence[Results], fleet: Fleet, folder: Path) -> list[Entry]:
+    """A -k text may select cases that only the baseline has."""
+    known = cases.all_ids()
+    ids = matching({*known, *(case for results in earlier for case in results.case_info)}, cases.keywords)
+    entries = [cases.entry(case_id) for case_id in ids if case_id in known]
+    if all(entry.repros for entry in entries):
+        return entries
+    from errmatrix.generation.missing import fill_gaps
+
+    return fill_gaps(entries, cases, fleet, folder)
+
+
+def _is_like(source: Source, environment: Environment) -> bool:
+    recorded = source.results.environment
+    return (recorded.library, recorded.device) == (environment.library, environment.device)
+
+
+def _is_stale(
+    entry: KnownChange, updates: Sequence[BaselineUpdate], untouched: Sequence[Results], keywords: Sequence[str]
+) -> bool:
+    """The refreshed baseline expects what the entry excused, and no other baseline of the folder may need it."""
+    if any(entry.case in other.case_info and entry.applies_to(other.environment) for other in untouched):
+        return False
+    for update in (each for each in updates if not each.created and is_selected(entry.case, keywords)):
+        if entry.case in update.results.case_info:
+            if entry.applies_to(update.results.environment):
+                return True
+        elif any(row.case == entry.case for row in update.dropped):
+            return True
+    return False
+
+
+@dataclass
+class _Updater:
+    entries: Sequence[Entry]
+    judge: Judge
+    prune: bool
+    progress: Progress
+
+    def update(self, worker: Worker, environment: Environment, path: Path, old: Results | None) -> BaselineUpdate:
+        old = with_corpus(old, self.entries) if old else Results(environment, [])
+        check_devices(old.environment, environment)
+        fresh = runnable_rows(self.entries, environment, self.progress)
+        rows = answer(worker, environment, [*fresh, *self._rows_that_stay(old, fresh, environment)], self.progress)
+        if not rows:
+            raise UsageError(f"{environment.name} can run none of the selected cases. Change -k or the environment.")
+        for failure in failures_among(rows, environment.name, f"{path} stays as it was."):
+            raise failure
+        cases = {**old.case_info, **{entry.info.id: entry.info for entry in self.entries}}
+        with exclusively(path):
+            current = read_results(path) if path.exists() else None  # Another update may have saved meanwhile.
+            kept, subset = self._unselected(current, environment)
+            cases = {**(current.case_info if current else {}), **cases}
+            results = assemble(environment, [*kept, *rows], cases, BASELINE_SLOT, subset)
+            if current is None or structs.replace(results, origin=current.origin) != current:
+                write_results(path, results)
+        before, after = {row.key for row in old.results}, {row.key for row in results.results}
+        return BaselineUpdate(
+            path,
+            results,
+            created=current is None,
+            added=[row for row in rows if row.key not in before],
+            dropped=[row for row in old.results if row.key not in after] if current else [],
+            accepted=self.judge.report([(old, structs.replace(results, results=rows))]).differences,
+        )
+
+    def _rows_that_stay(self, old: Results, fresh: Sequence[Row], environment: Environment) -> list[Row]:
+        """The baseline's own: of the cases that the corpus has no repro for."""
+        replaced = {row.case for row in fresh}
+        rows = [row for row in old.results if row.case not in replaced and is_selected(row.case, self.judge.keywords)]
+        if self.prune:
+            return []
+        wanted = [row for row in rows if not self.judge.reason_to_skip(row, old.environment)]
+        for row in (
+            each for each in wanted if each.outcome.kind != "unsupported" and not can_replay(each, environment)
+        ):
+            lacking = environment.subjects_of(row.script.source) - environment.installed
+            raise EnvironmentFailure(
+                f"{environment.name} cannot run {row.case} of the baseline: it lacks "
+                f"{' and '.join(sorted(lacking)) or 'its script'}. Install that, or drop such rows with --prune."
+            )
+        return [row for row in wanted if can_replay(row, environment)]
+
+    def _unselected(self, current: Results | None, environment: Environment) -> tuple[list[Row], list[str]]:
+        """The rows that -k leaves as they are, and the subset that the file then stands for."""
+        keywords = list(self.judge.keywords)
+        if current is None or not keywords:
+            return [], keywords
+        is_other = bool(differences(current.environment, environment))
+        rows = [row for row in current.results if not is_selected(row.case, keywords)]
+        subset = list(dict.fromkeys([*current.subset, *keywords])) if current.subset else []
+        return [structs.replace(row, other_build=row.other_build or is_other) for row in rows], subset

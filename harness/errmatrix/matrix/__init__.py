@@ -1,0 +1,1 @@
+"""Repros by environments: axes, changes between neighbours, scores and histories."""

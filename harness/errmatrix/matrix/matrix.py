@@ -1,0 +1,222 @@
+"""The matrix: a record with its grades, axes and changes. All of it is computed when it is first asked for."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from itertools import pairwise
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import asdict
+
+from errmatrix.comparison.changes import Change, compare
+from errmatrix.comparison.kinds import SEVERITY
+from errmatrix.grading.grader import Grade
+from errmatrix.grading.rows import case_scores, grade_row, mean_score
+from errmatrix.matrix.axes import Axis, find_axes
+from errmatrix.model import CaseInfo, Environment, Results, Rewritten, Row, family_of
+from errmatrix.results.loading import load_results
+from errmatrix.results.published import published_record
+from errmatrix.results.record import Record, RecordRow, build_record
+from errmatrix.runtimes import CPU, as_run, can_run, column_title, runtime_of
+from errmatrix.subjects import BUILTIN_FAMILIES, BUNDLED, BUNDLED_MODULES, in_family_order, modules_of, title_of
+
+
+class MatrixRow(RecordRow, dict=True):
+    @cached_property
+    def rows(self) -> list[Row]:
+        """One for each variant."""
+        return list(map(self.as_row, self.variants))
+
+    @cached_property
+    def grades(self) -> list[Grade]:
+        return [grade_row(row) for row in self.rows]
+
+    def at(self, column: int) -> Row | None:
+        variant = self.cells[column]
+        return None if variant is None else self.rows[variant]
+
+    def grade_at(self, column: int) -> Grade:
+        variant = self.cells[column]
+        return Grade(None) if variant is None else self.grades[variant]
+
+    def change(self, old_column: int, new_column: int) -> Change | None:
+        old, new = self.at(old_column), self.at(new_column)
+        return compare(old, new) if old and new and old is not new else None
+
+
+@dataclass(frozen=True)
+class Step:
+    """A change between two neighbouring columns of an axis."""
+
+    row: MatrixRow
+    axis: Axis
+    old: int
+    new: int
+    change: Change
+
+    @property
+    def age(self) -> int:
+        """0 in the newest release."""
+        return len(self.axis.columns) - 1 - self.axis.columns.index(self.new)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """One column. `scores` covers the cases that its whole axis shares, `own_scores` all of its own."""
+
+    scores: dict[str, float | None]
+    shared_cases: dict[str, int]
+    own_scores: dict[str, float | None]
+    counts: Counter[str]
+
+
+class Matrix(msgspec.Struct, dict=True):
+    environments: list[Environment]
+    cases: dict[str, CaseInfo]
+    rows: list[MatrixRow]
+
+    @classmethod
+    def of(cls, record: Record) -> "Matrix":
+        return cls(record.environments, record.cases, [MatrixRow(**asdict(row)) for row in record.rows])
+
+    @cached_property
+    def families(self) -> list[str]:
+        return in_family_order(map(family_of, self.cases))
+
+    @cached_property
+    def axes(self) -> list[Axis]:
+        return find_axes(
+            self.environments, any(modules_of(row.script.source) <= BUNDLED_MODULES.keys() for row in self.rows)
+        )
+
+    @cached_property
+    def main_axes(self) -> list[Axis]:
+        """For each column, the axis on which it is scored and after which it is titled: a user's package, if any."""
+        by_preference = sorted(self.axes, key=lambda axis: (len(axis.columns) < 2, axis.library in BUNDLED))
+        return [
+            next(axis for axis in by_preference if column in axis.columns) for column in range(len(self.environments))
+        ]
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """Two columns that are neighbours on several axes count once."""
+        neighbours: dict[tuple[int, int], list[Axis]] = {}
+        for axis in self.axes:
+            for pair in pairwise(axis.columns):
+                neighbours.setdefault(pair, []).append(axis)
+        return [
+            Step(row, next((axis for axis in self.home_axes(row) if axis in axes), axes[0]), old, new, change)
+            for row in self.rows
+            for (old, new), axes in neighbours.items()
+            if (change := row.change(old, new))
+        ]
+
+    @cached_property
+    def regressions(self) -> list[Step]:
+        """Newest and worst first. One that a repro's home axis shows is not repeated from another axis."""
+        found = [(step, step.axis in self.home_axes(step.row)) for step in self.steps if step.change.is_regression]
+        at_home = {(step.row.case, step.row.repro, step.change.kind) for step, is_home in found if is_home}
+        kept = [
+            step
+            for step, is_home in found
+            if is_home or (step.row.case, step.row.repro, step.change.kind) not in at_home
+        ]
+        return sorted(kept, key=lambda step: (step.age, SEVERITY[step.change.kind]))
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        columns = range(len(self.environments))
+        scores = [case_scores((row.case, row.grade_at(column).score) for row in self.rows) for column in columns]
+        tallies = []
+        for column, own in enumerate(scores):
+            shared = set(own).intersection(*(scores[each] for each in self.main_axes[column].columns))
+            outcomes = (cell.outcome for row in self.rows if (cell := row.at(column)))
+            tally = Tally(
+                scores=self._by_family({case: score for case, score in own.items() if case in shared}),
+                shared_cases=Counter(map(family_of, shared)),
+                own_scores=self._by_family(own),
+                counts=Counter(outcome.category for outcome in outcomes),
+            )
+            tallies.append(tally)
+        return tallies
+
+    @cached_property
+    def twins(self) -> dict[int, int]:
+        """For each column of another runtime, the plain CPU column with the same packages."""
+        plain = [(column, each.packages) for column, each in enumerate(self.environments) if runtime_of(each) == CPU]
+        return {
+            column: twin
+            for column, each in enumerate(self.environments)
+            for twin, packages in plain
+            if runtime_of(each) != CPU and packages == each.packages
+        }
+
+    def home_axes(self, row: MatrixRow) -> list[Axis]:
+        """The axes that tell a repro's story: those of the user's packages that it imports, else Pillow's, else any."""
+        recorded = [axis for axis in self.axes if any(row.cells[column] is not None for column in axis.columns)]
+        imported = [
+            axis
+            for axis in recorded
+            if axis.library in self.environments[axis.columns[-1]].subjects_of(row.script.source)
+        ]
+        own = [axis for axis in imported if axis.library not in BUNDLED]
+        on_host = [axis for axis in imported if axis.library in BUNDLED and not BUNDLED[axis.library].has_gpu]
+        return own or on_host or [axis for axis in recorded if axis.library in BUNDLED] or recorded
+
+    def is_unmeasured(self, row: MatrixRow, column: int) -> bool:
+        """Whether the environment could run a repro that it has no cell for."""
+        return row.cells[column] is None and can_run(self.environments[column], self.cases[row.case], row.script)
+
+    def texts_at(self, row: MatrixRow, column: int) -> Rewritten:
+        """The script, the control and the grading script as they ran in a column."""
+        cell = row.at(column)
+        assert cell is not None
+        return as_run(cell, runtime_of(self.environments[column]))
+
+    def disagreements(self) -> Iterator[tuple[MatrixRow, int, int]]:
+        """Repros whose verdict or exception type differs between a column and its CPU twin."""
+        for row in self.rows:
+            for other, cpu in self.twins.items():
+                cells = row.at(other), row.at(cpu)
+                sides = [cell.outcome for cell in cells if cell and cell.outcome.kind != "not_run"]
+                if len({(each.verdict, each.type if each.kind == "raised" else None) for each in sides}) == 2:
+                    yield row, other, cpu
+
+    @property
+    def measured_cuda(self) -> bool:
+        return any(runtime_of(environment).on_gpu for environment in self.environments)
+
+    def title(self, column: int, axis: Axis | None = None) -> str:
+        axis = axis or self.main_axes[column]
+        environment, label = self.environments[column], axis.label_of(column)
+        if label == environment.name:
+            return label
+        title = f"{title_of(axis.library)} {label}"
+        # A version alone would name two columns where a layer lies over several releases.
+        others = [name for name in dict.fromkeys([*environment.layers, environment.library]) if name != axis.library]
+        if others:
+            title += " with " + " and ".join(f"{title_of(name)} {environment.version_of(name)}" for name in others)
+        return title if runtime_of(environment) == CPU else f"{title} on {column_title(environment)}"
+
+    def _by_family(self, scores: dict[str, float]) -> dict[str, float | None]:
+        """The built-in families are always there, as the JSON formats promise."""
+        return {
+            family: mean_score(score for case, score in scores.items() if family_of(case) == family)
+            for family in in_family_order([*BUILTIN_FAMILIES, *self.families])
+        }
+
+
+def build_matrix(results: Iterable[Results]) -> Matrix:
+    return Matrix.of(build_record(results))
+
+
+@cache
+def published_matrix() -> Matrix:
+    return Matrix.of(published_record())
+
+
+def load_matrix(results: Sequence[Path | str]) -> Matrix:
+    """The matrix of these results, or the published one if none is given."""
+    return build_matrix(load_results(results)) if results else published_matrix()

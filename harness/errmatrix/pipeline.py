@@ -1,0 +1,114 @@
+"""The steps of `generate`, `record` and `run`. Hypothesis is imported only where something has to be generated."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from errmatrix.catalogue.corpus import Entry
+from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.errors import ErrmatrixError, UsageError
+from errmatrix.execution.selection import EnvironmentSelection
+from errmatrix.model import Results
+from errmatrix.progress import SILENT, Progress
+from errmatrix.recording.recorder import RecordOptions, announce, modules_in, record_entries
+from errmatrix.text import counted, listed
+
+if TYPE_CHECKING:
+    from errmatrix.generation.generator import GenerationOptions, GenerationReport
+    from errmatrix.matrix.matrix import Matrix
+
+
+@dataclass
+class Recording:
+    """The files that were written. An environment that failed is in `failures`, and the others are still recorded."""
+
+    files: dict[Path, Results]
+    failures: list[ErrmatrixError]
+
+
+@dataclass
+class Run:
+    """`report` has the paths of the `page`, the `markdown` and the `json`, unless no environment was recorded."""
+
+    files: dict[Path, Results]
+    failures: list[ErrmatrixError]
+    matrix: "Matrix | None"
+    report: dict[str, Path]
+
+
+def generate_corpus(
+    cases: CaseSelection,
+    environments: EnvironmentSelection,
+    folder: Path,
+    options: "GenerationOptions",
+    progress: Progress = SILENT,
+) -> "GenerationReport":
+    from errmatrix.generation.generator import check_destination, generate_cases, modules_of_cases
+
+    fleet = environments.fleet(progress)
+    selected = cases.cases()
+    check_destination(folder)
+    modules = modules_of_cases([case for case in selected if case.info.id in cases.user_cases], options)
+    with fleet.all_at_once(modules) as workers:
+        if fleet.failures:  # With an environment missing, the same seed would give another corpus.
+            raise min(fleet.failures, key=lambda failure: failure.exit_code)
+        report = generate_cases(selected, workers, folder, options, progress)
+    if len(report.skipped) == len(selected):
+        raise UsageError(
+            "None of the selected cases can run in these environments. "
+            "Add --torch, --pillow, --package or --device, or change -k."
+        )
+    if report.skipped:
+        progress.warn(
+            f"Skipped {counted(len(report.skipped), 'case')} whose library or device is in none of the environments."
+        )
+    if report.postponed:
+        progress.warn(
+            f"The budget ran out before {counted(len(report.postponed), 'case')}, from {report.postponed[0]} on. "
+            "Raise --budget, or use -k."
+        )
+    return report
+
+
+def record_corpus(
+    cases: CaseSelection, environments: EnvironmentSelection, options: RecordOptions, progress: Progress = SILENT
+) -> Recording:
+    announce(options)
+    fleet = environments.fleet(progress)
+    entries = cases.entries()
+    if _own_cases_without_repros(entries, cases):
+        from errmatrix.generation.missing import stored_repros
+
+        entries = stored_repros(entries, cases, options.out / "corpus")
+    way_out = "Use `errmatrix run`, or `errmatrix generate` and then --corpus errmatrix-corpus."
+    if not any(entry.repros for entry in entries):
+        raise UsageError(f"The corpus has no repro for the selected cases. {way_out}")
+    if bare := _own_cases_without_repros(entries, cases):
+        progress.warn(f"The corpus has no repro for {listed(bare, 10)}. {way_out}")
+    return Recording(record_entries(entries, fleet, _for_selection(options, cases)), fleet.failures)
+
+
+def run_all(cases: CaseSelection, environments: EnvironmentSelection, out: Path, progress: Progress = SILENT) -> Run:
+    """Generate what has no repro yet, record, and report on every results file in `out`."""
+    from errmatrix.matrix.matrix import load_matrix
+    from errmatrix.report.writer import write_report
+
+    options = RecordOptions(out)
+    announce(options)
+    fleet = environments.fleet(progress)
+    entries = cases.entries()
+    if not all(entry.repros for entry in entries):
+        from errmatrix.generation.missing import fill_gaps
+
+        entries = fill_gaps(entries, cases, fleet, out / "corpus")
+    files = record_entries(entries, fleet, _for_selection(options, cases))
+    matrix = load_matrix([options.folder]) if files else None
+    return Run(files, fleet.failures, matrix, write_report(matrix, out) if matrix else {})
+
+
+def _own_cases_without_repros(entries: list[Entry], cases: CaseSelection) -> list[str]:
+    return [entry.info.id for entry in entries if not entry.repros and entry.info.id in cases.user_cases]
+
+
+def _for_selection(options: RecordOptions, cases: CaseSelection) -> RecordOptions:
+    return replace(options, keywords=cases.keywords, modules=modules_in(cases.own_entries()) if cases.keywords else ())

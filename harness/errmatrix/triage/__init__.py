@@ -1,1 +1,0 @@
-"""Answering a maintainer: show, try, bisect and explain."""

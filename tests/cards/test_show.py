@@ -1,0 +1,59 @@
+import ast
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from errmatrix.cards import exports, formats
+from errmatrix.cards.card import make_card
+from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.matrix.matrix import published_matrix
+from support import HOSTILE, as_json, errmatrix, raised, row, saved
+
+
+def test_the_card_from_the_bundled_history():
+    text = errmatrix("show", "take_along_dim/past-end").stdout
+    for part in (
+        "- index = torch.tensor([1])",
+        "1.13.1 to 2.9.1",
+        "untested: 1.5.0",
+        "returning float32 tensor",
+        "index/gather/past-end",
+        "issues/196106",
+    ):
+        assert part in text
+    assert "MISSING value     does not give 53" in errmatrix("show", "embedding/past-end").stdout
+
+
+def test_finding_a_case():
+    assert as_json("show", "after-slice")["case"] == "stride/view/after-slice"
+    assert "embedding/past-end" in errmatrix("show", "embeding/past-end", code=2).stderr
+    assert "index/take-along-dim/past-end" in errmatrix("show", "take-along", code=2).stderr
+
+
+def test_given_results_replace_the_history():
+    text = errmatrix("show", "embedding/past-end", "--results", saved("a.json", row(raised(HOSTILE)))).stdout
+    assert "forged" in text and "\x1b" not in text and "2.16" not in text
+
+
+def test_the_script_and_the_test_run(pillow_old, pillow_new):
+    script = errmatrix("show", "save-png/empty", "--script").stdout
+    assert b"SystemError" in subprocess.run([pillow_old, "-c", script], capture_output=True).stderr
+    Path("test_it.py").write_text(errmatrix("show", "save-png/empty", "--pytest").stdout)
+    Path("pytest.py").write_text("from unittest import TestCase\nraises = TestCase().assertRaises")
+    code = "import test_it; test_it.test_save_png_empty()"
+    assert [
+        subprocess.run([python, "-c", code], capture_output=True).returncode for python in (pillow_old, pillow_new)
+    ] == [1, 0]
+
+
+def test_the_bug_report_has_versions():
+    assert "torch 2.16.0" in errmatrix("show", "ctc-loss/past-end", "--markdown").stdout
+
+
+@pytest.mark.parametrize("entry", CaseSelection().entries()[::9], ids=lambda entry: entry.info.id)
+def test_every_format_of_a_card(entry):
+    card = make_card(published_matrix(), entry, entry.info.id)
+    assert entry.info.cause in formats.as_text(card)
+    assert "### Workaround" in exports.as_bug_report(card)
+    assert ast.parse(exports.as_pytest(card)).body[-1].name.startswith("test_")

@@ -1,0 +1,132 @@
+import re
+import shlex
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from errmatrix import Outcome, UsageError, check
+from errmatrix.gate.outputs import as_step_summary
+from support import CASE, HOSTILE, as_json, errmatrix, raised, row, saved
+
+NO_BOUND, NO_NUMBERS = raised("embedding(): input 53"), raised("embedding(): bad input")
+ENTRY = f'[[change]]\ncase = "{CASE}"\nkind = "no-longer-rejected"\nreason = "why"\n'
+
+
+def sides(*new_outcomes, **new_environment):
+    saved("old.json", *(row(raised(), repro=f"r{n}") for n in range(len(new_outcomes))))
+    rows = [row(outcome, repro=f"r{n}") for n, outcome in enumerate(new_outcomes)]
+    saved("new.json", *rows, **{"version": "2.10.0", **new_environment})
+    return "old.json", "new.json"
+
+
+def test_a_regression_is_shown_worst_first_with_all_that_triage_needs():
+    text = errmatrix("check", *sides(NO_BOUND, Outcome("crashed", signal="SIGSEGV")), code=1).stdout
+    assert text.index("new-crash") < text.index("fact-lost (bound)")
+    for part in (CASE, "[-is out of bounds for size 37-]", "torch 2.9.1 -> 2.10.0", "torch.zeros(37)[53]"):
+        assert part in text
+
+
+def test_a_change_of_type_passes_and_says_what_except_would_miss():
+    assert "`except IndexError` would miss" in errmatrix("check", *sides(raised(type="RuntimeError"))).stdout
+    errmatrix("check", "old.json", "new.json", "--fail-on", "+type-changed", code=1)
+
+
+def test_the_printed_command_acknowledges_that_change_and_no_further_one():
+    Path("errmatrix-known.toml").write_bytes(b"\xef\xbb\xbf# my comment\r\n")
+    command = as_json("check", *sides(NO_BOUND, raised()), code=1)["acknowledge"]
+    errmatrix(*shlex.split(command)[1:])
+    assert Path("errmatrix-known.toml").read_bytes().startswith(b"# my comment\r\n\r\n[[change]]\r\n")
+    assert "1 known" in errmatrix("check", "old.json", "new.json").stdout
+    for worse in ([NO_NUMBERS, raised()], [Outcome("accepted"), raised()], [NO_BOUND, NO_BOUND]):
+        errmatrix("check", *sides(*worse), code=1)
+    assert "Stale known change" in errmatrix("check", *sides(raised(), raised())).stdout
+
+
+def test_an_entry_covers_the_flicker_between_silence_and_a_crash():
+    Path("known.toml").write_text(ENTRY)
+    assert check(*sides(Outcome("crashed")), known="known.toml").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("scope", "code"),
+    [
+        ('versions = ">=2.10"', 0),
+        ('versions = "torch<2.10"', 1),
+        ('environment = "torch-2.1?.*"', 0),
+        ('environment = "*-cuda"', 1),
+    ],
+)
+def test_an_entry_can_be_scoped_and_is_not_stale_elsewhere(scope, code):
+    Path("known.toml").write_text(ENTRY + scope)
+    report = check(*sides(Outcome("accepted"), version="2.10.0a0+git1"), known="known.toml")
+    assert (report.exit_code, report.stale) == (code, [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [
+        ("reason", "reasn", "Did you mean 'reason'"),
+        ("embedding", "embeding", f"Did you mean '{CASE}'"),
+        ("no-longer", "not-longer", "Did you mean 'no-longer-rejected'"),
+        ('"why"', '" "', "the reason is empty"),
+        ('"why"', '"why"\nversions = "2.10 and later"', "is not a range"),
+        ("[[change]]", "[change]", "double brackets"),
+        ("[[change]]", "[[changes]]", "Did you mean 'change'"),
+    ],
+)
+def test_mistakes_in_the_known_changes(old, new, complaint):
+    Path("known.toml").write_text(ENTRY.replace(old, new))
+    with pytest.raises(UsageError, match=re.escape(complaint)):
+        check(*sides(raised()), known="known.toml")
+
+
+def test_an_incomplete_comparison_outranks_a_regression():
+    assert "did not run" in errmatrix("check", *sides(Outcome("not_run"), Outcome("accepted")), code=3).stderr
+    assert "lacks torchvision" in errmatrix("check", *sides(raised(), torchvision=None), code=3).stderr
+
+
+def test_what_cannot_be_compared():
+    assert "one kind of device" in errmatrix("check", *sides(raised(), device="cuda"), code=2).stderr
+    assert (
+        "Nothing to compare"
+        in errmatrix("check", "old.json", saved("other.json", row(raised(), repro="x")), code=2).stderr
+    )
+    for path in ("olds/a", "olds/b", "news/a", "news/c"):
+        saved(f"{path}.json", row(raised()), name=path[-1])
+    assert "OLD has the environment b" in errmatrix("check", "olds", "news", code=2).stderr
+    Path("olds/b.json").unlink()
+    assert as_json("check", "olds", "news")["unpaired"] == ["c"]
+
+
+def test_hostile_text_stays_text_in_every_output():
+    github = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": "summary.md"}
+    text = errmatrix("check", *sides(raised(HOSTILE), raised()), "--junit", "junit.xml", code=1, **github).stdout
+    [annotation] = [line for line in text.splitlines() if line.lstrip().startswith("::")]
+    assert annotation.startswith("::error title=fact-lost") and "%250A" in annotation
+    assert not re.search(r"[\x00\x1b]|##\[", text)
+    assert "<script>" not in Path("summary.md").read_text()
+    suite = ElementTree.parse("junit.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
+    assert "<script>" in suite.find("testcase/failure").text
+    assert (
+        "\x1b[31mred" in as_json("check", "old.json", "new.json", code=1, **github)["regressions"][0]["new"]["message"]
+    )
+
+
+def test_the_step_summary_stays_within_its_limit():
+    summary = as_step_summary(check(*sides(*[raised("é" * 600)] * 1500)), "command")
+    assert 900_000 < len(summary.encode()) <= 1_000_000
+    assert "more are in the job's log" in summary
+
+
+def test_take_along_dim_fails_the_gate_and_pillows_empty_save_is_an_improvement():
+    report = check("published:torch-2.9.1", "published:torch-2.16.0")
+    assert report.exit_code == 1
+    assert "index/take-along-dim/past-end" in {each.new.case for each in report.failures}
+    [saving] = [each for each in report.differences if each.new.case == "pil/save-png/empty"]
+    assert (saving.old.outcome.type, saving.new.outcome.message, saving.change.kind) == (
+        "SystemError",
+        "cannot write empty image",
+        "improved",
+    )
