@@ -33,7 +33,11 @@ def torch_old():
     return interpreter("torch", "1.4")
 
 
+def _parameters(item):
+    return map(str, item.callspec.params.values()) if hasattr(item, "callspec") else ()
+
+
 def pytest_collection_modifyitems(items):
     for item in items:
-        if {"torch_new", "torch_old"} & set(item.fixturenames):
+        if {"torch_new", "torch_old", "node"} & {*item.fixturenames, *_parameters(item)}:
             item.add_marker(pytest.mark.torch)

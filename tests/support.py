@@ -3,6 +3,7 @@
 import json
 import lzma
 import os
+import re
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 REPORTS = ROOT / "reports"
 RELEASED = Path(__file__).with_name("formats") / "1" / "written"
 DOUBLES = Path(__file__).with_name("doubles")
+PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 COMMAND = [sys.executable, "-m", "errmatrix"]
 CASE = "index/embedding/past-end"
 FACTS = Facts("index", ("embedding",), ("input",), (53,), (37,))
@@ -44,6 +46,10 @@ def errmatrix(*arguments, code=0, stdin=b"", **environment):
 
 def as_json(*arguments, **options):
     return json.loads(errmatrix(*arguments, "--json", **options).stdout)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.MULTILINE | re.DOTALL)
 
 
 def interpreter(library, version):

@@ -7,18 +7,12 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
-from errmatrix import check
+from errmatrix import EnvironmentFailure, check, generate, record, run
 from errmatrix.cli import app
 from errmatrix.comparison.kinds import KINDS, REGRESSIONS
 from errmatrix.config import load_config
 from errmatrix.grading.grader import CHECKS
-from support import ROOT, errmatrix
-
-PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.MULTILINE | re.DOTALL)
+from support import PAGES, ROOT, blocks, errmatrix
 
 
 def test_a_newcomers_first_case(pillow_old, pillow_new):
@@ -26,6 +20,28 @@ def test_a_newcomers_first_case(pillow_old, pillow_new):
     Path("my-cases/effects.py").write_text(blocks("cases.md", "python")[0])
     _, card = (errmatrix(*shlex.split(line)[1:]).stdout for line in blocks("cases.md", "sh")[0].splitlines())
     assert "picture.effect_spread(-1)" in card and "13.0.0" in card
+
+
+def test_the_python_functions(pillow_old, pillow_new, capsys):
+    names = {}
+    exec(blocks("python.md", "python")[0], names)
+    assert "fact-lost pil/fromarray/mode-rank" in capsys.readouterr().out and names["crashes"]
+    assert generate(pillow="13.0", keywords="putdata/too-many", corpus="corpus").added == 1
+    assert run(python=pillow_new, corpus="corpus", out="mine").report["page"].is_file()
+    with pytest.raises(EnvironmentFailure, match="neither torch nor Pillow"):
+        record()
+
+
+def test_the_architecture_page_defines_its_words_and_names_each_package():
+    words, _, rest = PAGES["architecture.md"].read_text().partition("## Following")
+    assert {"unchecked", "signature", "grading script", "axis", "controller", "server", "child"} <= set(
+        re.findall(r"(?m)^\| ([a-z ]+) \|", words)
+    )
+    assert [
+        path.name
+        for path in (ROOT / "harness/errmatrix").glob("[a-z]*/")
+        if path.is_dir() and f"`{path.name}`" not in rest
+    ] == []
 
 
 def test_grading_a_wording(capsys):

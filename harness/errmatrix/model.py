@@ -115,6 +115,7 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     detail: str | None = None
     check_error: str | None = None
     missing_feature: str | None = None
+    inner: bool = False
 
     @property
     def verdict(self) -> Verdict:

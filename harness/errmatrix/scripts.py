@@ -37,6 +37,16 @@ def call_lines(script: Script) -> tuple[int, int] | None:
     return script.line, max([script.line, *ends])
 
 
+def outermost_call(script: Script) -> str | None:
+    """The last name of what the wrong statement calls last."""
+    try:
+        statement = next(each for each in parse(script.source).body if each.lineno == script.line)
+    except (SyntaxError, ValueError, StopIteration):
+        return None
+    function = getattr(getattr(statement, "value", None), "func", None)
+    return getattr(function, "attr", None) or getattr(function, "id", None)
+
+
 def mistake_line(source: str, control: str) -> int | None:
     """The first line of a script, imports aside, that its control does not have in the same place."""
 

@@ -8,7 +8,8 @@ from errmatrix.cards import exports, formats
 from errmatrix.cards.card import make_card
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.matrix.matrix import published_matrix
-from support import HOSTILE, as_json, errmatrix, raised, row, saved
+from errmatrix.model import Outcome, Rewritten, Script
+from support import CASE, HOSTILE, as_json, errmatrix, raised, row, saved
 
 
 def test_the_card_from_the_bundled_history():
@@ -57,3 +58,38 @@ def test_every_format_of_a_card(entry):
     assert entry.info.cause in formats.as_text(card)
     assert "### Workaround" in exports.as_bug_report(card)
     assert ast.parse(exports.as_pytest(card)).body[-1].name.startswith("test_")
+
+
+@pytest.mark.parametrize("typed", ["index_select", "torch.index_select", "Tensor.index_select()", "index/index-select"])
+def test_an_operation_gives_its_overview(typed):
+    overview = as_json("show", typed)
+    assert {each["case"] for each in overview["cases"]} >= {"index/index-select/past-end", "index/index-select/bad-dim"}
+    assert "index out of range in self" in errmatrix("show", typed).stdout
+    assert "Name one: index/index-select/" in errmatrix("show", typed, "--script", code=2).stderr
+
+
+def test_nothing_far_off_is_suggested():
+    assert (
+        "Did you mean" not in errmatrix("list", "-k", "qqqq", code=2).stderr + errmatrix("show", "qqqq", code=2).stderr
+    )
+
+
+def test_a_cuda_outcome_stands_beside_the_script_that_ran_on_cuda():
+    ran = Rewritten(Script("import torch\n\nas_it_ran(53)\n", 3), "import torch\n\nas_it_ran(0)\n")
+    saved("gpu/a.json", row(Outcome("crashed", signal="SIGSEGV"), rewritten=ran), device="cuda")
+    for flags in ([], ["--script"], ["--pytest"], ["--markdown"], ["--json"]):
+        text = errmatrix("show", CASE, "gpu", "--repro", "r1", *flags).stdout
+        assert "as_it_ran(53)" in text and "torch.zeros(37)[" not in text, flags
+    errmatrix("report", "gpu", "--findings", "--out", ".")
+    assert all("as_it_ran(53)" in Path(name).read_text() for name in ("findings.md", "matrix.json", "index.html"))
+
+    saved("gpu/b.json", row(raised()))
+    assert "as_it_ran" not in errmatrix("show", CASE, "gpu", "--script").stdout
+    assert "as_it_ran" in errmatrix("show", CASE, "gpu", "--script", "--device", "cuda").stdout
+    for flags in ([], ["--markdown"]):
+        assert "as_it_ran" in errmatrix("show", CASE, "gpu", *flags).stdout.partition("on CUDA")[2]
+
+
+def test_the_script_for_a_device_that_is_not_measured():
+    assert 'device="cuda"' in errmatrix("show", CASE, "--device", "cuda", "--script").stdout
+    assert "does not run on cuda" in errmatrix("show", "save-png/empty", "--device", "cuda", code=2).stderr

@@ -1,9 +1,10 @@
 import pytest
 
-from errmatrix import Outcome
+from errmatrix import Facts, Outcome
 from errmatrix.comparison.changes import compare
 from errmatrix.comparison.kinds import REGRESSIONS, parse_fail_on
 from errmatrix.errors import UsageError
+from errmatrix.model import Script
 from support import GOOD, raised, row
 
 ACCEPTED, CRASHED, HUNG = Outcome("accepted"), Outcome("crashed", signal="SIGSEGV"), Outcome("hung")
@@ -31,6 +32,14 @@ ASSERTED = Outcome("device_assert", "RuntimeError", message="device-side assert 
         (raised(), raised("size is 37, so embedding has no input 53"), "reworded"),
         (raised(), raised(GOOD.replace("53", "81")), "fact-lost"),
         (raised(f"{GOOD}, near 140"), raised(f"{GOOD}, near 977"), "reworded"),
+        (raised(type="AttributeError"), raised("", "AssertionError"), "type-changed"),
+        (raised(type="AssertionError"), raised("", "AssertionError"), "internal-assertion"),
+        (raised(), raised("no", "ValueError", phase="setup"), "improved"),
+        (raised(), raised("", "AssertionError", phase="setup"), "internal-assertion"),
+        (raised(phase="setup"), ACCEPTED, "no-longer-rejected"),
+        (Outcome("unsupported", "IndexError", message=GOOD), raised(phase="setup"), None),
+        (raised("embedding()", "RuntimeError"), raised("input 53 of 37"), "improved"),
+        (raised(), Outcome("unsupported", missing_feature="webp in Pillow"), "feature-missing"),
         (raised(), raised(phase="later"), "lower-grade"),
         (UNSUPPORTED, CRASHED, "now-supported"),
         (CRASHED, raised(), "improved"),
@@ -53,6 +62,25 @@ def test_lesser_regressions_stand_behind_the_worst():
     assert (change.kinds, change.lost, change.except_misses) == (("type-unfit", "fact-lost"), ("bound",), "IndexError")
 
 
+@pytest.mark.parametrize(
+    ("facts", "old", "new", "kind"),
+    [
+        (Facts(bound=("truncated",)), "file is truncated", "file ends abruptly", "lower-grade"),
+        (Facts(bound=("closed",)), "it is closed", "it is shut", "lower-grade"),
+        (Facts(argument=("xy", "index")), "bad index", "bad place", "lower-grade"),
+        (Facts(argument=("xy", "index")), "bad 'index'", "bad place", "fact-lost"),
+        (Facts(argument=("xy", "index")), "bad xy", "bad place", "fact-lost"),
+        (Facts(value=("RGBA",)), "mode RGBA", "mode L", "fact-lost"),
+        (Facts(value=("int32",)), "got Int", "got torch.int32", "reworded"),
+        (Facts(value=("int32",)), "got torch.int32", "got torch.int8", "fact-lost"),
+        (Facts(value=((3, 5),)), "got 3x5", "got 5x3", "fact-lost"),
+    ],
+)
+def test_only_an_exact_fact_can_fail(facts, old, new, kind):
+    script = Script("call()", 1, facts)
+    assert compare(row(raised(old), script=script), row(raised(new), script=script)).kind == kind
+
+
 def test_a_subclass_is_still_caught():
     subclass = Outcome("raised", "AcceleratorError", ("RuntimeError", "Exception"), GOOD)
     assert compare(row(raised(type="RuntimeError")), row(subclass)).except_misses is None
@@ -62,5 +90,8 @@ def test_fail_on():
     assert parse_fail_on([]) == set(REGRESSIONS)
     assert parse_fail_on(["New crash, fact_lost"]) == {"new-crash", "fact-lost"}
     assert parse_fail_on(["+reworded,-fact-lost"]) == set(REGRESSIONS) - {"fact-lost"} | {"reworded"}
+    for mixed in ("+reworded,type-changed", "type-changed,+reworded"):
+        assert parse_fail_on([mixed]) == {*REGRESSIONS, "reworded", "type-changed"}
+    assert parse_fail_on(["none,+reworded"]) == {"reworded"}
     with pytest.raises(UsageError, match="Did you mean 'reworded'"):
         parse_fail_on(["rewording"])

@@ -1,5 +1,7 @@
 """What a CI owner runs: separate jobs, the pytest suite, the action and the workflows."""
 
+import os
+import re
 import shutil
 import subprocess
 import sys
@@ -7,6 +9,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import yaml
 from uv import find_uv_bin
 
 from errmatrix.catalogue.corpus import Entry, write_entry
@@ -80,3 +83,49 @@ def test_the_workflows_and_the_action_pass_actionlint():
         pytest.skip("actionlint is not on PATH")
     done = subprocess.run(["actionlint"], cwd=ROOT, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
+
+
+def play_action(**given):
+    """Run the action's own steps as a runner would, with uv on PATH and no Python set up for it."""
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    values = {f"inputs.{name}": given.get(name, spec.get("default", "")) for name, spec in action["inputs"].items()}
+    runner = {"RUNNER_TEMP": Path("runner temp").absolute(), "GITHUB_OUTPUT": Path("output").absolute()}
+    runner["RUNNER_TEMP"].mkdir(exist_ok=True)
+    search_path = f"{Path(find_uv_bin()).parent}:{os.environ['PATH']}"
+    for step in (each for each in action["runs"]["steps"] if "run" in each):
+        own = {name: values[text.strip("${} ")] for name, text in step.get("env", {}).items()}
+        environment = variables(**runner, **own, GITHUB_ACTION_PATH=ROOT, PATH=search_path, PYTHONPATH="")
+        done = subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", step["run"]], env=environment, capture_output=True, text=True
+        )
+        if done.returncode:
+            break
+        for name, _, value in (line.partition("=") for line in runner["GITHUB_OUTPUT"].read_text().splitlines()):
+            values[f"steps.{step.get('id')}.outputs.{name}"] = value
+    return done
+
+
+def test_the_action_records_and_replays_a_baseline(baseline):
+    done = play_action(python=baseline["ERRMATRIX_PYTHON"], corpus="corpus", name="ci", out="recorded")
+    assert done.returncode == 0 and Path("recorded/results/ci.json").is_file(), done.stderr
+    done = play_action(python=baseline["ERRMATRIX_PYTHON"], baseline="old")
+    assert done.returncode == 1 and "new-crash: pil/mine/crashes" in done.stdout, done.stderr
+    assert ElementTree.parse("errmatrix-out/junit.xml").getroot().get("failures") == "1"
+    assert len(list(Path("errmatrix-out/results").iterdir())) == 1
+
+
+def test_nothing_assumes_a_posix_venv_or_runs_on_node_20():
+    first_on_node_24 = {
+        "actions/checkout": 5,
+        "actions/setup-python": 6,
+        "actions/upload-artifact": 6,
+        "actions/download-artifact": 7,
+        "actions/upload-pages-artifact": 5,
+        "actions/deploy-pages": 5,
+        "astral-sh/setup-uv": 7,
+    }
+    action = (ROOT / "action.yml").read_text()
+    assert "bin/" not in action and "setup-python" not in action
+    texts = action + "".join(path.read_text() for path in (ROOT / ".github/workflows").iterdir())
+    used = re.findall(r"uses: (\S+)@v(\d+)", texts)
+    assert used and [(name, major) for name, major in used if int(major) < first_on_node_24[name]] == []

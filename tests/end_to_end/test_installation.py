@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import zipfile
 from pathlib import Path
 
@@ -26,6 +27,7 @@ def from_wheel():
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.partition("/")[0] for name in names if ".dist-info" not in name} == {"errmatrix"}
     assert "errmatrix/py.typed" in names
+    assert wheel.stat().st_size < 5e6
     return wheel
 
 
@@ -55,8 +57,38 @@ def test_the_main_job_from_an_installation(source, pillow_old, pillow_new):
     assert run("diff", "-r", "installed", "checkout") == ""
 
 
-@pytest.mark.parametrize("arguments", [["--help"], ["--version"], ["list", "-k", "view"], ["show", "after-slice"]])
-def test_quick_commands_import_neither_torch_nor_hypothesis(arguments):
+def test_the_oldest_declared_version_of_every_dependency(tmp_path):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    oldest = [each.replace(">=", "==") for each in project["dependencies"] + project["optional-dependencies"]["pytest"]]
+    run(find_uv_bin(), "venv", "--python", sys.executable, "venv")
+    run(find_uv_bin(), "pip", "install", "--python", "venv", from_wheel(), *oldest)
+    command = ["env", f"ERRMATRIX_CACHE_DIR={tmp_path / 'cache'}", tmp_path / "venv/bin/errmatrix"]
+    Path("pyproject.toml").write_text('[tool.errmatrix]\nbaseline = "baseline.json"\ncorpus = "corpus"\n')
+    run(*command, *GENERATE[:-1], "fromarray/mode-rank")
+    run(*command, "check", "--update", "--pillow", "13.0", "--package", "pillow==12.0.0")
+    assert "1 known" in run(*command, "check", "--pillow", "13.0", "--acknowledge")
+    assert "Dropped the stale" in run(*command, "check", "--pillow", "13.0", "--update")
+    assert "index.html" in run(*command, "run", "--pillow", "13.0")
+    assert "Usage" in run(*command, "check", "--help")
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--help"],
+        ["--version"],
+        ["list", "-k", "view"],
+        ["show", "after-slice"],
+        ["report", "published:pillow-13.0"],
+        ["check", "published:pillow-13.0", "published:pillow-13.0"],
+        ["check", "published:pillow-13.0", "--pillow", "13.0", "-k", "putdata"],
+        ["explain", "log.txt"],
+    ],
+    ids=" ".join,
+)
+def test_commands_that_generate_nothing_import_neither_torch_nor_hypothesis(arguments, pillow_new):
+    Path("log.txt").write_text("IndexError: index out of range in self")
     command = [sys.executable, "-X", "importtime", "-m", "errmatrix", *arguments]
     imports = subprocess.run(command, check=True, capture_output=True, text=True, env=variables()).stderr
-    assert {"torch", "hypothesis"}.isdisjoint(line.split()[-1] for line in imports.splitlines())
+    modules = {line.split()[-1] for line in imports.splitlines()}
+    assert "typer" in modules and modules.isdisjoint({"torch", "hypothesis"})

@@ -7,7 +7,7 @@ import pytest
 
 from errmatrix import check, load_results
 from errmatrix.comparison.kinds import KINDS
-from support import errmatrix
+from support import as_json, errmatrix, released
 
 FOUNDING = (
     "index/embedding/past-end",
@@ -59,3 +59,14 @@ def test_the_newest_torch(torch_new):
 def test_pillow(release, request):
     python = request.getfixturevalue(release)
     assert_plain_python_agrees(python, assert_stable(python).results[::8])
+
+
+@pytest.mark.parametrize(("release", "prefix"), [("torch_new", "torch-2.16.0"), ("pillow_new", "pillow-13.0.0")])
+def test_a_baseline_of_the_first_release_is_green_in_both_forms_even_with_a_long_tmpdir(release, prefix, request):
+    python, baseline = request.getfixturevalue(release), released(prefix)
+    temporary = Path("long" * 20).absolute()
+    temporary.mkdir()
+    errmatrix("record", "--python", python, TMPDIR=temporary)
+    for form in (["--python", python], ["errmatrix-out/results"]):
+        [pair] = as_json("check", baseline, *form, "--fail-on", "all")["pairs"]
+        assert pair["compared"] == len(load_results([baseline])[0].results)

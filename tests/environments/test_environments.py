@@ -6,6 +6,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from uv import find_uv_bin
 
 from errmatrix.environments import builder, cache
 from errmatrix.environments.installer import Installer
@@ -134,3 +135,13 @@ def test_a_selection_as_a_github_matrix():
         ("torch", "2.0.1"),
         ("pillow", "9.5.0"),
     ]
+
+
+def test_a_release_is_pinned_for_the_platform_at_hand(monkeypatch, tmp_path):
+    release = find_release("torch", "2.4.0")
+    monkeypatch.setattr(sys, "platform", "win32")
+    pins = "".join(f"{name}=={version}\n" for name, version in release.pins_here.items())
+    monkeypatch.undo()
+    command = [find_uv_bin(), "pip", "compile", "-", "--python-platform", "windows", "--python-version", "3.11"]
+    assert subprocess.run(command, input=pins.encode(), cwd=tmp_path, capture_output=True).returncode == 0
+    assert release.pins_here == release.pins

@@ -5,12 +5,19 @@ import sys
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from errmatrix.catalogue.corpus import Entry, write_entry
+from errmatrix.comparison.changes import compare
 from errmatrix.execution.client import Job, Worker
 from errmatrix.execution.settings import WorkerSettings
-from errmatrix.model import Script
+from errmatrix.grading.rows import grade_row
+from errmatrix.messages import describe, signature
+from errmatrix.model import CaseInfo, Facts, Repro, Script
+from errmatrix.recording.replay import replay, unrun_row
+from errmatrix.results.files import read_results, write_results
 from errmatrix.runtimes import CUDA
-from support import DOUBLES, errmatrix
+from support import DOUBLES, ROOT, errmatrix, eventually
 
 ASSERT, FAULT = "device-side assert triggered", "an illegal memory access was encountered"
 USER_CASE = f"""
@@ -60,13 +67,90 @@ def test_blocking_launches_show_in_the_name_and_in_the_phase(contexts):
         assert worker.run([job(f"launch({ASSERT!r})")])[0].phase == "call"
 
 
-@pytest.mark.parametrize(("free", "most"), [(2 << 30, 1), (80 << 30, 4)])
-def test_children_start_ahead_as_far_as_memory_allows(contexts, monkeypatch, free, most):
+@pytest.mark.parametrize(("free", "working", "started"), [(2 << 30, 1, 1), (5 << 30, 2, 3), (80 << 30, 4, 8)])
+def test_children_and_their_spares_start_as_far_as_memory_allows(contexts, monkeypatch, free, working, started):
     monkeypatch.setenv("DOUBLE_FREE", str(free))
     with on_gpu(children=4) as worker:
+        assert eventually(lambda: len(contexts()) == started)
         source = "import time, torch\ntime.sleep(0.3)\ntorch.reject()\n"
         outcomes = worker.run([Job(Script(source, 3), attempt=number) for number in range(8)])
-    assert len({each.message for each in outcomes}) <= len(contexts()) == most
+    assert len({each.message for each in outcomes}) <= working
+    assert len(contexts()) == started
+
+
+def test_the_child_after_an_assert_was_started_before_it_and_the_assert_runs_once(contexts):
+    with on_gpu() as worker:
+        assert eventually(lambda: len(contexts()) == 2)
+        waiting = [pid for pid, _ in contexts()]
+        _, asserted, after = (worker.run([job(call)])[0] for call in ("reject()", f"launch({ASSERT!r})", "reject()"))
+    assert asserted.kind == "device_assert"
+    assert after.message.split()[-1] in waiting
+
+
+def test_a_hang_holds_up_no_other_repro(contexts):
+    """The hanging script ends only once every later repro has been answered in full."""
+    released = Path("released").absolute()
+    waits = f"import os, time, torch\nwhile not os.path.exists({str(released)!r}): time.sleep(0.01)\n"
+    sources = [waits, *(f"import torch\ntorch.reject()  # {number}\n" for number in range(200))]
+    rows = [
+        unrun_row("index/a/b", Repro(Script(each, 2), "import torch\n", Script(each + "# 2", 2))) for each in sources
+    ]
+    kinds = []
+    with on_gpu(children=2) as worker:
+        for row in replay(worker, rows):
+            kinds.append(row.outcome.kind)
+            if len(kinds) == 200:
+                released.touch()
+    assert kinds == ["raised"] * 200 + ["accepted"]
+
+
+def test_what_a_kernel_prints_is_in_the_message_the_signature_and_the_grade(contexts):
+    def repro(words):
+        def script(value, bound):
+            source = f"import torch\ntorch.launch({ASSERT!r}, {words.format(value, bound)!r})\n"
+            return Script(source, 2, Facts("index", value=(value,), bound=(bound,)))
+
+        return unrun_row("index/a/b", Repro(script(1, 1), "import torch\n", script(53, 37)))
+
+    with on_gpu() as worker:
+        [told], [silent] = (replay(worker, [repro(words)]) for words in ("index {} of size {}", ""))
+    assert told.outcome.detail == "index 1 of size 1 (thread 0)"
+    assert told.outcome.detail in describe(told.outcome)
+    assert signature(told.outcome) != signature(silent.outcome)
+    assert [grade_row(each).credit("value") for each in (told, silent)] == [1, 0]
+    assert compare(told, silent).lost == ("value", "bound")
+
+
+def test_a_case_that_is_broken_on_the_device_is_no_finding(contexts):
+    script = Script("import torch\ntorch.launch()\n", 2, legitimate_if="reslt is None")
+    with on_gpu() as worker:
+        [row] = replay(worker, [unrun_row("index/a/b", Repro(script, "import torch\n"))])
+    assert (row.outcome.kind, row.score) == ("not_run", None)
+    assert "NameError" in row.outcome.message
+
+
+def recorded_on_the_double(*more, **options):
+    write_entry(Path("corpus"), Entry(CaseInfo("index/a/b"), (Repro(job("reject()").script, "import torch\n"),)))
+    chosen = ["--device", "cuda", "--corpus", "corpus", "--name", "gpu", "--resume", *more]
+    done = errmatrix("record", *chosen, PYTHONPATH=f"{DOUBLES}:{ROOT / 'harness'}", **options)
+    return done.stderr, read_results(Path("errmatrix-out/results/gpu.json"))
+
+
+def test_resuming_with_another_driver_says_so_and_keeps_every_row(contexts):
+    _, first = recorded_on_the_double()
+    environment = replace(first.environment, gpu=replace(first.environment.gpu, driver="550.1"))
+    write_results(Path("errmatrix-out/results/gpu.json"), replace(first, environment=environment))
+    said, second = recorded_on_the_double()
+    assert "driver 550.1 is now" in said
+    assert (second.results, second.environment.gpu.earlier_drivers) == (first.results, ("550.1",))
+
+
+def test_resuming_on_another_gpu_says_so_and_keeps_the_earlier_file(contexts):
+    _, first = recorded_on_the_double()
+    said, second = recorded_on_the_double(DOUBLE_NAME="Another")
+    assert "GPU name Test double is now Another" in said
+    assert second.results != first.results
+    assert read_results(Path("errmatrix-out/results/gpu.json.earlier-1")) == first
 
 
 def test_many_asserts_across_several_children_stay_on_their_own_repros(contexts):
@@ -94,7 +178,7 @@ def test_cuda_n_counts_within_the_visible_devices(contexts, monkeypatch):
     ],
 )
 def test_an_unusable_gpu_exits_3_and_records_nothing(fault, reason):
-    path = f"{DOUBLES}:{DOUBLES.parents[1] / 'harness'}"
+    path = f"{DOUBLES}:{ROOT / 'harness'}"
     assert reason in errmatrix("record", "--device", "cuda", code=3, PYTHONPATH=path, DOUBLE_FAULT=fault).stderr
     assert not list(Path().rglob("*.json"))
 
@@ -102,12 +186,13 @@ def test_an_unusable_gpu_exits_3_and_records_nothing(fault, reason):
 def test_generating_and_recording_on_the_device(contexts):
     Path("mine").mkdir()
     Path("mine/double.py").write_text(USER_CASE)
-    path = f"{DOUBLES}:{DOUBLES.parents[1] / 'harness'}"
+    path = f"{DOUBLES}:{ROOT / 'harness'}"
     chosen = ["--device", "cuda", "--cases", "mine", "-k", "double/"]
     assert "after 600 seconds" in errmatrix("generate", *chosen, PYTHONPATH=path).stderr
     errmatrix("record", *chosen, "--corpus", "errmatrix-corpus", "--name", "double", PYTHONPATH=path)
     [recorded] = json.loads(Path("errmatrix-out/results/double.json").read_text())["results"]
     assert "torch.launch(1 and" in recorded["script"]["source"]
+    assert recorded["rewritten"]["script"]["source"].endswith("torch.cuda.synchronize()\n")
     assert recorded["outcome"]["kind"] == "device_assert"
 
 

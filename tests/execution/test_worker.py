@@ -6,7 +6,7 @@ import pytest
 
 from errmatrix.errors import EnvironmentFailure
 from errmatrix.execution.client import Job, Worker
-from errmatrix.execution.settings import WorkerSettings
+from errmatrix.execution.settings import WorkerSettings, forks
 from errmatrix.model import Script
 from support import eventually, processes_with
 
@@ -118,3 +118,33 @@ def test_a_library_that_does_not_import_is_a_failure_and_no_outcome(monkeypatch)
 
 def test_temporary_files_land_in_the_scratch_folder(worker):
     assert worker.run([job("import tempfile\nraise ValueError(tempfile.mkdtemp())")])[0].message.startswith("<scratch>")
+
+
+def test_native_output_is_kept_from_both_descriptors_even_after_a_crash(worker):
+    prints = "import ctypes, os\nctypes.CDLL(None).printf(b'to one'); os.write(2, b'to two')\n"
+    outcomes = worker.run([job(prints + "1 / 0"), job(prints + "os.abort()"), job("2 / 0")])
+    assert [(each.native_stdout, each.stderr) for each in outcomes] == [("to one", "to two")] * 2 + [(None, None)]
+
+
+def test_a_driver_may_reserve_far_more_address_space_than_the_memory_limit(worker):
+    reserves = "import mmap\nmmap.mmap(-1, 2**40, mmap.MAP_PRIVATE, prot=0)"
+    Path("reserves.py").write_text(reserves)
+    outcomes = worker.run([job(reserves), Job(Script(""), path=Path("reserves.py")), job("bytearray(2**30)")])
+    assert [each.type for each in outcomes] == [None, None, "MemoryError"]
+
+
+def test_a_long_tmpdir_leaves_room_for_sockets(pillow_new, monkeypatch, tmp_path):
+    (tmp_path / ("long" * 20)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / ("long" * 20)))
+    listens = Script("from multiprocessing.connection import Listener\nListener(family='AF_UNIX').close()\n")
+    with Worker(pillow_new, WorkerSettings()) as started:
+        assert [each.kind for each in started.run([Job(listens), Job(listens, plain=True)])] == ["accepted"] * 2
+
+
+@pytest.mark.parametrize(
+    ("platform", "variable", "expected"), [("linux", "", True), ("darwin", "", False), ("darwin", "0", True)]
+)
+def test_macos_does_not_fork_unless_told_to(monkeypatch, platform, variable, expected):
+    monkeypatch.setattr(sys, "platform", platform)
+    monkeypatch.setenv("ERRMATRIX_NO_FORK", variable)
+    assert forks() is expected

@@ -1,5 +1,6 @@
 import re
 import shlex
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -7,10 +8,11 @@ import pytest
 
 from errmatrix import Outcome, UsageError, check
 from errmatrix.gate.outputs import as_step_summary
-from support import CASE, HOSTILE, as_json, errmatrix, raised, row, saved
+from support import CASE, COMMAND, HOSTILE, as_json, errmatrix, raised, row, saved, variables
 
 NO_BOUND, NO_NUMBERS = raised("embedding(): input 53"), raised("embedding(): bad input")
 ENTRY = f'[[change]]\ncase = "{CASE}"\nkind = "no-longer-rejected"\nreason = "why"\n'
+EMPTY = {"repros": "[]", "facts": "[]", "versions": '" "', "environment": '""'}
 
 
 def sides(*new_outcomes, **new_environment):
@@ -71,6 +73,7 @@ def test_an_entry_can_be_scoped_and_is_not_stale_elsewhere(scope, code):
         ("no-longer", "not-longer", "Did you mean 'no-longer-rejected'"),
         ('"why"', '" "', "the reason is empty"),
         ('"why"', '"why"\nversions = "2.10 and later"', "is not a range"),
+        *(('"why"', f'"why"\n{key} = {empty}', f"{key} is empty") for key, empty in EMPTY.items()),
         ("[[change]]", "[change]", "double brackets"),
         ("[[change]]", "[[changes]]", "Did you mean 'change'"),
     ],
@@ -130,3 +133,48 @@ def test_take_along_dim_fails_the_gate_and_pillows_empty_save_is_an_improvement(
         "cannot write empty image",
         "improved",
     )
+
+
+def test_each_change_says_which_package_it_belongs_to():
+    report = check("published:torch-2.9", "published:torch-2.16")
+    owners = {each.new.case: each.owners for each in report.failures}
+    assert owners["index/take-along-dim/past-end"] == ["torch"]
+    assert owners["pil/encode-png/empty"] == ["torchvision"]
+    assert owners["pil/fromarray/mode-rank"] == ["pillow"]
+    text = errmatrix(
+        "check", "published:torch-2.9", "published:torch-2.16", "--acknowledge", "-k", "mode-rank", code=1
+    ).stdout
+    assert re.search(r"pil/encode-png/empty \[\w+\] in torchvision", text)
+    assert 'versions = "pillow>=13.0.0"' in Path("errmatrix-known.toml").read_text()
+
+
+@pytest.mark.parametrize("fail_on", [["all"], ["new_crash"], "new-crash", {"default"}, ("+reworded", "type-changed")])
+def test_fail_on_means_in_python_what_it_means_on_the_command_line(fail_on):
+    assert check(*sides(Outcome("crashed")), fail_on=fail_on).exit_code == 1
+    with pytest.raises(UsageError, match="Did you mean 'new-crash'"):
+        check("old.json", "new.json", fail_on=["new-crush"])
+
+
+def test_acknowledgements_made_at_once_all_stay():
+    cases = [f"index/op{number}/rule" for number in range(6)]
+    saved("old.json", *(row(raised(), case) for case in cases))
+    saved("new.json", *(row(Outcome("crashed"), case) for case in cases))
+    command = [*COMMAND, "check", "old.json", "new.json", "--acknowledge", "-k"]
+    for run in [subprocess.Popen([*command, case], env=variables()) for case in [*cases, cases[0]]]:
+        run.wait()
+    assert Path("errmatrix-known.toml").read_text().count("[[change]]") == 6
+    errmatrix("check", "old.json", "new.json")
+
+
+def test_junit_has_only_the_attributes_of_jenkinss_schema():
+    Path("errmatrix-known.toml").write_text(ENTRY)
+    errmatrix("check", *sides(Outcome("accepted"), Outcome("not_run"), NO_BOUND), "--junit", "junit.xml", code=3)
+    allowed = {
+        "testsuites": {"name", "tests", "failures", "errors"},
+        "testsuite": {"name", "tests", "failures", "errors", "skipped"},
+        "testcase": {"name", "classname"},
+        "failure": {"message", "type"},
+        "error": {"message"},
+        "skipped": {"message"},
+    }
+    assert {each.tag: set(each.attrib) for each in ElementTree.parse("junit.xml").iter()} == allowed

@@ -1,8 +1,13 @@
+import gc
+import re
+import time
 from pathlib import Path
 
 from errmatrix.catalogue.corpus import bundled_corpus, read_entry
 from errmatrix.generation.search import first_of_each_signature
-from support import as_json, errmatrix
+from errmatrix.processes import in_parallel
+from errmatrix.scripts import parse
+from support import ROOT, as_json, errmatrix
 
 TWO_BEHAVIOURS = '''
 from errmatrix import Misuse, case, wrong
@@ -94,3 +99,36 @@ def test_run_generates_only_what_is_missing_or_stale(pillow_new):
         Path("mine/rule.py").write_text(text)
         assert ("Generating" in errmatrix(*chosen).stderr) == generates
     assert list(files("errmatrix-out/corpus")) == [Path("index/mine/rule.toml")]
+
+
+def test_threads_may_parse_at_once():
+    """A collection in the middle of a parse lets another thread in, which CPython before 3.11.9 does not survive."""
+
+    def pause(*_):
+        time.sleep(0.0001)
+
+    def parse_at(depth):
+        return parse_at(depth - 1) if depth else [len(parse("x = [[[[1]]]]\n" * 300).body) for _ in range(10)]
+
+    gc.callbacks.append(pause)
+    try:
+        assert in_parallel(parse_at, [0, 7, 19, 40], 4) == [[300] * 10] * 4
+    finally:
+        gc.callbacks.remove(pause)
+    sources = [path for path in (ROOT / "harness").rglob("*.py") if "worker" not in path.parts]
+    assert [path.name for path in sources if re.search(r"ast\.(parse|literal_eval)", path.read_text())] == [
+        "scripts.py"
+    ]
+
+
+def test_a_case_from_a_strategy_and_a_builder(pillow_new):
+    text = """
+from hypothesis import strategies as st
+from errmatrix import Misuse, add_case, wrong
+
+for name in ["rule"]:
+    sizes = st.fixed_dictionaries({"size": st.sampled_from([2, 3])})
+    builder = lambda size: Misuse(f"([0] * {size})[{wrong(size, 0)}]")
+    add_case(f"index/mine/{name}", sizes, builder, operation="list", cause="c", fix="f")
+"""
+    assert [each.script.source for each in generate_mine(pillow_new, text=text)[1]] == ["([0] * 2)[2]\n"]

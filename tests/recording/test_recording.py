@@ -75,6 +75,37 @@ def test_two_interpreters_with_equal_versions_get_a_file_each(pillow_new):
     assert second == f"{first}-2"
 
 
+def test_a_kill_while_confirming_leaves_no_process(pillow_new, tmp_path):
+    waits = f"open({str(tmp_path / 'in')!r}, 'w'); time.sleep(999)"
+    plain = f"import sys, time\nif '_errmatrix_worker' not in sys.modules: {waits}"
+    command = [*COMMAND, "record", "--python", pillow_new, "--confirm", "1", *corpus_of(a=(plain, "1"))]
+    run = subprocess.Popen(command, env=variables(ERRMATRIX_TEST_MARK=tmp_path))
+    assert eventually(Path("in").exists)
+    run.kill()
+    run.wait()
+    assert eventually(lambda: not processes_with(tmp_path))
+
+
+def test_subsets_recorded_at_once_into_one_file_all_stay(pillow_new):
+    keywords = ["putdata", "fromarray", "resize", "save-"]
+    command = [*COMMAND, "record", "--python", pillow_new, "--name", "mine", "-k"]
+    runs = [subprocess.Popen([*command, each], env=variables()) for each in keywords]
+    assert [run.wait() for run in runs] == [0] * 4
+    together = read_results(FILE)
+    FILE.unlink()
+    at_once = record(pillow_new, *(f"-k{each}" for each in keywords))
+    assert [row.key for row in together.results] == [row.key for row in at_once.results]
+    assert sorted(together.subset) == sorted(keywords)
+
+
+def test_a_check_that_raises_is_a_fault_of_its_case(pillow_new):
+    repro = Repro(Script("import PIL\nsize = 1\n", 2, legitimate_if="sise == 1"), "import PIL\n")
+    write_entry(Path("corpus"), Entry(CaseInfo("pil/mine/rule"), (repro,)))
+    said = errmatrix("record", "--python", pillow_new, "--name", "mine", "--corpus", "corpus", code=2).stderr
+    assert "pil/mine/rule is broken" in said and "NameError: name 'sise'" in said
+    assert [(row.outcome.kind, row.score) for row in read_results(FILE).results] == [("not_run", None)]
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupt_leaves_no_process_and_no_partial_file(number, pillow_old, pillow_new, tmp_path):
     hangs = f"import PIL, time\nif PIL.__version__ > '5': open({str(tmp_path / 'hanging')!r}, 'w'); time.sleep(999)"

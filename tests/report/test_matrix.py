@@ -1,8 +1,11 @@
 import json
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from errmatrix import Outcome
-from errmatrix.matrix.matrix import build_matrix
+from errmatrix.matrix.matrix import build_matrix, load_matrix
+from errmatrix.model import Script
 from errmatrix.report.as_json import render_json
 from errmatrix.report.findings import RootCause, render_findings
 from errmatrix.report.markdown import render_markdown
@@ -72,3 +75,34 @@ def test_a_crash_that_became_a_poorer_message_is_mended():
     story = {"2.0.1": raised(), "2.1.2": Outcome("crashed"), "2.2.2": raised("no")}
     text = render_findings(build_matrix(results(row(each), version=version) for version, each in story.items()))
     assert "| mended |" in text and "still so" not in text
+
+
+def test_a_repro_that_a_release_has_not_measured_says_so():
+    matrix = build_matrix([results(row(raised()), version="2.0.1"), results(row(raised()), row(raised(), OTHER))])
+    assert f"| {OTHER} | r1 | · | 95 |" in render_markdown(matrix)
+
+
+def test_a_pillow_column_takes_no_regression_from_torchs():
+    torch = ["published:torch-2.9", "published:torch-2.16"]
+    alone, with_one, with_both = (
+        load_matrix([*torch, *more]).regressions
+        for more in ([], ["published:pillow-13.0"], ["published:pillow-12.0", "published:pillow-13.0"])
+    )
+    assert len(alone) == len(with_one) == len(with_both)
+    assert {step.axis.library for step in with_both} == {"torch", "pillow"}
+
+
+def test_a_layer_over_two_releases_has_an_axis_along_each():
+    def laid(torch, kornia):
+        made = results(row(raised(kornia), script=Script("import kornia", 1)), version=torch, kornia=kornia)
+        environment = replace(made.environment, layers=("kornia",), modules={"kornia": "kornia"})
+        return replace(made, environment=replace(environment, name=environment.default_name()))
+
+    matrix = build_matrix(laid(torch, kornia) for torch in ("2.0.1", "2.9.1") for kornia in ("0.10.0", "0.9.2"))
+    assert {axis.label: axis.labels for axis in matrix.axes} == {
+        "torch on CPU, with kornia 0.9.2": ["2.0.1", "2.9.1"],
+        "torch on CPU, with kornia 0.10.0": ["2.0.1", "2.9.1"],
+        "kornia on CPU, with torch 2.0.1": ["0.9.2", "0.10.0"],
+        "kornia on CPU, with torch 2.9.1": ["0.9.2", "0.10.0"],
+    }
+    assert len({matrix.title(column) for column in range(4)}) == 4

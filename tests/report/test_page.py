@@ -109,6 +109,7 @@ def test_a_cuda_cell_offers_its_cpu_twin(visit):
     page = visit(build_matrix([results(row(raised())), results(row(asserted), device="cuda")]), "#change=disagree")
     page.click("#grid .device_assert")
     expect(page.locator("#script")).to_contain_text('device="cuda"')
+    expect(page.locator("#fix ins")).to_contain_text('device="cuda"')
     page.get_by_text("Open the CPU twin").click()
     expect(page.locator("#message")).to_contain_text("input 53 is out of bounds")
 

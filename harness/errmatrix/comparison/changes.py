@@ -8,6 +8,7 @@ from errmatrix.grading.checks import is_accident, is_internal_assertion
 from errmatrix.grading.rows import grade_row
 from errmatrix.messages import behaviour, said
 from errmatrix.model import Outcome, Row
+from errmatrix.scripts import outermost_call
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -76,7 +77,7 @@ def _compare_rejections(old: Row, new: Row) -> Change | None:
     misses = _except_misses(old.outcome, new.outcome)
     if old.outcome.kind != new.outcome.kind:
         return Change("device-assert" if new.outcome.kind == "device_assert" else "improved", except_misses=misses)
-    if new.outcome.phase == "setup" and old.outcome.phase != "setup" and not is_accident(new.outcome):
+    if _is_earlier(old, new) and not is_accident(new.outcome):
         # Another call now refuses the mistake, and the facts of the later one are not its to give.
         return Change("improved", except_misses=misses)
     gain = _gain(old, new)
@@ -97,6 +98,14 @@ def _compare_rejections(old: Row, new: Row) -> Change | None:
     if old.outcome.type != new.outcome.type:
         return Change("type-changed", except_misses=misses)
     return Change("lower-grade" if gain < 0 else "reworded")
+
+
+def _is_earlier(old: Row, new: Row) -> bool:
+    """By an earlier statement, or by an inner call of a statement that ends in the case's operation."""
+    if "setup" in (old.outcome.phase, new.outcome.phase):
+        return old.outcome.phase != "setup"
+    is_inner_now = new.outcome.inner and not old.outcome.inner and old.outcome.line == new.outcome.line
+    return is_inner_now and outermost_call(new.script) in new.script.facts.operation
 
 
 def _are_alike(old: Row, new: Row) -> bool:

@@ -1,12 +1,13 @@
 """Just enough of torch to behave as a CUDA context does: it spoils a fork, and it stays poisoned."""
 
+import ctypes
 import os
 from types import SimpleNamespace
 
 __version__ = "0.0.1"
 FAULT = os.environ.get("DOUBLE_FAULT")
 version = SimpleNamespace(cuda=None if FAULT == "cpu-only" else "13.0")
-_context = SimpleNamespace(owner=None, pending=None, poison=None)
+_context = SimpleNamespace(owner=None, pending=None, poison=None, detail=None)
 
 
 class AcceleratorError(RuntimeError):
@@ -30,15 +31,19 @@ def _synchronize():
     _enter()
     _context.poison, _context.pending = _context.pending, None
     if _context.poison and "assert" in _context.poison:
+        for thread in reversed(range(3)) if _context.detail else ():
+            line = f"[CUDA_KERNEL_ASSERT] /src/Indexing.cu:1: kernel: block: [0,0,0], thread: [{thread},0,0]: "
+            ctypes.CDLL(None).puts(f"{line}Assertion failed: `a < b`: {_context.detail} (thread {thread})".encode())
         for thread in range(5000):
             line = f"/src/Indexing.cu:1: indexSelectSmallIndex: block: [0,0,0], thread: [{thread},0,0] "
             os.write(2, f"{line}Assertion `srcIndex < srcSelectDimSize` failed.\n".encode())
     _enter()
 
 
-def launch(error=None):
+def launch(error=None, detail=None):
     """A kernel, which fails at the next synchronisation unless launches block."""
     _enter()
+    _context.detail = detail
     _context.pending = error and f"CUDA error: {error}"
     if os.environ.get("CUDA_LAUNCH_BLOCKING") == "1":
         _synchronize()
@@ -66,5 +71,7 @@ cuda = SimpleNamespace(
     synchronize=_synchronize,
     is_available=lambda: _enter() or True,
     mem_get_info=lambda: (int(os.environ.get("DOUBLE_FREE", 80 << 30)), 80 << 30),
-    get_device_properties=lambda _: SimpleNamespace(name="Test double", major=9, minor=0),
+    get_device_properties=lambda _: SimpleNamespace(
+        name=os.environ.get("DOUBLE_NAME", "Test double"), major=9, minor=0
+    ),
 )

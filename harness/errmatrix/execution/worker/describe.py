@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dis
 import re
 import reprlib
 import sys
@@ -14,6 +15,7 @@ MAX_FRAMES = 4
 SHOWN_VALUES = 6
 # Reading a view of 2**40 elements would be a hang of our own making.
 MAX_READ_ELEMENTS = 100_000
+_CALLS = {code for name, code in dis.opmap.items() if name.startswith("CALL") and "INTRINSIC" not in name}
 
 
 def clip(text: str, limit: int = MAX_TEXT) -> str:
@@ -33,13 +35,14 @@ def _text_of(error: BaseException) -> str:
 def describe_exception(error: BaseException, filename: str, modules: list[str]) -> Message:
     """Frames are kept where they lie in one of `modules`."""
     library_file = re.compile(rf".*[/\\]((?:{'|'.join(modules)})(?:[/\\].*|\.py))$")
-    line, frames = None, []
+    line, inner, frames = None, False, []
     step = error.__traceback__
     while step is not None:
         code = step.tb_frame.f_code
         in_library = library_file.match(code.co_filename)
         if code.co_filename == filename:
-            line = line or step.tb_lineno
+            if line is None:  # A repro's statements are compiled one by one, so any later call is this one's.
+                line, inner = step.tb_lineno, not _CALLS.isdisjoint(code.co_code[step.tb_lasti + 2 :: 2])
         elif in_library:
             frames.append(in_library.group(1).replace("\\", "/") + ":" + code.co_name)
         step = step.tb_next
@@ -51,6 +54,7 @@ def describe_exception(error: BaseException, filename: str, modules: list[str]) 
         "message": _text_of(error),
         "cause": None if cause is None else f"{type(cause).__name__}: {_text_of(cause)}",
         "line": line,
+        "inner": inner,
         "frames": frames[-MAX_FRAMES:],
     }
 

@@ -87,7 +87,8 @@ class Execution:
         sys.modules["__main__"] = _HARNESS_MAIN
 
     def _describe(self, error: BaseException) -> Message:
-        return describe_exception(error, self.filename, self.settings["traced"])
+        described = describe_exception(error, self.filename, self.settings["traced"])
+        return {**described, "inner": False} if self.job.get("path") else described
 
     def _keep_warning(self, message: Any, category: type, *_: Any, **__: Any) -> None:
         text = clip(f"{category.__name__}: {message}", 600)

@@ -1,0 +1,102 @@
+"""The packed record, the names that stand for its releases, and filling it in."""
+
+import difflib
+import importlib.util
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from errmatrix import Outcome, UsageError, load_results
+from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.execution.selection import EnvironmentSelection
+from errmatrix.results.packed import read_record, write_record
+from errmatrix.results.published import FOLDER, published_record
+from errmatrix.results.record import build_record
+from support import HOSTILE, ROOT, errmatrix, raised, results, row
+
+OUTCOMES = st.sampled_from([None, raised(), raised(HOSTILE.replace("\udc80", "")), Outcome("crashed")])
+
+
+def lines(folder):
+    return [line for path in sorted(Path(folder).iterdir()) for line in path.read_text().splitlines()]
+
+
+@settings(max_examples=40, derandomize=True, database=None, deadline=None)
+@given(st.lists(st.tuples(OUTCOMES, OUTCOMES), min_size=1, max_size=6))
+def test_any_history_reads_back_whole(columns):
+    record = build_record(
+        results(*(row(each, f"own/op/rule{at}") for at, each in enumerate(column) if each), version=f"2.{minor}.0")
+        for minor, column in enumerate(columns)
+    )
+    write_record(Path("record"), record)
+    assert read_record(Path("record")) == record
+
+
+def test_a_release_that_changes_nothing_adds_one_line_and_no_score_is_stored():
+    columns = load_results(["published:all"])
+    newest = next(each for each in reversed(columns) if each.environment.library == "torch")
+    packages = {**newest.environment.packages, "torch": "2.99.0"}
+    later = replace(newest, environment=replace(newest.environment, name="later", packages=packages))
+    write_record(Path("record"), build_record([*columns, later]))
+    changed = [line for line in difflib.unified_diff(lines(FOLDER), lines("record"), n=0) if line[1] == "{"]
+    assert len(changed) == 1
+    assert not any('"score"' in line for line in lines("record"))
+
+
+def test_eight_times_the_repros_stay_small():
+    assert 8 * sum(path.stat().st_size for path in FOLDER.iterdir()) * 777 / len(published_record().rows) < 15e6
+
+
+@pytest.mark.parametrize(
+    ("typed", "version"),
+    [
+        ("torch-2.9", "2.9.1"),
+        ("torch-2.1", "2.1.2"),
+        ("Pillow-13.0.0", "13.0.0"),
+        ("torch", "2.16.0"),
+        ("torch-1", "1.13.1"),
+    ],
+)
+def test_what_a_published_name_means(typed, version):
+    [found] = load_results([f"published:{typed}"])
+    assert found.environment.version == version
+    assert any(each.score for each in found.results)
+
+
+@pytest.mark.parametrize("typed", ["torch-2.9.0", "torch-2.16-cuda", "kornia-0.7", ""])
+def test_an_unpublished_name_lists_the_published_ones(typed):
+    with pytest.raises(UsageError, match=r"is not published.*2\.9\.1, 2\.10\.0"):
+        load_results([f"published:{typed}"])
+
+
+def test_a_published_release_stands_wherever_a_file_does():
+    assert "torch 2.9.1" in errmatrix("report", "published:torch-2.9", "published:pillow-13.0").stdout
+    assert "2.16" not in errmatrix("show", "after-slice", "--results", "published:torch-2.9").stdout
+    assert (
+        "Said by: torch 2.9.1"
+        in errmatrix(
+            "explain", "--results", "published:torch-2.9", stdin=b"IndexError: index out of range in self"
+        ).stdout
+    )
+    errmatrix("bisect", "after-slice", "--torch", "2.0..2.16", "--results", "published:torch-2.9")
+
+
+def test_publishing_measures_only_what_is_not_yet_measured(pillow_new):
+    spec = importlib.util.spec_from_file_location("publish", ROOT / "tools/publish.py")
+    publish = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(publish)
+    folder = Path(shutil.copytree(FOLDER, "record"))
+    record = read_record(folder)
+    new, kept = [each for each in record.rows if each.case.startswith("pil/putdata/")][:2]
+    new.cells[:] = [None] * len(new.cells)
+    kept.variants[kept.cells[-1]] = replace(kept.variants[kept.cells[-1]], outcome=raised("kept"))
+    write_record(folder, record)
+
+    assert publish.Publication(folder, CaseSelection()).measure(EnvironmentSelection(pillow=["13.0"]), 0) == []
+    rows = {each.repro: each for each in read_record(folder).rows}
+    assert rows[new.repro].cells == [None] * (len(new.cells) - 1) + [0]
+    assert rows[kept.repro].variants[rows[kept.repro].cells[-1]].outcome.message == "kept"
