@@ -47,7 +47,9 @@ def load_config(start: Path | None = None) -> Config:
     reject_unknown_keys(table, Config.__struct_encode_fields__, where)
 
     def resolve(_: type, text: Any) -> Path:
-        return path.parent / Path(msgspec.convert(text, Text)).expanduser()
+        if not isinstance(text, str) or not text:
+            raise ValueError(f"Expected a path, got {text!r}")
+        return path.parent / Path(text).expanduser()
 
     try:
         config = msgspec.convert({key: _tidy(key, table[key], where) for key in table}, Config, dec_hook=resolve)

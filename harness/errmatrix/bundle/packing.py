@@ -18,8 +18,8 @@ from errmatrix.errors import UsageError
 from errmatrix.files import write_atomically
 
 PACKAGE = Path(__file__).parents[1]
-# The node measures an interpreter that exists, and builds none.
-INSTALLERS = ("uv", "pip")
+# The node measures an interpreter that exists, and builds none, and it explains no log.
+NOT_NEEDED = ("uv", "pip", "rapidfuzz")
 # An old glibc, since GPU clusters are upgraded slowly.
 PLATFORMS = {"linux-x86_64": "x86_64-manylinux_2_28", "linux-aarch64": "aarch64-manylinux_2_28"}
 OLDEST_CONTROLLER = 11
@@ -57,7 +57,7 @@ def write_bundle(path: Path, python_version: str, platform: str) -> None:
 def _requirements() -> list[str]:
     declared = map(Requirement, metadata.requires("errmatrix") or ())
     needed = [each for each in declared if not each.marker or each.marker.evaluate({"extra": "pytest"})]
-    return [f"{each.name}{each.specifier}" for each in needed if each.name not in INSTALLERS]
+    return [f"{each.name}{each.specifier}" for each in needed if each.name not in NOT_NEEDED]
 
 
 def _zipped(folder: Path) -> bytes:

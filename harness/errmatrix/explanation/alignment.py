@@ -1,18 +1,23 @@
 """Finding a recorded message in a paste.
 
-Both are reduced to their letters, so wraps, lost newlines, quotes and numbers make no difference.
+Both are reduced to their letters, so wraps, lost newlines, quotes and numbers make no difference. A message that is not
+there letter for letter is located by rapidfuzz, and then compared word by word.
 """
 
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, pairwise
+
+from rapidfuzz import fuzz
+from rapidfuzz.distance import Indel
 
 from errmatrix.messages import template
 
 # How many letters may stand between two words: a translator's extra word, a dtype, or a source path.
 WORD_GAP, VALUE_GAP, PATH_GAP = 12, 40, 160
-SEED_WORDS = 3
-MAX_OCCURRENCES = 3
+# A line break may end a word, or fall inside one.
+_WORDS = re.compile("[A-Za-z]+"), re.compile("[A-Za-z]+(?:\n[A-Za-z]+)?")
 # Wrappers that say nothing about the mistake, and would make unrelated errors look alike.
 _BOILERPLATE = re.compile(
     r"Caught \w+ in DataLoader worker process\. \w+:|\(Could this error message be improved.*"
@@ -53,13 +58,16 @@ class Pattern:
         return cls(tuple(words), tuple(gaps))
 
     @cached_property
+    def letters(self) -> str:
+        return "".join(self.words)
+
+    @property
     def size(self) -> int:
-        return sum(map(len, self.words))
+        return len(self.letters)
 
     @cached_property
-    def seeds(self) -> list[str]:
-        length = SEED_WORDS if len(self.words) > 2 * SEED_WORDS else 2
-        return ["".join(self.words[at : at + length]) for at in range(max(1, len(self.words) - length + 1))]
+    def word_pairs(self) -> list[str]:
+        return ["".join(pair) for pair in pairwise(self.words)]
 
 
 @dataclass(frozen=True)
@@ -73,47 +81,37 @@ class Alignment:
 
 
 def align(pattern: Pattern, paste: Letters) -> Alignment | None:
-    """The best placing of the pattern's words, in order, around a few of them that occur together."""
-    best: Alignment | None = None
-    tried = 0
-    for word, seed in enumerate(pattern.seeds):
-        place = paste.letters.rfind(seed) if seed else -1
-        for _ in range(MAX_OCCURRENCES):
-            if place < 0:
-                break
-            found = _extend(pattern, paste, word, place)
-            if best is None or (found.matched, -found.inserted) > (best.matched, -best.inserted):
-                best = found
-            place, tried = paste.letters.rfind(seed, 0, place), tried + 1
-        if best and ((best.matched == pattern.size and not best.inserted) or tried >= 3 * MAX_OCCURRENCES):
-            break
-    return best
+    """Where the paste is most like the pattern. Of several exact places it is the last."""
+    needle, letters = pattern.letters, paste.letters
+    if (place := letters.rfind(needle)) >= 0:
+        return Alignment(len(needle), 0, paste.places[place], paste.places[place + len(needle) - 1] + 1)
+    # A quick test, since nearly all of the recorded messages are far from any one paste.
+    if not any(pair in letters for pair in pattern.word_pairs):
+        return None
+    nearest = fuzz.partial_ratio_alignment(needle, letters)
+    if nearest is None:
+        return None
+    slack = sum(pattern.gaps) + WORD_GAP
+    window = paste.places[max(0, nearest.dest_start - slack) : nearest.dest_end + slack]
+    readings = (_stretches(pattern, list(word.finditer(paste.text, window[0], window[-1] + 1))) for word in _WORDS)
+    return max(chain.from_iterable(readings), key=lambda each: each.matched, default=None)
 
 
-def _extend(pattern: Pattern, paste: Letters, first: int, place: int) -> Alignment:
-    letters = paste.letters
-    matched = inserted = 0
-    start = end = place
-    for number in range(first, len(pattern.words)):
-        word, free = pattern.words[number], pattern.gaps[number]
-        found = letters.find(word, end, end + len(word) + free + WORD_GAP)
-        if found >= 0 and (found == end or _is_whole_word(paste, found, len(word))):
-            inserted += _words_between(paste, end, found) if found - end > free else 0
-            matched, end = matched + len(word), found + len(word)
-    for number in reversed(range(first)):
-        word, free = pattern.words[number], pattern.gaps[number + 1]
-        found = letters.rfind(word, max(0, start - len(word) - free - WORD_GAP), start)
-        if found >= 0 and (found + len(word) == start or _is_whole_word(paste, found, len(word))):
-            inserted += _words_between(paste, found + len(word), start) if start - found - len(word) > free else 0
-            matched, start = matched + len(word), found
-    return Alignment(matched, inserted, paste.places[start], paste.places[end - 1] + 1)
-
-
-def _is_whole_word(paste: Letters, place: int, length: int) -> bool:
-    """A long word is convincing anywhere; a short one could be part of another."""
-    before, after = paste.places[place] - 1, paste.places[place + length - 1] + 1
-    return length > 4 or not (paste.text[before : before + 1].isalpha() or paste.text[after : after + 1].isalpha())
-
-
-def _words_between(paste: Letters, start: int, end: int) -> int:
-    return len(re.findall("[A-Za-z]+", paste.text[paste.places[start] : paste.places[end - 1] + 1]))
+def _stretches(pattern: Pattern, words: list[re.Match[str]]) -> list[Alignment]:
+    """The runs of the pattern's words that these words of a paste have in order, with little between them."""
+    stretches: list[Alignment] = []
+    own_end = pasted_end = 0
+    for block in Indel.opcodes(
+        pattern.words, [word[0].lower().replace("\n", "") for word in words]
+    ).as_matching_blocks()[:-1]:
+        between = words[pasted_end : block.b]
+        excess = sum(len(word[0]) for word in between) - sum(pattern.gaps[own_end : block.a + 1])
+        own_end, pasted_end = block.a + block.size, block.b + block.size
+        matched = sum(map(len, pattern.words[block.a : own_end]))
+        found = Alignment(matched, 0, words[block.b].start(), words[pasted_end - 1].end())
+        if stretches and excess <= WORD_GAP:
+            before = stretches.pop()
+            inserted = before.inserted + (len(between) if excess > 0 else 0)
+            found = Alignment(before.matched + matched, inserted, before.start, found.end)
+        stretches.append(found)
+    return stretches
