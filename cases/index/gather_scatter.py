@@ -20,6 +20,8 @@ from errmatrix.strategies import (
     tensor,
 )
 
+from .._tables import only
+
 GATHER = Call("gather", "torch.gather", "x.gather({dim}, index)", argument="index")
 ALONG = Call("take-along-dim", "torch.take_along_dim", "torch.take_along_dim(x, index, {dim})", argument="index")
 SCATTERS = [
@@ -60,7 +62,7 @@ def past_end(call: Call, shape: Shape, drawn: Dimension, how: PastEnd, dtype: Da
 
 @cases(
     "index/{}/expanded-past-end",
-    [GATHER, *SCATTERS[1:]],
+    [GATHER, *only(SCATTERS, "scatter-add", "scatter-reduce")],
     cause="A row index that was expanded over the columns, as graph networks do, is past the end.",
     fix="Keep every index below x.size(0).",
     mistake="index",
@@ -122,7 +124,11 @@ def index_dtype(call: Call, size: Size, dtype: Literal["float32", "int16", "uint
 
 @cases(
     "index/{}/int32-index",
-    [replace(GATHER, link="https://github.com/pytorch/pytorch/issues/37996"), ALONG, *SCATTERS[:2]],
+    [
+        replace(GATHER, link="https://github.com/pytorch/pytorch/issues/37996"),
+        ALONG,
+        *only(SCATTERS, "scatter", "scatter-add"),
+    ],
     cause="The index is int32, and this release takes only int64.",
     fix="Convert the index with .long().",
     mistake="type",
@@ -188,7 +194,7 @@ def bad_dim(call: Call, shape: Shape, how: OutOfRange) -> Misuse:
 
 @cases(
     "index/{}/empty-dim",
-    ALL[:3],
+    only(ALL, "gather", "take-along-dim", "scatter"),
     cause="The indexed dimension is empty, so no index is valid.",
     fix="Check for an empty tensor before indexing it.",
     mistake="index",
@@ -219,7 +225,7 @@ def src_too_short(call: Call, length: Size, extra: Size) -> Misuse:
 
 @cases(
     "index/{}/src-dtype",
-    SCATTERS[:2],
+    only(SCATTERS, "scatter", "scatter-add"),
     cause="src has another dtype than the tensor.",
     fix="Convert src with .to(x.dtype).",
     mistake="type",

@@ -22,6 +22,8 @@ from errmatrix.strategies import (
     tensor,
 )
 
+from .._tables import only
+
 SELECT = Call("index-select", "torch.index_select", "x.index_select({dim}, index)")
 FILL = Call("index-fill", "torch.Tensor.index_fill", "x.index_fill({dim}, index, 1)")
 WITH_SOURCE = [
@@ -113,7 +115,7 @@ def bad_dim(call: Call, shape: Shape, how: OutOfRange) -> Misuse:
 
 @cases(
     "index/{}/empty-dim",
-    [SELECT, FILL, *WITH_SOURCE[:2]],
+    [SELECT, FILL, *only(WITH_SOURCE, "index-add", "index-copy")],
     cause="The indexed dimension is empty, so no index is valid.",
     fix="Check for an empty tensor before indexing it.",
     mistake="index",
@@ -163,7 +165,7 @@ def source_shape(call: Call, width: SizeFrom2, extra: Size, wider: bool) -> Misu
 
 @cases(
     "index/{}/source-dtype",
-    WITH_SOURCE[:2],
+    only(WITH_SOURCE, "index-add", "index-copy"),
     cause="The source has another dtype than the tensor.",
     fix="Convert the source with .to(x.dtype).",
     mistake="type",
@@ -196,7 +198,7 @@ def scalar_many(count: SizeFrom2, dtype: DataType) -> Misuse:
 
 @cases(
     "index/{}/scalar-past-end",
-    ALL[:4],
+    only(ALL, "index-select", "index-fill", "index-add", "index-copy"),
     cause="A 0-d tensor is indexed at anything but 0.",
     fix="Index a 0-d tensor with 0 only.",
     mistake="index",

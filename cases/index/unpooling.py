@@ -3,6 +3,8 @@
 from errmatrix import Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import FloatType, Negative, PastEnd, Size, bad_index, tensor
 
+from .._tables import only
+
 RANKS = {f"max-unpool{rank}d": rank for rank in (1, 2, 3)}
 CALLS = [
     Call(slug, f"torch.nn.functional.max_unpool{rank}d", f"F.max_unpool{rank}d(x, positions, {{kernel}})")
@@ -34,7 +36,7 @@ def past_end(call: Call, kernel: Size, how: PastEnd, dtype: FloatType) -> Misuse
 
 @cases(
     "index/{}/negative",
-    CALLS[1:],
+    only(CALLS, "max-unpool2d", "max-unpool3d"),
     cause="A position is negative.",
     fix="Use the indices that max_pool returned, unchanged.",
     mistake="index",

@@ -27,7 +27,7 @@ def converted(source: str, fix: str, options: str = "") -> str:
 def empty_crop(height: Size, width: Size, side: Literal["height", "width"]) -> Misuse:
     script = f"""
         pixels = {array((height, width, 3))}
-        Image.fromarray(pixels[{":, " * (side == "width")}{wrong(1, 0)}:1])
+        Image.fromarray(pixels[{":, " if side == "width" else ""}{wrong(1, 0)}:1])
     """
     size = (width, 0) if side == "height" else (0, height)
     value = either(size, (*size[::-1], 3))

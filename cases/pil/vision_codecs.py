@@ -5,6 +5,8 @@ from typing import Literal
 from errmatrix import Call, Misuse, cases, either, wrong
 from errmatrix.strategies import Size, rank, tensor
 
+from .._tables import only
+
 DECODERS = [
     Call(f"decode-{name}", f"torchvision.io.decode_{name}", f"torchvision.io.decode_{name}({{data}})")
     for name in ("image", "png", "jpeg")
@@ -36,7 +38,7 @@ def unidentified(call: Call, length: Literal[16, 1]) -> Misuse:
 
 @cases(
     "pil/{}/truncated",
-    DECODERS[1:],
+    only(DECODERS, "decode-png", "decode-jpeg"),
     cause="The data ends before its pixels do.",
     fix="Fetch the file again.",
     mistake="data",
@@ -49,7 +51,7 @@ def truncated(call: Call, keep: Literal["len(data) // 2", "20"]) -> Misuse:
 
 @cases(
     "pil/{}/empty",
-    DECODERS[:2],
+    only(DECODERS, "decode-image", "decode-png"),
     cause="The data is empty, as a failed download is.",
     fix="Check the file's size first.",
     mistake="data",
@@ -60,7 +62,7 @@ def empty(call: Call) -> Misuse:
 
 @cases(
     "pil/{}/data-dtype",
-    DECODERS[:1],
+    only(DECODERS, "decode-image"),
     cause="The encoded bytes are not in a uint8 tensor.",
     fix="Build the tensor with dtype=torch.uint8.",
     mistake="type",
@@ -71,7 +73,7 @@ def data_dtype(call: Call) -> Misuse:
 
 @cases(
     "pil/{}/strided-data",
-    DECODERS[1:],
+    only(DECODERS, "decode-png", "decode-jpeg"),
     cause="The encoded bytes are a column of a larger tensor, and not contiguous.",
     fix="Call contiguous() first.",
     legitimate="Decoding a contiguous copy is right.",

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from errmatrix import Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import Size, array, image, rank, sizes, tensor
 
+from .._tables import only
+
 FUNCTIONAL = "torchvision.transforms.functional"
 TO_PIL = [
     Call("to-pil-image", f"{FUNCTIONAL}.to_pil_image", "TF.to_pil_image({pic})"),
@@ -44,7 +46,7 @@ def channels_last(call: Call, height: Annotated[int, sizes(5, 7)], width: Size) 
 
 @cases(
     "pil/{}/dtype",
-    TO_PIL[:1],
+    only(TO_PIL, "to-pil-image"),
     cause="No image mode holds this dtype.",
     fix="Convert to uint8, or to floats in [0, 1].",
     mistake="type",
@@ -57,7 +59,7 @@ def to_pil_dtype(call: Call, dtype: Literal["int64", "bool"], channels: Literal[
 
 @cases(
     "pil/{}/mode-mismatch",
-    TO_PIL[:1],
+    only(TO_PIL, "to-pil-image"),
     cause="mode does not suit the number of channels.",
     fix="Leave mode out, and call convert on the image.",
 )
@@ -69,7 +71,7 @@ def to_pil_mode(call: Call, channels: Literal[3, 1]) -> Misuse:
 
 @cases(
     "pil/{}/empty",
-    TO_PIL[:1],
+    only(TO_PIL, "to-pil-image"),
     cause="The tensor has no rows, after a crop outside it.",
     fix="Check the crop.",
     legitimate="Pillow has images with no pixels.",
@@ -87,7 +89,7 @@ def to_pil_empty(call: Call, width: Size, channels: Literal[3, 1]) -> Misuse:
 
 @cases(
     "pil/{}/float-range",
-    TO_PIL[:1],
+    only(TO_PIL, "to-pil-image"),
     cause="A float image holds values outside [0, 1], which wrap around when they are scaled to 8 bits.",
     fix="Undo the normalisation, or clamp to [0, 1].",
     note="torchvision's documentation expects float images in [0, 1], and does not say that it checks.",

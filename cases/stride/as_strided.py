@@ -6,6 +6,8 @@ from typing import Annotated, Literal
 from errmatrix import Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import ITEM_SIZES, DataType, Negative, Size, SizeFrom2, bad_index, commas, magnitudes, tensor
 
+from .._tables import only
+
 AS_STRIDED = Call("as-strided", "torch.as_strided", "x.as_strided([{size}], [{stride}], {offset})")
 IN_PLACE = Call("as-strided-inplace", "torch.Tensor.as_strided_", "x.as_strided_([{size}], [{stride}], {offset})")
 COPY = Call("as-strided-copy", "torch.as_strided_copy", "torch.as_strided_copy(x, [{size}], [{stride}], {offset})")
@@ -43,7 +45,7 @@ def size_past_storage(call: Call, length: Size, how: Beyond, dtype: DataType) ->
 
 @cases(
     "stride/{}/stride-past-storage",
-    VIEWS[:1],
+    only(VIEWS, "as-strided"),
     cause="A stride steps past the end of the storage, as NumPy's strides in bytes do.",
     fix="Give strides in elements, not in bytes.",
 )
@@ -59,7 +61,7 @@ def stride_past_storage(call: Call, length: SizeFrom2, how: Beyond) -> Misuse:
 
 @cases(
     "stride/{}/offset-past-storage",
-    VIEWS[:2],
+    only(VIEWS, "as-strided", "as-strided-inplace"),
     cause="The storage offset is past the end of the storage.",
     fix="Keep the offset below the storage's length.",
 )

@@ -5,6 +5,8 @@ from typing import Literal
 from errmatrix import Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import Size, SizeFrom2, rank
 
+from .._tables import only
+
 EXPAND = "torch.Tensor.expand"
 CALLS = [
     Call("expand", EXPAND, "x.expand({sizes})"),
@@ -29,7 +31,7 @@ def not_singleton(call: Call, size: SizeFrom2, extra: Size) -> Misuse:
 
 @cases(
     "stride/{}/too-few-sizes",
-    CALLS[:2],
+    only(CALLS, "expand", "expand-as"),
     cause="The new shape has fewer dimensions than the tensor.",
     fix="Give a size for each dimension, or squeeze first.",
 )

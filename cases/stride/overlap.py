@@ -66,7 +66,7 @@ def shifted_source(call: Call, size: Literal[4, 40]) -> Misuse:
         x = torch.arange({size}.0)
         {call(source=f"x[:-1]{wrong('', '.clone()')}")}
     """
-    on_a_copy = call(source="x[:-1].clone()").replace("x[1:] = ", "x[1:].copy_(") + ")" * (call.slug == "setitem")
+    on_a_copy = "x[1:].copy_(x[:-1].clone())" if call.slug == "setitem" else call(source="x[:-1].clone()")
     expected = f"(lambda x: ({on_a_copy}, x)[1])(torch.arange({size}.0))"
     return Misuse(script, argument="input src other", bound="overlap", legitimate_if=f"torch.equal(x, {expected})")
 

@@ -18,6 +18,8 @@ from errmatrix.strategies import (
     tensor,
 )
 
+from .._tables import only
+
 VIEW = "torch.Tensor.view"
 LINK = "https://github.com/pytorch/pytorch/issues/136327"
 RESHAPE = "Use reshape, or contiguous().view; both copy when they must."
@@ -150,7 +152,12 @@ def not_divisible(call: Call, size: Size, width: SizeFrom2) -> Misuse:
     return Misuse(script, argument="size", value=width, bound=size)
 
 
-@cases("stride/{}/two-inferred", RESHAPES[:2], cause="More than one size is -1.", fix="Spell out all sizes but one.")
+@cases(
+    "stride/{}/two-inferred",
+    only(RESHAPES, "view", "reshape"),
+    cause="More than one size is -1.",
+    fix="Spell out all sizes but one.",
+)
 def two_inferred(call: Call, shape: AnyShape) -> Misuse:
     script = f"""
         x = {tensor(shape)}
@@ -175,7 +182,7 @@ def negative_size(call: Call, size: SizeFrom2) -> Misuse:
 
 @cases(
     "stride/{}/empty-inferred",
-    RESHAPES[:2],
+    only(RESHAPES, "view", "reshape"),
     cause="An empty batch is reshaped with -1 beside a 0, which any size would satisfy.",
     fix="Use flatten(1), or spell the size out.",
 )
@@ -189,7 +196,7 @@ def empty_inferred(call: Call, width: Size) -> Misuse:
 
 @cases(
     "stride/{}/count-overflow",
-    RESHAPES[:2],
+    only(RESHAPES, "view", "reshape"),
     cause="The new sizes multiply to the number of elements only after overflowing 64 bits.",
     fix="Find where the sizes went wrong.",
 )

@@ -36,6 +36,7 @@ NOISE = [
 ]
 # What varies between draws of one case.
 PARTICULARS = [
+    (r"\b(?:tensor|array)\(\[[^()]*\)", "<shape>"),  # A message may print its whole input.
     (DTYPE, "<dtype>"),
     (rf"\b{IMAGE_MODES}\b", "<n>"),
     (r"(?<![A-Za-z_\d])-?\d+(?:\.\d+)?(?:e[+-]?\d+)?|(?<=\dx)\d+", "<n>"),

@@ -19,12 +19,12 @@ from support import ROOT, errmatrix
 
 TOOLS = ["pytest", "hypothesis", "typer", "rich", "jinja2", "filelock", "packaging"]
 ABSENT = ["msgspec", "platformdirs", "tomlkit", "uv", "pip", "errmatrix"]
-# Makes each Image.fromarray slow, in the measured interpreter alone.
+# Makes putdata hang, in the measured interpreter alone.
 SLOW = """
 import sys, time
 if "launch.py" in " ".join(sys.orig_argv):
     from PIL import Image
-    Image.fromarray = lambda *given, _real=Image.fromarray: time.sleep(999 if given[1:] else 0) or _real(*given)
+    Image.Image.putdata = lambda *_: time.sleep(999)
 """
 
 
@@ -83,7 +83,7 @@ def test_one_command_tests_records_and_reports(node, bundle):
 def test_it_stops_by_itself_with_the_founding_cases_and_continues_elsewhere(node, bundle):
     Path("slow").mkdir()
     Path("slow/sitecustomize.py").write_text(SLOW)
-    chosen = ["--device", "cpu", "-k", "fromarray/", "-k", "embedding/", "--timeout", 999, "-j", 1]
+    chosen = ["--device", "cpu", "-k", "putdata/too-many", "-k", "embedding/", "--timeout", 999, "-j", 4]
     said = offline(node, bundle, *chosen, "--out", "first", "--budget", 60, code=3, PYTHONPATH=os.path.abspath("slow"))
     assert "The budget of 60 seconds ran out" in said and Path("first/index.html").is_file()
     cut_off = read_results(Path("first/cpu.json"))

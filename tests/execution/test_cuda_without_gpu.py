@@ -97,7 +97,7 @@ def test_a_hang_holds_up_no_other_repro(contexts):
     ]
     kinds = []
     with on_gpu(children=2) as worker:
-        for row in replay(worker, rows):
+        for row in replay(worker, rows, in_order=True):
             kinds.append(row.outcome.kind)
             if len(kinds) == 200:
                 released.touch()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from errmatrix.catalogue.corpus import bundled_corpus, read_entry
 from errmatrix.generation.search import first_of_each_signature
+from errmatrix.messages import template
 from errmatrix.processes import in_parallel
 from errmatrix.scripts import parse
 from support import ROOT, as_json, errmatrix
@@ -132,3 +133,7 @@ for name in ["rule"]:
     add_case(f"index/mine/{name}", sizes, builder, operation="list", cause="c", fix="f")
 """
     assert [each.script.source for each in generate_mine(pillow_new, text=text)[1]] == ["([0] * 2)[2]\n"]
+
+
+def test_a_message_that_prints_its_input_is_one_behaviour():
+    assert template("tensor([[0., 0.]]) is not 4-d") == template("tensor([[0., 0.],\n  [0., 0.]]) is not 4-d")

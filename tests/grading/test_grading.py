@@ -134,3 +134,9 @@ def test_the_grading_script_is_used_only_while_its_signature_holds():
 
 def test_a_case_counts_once_however_many_repros_it_has():
     assert case_scores([("a", 0), ("a", 100), ("a", None), ("b", 20), ("c", None)]) == {"a": 50, "b": 20}
+
+
+def test_a_librarys_own_error_fits_through_its_own_base_class():
+    own = Outcome("raised", "ShapeError", ("LibraryError", "Exception", "BaseException"), "no")
+    lookup = Outcome("raised", "MissingError", ("KeyError", "LookupError", "Exception", "BaseException"), "no")
+    assert [grade(each, Facts()).credit("type") for each in (own, lookup)] == [1, 0]

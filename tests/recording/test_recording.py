@@ -8,6 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry, write_entry
+from errmatrix.catalogue.selection import FOUNDING_CASES
 from errmatrix.model import CaseInfo, Outcome, Repro, Script
 from errmatrix.results.files import read_results, write_results
 from support import COMMAND, as_json, errmatrix, eventually, processes_with, variables
@@ -139,3 +140,12 @@ def test_a_hang_has_to_recur(pillow_new, tmp_path):
 def test_a_full_disk_is_not_the_librarys_outcome(pillow_new):
     recorded = record(pillow_new, *corpus_of(a=("1 / 0", "raise OSError(28, 'No space left on device')")), code=3)
     assert recorded.results[0].outcome.kind == "not_run"
+
+
+def test_a_recording_that_may_be_cut_off_takes_the_founding_cases_first(pillow_new, tmp_path):
+    ids = [*(f"pil/mine/rule{number}" for number in range(200)), FOUNDING_CASES[2]]
+    for case_id in ids:
+        notes = f"print({case_id!r}, file=open({str(tmp_path / 'order')!r}, 'a'), flush=True)\n1 / 0\n"
+        write_entry(Path("corpus"), Entry(CaseInfo(case_id), (Repro(Script(notes, 2), "1\n"),)))
+    record(pillow_new, "--corpus", "corpus", "--resume", "-j", 1)
+    assert Path("order").read_text().split()[0] == ids[-1] == max(ids)

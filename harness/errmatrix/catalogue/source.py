@@ -14,7 +14,10 @@ def commas(values: Sequence[object]) -> str:
 def tensor(shape: Sequence[object], dtype: str = "float32", *, fill: str = "zeros", grad: bool = False) -> str:
     """Source for a tensor, without the arguments that are defaults. A size may be a `wrong`."""
     arguments = [commas(shape) or "()"]
-    arguments += [f"dtype=torch.{dtype}"] * (dtype != "float32") + ["requires_grad=True"] * grad
+    if dtype != "float32":
+        arguments.append(f"dtype=torch.{dtype}")
+    if grad:
+        arguments.append("requires_grad=True")
     return f"torch.{fill}({commas(arguments)})"
 
 

@@ -46,7 +46,7 @@ def gpu(
     keywords: options.Keywords = None,
     as_json: options.Json = False,
 ) -> None:
-    """Test a GPU, record it and its CPU twin, and report, within a budget."""
+    """Test and record a GPU, within a time budget."""
     from errmatrix.bundle.node import DEFAULT_BUDGET, TESTS_LOG, NodeOptions, measure_node
 
     wanted = NodeOptions(

@@ -24,6 +24,10 @@ Result = TypeVar("Result")
 # A plain interpreter has to import the libraries first.
 PLAIN_SECONDS = 60
 MAX_STREAM = 4000
+# Tasks under way at once. With many, their controls run together and so share warm children.
+WINDOW = 2048
+# Still enough to keep sixteen children busy.
+ORDERLY_WINDOW = 64
 
 
 @dataclass(frozen=True)
@@ -80,10 +84,13 @@ class Worker:
         """The result of each task, in order."""
         return [result for _, result in sorted(self.as_completed(tasks), key=lambda each: each[0])]
 
-    def as_completed(self, tasks: Iterable[Task[Result]]) -> Iterator[tuple[int, Result]]:
-        """Each task's place and result, as soon as it has one. No task waits for another, and equal jobs run once."""
+    def as_completed(self, tasks: Iterable[Task[Result]], *, in_order: bool = False) -> Iterator[tuple[int, Result]]:
+        """Each task's place and result, as soon as it has one. No task waits for another, and equal jobs run once.
+
+        With `in_order`, few are under way at a time, so that they finish about in the order given.
+        """
         self._in_flight.clear()
-        schedule = _Schedule(tasks, self.runtime.window)
+        schedule = _Schedule(tasks, ORDERLY_WINDOW if in_order else WINDOW)
         while True:
             jobs = schedule.take_jobs()
             yield from schedule.take_results()

@@ -32,7 +32,9 @@ ASSERTIONS = [
     KnownAssertion("dstIndex < dstAddDimSize", f"{CUDA}/Indexing.cu", _past_end("index-add")),
     KnownAssertion("idx_dim >= 0 && idx_dim < index_size", f"{CUDA}/ScatterGatherKernel.cu", _GATHERS + _LOOKUPS),
     KnownAssertion(
-        "ind >=0 && ind < ind_dim_size", f"{CUDA}/IndexKernelUtils.cu", _LOOKUPS + _GATHERS[:3] + _SUBSCRIPTS[:1]
+        "ind >=0 && ind < ind_dim_size",
+        f"{CUDA}/IndexKernelUtils.cu",
+        _LOOKUPS + _past_end("gather", "scatter", "scatter-add", "getitem-tensor"),
     ),
     KnownAssertion("index >= -sizes[i] && index < sizes[i]", f"{CUDA}/IndexKernel.cu", _SUBSCRIPTS),
     KnownAssertion("-sizes[i] <= index && index < sizes[i]", f"{CUDA}/IndexKernel.cu", _SUBSCRIPTS),
@@ -45,9 +47,11 @@ ASSERTIONS = [
     KnownAssertion("target_k >= 0 && target_k < dim", f"{CUDA}/MultiMarginLoss.cu", _past_end("multi-margin-loss")),
     KnownAssertion("maxind >= 0 && maxind < outputImageSize", f"{CUDA}/MaxUnpooling.cu", _past_end("max-unpool2d")),
     KnownAssertion(
-        "indexValue >= 0 && indexValue < src.sizes[dim]", "aten/src/THC/THCTensorScatterGather.cu", _GATHERS[:1]
+        "indexValue >= 0 && indexValue < src.sizes[dim]", "aten/src/THC/THCTensorScatterGather.cu", _past_end("gather")
     ),
     KnownAssertion(
-        "indexValue >= 0 && indexValue < tensor.sizes[dim]", "aten/src/THC/THCTensorScatterGather.cu", _GATHERS[1:3]
+        "indexValue >= 0 && indexValue < tensor.sizes[dim]",
+        "aten/src/THC/THCTensorScatterGather.cu",
+        _past_end("scatter", "scatter-add"),
     ),
 ]

@@ -51,7 +51,8 @@ def exception_type(outcome: Outcome, facts: Facts) -> Finding:
     family = {name, KNOWN_BASES.get(name), *(outcome.bases or ())}
     best, broader = FITTING_TYPES[facts.mistake]
     # A library's own class, such as DecompressionBombError, was made to name its mistake.
-    if name.endswith("Error") and not hasattr(builtins, name) and (outcome.bases or ())[:1] == ("Exception",):
+    builtin_base = next((each for each in (name, *(outcome.bases or ())) if hasattr(builtins, each)), None)
+    if name.endswith("Error") and builtin_base == "Exception":
         return 1, f"{name} fits"
     if name in NEVER_FITTING or family.isdisjoint(best + broader):
         return 0, f"{name} does not fit; {best[0]} would"

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry
 from errmatrix.catalogue.selection import FOUNDING_CASES
+from errmatrix.environments.builder import is_cached
 from errmatrix.environments.releases import Release
 from errmatrix.environments.targets import Target
 from errmatrix.errors import UsageError
@@ -148,9 +149,11 @@ class _Recorder:
             self.journal.begin(FILES_WITHOUT_ORIGIN)
 
     def is_finished(self, target: Target, device: str) -> bool:
-        """When resuming, a release whose file is complete is not even built."""
+        """When resuming, a release whose file is complete is not built. One that is cached is asked for its build."""
         release = target.source
         if not (self.options.resume and isinstance(release, Release)) or target.layers or self.options.name:
+            return False
+        if is_cached(release, self.fleet.build):
             return False
         for path in sorted(self.options.folder.glob(f"*{release.version}*.json")):
             results = read_results(path)
@@ -195,7 +198,7 @@ class _Recorder:
         saved_at, has_news = time.monotonic(), False
         try:
             with self.fleet.progress.task(f"Recording {file.environment.name}", len(pending)) as advance:
-                for row in replay(worker, pending, self.options.confirm):
+                for row in replay(worker, pending, self.options.confirm, in_order=saves_as_it_goes):
                     rows[row.key], has_news = row, True
                     advance(1)
                     if saves_as_it_goes and time.monotonic() > saved_at + SAVE_SECONDS:

@@ -44,12 +44,13 @@ def unrun_row(case_id: str, repro: Repro) -> Row:
     )
 
 
-def replay(worker: Worker, rows: Iterable[Row], confirm: int = 0) -> Iterator[Row]:
+def replay(worker: Worker, rows: Iterable[Row], confirm: int = 0, *, in_order: bool = False) -> Iterator[Row]:
     """Run each row's own scripts, and yield it with its new outcome as soon as it has one.
 
     An unchecked repro is then run `confirm` times more, as plain `python repro.py`.
     """
-    return (row for _, row in worker.as_completed(_replay(worker, row, confirm) for row in rows))
+    tasks = (_replay(worker, row, confirm) for row in rows)
+    return (row for _, row in worker.as_completed(tasks, in_order=in_order))
 
 
 def run_pairs(worker: Worker, pairs: Sequence[tuple[Script, str, bool]]) -> list[Outcome]:

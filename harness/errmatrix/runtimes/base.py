@@ -18,8 +18,6 @@ class Runtime:
     on_gpu: ClassVar[bool] = False
     # Repros take milliseconds. Time spent waiting for a core is not counted.
     timeout: ClassVar[float] = 10.0
-    # Repros under way at once. With many, controls run together and so share warm children.
-    window: ClassVar[int] = 2048
     # Whether a recording is slow enough to be saved as it goes even without --resume.
     saves_as_it_goes: ClassVar[bool] = False
     # For generating: draws surveyed, new examples that one shrink may run, and seconds in which cases may begin.

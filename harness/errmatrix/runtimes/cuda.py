@@ -19,8 +19,6 @@ class Cuda(Runtime):
     on_gpu = True
     # A first CUDA call may load a library or compile a kernel.
     timeout = 60.0
-    # Enough to keep sixteen children busy, and few enough that repros finish about in the order given.
-    window = 64
     saves_as_it_goes = True
     # Each device assert costs a context.
     examples = 12

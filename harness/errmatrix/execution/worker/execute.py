@@ -144,11 +144,11 @@ class Execution:
             run()
             outcome: Message = {"kind": "accepted"}
         except SystemExit as stop:
-            status = stop.code if isinstance(stop.code, int) else int(stop.code is not None)
+            status = 0 if stop.code is None else stop.code if isinstance(stop.code, int) else 1
             outcome = self._describe(stop) if status else {"kind": "accepted"}
             outcome["exit_code"] = int(status)
         except BaseException as error:
             outcome = self._describe(error)
         if os.getpid() != pid:  # The script forked, and this is its copy.
-            os._exit(outcome.get("exit_code", int(outcome["kind"] != "accepted")))
+            os._exit(outcome.get("exit_code", 0 if outcome["kind"] == "accepted" else 1))
         return outcome
