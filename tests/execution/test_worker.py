@@ -117,7 +117,9 @@ def test_a_library_that_does_not_import_is_a_failure_and_no_outcome(monkeypatch)
 
 
 def test_temporary_files_land_in_the_scratch_folder(worker):
-    assert worker.run([job("import tempfile\nraise ValueError(tempfile.mkdtemp())")])[0].message.startswith("<scratch>")
+    assert (
+        worker.run([job("import tempfile\nraise ValueError(tempfile.mkdtemp())")])[0].message == "<scratch>/<temporary>"
+    )
 
 
 def test_native_output_is_kept_from_both_descriptors_even_after_a_crash(worker):

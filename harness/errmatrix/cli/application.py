@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from errmatrix import __version__
-from errmatrix.cli import check, envs, gpu, listing, measure, output, report, triage
+from errmatrix.cli import check, envs, gpu, listing, measure, output, probe, report, triage
 
 app = typer.Typer(
     name="errmatrix",
@@ -20,6 +20,7 @@ for command in (measure.run, measure.generate, measure.record, report.report, ch
 app.command("list")(listing.list_cases)
 app.command()(triage.show)
 app.command("try")(triage.try_)
+app.command()(probe.probe)
 app.command()(triage.bisect)
 app.command()(triage.explain)
 app.command()(gpu.bundle)

@@ -53,6 +53,7 @@ class Worker:
         self.interpreter = Interpreter(python) if isinstance(python, Path) else python
         self.settings, self.runtime = settings, settings.runtime
         self.label = label or str(self.interpreter.python)
+        self.timeout: float | None = None  # In place of that of the settings, from now on.
         self._ids = count()
         self._in_flight: dict[int, Job] = {}
 
@@ -162,6 +163,7 @@ class Worker:
         request["source"] = job.script.source
         if job.plain:
             return {**request, "alone": True, "plain": True, "timeout": PLAIN_SECONDS}
+        request["timeout"] = self.timeout
         return {**request, "call": call_lines(job.script), "legitimate_if": job.script.legitimate_if}
 
     def _read_outcome(self, reply: dict[str, Any], job: Job) -> Outcome:

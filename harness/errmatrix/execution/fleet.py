@@ -92,7 +92,7 @@ class Fleet:
         return [result for results in in_parallel(visit, range(len(pending)), at_once) for result in results]
 
     @contextmanager
-    def all_at_once(self, modules: Sequence[str] = ()) -> Iterator[list[Worker]]:
+    def all_at_once(self, modules: Sequence[str] = (), *, needs_subject: bool = True) -> Iterator[list[Worker]]:
         """A running worker in every environment that can have one."""
         announce_cost(self.targets, self.build, self.progress)
         children = max(1, (self.jobs or core_count()) // len(self.targets))
@@ -103,7 +103,7 @@ class Fleet:
                     python = stack.enter_context(target.provide(self.build, self.progress))
                     for device in self.devices_for(target):
                         settings = replace(self.settings, device=device, children=children, modules=tuple(modules))
-                        workers.append(stack.enter_context(start_worker(target, python, settings)))
+                        workers.append(stack.enter_context(start_worker(target, python, settings, needs_subject)))
             yield workers
 
     def devices_for(self, target: Target) -> list[str]:

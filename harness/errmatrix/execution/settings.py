@@ -31,7 +31,10 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 
 @dataclass(frozen=True)
 class WorkerSettings:
-    """`modules` are what the scripts import beyond the bundled subjects. `deadline` is on the monotonic clock."""
+    """`modules` are what the scripts import beyond the bundled subjects, and `search_path` where else they may lie.
+
+    `deadline` is on the monotonic clock.
+    """
 
     device: str = CPU.device
     isolate: bool = False
@@ -40,6 +43,7 @@ class WorkerSettings:
     memory_gb: float = DEFAULT_MEMORY_GB
     children: int = 1
     modules: tuple[str, ...] = ()
+    search_path: tuple[Path, ...] = ()
     deadline: float = float("inf")
 
     @property
@@ -67,7 +71,7 @@ class WorkerSettings:
         dropped = (*UNSET_VARIABLES, *(("PYTHONPATH", "PYTHONHOME") if interpreter.managed else ()))
         variables = {name: value for name, value in os.environ.items() if name not in dropped}
         variables.update(dict.fromkeys(THREAD_VARIABLES, "1"), PYTHONHASHSEED="0")
-        folders = [interpreter.layer_folder, *variables.pop("PYTHONPATH", "").split(os.pathsep)]
+        folders = [*self.search_path, interpreter.layer_folder, *variables.pop("PYTHONPATH", "").split(os.pathsep)]
         if any(folders):
             variables["PYTHONPATH"] = os.pathsep.join(str(Path(folder).absolute()) for folder in folders if folder)
         return variables | self.runtime.variables(self.device, launch_blocking=self.launch_blocking)

@@ -61,9 +61,9 @@ def describe_exception(error: BaseException, filename: str, modules: list[str]) 
 
 def summarise(value: Any) -> str:
     """A short account of what came back. Reading it can crash, so the outcome is reported first."""
-    if _is_a(value, "torch", "Tensor") or _is_a(value, "numpy", "ndarray"):
+    if is_a(value, "torch", "Tensor") or is_a(value, "numpy", "ndarray"):
         return _summarise_array(value)
-    if _is_a(value, "PIL.Image", "Image"):
+    if is_a(value, "PIL.Image", "Image"):
         extrema = f", extrema {value.getextrema()}" if 0 < value.width * value.height <= MAX_READ_ELEMENTS else ""
         return f"{value.mode} image of size {value.size}{extrema}"
     if isinstance(value, (tuple, list)) and value and not isinstance(value[0], (int, float, list)):
@@ -71,7 +71,7 @@ def summarise(value: Any) -> str:
     return clip(reprlib.repr(value), 200)
 
 
-def _is_a(value: Any, module: str, name: str) -> bool:
+def is_a(value: Any, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 

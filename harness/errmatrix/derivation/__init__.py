@@ -1,0 +1,1 @@
+"""Deriving mistakes from one valid call, by breaking one argument at a time."""

@@ -1,0 +1,69 @@
+"""The answer of `probe`, as a table and as JSON."""
+
+from collections import Counter
+from typing import Any
+
+import msgspec
+
+from errmatrix.messages import describe
+from errmatrix.probing.running import Finding, Probe
+from errmatrix.runtimes import as_run, runtime_of
+from errmatrix.text import counted, one_line, rounded
+
+MESSAGE_WIDTH = 110
+
+
+def as_json(probe: Probe) -> list[dict[str, Any]]:
+    return [
+        {
+            "argument": each.derived.argument.label,
+            "rule": each.derived.breakage.rule,
+            "mistake": each.derived.breakage.words,
+            "case": each.row.case,
+            "source": as_run(each.row, runtime_of(each.environment)).script.source,
+            "environment": msgspec.to_builtins(each.environment),
+            "outcome": each.row.outcome.to_json(),
+            "score": each.row.score,
+            "wrong_result": each.is_wrong_result,
+        }
+        for each in probe.findings
+    ]
+
+
+def as_table(probe: Probe) -> tuple[list[str], list[list[str]]]:
+    """Without the acceptances that accuse nobody. Rules that draw one message from one argument share a row."""
+    several = len({each.environment.name for each in probe.findings}) > 1
+    rows: dict[tuple[object, ...], list[str]] = {}
+    alike: Counter[tuple[object, ...]] = Counter()
+    for each in probe.findings:
+        if each.row.outcome.category != "legitimate":
+            key: tuple[object, ...] = each.derived.argument.label, each.environment.name, each.behaviour
+            environment = [each.environment.name] if several else []
+            cells = [each.derived.argument.label, each.derived.breakage.words, rounded(each.row.score or 0)]
+            rows.setdefault(key, [*cells, *environment, _outcome(each)])
+            alike[key] += 1
+    for key, row in rows.items():
+        row[1] += f" (and {alike[key] - 1} more)" if alike[key] > 1 else ""
+    return ["Argument", "Mistake", "Grade", *(["Environment"] if several else []), "Outcome"], list(rows.values())
+
+
+def summary(probe: Probe) -> str:
+    kinds = Counter("wrong" if each.is_wrong_result else each.row.outcome.category for each in probe.findings)
+    words = {
+        "wrong": "wrong in their result",
+        "crashed": "crashed",
+        "hung": "hung",
+        "accepted": "accepted unchecked",
+        "device_assert": "failed a device assert",
+        "raised": "rejected",
+        "legitimate": "accepted, which may be right",
+    }
+    counts = ", ".join(f"{kinds[kind]} {text}" for kind, text in words.items() if kinds[kind])
+    tried = f"{counted(probe.tried, 'mistake')} in {counted(len(probe.seed.arguments), 'argument')}"
+    return f"{probe.seed.operation}: tried {tried}. Of those that differ: {counts}. --json has each with its script."
+
+
+def _outcome(finding: Finding) -> str:
+    if finding.is_wrong_result:
+        return "wrong result: it differs from that of a contiguous copy"
+    return one_line(describe(finding.row.outcome), MESSAGE_WIDTH)

@@ -1,0 +1,112 @@
+"""`probe` on real libraries, and on a user's own code."""
+
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, as_json, blocks, errmatrix
+
+CUSTOM_OPERATOR = """
+import ctypes, torch
+
+@torch.library.custom_op("mine::pick", mutates_args=())
+def pick(table: torch.Tensor, index: torch.Tensor, offset: int = 0) -> torch.Tensor:
+    if table.dim() != 1 or table.dtype != torch.float32 or not table.numel():
+        raise ValueError(f"pick(): table must be a 1-d float32 tensor, got {list(table.shape)} {table.dtype}")
+    read = [ctypes.c_float.from_address(table.data_ptr() + 4 * int(each)).value for each in index.flatten()]
+    return torch.tensor(read)
+
+torch.ops.mine.pick(torch.arange(1.0, 5.0), torch.tensor([1, 3]))
+"""
+# Each would look wrong to a careless oracle: it is random, defined by strides, has ties, or writes in place.
+INNOCENT = [
+    "torch.nn.functional.dropout(x)",
+    "torch.as_strided(x, (2, 2), (1, 1))",
+    "torch.argsort(x)",
+    "x.index_add_(0, torch.tensor([0, 2]), torch.ones(2, 4))",
+    "torch.matrix_power(x[:, :3], 2)",
+    "torch.sparse_coo_tensor(torch.tensor([[0, 2]]), torch.ones(2))",
+]
+
+
+def script(source):
+    Path("folder").mkdir(exist_ok=True)
+    Path("folder/call.py").write_text(source)
+    return "folder/call.py"
+
+
+def test_the_manuals_example_finds_a_wrong_result_that_plain_python_shows(torch_new):
+    Path("call.py").write_text(blocks("probe.md", "python")[0])
+    _, *shown = blocks("probe.md", "console")[0].splitlines()
+    assert errmatrix("probe", "call.py", "--python", torch_new).stdout.splitlines() == shown
+
+    worst = as_json("probe", "call.py", "--python", torch_new)[0]
+    assert {"argument", "rule", "source", "environment", "outcome", "score"} <= set(worst)
+    printed = subprocess.check_output([torch_new, "-c", worst["source"]], text=True)
+    actual, expected = printed.strip().split(" tensor")
+    assert worst["wrong_result"] and actual != f"tensor{expected}"
+
+
+def test_a_custom_operator(torch_new):
+    rows = as_json("probe", script(CUSTOM_OPERATOR), "--python", torch_new)
+    found = {(each["argument"], each["rule"]): each for each in reversed(rows)}
+    assert found["table", "stepped"]["wrong_result"]
+    assert found["index", "far"]["outcome"]["signal"] == "SIGSEGV"
+    assert found["table", "higher-rank"]["score"] > 80
+    assert found["offset", "negative"]["score"] is None
+    scores = [each["score"] for each in rows if each["score"] is not None]
+    assert scores == sorted(scores) and rows[0]["wrong_result"]
+
+
+@pytest.mark.parametrize("call", INNOCENT)
+def test_an_innocent_call_is_accused_of_nothing(call, torch_new):
+    rows = as_json("probe", script(f"import torch\nx = torch.randn(3, 4)\n{call}\n"), "--python", torch_new)
+    assert any(each["outcome"]["kind"] == "raised" for each in rows) or "dropout" in call
+    assert rows and [(each["argument"], each["rule"]) for each in rows if each["score"] == 0] == []
+
+
+def test_saved_cases_turn_the_gate_red_when_the_check_of_one_axis_goes(pillow_new):
+    def write_library(condition):
+        Path("folder/grid.py").write_text(
+            "import ctypes\ndef at(image, xy):\n    x, y = xy\n"
+            f"    if not ({condition}): raise IndexError('outside')\n"
+            "    return ctypes.string_at(0) if y >= image.height else 0\n"
+        )
+
+    path = script("import grid\nfrom PIL import Image\nprint(grid.at(Image.new('L', (4, 3)), (1, 1)))\n")
+    write_library("0 <= x < image.width and 0 <= y < image.height")
+    assert "Saved" in errmatrix("probe", path, "--python", pillow_new, "--out", "corpus").stderr
+    assert Path("corpus/probe/at/xy-item-1-past-end.toml").is_file()
+    gate = ["check", "baseline.json", "--python", pillow_new, "--corpus", "corpus"]
+    found = {"PYTHONPATH": f"folder:{ROOT / 'harness'}"}
+    errmatrix(*gate, "--update", **found)
+    errmatrix(*gate, "--fail-on", "all", **found)
+    write_library("0 <= x < image.width")
+    assert "new-crash: probe/at/xy-item-1-past-end" in errmatrix(*gate, code=1, **found).stdout
+
+
+def test_buffers_modes_and_several_environments(pillow_old, pillow_new):
+    path = script("from PIL import Image\nimage = Image.frombytes('L', (2, 2), data=bytes(4))\n")
+    rows = as_json("probe", path, "--python", pillow_old, "--python", pillow_new)
+    short = [each for each in rows if (each["argument"], each["rule"]) == ("data", "too-short")]
+    assert {each["environment"]["packages"]["pillow"] for each in short} == {"9.5.0", "13.0.0"}
+    assert {each["outcome"]["message"] for each in short} == {"not enough image data"}
+    assert {each["argument"] for each in rows} == {"mode", "size", "data"}
+    assert not any(each["outcome"]["type"] == "MemoryError" for each in rows)
+
+
+@pytest.mark.parametrize(
+    ("source", "complaint"),
+    [
+        ("from PIL import Image\nImage.new('L', (-1, 1))", "line 2, fails as it is"),
+        ("import os\nos.abort()", "crashed (SIGABRT)"),
+        ("import no_such_library\nno_such_library.f(1)", "--python"),
+        ("x = [1]\nx[0]", "line 2, is not a call"),
+        ("", "is empty"),
+        ("def (", "is not Python"),
+        ("abs(0.5)", "no argument that a rule can break"),
+    ],
+)
+def test_a_script_that_cannot_be_probed_gets_one_clear_message(source, complaint, pillow_new):
+    assert complaint in errmatrix("probe", script(source), "--python", pillow_new, code=2).stderr
