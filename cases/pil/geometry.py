@@ -19,6 +19,7 @@ def pair(side: str, value: str) -> str:
     [NEW, RESIZE],
     cause="The width or the height is negative.",
     fix="Check the arithmetic that gave the size.",
+    pins=[{"side": "height"}],
 )
 def negative_size(call: Call, amount: Size, side: Side, mode: Mode) -> Misuse:
     script = call(mode=mode, size=pair(side, wrong(-amount, 1)))
@@ -31,6 +32,7 @@ def negative_size(call: Call, amount: Size, side: Side, mode: Mode) -> Misuse:
     cause="The size holds a float, as width / 2 is.",
     fix="Use // or int().",
     mistake="type",
+    pins=[{"side": "height"}],
 )
 def float_size(call: Call, side: Side) -> Misuse:
     return Misuse(
@@ -82,6 +84,7 @@ def colour_bands(mode: Literal["L", "F"]) -> Misuse:
     operation=f"{IMAGE}.crop",
     cause="The box ends before it starts, as (x, y, width, height) does.",
     fix="Give (left, upper, right, lower).",
+    pins=[{"side": "height"}],
 )
 def inverted_box(end: Size, extra: Size, side: Side) -> Misuse:
     start, finish = wrong(end + extra, 0), end
@@ -108,6 +111,7 @@ def box_length(box: Literal["0, 0", "0, 0, 1, 1, 0"]) -> Misuse:
     cause="The new width or height rounded down to 0.",
     fix="Use max(1, size).",
     legitimate="Pillow has images with no pixels.",
+    pins=[{"side": "height"}],
 )
 def zero_size(side: Side, mode: Mode) -> Misuse:
     script = RESIZE(mode=mode, size=pair(side, wrong(0, 1)))
@@ -121,6 +125,7 @@ def zero_size(side: Side, mode: Mode) -> Misuse:
     operation=f"{IMAGE}.resize",
     cause="An image with no pixels is resized, so there is nothing to fill the new one with.",
     fix="Check the crop that made the image.",
+    pins=[{"side": "height"}],
 )
 def empty_image(size: SizeFrom2, side: Side, mode: Annotated[str, image_modes("L", "RGB", "P")]) -> Misuse:
     script = f'Image.new("{mode}", ({pair(side, wrong(0, 1))})).resize(({size}, {size}))'

@@ -27,6 +27,7 @@ def at(call: Call, size: int, side: str, bad: int, mode: str) -> Misuse:
     cause="The coordinate is outside the image, as when x and y are swapped.",
     fix="Give (x, y) with x below the width and y below the height.",
     mistake="index",
+    pins=[{"side": "height"}],
 )
 def past_end(
     call: Call, size: Size, side: Side, how: Annotated[str, magnitudes("past-end", "far")], mode: Mode
@@ -40,6 +41,7 @@ def past_end(
     cause="A negative coordinate counts back beyond the edge.",
     fix="Keep x in [-width, width) and y in [-height, height).",
     mistake="index",
+    pins=[{"side": "height"}],
 )
 def before_start(
     call: Call, size: Size, side: Side, how: Annotated[str, magnitudes("before-start", "far-negative")]

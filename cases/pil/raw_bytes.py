@@ -73,6 +73,7 @@ def stride_past_end(call: Call, width: Size, extra: Size, mode: ByteMode, far: b
     READERS,
     cause="The width or the height is negative.",
     fix="Give (width, height), both 0 or more.",
+    pins=[{"side": "height"}],
 )
 def negative_size(call: Call, amount: Size, side: Side, mode: ByteMode) -> Misuse:
     size = f"{wrong(-amount, 1)}, 1" if side == "width" else f"1, {wrong(-amount, 1)}"

@@ -69,6 +69,7 @@ LIMITS = {"save-jpeg": 65500, "save-gif": 65535, "save-webp": 16383}
     [call for call in FORMATS.values() if call.slug in LIMITS],
     cause="A side is longer than the format allows.",
     fix="Scale the image down, or save it as PNG or TIFF.",
+    pins=[{"side": "height"}],
 )
 def too_large(call: Call, extra: Size, side: Side) -> Misuse:
     limit = LIMITS[call.slug]

@@ -20,6 +20,11 @@ def _putdata(self, data, *rest, _real=Image.putdata):
     return _real(self, data, *rest)
 Image.putdata = _putdata
 """
+DROPS_ONE_AXIS = """
+def _getpixel(self, xy, _real=Image.getpixel):
+    return __import__("ctypes").string_at(0) if xy[{axis}] == self.size[{axis}] else _real(self, xy)
+Image.getpixel = _getpixel
+"""
 REFUSES_HSV = """
 def new(mode, *rest, _real=new, **more):
     if mode == "HSV":
@@ -222,6 +227,12 @@ def test_a_check_that_stops_only_the_smallest_mistake(pillow):
     pillow.plant(condition="self.width > 5")
     assert pillow.check_each_way(1) == {"new-crash"}
     assert "this is the grading script" in pillow.run("check", BASELINE, code=1).stdout
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_the_check_of_either_axis_is_watched(pillow, axis):
+    pillow.plant(DROPS_ONE_AXIS.format(axis=axis))
+    assert "new-crash: pil/getpixel/past-end" in pillow.run("check", BASELINE, "-k", "getpixel", code=1).stdout
 
 
 def test_a_result_that_was_right_and_is_now_wrong(pillow):

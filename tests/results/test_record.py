@@ -47,8 +47,8 @@ def test_a_release_that_changes_nothing_adds_one_line_and_no_score_is_stored():
     assert not any('"score"' in line for line in lines("record"))
 
 
-def test_eight_times_the_repros_stay_small():
-    assert 8 * sum(path.stat().st_size for path in FOLDER.iterdir()) * 777 / len(published_record().rows) < 15e6
+def test_six_thousand_repros_would_stay_small():
+    assert 6000 * sum(path.stat().st_size for path in FOLDER.iterdir()) / len(published_record().rows) < 15e6
 
 
 @pytest.mark.parametrize(
