@@ -12,7 +12,7 @@ matrix: .venv/installed
 	@$(BIN)/errmatrix run --torch 2.0,2.16 --pillow 9.5,13.0
 
 test: .venv/installed-dev
-	$(BIN)/pytest $(PYTEST_ARGS)
+	$(BIN)/pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

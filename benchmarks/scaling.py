@@ -12,6 +12,7 @@ from errmatrix.model import Repro, Script
 from errmatrix.results.files import write_results
 from errmatrix.results.loading import load_results
 
+CONVOLUTION = "import torch\ntorch.conv2d(torch.randn(1, 2, 5, 5), torch.randn(3, 2, 2, 2))\n"
 TRACEBACK = "Traceback (most recent call last):\nIndexError: index out of range in self\n"
 
 
@@ -60,6 +61,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         Path(name, "paste.txt").write_text(TRACEBACK)
         show("explain, a paste", "explain", Path(name, "paste.txt"))
+        show("show", "show", "take-along-dim/past-end")
+        show("check, in one step", "check", "published:torch-2.16", "--python", warm_torch())
+        Path(name, "call.py").write_text(CONVOLUTION)
+        show("probe, conv2d", "probe", Path(name, "call.py"), "--python", warm_torch())
         for times in (1, 10):
             measure(Path(name, str(times)), times)
 

@@ -130,6 +130,7 @@ def test_a_file_that_does_not_identify_its_build_is_not_taken_for_this_one(pillo
     pillow.plant()
     pillow.run("record", *flags)
     errmatrix("check", BASELINE, file, code=code)
+    assert file.with_name(f"{file.name}.earlier-1").exists() == ("--resume" in flags)
 
 
 @pytest.mark.parametrize("recorded_again", [False, True])
@@ -288,6 +289,12 @@ def test_acknowledging_then_updating_with_a_bare_check(pillow):
     assert "0 known" in errmatrix("check", **pillow.variables).stdout
     errmatrix("check", "--update", "-k", "resize", **pillow.variables)
     assert BASELINE.read_text() == before
+
+
+def test_an_update_leaves_the_rows_that_it_is_told_to_skip(pillow):
+    before = read_results(BASELINE).results
+    assert "0 dropped" in pillow.update("--without", "numpy").stdout
+    assert {row.key for row in read_results(BASELINE).results} == {row.key for row in before}
 
 
 def test_a_failed_update_leaves_the_baseline(pillow):

@@ -66,8 +66,8 @@ class Observer:
             start_worker(target, python, settings) as worker,
         ):
             outcomes = self._run(worker)
-        for outcome in (each for each in outcomes if each.kind == "not_run"):
-            raise EnvironmentFailure(f"The script did not run in {release}. {outcome.message}")
+        if unrun := [outcome for outcome in outcomes if outcome.kind == "not_run"]:
+            raise EnvironmentFailure(f"The script did not run in {release}. {unrun[0].message}")
         found = Release(release.library, worker.environment.version_of(release.library))
         return Observation(found, worker.environment, outcomes, origin)
 

@@ -78,30 +78,18 @@ def check(
 
     config = load_config()
     baseline = old or config.baseline
-    chooses_build = environments != options.Environments() or bool(name or out or isolate)
-    for is_wrong, complaint in [
-        (
-            not baseline,
-            "There is no baseline. Name one, or set `baseline` in [tool.errmatrix]; --update writes the first.",
-        ),
-        (
-            new and (update or chooses_build),
-            "NEW is a recording already. To replay the baseline in a build, leave NEW out.",
-        ),
-        ((reason or link) and not acknowledge, "--reason and --link go with --acknowledge. Add it, or leave them out."),
-        (prune and not update, "--prune goes with --update. Add it, or leave it out."),
-        (
-            update and (acknowledge or junit),
-            "--update accepts every change, and takes neither --acknowledge nor --junit.",
-        ),
-        (
-            known and not (known.exists() or acknowledge or update),
-            f"--known {known} does not exist. Check the path; --acknowledge creates the file.",
-        ),
-    ]:
-        if is_wrong:
-            raise UsageError(complaint)
-    assert baseline is not None
+    if not baseline:
+        raise UsageError("There is no baseline. Name one, or set `baseline` in [tool.errmatrix]; --update writes it.")
+    if new and (update or name or out or isolate or environments != options.Environments()):
+        raise UsageError("NEW is a recording already. To replay the baseline in a build, leave NEW out.")
+    if (reason or link) and not acknowledge:
+        raise UsageError("--reason and --link go with --acknowledge. Add it, or leave them out.")
+    if prune and not update:
+        raise UsageError("--prune goes with --update. Add it, or leave it out.")
+    if update and (acknowledge or junit):
+        raise UsageError("--update accepts every change, and takes neither --acknowledge nor --junit.")
+    if known and not (known.exists() or acknowledge or update):
+        raise UsageError(f"--known {known} does not exist. Check the path; --acknowledge creates the file.")
     path = known or config.known or DEFAULT_PATH
     terms = Terms(
         known=path if path.exists() else None,

@@ -40,11 +40,13 @@ def read_known(path: Path, results: Sequence[Results] = (), entries: Sequence[En
     cases = {*case_ids(bundled_corpus()), *(entry.info.id for entry in entries)}
     cases.update(row.case for each in results for row in each.results)
     packages = {*BUNDLED, "python", *(name for each in results for name in each.environment.packages)}
+    # What a case imports is known by its distribution's name only once it has been recorded.
+    unrecorded = {entry.info.id for entry in entries} - {row.case for each in results for row in each.results}
     known = []
     for number, fields in enumerate(tables, 1):
         where = f"{path}, entry {number}"
         known.append(_convert(fields, where))
-        _check(known[-1], where, cases, packages)
+        _check(known[-1], where, cases, None if known[-1].case in unrecorded else packages)
     return known
 
 
@@ -61,7 +63,7 @@ def _convert(table: dict[str, Any], where: str) -> KnownChange:
     return msgspec.structs.replace(entry, case=entry.case.lower(), kind=canonical_kind(entry.kind))
 
 
-def _check(entry: KnownChange, where: str, cases: Collection[str], packages: Collection[str]) -> None:
+def _check(entry: KnownChange, where: str, cases: Collection[str], packages: Collection[str] | None) -> None:
     for label, typed, choices, way_out in [
         ("case", entry.case, cases, "`errmatrix list` shows the cases."),
         ("kind", entry.kind, KINDS, f"The kinds are {', '.join(KINDS)}."),
@@ -72,12 +74,13 @@ def _check(entry: KnownChange, where: str, cases: Collection[str], packages: Col
     if not entry.reason:
         raise UsageError(f"{where}: the reason is empty. Say why this change is acceptable.")
     try:
-        if entry.versions and canonical_name(version_range(entry.versions, "torch").name) not in packages:
+        named = entry.versions and canonical_name(version_range(entry.versions, "torch").name)
+        if named and packages and named not in packages:
             raise InvalidRequirement
     except InvalidRequirement as error:
         raise UsageError(
             f'{where}: versions = {entry.versions!r} is not a range. Write one like "torch>=2.10,<2.12", '
-            f"for one of {', '.join(sorted(packages))}."
+            f"for one of {', '.join(sorted(packages or BUNDLED))}."
         ) from error
 
 

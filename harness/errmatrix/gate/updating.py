@@ -143,12 +143,13 @@ class _Updater:
     def update(self, worker: Worker, environment: Environment, path: Path, old: Results | None) -> BaselineUpdate:
         old = with_corpus(old, self.entries) if old else Results(environment, [])
         check_devices(old.environment, environment)
-        fresh = runnable_rows(self.entries, environment, self.progress)
+        runnable = runnable_rows(self.entries, environment, self.progress)
+        fresh = [row for row in runnable if self._is_asked_for(row, environment)]
         rows = answer(worker, environment, [*fresh, *self._rows_that_stay(old, fresh, environment)], self.progress)
         if not rows:
             raise UsageError(f"{environment.name} can run none of the selected cases. Change -k or the environment.")
-        for failure in failures_among(rows, environment.name, f"{path} stays as it was."):
-            raise failure
+        if failures := failures_among(rows, environment.name, f"{path} stays as it was."):
+            raise failures[0]
         cases = {**old.case_info, **{entry.info.id: entry.info for entry in self.entries}}
         with exclusively(path):
             current = read_results(path) if path.exists() else None  # Another update may have saved meanwhile.
@@ -169,27 +170,28 @@ class _Updater:
 
     def _rows_that_stay(self, old: Results, fresh: Sequence[Row], environment: Environment) -> list[Row]:
         """The baseline's own: of the cases that the corpus has no repro for."""
-        replaced = {row.case for row in fresh}
-        rows = [row for row in old.results if row.case not in replaced and is_selected(row.case, self.judge.keywords)]
         if self.prune:
             return []
-        wanted = [row for row in rows if not self.judge.reason_to_skip(row, old.environment)]
-        for row in (
-            each for each in wanted if each.outcome.kind != "unsupported" and not can_replay(each, environment)
-        ):
-            lacking = environment.subjects_of(row.script.source) - environment.installed
-            raise EnvironmentFailure(
-                f"{environment.name} cannot run {row.case} of the baseline: it lacks "
-                f"{' and '.join(sorted(lacking)) or 'its script'}. Install that, or drop such rows with --prune."
-            )
-        return [row for row in wanted if can_replay(row, environment)]
+        replaced = {row.case for row in fresh}
+        rows = [row for row in old.results if row.case not in replaced and self._is_asked_for(row, old.environment)]
+        for row in rows:
+            if row.outcome.kind != "unsupported" and not can_replay(row, environment):
+                lacking = environment.subjects_of(row.script.source) - environment.installed
+                raise EnvironmentFailure(
+                    f"{environment.name} cannot run {row.case} of the baseline: it lacks "
+                    f"{' and '.join(sorted(lacking)) or 'its script'}. Install that, or drop such rows with --prune."
+                )
+        return [row for row in rows if can_replay(row, environment)]
+
+    def _is_asked_for(self, row: Row, environment: Environment) -> bool:
+        return self.judge.reason_to_skip(row, environment) is None
 
     def _unselected(self, current: Results | None, environment: Environment) -> tuple[list[Row], list[str]]:
-        """The rows that -k leaves as they are, and the subset that the file then stands for."""
+        """The rows that -k and --without leave as they are, and the subset that the file then stands for."""
         keywords = list(self.judge.keywords)
-        if current is None or not keywords:
+        if current is None:
             return [], keywords
         is_other = bool(differences(current.environment, environment))
-        rows = [row for row in current.results if not is_selected(row.case, keywords)]
-        subset = list(dict.fromkeys([*current.subset, *keywords])) if current.subset else []
+        rows = [row for row in current.results if not self._is_asked_for(row, current.environment)]
+        subset = list(dict.fromkeys([*current.subset, *keywords])) if current.subset and keywords else []
         return [structs.replace(row, other_build=row.other_build or is_other) for row in rows], subset

@@ -11,10 +11,10 @@ from msgspec.structs import asdict, replace
 from errmatrix import __version__
 from errmatrix.catalogue.corpus import Entry
 from errmatrix.errors import UsageError
-from errmatrix.files import exclusively, write_failure
+from errmatrix.files import exclusively, read_bytes, write_atomically
 from errmatrix.model import CaseInfo, Environment, Origin, Results, Row
 from errmatrix.progress import Progress
-from errmatrix.results.files import read_results, write_results
+from errmatrix.results.files import MAX_RESULTS_BYTES, read_results, write_results
 from errmatrix.text import counted, listed
 
 
@@ -77,13 +77,14 @@ class ResultsFile:
             self._warn_of_dropped_cases(earlier, progress)
         if not resume:
             return []
-        if differing := differences(earlier.environment, self.environment):
+        kept = [row for row in earlier.results if self._is_of_this_build(row, earlier)]
+        differing = differences(earlier.environment, self.environment)
+        if earlier.results and not (kept or differing):
+            differing = ["the build may have changed, which the file does not identify"]
+        if differing:
             self._set_aside("; ".join(differing), progress, may_set_aside)
             return []
         self._note_driver(earlier.environment, progress)
-        kept = [row for row in earlier.results if self._is_of_this_build(row, earlier)]
-        if unverified := len(earlier.results) - len(kept):
-            progress.warn(f"{self.path} does not show that {counted(unverified, 'row')} are of this build.")
         return kept
 
     def save(self, rows: Iterable[Row]) -> Results:
@@ -126,11 +127,8 @@ class ResultsFile:
             raise UsageError(f"Since {self.path} was recorded, {reason}. It stays as it is; choose another --out.")
         names = (self.path.with_name(f"{self.path.name}.earlier-{number}") for number in count(1))
         aside = next(name for name in names if not name.exists())
-        try:
-            self.path.rename(aside)
-        except OSError as error:
-            raise write_failure(aside, error) from error
-        progress.warn(f"Since {self.path} was recorded, {reason}. Starting over; the earlier file is now {aside}.")
+        write_atomically(aside, read_bytes(self.path, MAX_RESULTS_BYTES))
+        progress.warn(f"Since {self.path} was recorded, {reason}. Starting over; the earlier file is kept as {aside}.")
 
     def _warn_of_dropped_cases(self, earlier: Results, progress: Progress) -> None:
         if dropped := [case for case in earlier.case_info if case not in self._replaced]:

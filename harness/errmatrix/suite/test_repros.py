@@ -45,7 +45,8 @@ def test_repro(build: Build, key: Key) -> None:
         pytest.fail(for_terminal("\n".join([*report.faults, *map(wording.as_text, report.failures)])), pytrace=False)
     for entry in build.stale_entries(key[0]):
         warnings.warn(for_terminal(wording.stale_notice(entry)), stacklevel=1)
-    for _, reason in report.skipped:
+    if report.skipped:
+        [(_, reason)] = report.skipped
         pytest.skip(reason)
     for difference in report.differences:
         if difference.known:
