@@ -3,11 +3,10 @@
 The names here are the public API. They load on first use, so that the command line starts quickly.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
 __version__ = "0.2.0"
 
+# Not imported from typing: until the command line has started, a Ctrl-C prints a traceback.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from errmatrix.api import check, generate, record, run
     from errmatrix.catalogue.declaring import Call, add_case, case, cases
@@ -55,6 +54,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
+    from importlib import import_module
+
     for module, names in _EXPORTS.items():
         if name in names:
             return getattr(import_module(f"errmatrix.{module}"), name)

@@ -101,11 +101,13 @@ def is_selected(case_id: str, keywords: Sequence[str]) -> bool:
     return not keywords or any(contains(case_id, keyword) for keyword in keywords)
 
 
-def matching(ids: Iterable[str], keywords: Sequence[str]) -> list[str]:
+def matching(ids: Iterable[str], keywords: Sequence[str], among: str | None = None) -> list[str]:
+    """`among` says which cases these are, where they are not all that `list` shows."""
     known = sorted(ids)
     for keyword in keywords:
         if not any(contains(case_id, keyword) for case_id in known):
-            raise UsageError(f"-k {keyword!r} selects no case.{suggest(keyword, known)} `errmatrix list` shows all.")
+            way_out = "Change it, or leave it out." if among else "`errmatrix list` shows all."
+            raise UsageError(f"-k {keyword!r} selects no {among or 'case'}.{suggest(keyword, known)} {way_out}")
     return [case_id for case_id in known if is_selected(case_id, keywords)]
 
 

@@ -42,7 +42,7 @@ class Terms:
 
     def judge(self, results: Sequence[Results]) -> Judge:
         """Names in the terms have to be those of these results."""
-        matching({row.case for each in results for row in each.results}, self.keywords)
+        matching({row.case for each in results for row in each.results}, self.keywords, "case of the baseline")
         packages = {*BUNDLED, *(name for each in results for name in each.environment.packages)}
         without = [canonical_name(name) for typed in self.without for name in typed.split(",")]
         if unknown := [name for name in without if name not in packages]:
@@ -80,7 +80,7 @@ class Comparison:
     def acknowledge(self, path: Path, reason: str, link: str | None = None, keywords: Sequence[str] = ()) -> int:
         """Add the failures, or those whose case has a keyword, to a known-changes file, and go by that file."""
         failures = self.report().failures
-        chosen = set(matching({each.new.case for each in failures}, keywords))
+        chosen = set(matching({each.new.case for each in failures}, keywords, "case that fails"))
         changes = [
             (each.new, each.change, each.environment, each.owners[0]) for each in failures if each.new.case in chosen
         ]
