@@ -3,13 +3,13 @@
 They print nothing and do not read `[tool.errmatrix]`.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.comparison.kinds import REGRESSIONS, parse_fail_on
-from errmatrix.errors import ErrmatrixError, UsageError, did_you_mean
+from errmatrix.errors import UsageError, did_you_mean, raise_worst
 from errmatrix.execution.selection import EnvironmentSelection
 from errmatrix.gate.checking import Terms, compare_build, compare_files
 from errmatrix.gate.report import CheckReport
@@ -55,7 +55,7 @@ def generate(
 
     options = GenerationOptions(seed, examples, prune, budget)
     report = generate_corpus(_cases(keywords, cases, None, builtin), _environments(environments), Path(corpus), options)
-    _raise_worst(report.failures)
+    raise_worst(report.failures)
     return report
 
 
@@ -74,7 +74,7 @@ def record(
     """Replay the corpus into one results file for each environment, and return the files with their content."""
     options = RecordOptions(Path(out), name, resume=resume, confirm=confirm)
     recording = record_corpus(_cases(keywords, cases, corpus, builtin), _environments(environments), options)
-    _raise_worst(recording.failures)
+    raise_worst(recording.failures)
     return recording.files
 
 
@@ -89,7 +89,7 @@ def run(
 ) -> Run:
     """Generate what has no repro yet, record, and write the matrix."""
     done = run_all(_cases(keywords, cases, corpus, builtin), _environments(environments), Path(out))
-    _raise_worst(done.failures)
+    raise_worst(done.failures)
     return done
 
 
@@ -131,9 +131,3 @@ def _environments(given: Mapping[str, Any]) -> EnvironmentSelection:
 
 def _cases(keywords: Texts, cases: Texts, corpus: Path | str | None, builtin: bool) -> CaseSelection:
     return CaseSelection(_texts(keywords), list(map(Path, _texts(cases))), Path(corpus) if corpus else None, builtin)
-
-
-def _raise_worst(failures: Iterable[ErrmatrixError]) -> None:
-    """The other environments' files are written by then."""
-    if worst := min(failures, key=lambda failure: failure.exit_code, default=None):
-        raise worst

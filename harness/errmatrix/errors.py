@@ -25,6 +25,12 @@ def exit_code_for(failures: Iterable[ErrmatrixError]) -> int:
     return min((failure.exit_code for failure in failures), default=0)
 
 
+def raise_worst(failures: Iterable[ErrmatrixError]) -> None:
+    """Raise the failure that decides the exit code, if there is any."""
+    if worst := min(failures, key=lambda failure: failure.exit_code, default=None):
+        raise worst
+
+
 def did_you_mean(typed: str, choices: Iterable[str], *, most: int = 1) -> str:
     """A sentence that offers the nearest choices, with a leading space; empty if none is near."""
     nearest = get_close_matches(typed, sorted(choices), n=most)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from errmatrix.catalogue.corpus import Entry
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.errors import ErrmatrixError, UsageError
+from errmatrix.errors import ErrmatrixError, UsageError, raise_worst
 from errmatrix.execution.selection import EnvironmentSelection
 from errmatrix.model import Results
 from errmatrix.progress import SILENT, Progress
@@ -50,8 +50,7 @@ def generate_corpus(
     check_destination(folder)
     modules = modules_of_cases([case for case in selected if case.info.id in cases.user_cases], options)
     with fleet.all_at_once(modules) as workers:
-        if fleet.failures:  # With an environment missing, the same seed would give another corpus.
-            raise min(fleet.failures, key=lambda failure: failure.exit_code)
+        raise_worst(fleet.failures)  # With an environment missing, the same seed would give another corpus.
         report = generate_cases(selected, workers, folder, options, progress)
     if len(report.skipped) == len(selected):
         raise UsageError(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from errmatrix.catalogue.selection import matching
 from errmatrix.comparison.kinds import REGRESSIONS
-from errmatrix.errors import ErrmatrixError, UsageError, did_you_mean
+from errmatrix.errors import UsageError, did_you_mean, raise_worst
 from errmatrix.execution.client import Worker
 from errmatrix.execution.selection import EnvironmentSelection
 from errmatrix.gate.judge import Judge
@@ -153,7 +153,8 @@ def compare_build(
         return old, new
 
     pairs = fleet.each(work, modules=modules_of_baselines(baselines))
-    _raise_unless_reportable(fleet.failures, pairs)
+    # An environment that failed beside others that ran is a fault in the report. Bad usage outranks that.
+    raise_worst(failure for failure in fleet.failures if isinstance(failure, UsageError) or not pairs)
     checked = {old.environment.name for old, _ in pairs}
     others = [each for each in baselines if each.environment.name not in checked]
     notices = [f"The baseline {each.environment.name} was not checked: no such environment ran." for each in others]
@@ -161,10 +162,3 @@ def compare_build(
     if added and not is_published(baseline):
         notices.append(f"The corpus has {counted(added, 'repro')} that the baseline lacks. --update takes them in.")
     return Comparison(terms, pairs, others, problems=list(map(str, fleet.failures)), notices=notices)
-
-
-def _raise_unless_reportable(failures: Sequence[ErrmatrixError], pairs: Sequence[object]) -> None:
-    """An environment that failed beside others that ran is a fault in the report. Bad usage outranks that."""
-    worst = min(failures, key=lambda failure: failure.exit_code, default=None)
-    if worst and (isinstance(worst, UsageError) or not pairs):
-        raise worst

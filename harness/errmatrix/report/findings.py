@@ -21,7 +21,7 @@ from errmatrix.messages import describe, signature
 from errmatrix.model import CaseInfo, Row
 from errmatrix.report.markdown import said_at
 from errmatrix.report.summary import CUDA_NOT_MEASURED, releases_of
-from errmatrix.text import counted, markdown_block, markdown_link, markdown_table, markdown_text, rounded
+from errmatrix.text import counted, listed, markdown_block, markdown_link, markdown_table, markdown_text, rounded
 
 WORST_MESSAGES = 15
 WORST_REGRESSIONS = 25
@@ -124,14 +124,13 @@ def _finding(matrix: Matrix, cause: RootCause, found: list[Evidence]) -> list[st
         () if cause.searched else tuple(dict.fromkeys(filter(None, (matrix.cases[case].link for case in cases))))
     )
     upstream = ", ".join(map(markdown_link, links)) or ("no report found" if cause.searched else "not searched")
-    more = f" and {len(cases) - LISTED_CASES} more" if len(cases) > LISTED_CASES else ""
     lines = [
         f"{markdown_text(matrix.title(best.column, best.axis))}: {said_at(best.row, best.column)}.",
         "No recorded release rejects this script."
         if rejected is None
         else f"Last rejected by {markdown_text(matrix.title(rejected, best.axis))}: {said_at(best.row, rejected)}",
         f"Confirmed: {runs if confirmed else 'not run in fresh interpreters'}.",
-        f"Cases: {', '.join(map(markdown_text, cases[:LISTED_CASES]))}{more}.",
+        f"Cases: {markdown_text(listed(cases, LISTED_CASES))}.",
         f"Upstream: {upstream}.",
         *(f"Note: {markdown_text(note)}" for note in dict.fromkeys(matrix.cases[case].note for case in cases) if note),
     ]
