@@ -33,6 +33,7 @@ case: .venv/installed-dev
 corpus: .venv/installed
 	$(BIN)/errmatrix generate $(CORPUS_ENVS) --tier all --corpus cases/corpus --prune $(if $(K),-k $(K))
 	$(BIN)/python tools/weed.py $(WEED_RELEASES) $(K)
+	$(BIN)/python tools/controls.py 2.16 $(K)
 
 publish: .venv/installed
 	$(BIN)/python tools/publish.py

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import time
+import tomllib
 from pathlib import Path
 
 from errmatrix.environments.builder import BuildOptions, provide
@@ -18,6 +19,9 @@ ROOT = Path(__file__).parents[1]
 REPORTS = ROOT / "reports"
 RELEASED = Path(__file__).with_name("formats") / "1" / "written"
 DOUBLES = Path(__file__).with_name("doubles")
+TEXTS = Path(__file__).with_name("texts")
+CUDA_TEXTS = tomllib.loads((TEXTS / "cuda.toml").read_text())
+CUDA_ERRORS, CUDA_ASSERTIONS = CUDA_TEXTS["messages"], CUDA_TEXTS["assertion"]
 PAGES = {path.name: path for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
 COMMAND = [sys.executable, "-m", "errmatrix"]
 CASE = "index/embedding/past-end"

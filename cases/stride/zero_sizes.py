@@ -79,3 +79,15 @@ def no_rows() -> Misuse:
         F.pdist(x).sum().backward()
     """
     return Misuse(script, argument="input", value="empty", legitimate_if="x.grad.shape == x.shape")
+
+
+@case(
+    "stride/native-channel-shuffle/zero-groups",
+    operation="torch.native_channel_shuffle",
+    cause="groups is 0, and the channels are divided by it.",
+    fix="Use a number of groups that divides the channels.",
+    link="https://github.com/pytorch/pytorch/issues/181029",
+)
+def zero_groups() -> Misuse:
+    script = f"torch.native_channel_shuffle(torch.zeros(1, 2, 1, 1), {wrong(0, 2)})"
+    return Misuse(script, argument="groups", value=0, bound="positive")

@@ -99,7 +99,8 @@ def _describe(outcome: Outcome) -> str:
         if outcome.category == "warned":
             return f"accepted, with {normalise(outcome.warning or '')}"
         word = "accepted legitimately" if outcome.legitimate else "accepted"
-        return f"{word}, returning {outcome.returned}" if outcome.returned else word
+        text = f"{word}, returning {outcome.returned}" if outcome.returned else word
+        return f"{text}; unlike on the CPU: {outcome.cpu_difference}" if outcome.cpu_difference else text
     if outcome.kind == "crashed":
         return f"crashed ({outcome.signal or said(outcome) or f'exit status {outcome.exit_code}'})"
     if outcome.kind == "hung":

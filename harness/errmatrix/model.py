@@ -99,6 +99,7 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     legitimate: str | None = None
     note: str | None = None
     tier: Tier = "written"
+    is_valid: bool = False
 
     @property
     def family(self) -> str:
@@ -137,6 +138,7 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     later_memory_errors: tuple[str, ...] = ()
     graph_break: str | None = None
     warning: str | None = None
+    cpu_difference: str | None = None
 
     @property
     def verdict(self) -> Verdict:

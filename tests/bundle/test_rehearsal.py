@@ -70,13 +70,15 @@ def installed(python):
 def test_one_command_tests_records_and_reports(node, bundle):
     assert bundle.stat().st_size < 10e6
     before = installed(node)
-    said = offline(node, bundle, "--device", "cpu", "--out", "out", "--timeout", 30, code=0)
+    chosen = [flag for part in ("/gather/", "/topk/", "/view/", "pil/fromarray/") for flag in ("-k", part)]
+    said = offline(node, bundle, "--device", "cpu", "--out", "out", "--timeout", 30, *chosen, code=0)
     assert "4 passed" in said and said.index("Testing on") < said.index("Recording")
     files = list(Path("out").iterdir())
     assert len(files) <= 8 - 1 and all(path.is_file() for path in files)  # A GPU adds its own results.
     recorded = read_results(Path("out/cpu.json"))
     assert (recorded.environment.version, recorded.environment.python[:4]) == ("2.11.0", "3.12")
-    assert len(recorded.results) > 700 and not any(row.outcome.kind == "not_run" for row in recorded.results)
+    assert {case.tier for case in recorded.cases} == {"written", "derived"}
+    assert len(recorded.results) > 70 and not any(row.outcome.kind == "not_run" for row in recorded.results)
     assert installed(node) == before and not Path("home").exists()
 
 

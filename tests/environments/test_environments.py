@@ -9,7 +9,7 @@ import pytest
 from uv import find_uv_bin
 
 from errmatrix.environments import builder, cache
-from errmatrix.environments.installer import Installer
+from errmatrix.environments.installer import Installer, NotOnIndex
 from errmatrix.environments.releases import Release, find_release, listed_releases, select_releases
 from errmatrix.environments.targets import find_interpreter
 from errmatrix.errors import EnvironmentFailure
@@ -114,6 +114,32 @@ def test_a_full_disk_is_found_before_building(own_cache, monkeypatch):
     with pytest.raises(EnvironmentFailure, match=r"1\.0 GB free.*envs prune"):
         builder.provide(find_release("torch", "2.16"), builder.BuildOptions()).__enter__()
     assert cache.cached_environments() == []
+
+
+# As uv printed them.
+@pytest.mark.parametrize(
+    ("said", "failure", "advice"),
+    [
+        (
+            "Using Python 3.11.7 environment at: v\nerror: Failed to write to the client cache\n  cause: failed to "
+            "write to file `/small/simple-v28/pypi/.tmpvPK3O9`: No space left on device (os error 28)\n",
+            EnvironmentFailure,
+            "the disk is full",
+        ),
+        (
+            "Using Python 3.11.7 environment at: v\nerror: No solution found when resolving dependencies\n  cause: "
+            "Because pillow==5.0.0 has no usable wheels and you require pillow==5.0.0, we can conclude that your "
+            "requirements are unsatisfiable.\n\nhint: Wheels are required for `pillow` because building from source is "
+            "disabled for all packages (i.e., with `--no-build`)\n",
+            NotOnIndex,
+            "does not install on this platform",
+        ),
+    ],
+)
+def test_what_uv_says_becomes_advice(tmp_path, monkeypatch, said, failure, advice):
+    monkeypatch.setattr(Installer, "attempt", lambda *_: (1, "", said))
+    with pytest.raises(failure, match=f"(?s){advice}.*uv said: error: "):
+        Installer(tmp_path, tmp_path).run("pillow 5.0", "pip", "install")
 
 
 def test_a_missing_python_is_named(tmp_path, monkeypatch):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry, write_entry
 from errmatrix.comparison.changes import compare
+from errmatrix.errors import EnvironmentFailure
 from errmatrix.execution.client import Job, Worker
 from errmatrix.execution.settings import WorkerSettings
 from errmatrix.grading.rows import grade_row
@@ -17,11 +18,11 @@ from errmatrix.model import CaseInfo, Facts, Repro, Script
 from errmatrix.recording.replay import replay, unrun_row
 from errmatrix.results.files import read_results, write_results
 from errmatrix.runtimes import CUDA
-from support import DOUBLES, ROOT, errmatrix, eventually
+from support import DOUBLES, ROOT, errmatrix, eventually, interpreter
 
 pytestmark = pytest.mark.usefixtures("written_only")
 
-ASSERT, FAULT = "device-side assert triggered", "an illegal memory access was encountered"
+ASSERT, FAULT = "assert", "illegal_access"
 USER_CASE = f"""
 from errmatrix import Misuse, case, wrong
 from errmatrix.strategies import Size
@@ -204,6 +205,39 @@ def test_the_server_leaves_a_real_cuda_build_usable_after_a_fork(torch_new):
     if "None" in outcome.returned:
         pytest.skip("this build of torch has no CUDA")
     assert outcome.returned.startswith("(False, ")
+
+
+def test_a_fork_that_an_import_has_spoilt_is_refused_with_the_way_out(contexts, monkeypatch):
+    Path("sitecustomize.py").write_text("import torch\ntorch.cuda.is_available()\n")
+    monkeypatch.setenv("PYTHONPATH", f"{DOUBLES}:{Path.cwd()}")
+    with pytest.raises(EnvironmentFailure, match=r"an import has used CUDA.*ERRMATRIX_NO_FORK=1"), on_gpu():
+        pass
+
+
+@pytest.mark.torch
+def test_compiling_for_cuda_spoils_no_fork_in_a_release_whose_compiler_looks_at_the_gpu(monkeypatch):
+    """Each child gets as far as the driver."""
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    worker = Worker(interpreter("torch", "2.9"), WorkerSettings(device="cuda", mode="compile"))
+    with pytest.raises(EnvironmentFailure, match=r"no NVIDIA driver|no such CUDA device|CPU-only"), worker:
+        pass
+
+
+def test_a_result_is_compared_with_the_cpus_where_the_cpu_has_but_one(torch_new):
+    """The CPU stands in for the GPU here, with another script."""
+    pairs = [
+        ("torch.ones(70000) + 0.001", "torch.ones(70000)", None),
+        ("torch.ones(70000).index_fill(0, torch.tensor([69999]), 5)", "torch.ones(70000)", "Mismatched elements: 1 /"),
+        ("torch.ones(2)", "torch.ones(3)", "'shape' do not match"),
+        ("actual = torch.ones(2)\nprint(actual)", "actual = torch.zeros(2)\nprint(actual)", "Mismatched elements: 2 /"),
+        ("torch.zeros(9)", "torch.manual_seed(1)\ntorch.rand(9) + 1", None),
+        ("torch.full((99,), 7.0)", "torch.empty(99)", None),
+        ("torch.ones(2)", "torch.ones(2)[5]", None),
+    ]
+    with Worker(torch_new, WorkerSettings()) as worker:
+        jobs = [Job(Script(f"import torch\n{own}\n", 2), on_cpu=f"import torch\n{other}\n") for own, other, _ in pairs]
+        for outcome, (own, _, said) in zip(worker.run(jobs), pairs, strict=True):
+            assert said in outcome.cpu_difference if said else outcome.cpu_difference is None, own
 
 
 def test_a_real_build_with_no_visible_device_exits_3(torch_new):

@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 
 from errmatrix import Outcome
 from errmatrix.matrix.matrix import build_matrix, published_matrix
-from support import CASE, HOSTILE, REPORTS, raised, results, row
+from errmatrix.runtimes.cuda_output import classify
+from support import CASE, CUDA_ASSERTIONS, CUDA_ERRORS, HOSTILE, REPORTS, raised, results, row
 
 pytestmark = pytest.mark.browser
 ROWS = "#grid-body .row"
@@ -276,14 +277,43 @@ def test_hostile_text_stays_text(visit):
     assert page.evaluate("[window.hacked, document.images.length]") == [None, 0]
 
 
+def with_a_cuda_column():
+    def on_gpu(error, healthy=False, **fields):
+        return classify(raised(CUDA_ERRORS[error], "AcceleratorError", **fields), healthy=healthy)
+
+    accepted = Outcome("accepted", legitimate=True)
+    outcomes = {
+        "index/a/asserts": (raised(), on_gpu("assert", stderr=CUDA_ASSERTIONS[0]["stderr"])),
+        "index/b/strays": (raised(), on_gpu("illegal_access")),
+        "index/c/launch": (accepted, on_gpu("invalid_argument", healthy=True)),
+        "index/d/result": (accepted, Outcome("accepted", legitimate=True, cpu_difference="Mismatched elements: 1 / 6")),
+        "index/e/agrees": (raised(), raised()),
+    }
+    return build_matrix(
+        results(*(row(pair[side], case) for case, pair in outcomes.items()), device=device)
+        for side, device in enumerate(["cpu", "cuda"])
+    )
+
+
 def test_a_cuda_cell_offers_its_cpu_twin(visit):
-    asserted = Outcome("device_assert", "RuntimeError", message="device-side assert triggered", assertion="k: `a < b`")
-    page = visit("#change=disagree", build_matrix([results(row(raised())), results(row(asserted), device="cuda")]))
+    page = visit("#change=disagree", with_a_cuda_column())
+    expect(page.locator("header")).not_to_contain_text("CUDA: not measured")
     page.click("#grid .device_assert")
+    expect(page.locator("body")).to_contain_text("t >= 0 && t < n_classes")
     expect(page.locator("#script")).to_contain_text('device="cuda"')
     expect(page.locator("#fix ins")).to_contain_text('device="cuda"')
     page.get_by_text("Open the CPU twin").click()
     expect(page.locator("#message")).to_contain_text("input 53 is out of bounds")
+
+
+def test_a_cuda_column_has_its_findings_and_its_differences(visit):
+    page = visit("#view=modes", with_a_cuda_column())
+    expect(page.locator("#listed")).to_have_text("4 differences")
+    expect(page.locator("#differences")).to_contain_text("unlike on the CPU: Mismatched elements: 1 / 6")
+    page = visit("#view=findings", with_a_cuda_column())
+    for case in ("index/b/strays", "index/c/launch"):
+        expect(page.locator("main")).to_contain_text(case)
+    expect(page.locator("main")).not_to_contain_text("index/a/asserts")
 
 
 def test_the_theme_follows_the_system_until_one_is_chosen_and_then_lasts(visit):

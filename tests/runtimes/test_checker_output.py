@@ -1,47 +1,58 @@
-"""Reading the reports of the memory checkers."""
+"""Reading the reports of the memory checkers, on whole logs."""
 
+import subprocess
+from pathlib import Path
+
+from errmatrix.runtimes import runtime_for
 from errmatrix.runtimes.checker_output import sanitizer_reports, valgrind_reports
+from support import TEXTS
 
-VALGRIND = """\
-==7== Invalid read of size 8
-==7==    at 0x4023AD0: strncmp (strcmp-sse2.S:162)
-==7==    by 0x4004B0E: is_dst (dl-load.c:216)
-==7==  Address 0x5 is 9 bytes inside a block of size 15 alloc'd
-==7==
-==7== Invalid write of size 4
-==7==    at 0x484A020: memmove (vg_replace_strmem.c:1398)
-==7==    by 0x7A00000: void c10::callback_fn<at::native::(anonymous namespace)::fill_rows<float>()>(long) (in /t.so)
-==7==  Address 0x9f is 1,024 bytes after a block of size 16 alloc'd
-==7==    at 0x4845A83: memalign (vg_replace_malloc.c:1517)
-==7==
-==7== Invalid read of size 1
-==7==    at 0x6100: ??? (in /env/PIL/_imaging.so)
-==7==  Address 0x9f is 2 bytes inside a block of size 8 free'd
-==7==
-==7== Invalid read of size 4
-==7==    at 0x6100: long lib::(anonymous namespace)::pick<std::pair<int, int> >(long) (in /env/lib.so)
-==7==  Address 0x0 is not stack'd, malloc'd or (recently) free'd
-"""
-SANITIZER = """\
-========= COMPUTE-SANITIZER
-========= Invalid __global__ read of size 4 bytes
-=========     at void at::native::<unnamed>::gather_rows<float>(float *, long)+0x1f0 in rows.cu:41
-=========     by thread (0,0,0) in block (0,0,0)
-=========     Address 0x7f00 is out of bounds
-=========     and is 5 bytes after the nearest allocation at 0x7e00 of size 16 bytes
-=========
+STRAYS = """
+#include <cstdlib>
+#include <utility>
+namespace at::native { namespace { template <class T> void fill_rows(T *p) { p[8] = 1; } } }
+namespace lib { template <class T> long pick(volatile int *p) { return *p; } }
+int main() {
+    at::native::fill_rows(static_cast<float *>(calloc(4, 4)));
+    int *gone = static_cast<int *>(calloc(2, 4));
+    free(gone);
+    lib::pick<std::pair<int, int>>(gone + 1);
+    return lib::pick<int>(nullptr);
+}
 """
 
 
-def test_valgrind_gives_the_access_the_block_and_the_kernel_and_no_address():
-    assert valgrind_reports(VALGRIND) == (
-        "Invalid write of size 4, 1,024 bytes after a block of size 16, in fill_rows",
-        "Invalid read of size 1, 2 bytes inside a freed block of size 8, in _imaging.so",
+def test_valgrind_gives_the_access_the_block_and_the_kernel_and_no_address(tmp_path):
+    Path("strays.cpp").write_text(STRAYS)
+    subprocess.run(["g++", "-std=c++17", "-w", "strays.cpp", "-o", "strays"], check=True)
+    subprocess.run(runtime_for("cpu", "memcheck").launcher(tmp_path / "strays", tmp_path), capture_output=True)
+    [log] = tmp_path.glob("*.log")
+    assert valgrind_reports(log.read_text()) == (
+        "Invalid write of size 4, 16 bytes after a block of size 16, in fill_rows",
+        "Invalid read of size 4, 4 bytes inside a freed block of size 8, in lib::pick",
         "Invalid read of size 4, outside any block, in lib::pick",
     )
 
 
+def test_what_the_loader_reads_while_torch_is_imported_is_no_report():
+    log = (TEXTS / "valgrind-torch-import.txt").read_text()
+    assert "Invalid read" in log and valgrind_reports(log) == ()
+
+
 def test_compute_sanitizer():
-    assert sanitizer_reports(SANITIZER * 2) == (
-        "Invalid read of size 4, 5 bytes after a block of size 16, in at::native::gather_rows",
+    logs = [(TEXTS / f"compute-sanitizer-{name}.txt").read_text() for name in ("write", "read", "read")]
+    assert sanitizer_reports("".join(logs)) == (
+        "Invalid write of size 4, 33 bytes after a block of size 448, in oob_write",
+        "Invalid read of size 2, 351 bytes after a block of size 2097152, in division_kernel",
     )
+
+
+def test_one_sanitizer_reports_for_every_repro(tmp_path):
+    runtime, report = runtime_for("cuda", "memcheck"), (TEXTS / "compute-sanitizer-read.txt").read_text()
+    assert "--print-limit=0" in runtime.launcher(Path("python"), tmp_path)
+    counts = []
+    for times in (150, 0, 1):
+        with (tmp_path / "sanitizer.log").open("a") as log:
+            log.write(report * times)
+        counts.append(len(runtime.memory_reports(tmp_path, 0)))
+    assert counts == [1, 0, 1]

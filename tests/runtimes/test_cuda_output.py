@@ -1,16 +1,23 @@
+"""Reading torch's CUDA errors, on their whole texts."""
+
+import random
+
 import pytest
 
+from errmatrix import Facts, grade
+from errmatrix.comparison.changes import compare
 from errmatrix.messages import signature
-from errmatrix.runtimes.cuda_output import Assertion, classify, find_assertion
-from support import raised
+from errmatrix.report.symptoms import Symptom, symptom_of
+from errmatrix.runtimes.cuda_output import Assertion, classify, find_assertion, without_race
+from support import CUDA_ASSERTIONS, CUDA_ERRORS, raised, row
 
 EXPRESSION = "t >= 0 && t < n_classes"
 TAIL = f"block: [0,0,0], thread: [1,0,0] Assertion `{EXPRESSION}` failed.\n"
 LINE = f"/src/Loss.cu:250: nll_kernel: {TAIL}"
-BOILERPLATE = (
-    "\nSearch for `cudaErrorAssert' in the documentation.\nCUDA kernel errors might be asynchronously reported."
-    "\nFor debugging consider passing CUDA_LAUNCH_BLOCKING=1\nCompile with `TORCH_USE_CUDA_DSA` to enable it.\n"
-)
+
+
+def on_gpu(error, healthy=False, **fields):
+    return classify(raised(CUDA_ERRORS[error], "AcceleratorError", **fields), healthy=healthy)
 
 
 @pytest.mark.parametrize(
@@ -35,30 +42,63 @@ def test_a_host_assertion_is_not_a_device_one():
     assert find_assertion("python: a.c:1: main: Assertion `x' failed.") is None
 
 
+@pytest.mark.parametrize("text", CUDA_ASSERTIONS, ids=lambda text: text["of"])
+def test_each_of_torchs_assertions(text):
+    outcome = on_gpu("assert", stderr=f"{text['stderr']}\n", native_stdout=text.get("stdout"))
+    assert outcome.kind == "device_assert"
+    assert Assertion.parse(outcome.assertion) == Assertion(text["kernel"], text["expression"])
+    assert bool(outcome.detail) == ("stdout" in text) and (outcome.detail or "") in text.get("stdout", "")
+
+
 @pytest.mark.parametrize(
-    ("type", "message", "healthy", "kind"),
+    ("error", "healthy", "kind", "symptom"),
     [
-        ("RuntimeError", "CUDA error: device-side assert triggered", False, "device_assert"),
-        ("AcceleratorError", "CUDA error: device-side assert triggered" + BOILERPLATE, False, "device_assert"),
-        ("RuntimeError", "cuda runtime error (59) : at THCReduceAll.cuh:339", False, "device_assert"),
-        ("AcceleratorError", "CUDA error: an illegal memory access was encountered", False, "crashed"),
-        ("RuntimeError", "CUDA error: misaligned address", False, "crashed"),
-        ("RuntimeError", "CUDA error: CUBLAS_STATUS_EXECUTION_FAILED", False, "crashed"),
-        ("RuntimeError", "CUDA error: invalid argument" + BOILERPLATE.replace("Assert", "Value"), True, "raised"),
+        ("assert", False, "device_assert", None),
+        ("illegal_access", False, "crashed", Symptom.CRASH),
+        ("misaligned", False, "crashed", Symptom.CRASH),
+        ("invalid_argument", True, "raised", Symptom.DEFECT),
     ],
 )
-def test_kinds(type, message, healthy, kind):
-    assert classify(raised(message, type), healthy=healthy).kind == kind
+def test_only_an_assert_is_one_though_every_message_ends_in_device_side_assertions(error, healthy, kind, symptom):
+    outcome = on_gpu(error, healthy)
+    assert (outcome.kind, symptom_of(row(outcome))) == (kind, symptom)
 
 
-def test_a_cublas_error_with_an_assertion_line_is_a_device_assert():
-    outcome = classify(raised("CUBLAS_STATUS_NOT_INITIALIZED", stderr=LINE * 99 + "other\n"), healthy=False)
-    assert (outcome.kind, outcome.stderr) == ("device_assert", LINE + "other")
+def test_an_old_release_numbers_its_assert():
+    message = "cuda runtime error (59) : device-side assert triggered at /pytorch/aten/src/THC/THCReduceAll.cuh:339"
+    assert classify(raised(message, "RuntimeError"), healthy=False).kind == "device_assert"
+
+
+def test_a_cublas_error_is_an_assert_with_an_assertion_line_and_a_crash_without():
+    message = "CUDA error: CUBLAS_STATUS_NOT_INITIALIZED when calling `cublasCreate(handle)`"
+    assert classify(raised(message, stderr=LINE), healthy=False).kind == "device_assert"
+    assert classify(raised(message), healthy=False).kind == "crashed"
+
+
+@pytest.mark.parametrize("text", CUDA_ASSERTIONS[::5], ids=lambda text: text["of"])
+def test_the_stored_stderr_is_the_same_wherever_a_flood_is_cut(text):
+    def stored(seed):
+        chance = random.Random(seed)
+        threads = chance.sample(range(500), 60)
+        flood = "".join(text["stderr"].replace("thread: [0", f"thread: [{each}") + "\n" for each in threads)
+        cut = f"{flood[: chance.randrange(2000, 3000)]}\n[cut]\n{flood[-chance.randrange(2000, 3000) :]}"
+        return on_gpu("assert", stderr=f"a warning\n{cut}").stderr
+
+    [only] = set(map(stored, range(200)))
+    assert only.splitlines()[1:] == ["a warning"] and only.splitlines()[0].endswith(f"`{text['expression']}` failed.")
+
+
+def test_nothing_rests_on_whether_the_call_or_the_synchronisation_raised():
+    early = on_gpu("assert", stderr=LINE, phase="call", line=3, frames=("torch/nn/functional.py:nll_loss",))
+    late = on_gpu("assert", stderr=LINE, phase="sync", line=4)
+    assert grade(early, Facts()) == grade(late, Facts()) and compare(row(early), row(late)) is None
+    assert without_race(early) == without_race(late)
 
 
 def test_the_assertion_is_in_the_signature_and_the_boilerplate_is_not():
-    def signed(more, stderr):
-        return signature(classify(raised("device-side assert triggered" + more, stderr=stderr), healthy=False))
+    def signed(message, stderr):
+        return signature(classify(raised(message, stderr=stderr), healthy=False))
 
-    assert signed("", LINE) == signed(BOILERPLATE, LINE.replace("[1,", "[7,"))
-    assert signed("", LINE) != signed("", LINE.replace("n_classes", "size"))
+    whole, first_line = CUDA_ERRORS["assert"], CUDA_ERRORS["assert"].partition("\n")[0]
+    assert signed(first_line, LINE) == signed(whole, LINE.replace("[1,", "[7,"))
+    assert signed(whole, LINE) != signed(whole, LINE.replace("n_classes", "size"))

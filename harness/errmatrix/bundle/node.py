@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from errmatrix.catalogue.corpus import Entry
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.errors import EnvironmentFailure, ErrmatrixError, UsageError
 from errmatrix.execution.connection import OutOfTime
@@ -18,13 +19,13 @@ from errmatrix.execution.fleet import Fleet
 from errmatrix.execution.selection import EnvironmentSelection
 from errmatrix.files import make_folder, read_bytes, write_atomically
 from errmatrix.matrix.matrix import build_matrix
-from errmatrix.model import Results, Tier
+from errmatrix.model import DEFAULT_TIERS, Results, Tier
 from errmatrix.progress import SILENT, Progress
 from errmatrix.recording.recorder import RecordOptions, record_entries
 from errmatrix.report.findings import render_findings
 from errmatrix.report.writer import write_report
 from errmatrix.results.files import MAX_RESULTS_BYTES, read_results
-from errmatrix.runtimes import CPU, CUDA, DEVICES
+from errmatrix.runtimes import CPU, CUDA, DEVICES, runtime_for
 
 # A job of ten minutes has a minute to spare.
 DEFAULT_BUDGET = 540.0
@@ -47,8 +48,8 @@ class NodeOptions:
     jobs: int | None = None
     keywords: Sequence[str] = ()
     earlier: Path | None = None
-    # The derived cases would not fit the budget.
-    tiers: tuple[Tier, ...] = ("written",)
+    # These have to be recorded whole. With none, the written tier has to, and the derived one gets the time left.
+    tiers: tuple[Tier, ...] = ()
 
 
 @dataclass
@@ -58,10 +59,11 @@ class NodeReport:
     files: dict[Path, Results] = field(default_factory=dict)
     failures: list[ErrmatrixError] = field(default_factory=list)
     page: Path | None = None
+    notice: str | None = None
 
 
 def measure_node(options: NodeOptions, progress: Progress = SILENT) -> NodeReport:
-    """The tests, then the device, then the CPU twin of its rows, then the report. A step that fails stops no other."""
+    """The tests, each tier on the device and on the CPU, and then the report. A step that fails stops no other."""
     deadline = time.monotonic() + options.budget * (1 - REPORT_SHARE)
     selection = EnvironmentSelection(
         python=[options.python], device=[options.device], jobs=options.jobs, timeout=options.timeout
@@ -72,7 +74,8 @@ def measure_node(options: NodeOptions, progress: Progress = SILENT) -> NodeRepor
             f"--device names one device here, and {options.device!r} names several. The CPU comes by itself."
         )
     fleet.settings = replace(fleet.settings, deadline=deadline)
-    entries = CaseSelection(options.keywords, tiers=options.tiers).entries()
+    tiers = options.tiers or DEFAULT_TIERS
+    entries = CaseSelection(options.keywords, tiers=tiers).entries()
     make_folder(options.out)
     if options.earlier:
         _take_over(options.earlier, options.out)
@@ -80,25 +83,40 @@ def measure_node(options: NodeOptions, progress: Progress = SILENT) -> NodeRepor
     report = NodeReport()
     with progress.task(f"Testing on {fleet.devices[0]}"):
         report.tests_passed, report.tests_summary = _run_tests(fleet, options)
-    recording = RecordOptions(options.out, keywords=options.keywords, resume=True, flat=True, tiers=options.tiers)
-    for device in dict.fromkeys([*fleet.devices, CPU.device]):
-        if time.monotonic() < deadline:
-            step = replace(fleet, devices=[device], failures=[])
-            try:
-                record_entries(entries, step, recording)
-            except UsageError as failure:
-                step.failures.append(failure)
-            report.failures += [failure for failure in step.failures if not isinstance(failure, OutOfTime)]
-    if time.monotonic() > deadline:
-        way_out = f"Run the same command again to continue; elsewhere, add --earlier {options.out}."
-        report.failures.append(EnvironmentFailure(f"The budget of {options.budget:g} seconds ran out. {way_out}"))
-
+    way_out = f"Run the same command again to continue; elsewhere, add --earlier {options.out}."
+    for tier in tiers:
+        if own := [entry for entry in entries if entry.info.tier == tier]:
+            report.failures += _record_tier(own, tier, fleet, options)
+        if time.monotonic() > deadline:
+            ran_out = f"The budget of {options.budget:g} seconds ran out in the {tier} tier. {way_out}"
+            if options.tiers or tier == "written":
+                report.failures.append(EnvironmentFailure(ran_out))
+            else:
+                report.notice = ran_out
+            break
     report.files = {path: read_results(path) for path in _results_files(options.out)}
     if report.files:
         matrix = build_matrix(report.files.values())
         write_atomically(options.out / "findings.md", render_findings(matrix))
         report.page = write_report(matrix, options.out)["page"]
     return report
+
+
+def _record_tier(entries: Sequence[Entry], tier: Tier, fleet: Fleet, options: NodeOptions) -> list[ErrmatrixError]:
+    """The device has the written tier first. A larger tier may use up the budget there, so the CPU comes before it."""
+    recording = RecordOptions(options.out, keywords=options.keywords, resume=True, flat=True, tiers=(tier,))
+    devices = list(dict.fromkeys([*fleet.devices, CPU.device]))
+    failures = []
+    for device in devices if tier == "written" else reversed(devices):
+        suits = any(runtime_for(device).device in entry.info.devices for entry in entries)
+        if suits and time.monotonic() < fleet.settings.deadline:
+            step = replace(fleet, devices=[device], failures=[])
+            try:
+                record_entries(entries, step, recording)
+            except UsageError as failure:
+                step.failures.append(failure)
+            failures += [failure for failure in step.failures if not isinstance(failure, OutOfTime)]
+    return failures
 
 
 def _results_files(folder: Path) -> list[Path]:

@@ -10,6 +10,7 @@ from errmatrix.model import Row
 from errmatrix.report.summary import describe_plain_runs
 from errmatrix.report.symptoms import ANY_RESULT, Symptom, checks_result, observed
 from errmatrix.runtimes import CPU
+from errmatrix.runtimes.cuda_output import is_cuda_error
 from errmatrix.scripts import fix_diff
 from errmatrix.subjects import BUNDLED
 from errmatrix.text import markdown_block, markdown_link, markdown_table, markdown_text
@@ -38,7 +39,7 @@ def as_bug_report(card: Card) -> str:
         *(_what_happens(fault, fault.cell) if fault.cell else ()),
         case.note and f"Note: {markdown_text(case.note)}",
         *_history_tables(fault),
-        "### Workaround",
+        "### Workaround" if case.fix else "### The nearest call that is known to work",
         markdown_text(case.fix),
         # A grading script has no control, and the repro's has other numbers.
         shown.row is card.row
@@ -64,6 +65,8 @@ def _behaviour(fault: Fault) -> str:
     if outcome is None:
         return "does"
     if fault.symptom == Symptom.DEFECT:
+        if is_cuda_error(outcome.message or ""):
+            return "passes on a bare CUDA error"
         return "fails an internal assertion" if is_internal_assertion(outcome) else "leaks a C++ exception"
     if fault.symptom is not None:
         is_signalled = fault.symptom == Symptom.CRASH and outcome.signal

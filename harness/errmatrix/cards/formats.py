@@ -26,7 +26,10 @@ def as_text(card: Card) -> str:
     sections = [
         f"{case.id} ({case.operation})\n{case.cause}",
         _section(f"Script (repro {card.row.repro})", card.texts.script.source),
-        _section("Fix", "\n".join([case.fix, *fix_diff(card.texts.script.source, card.texts.control)])),
+        _section(
+            "The input is valid, and so is this variant" if case.is_valid else "Fix",
+            "\n".join(filter(None, [case.fix, *fix_diff(card.texts.script.source, card.texts.control)])),
+        ),
         *(
             _section(f"History: {axis.label}", "\n".join(_history_lines(card, number)))
             for number, (axis, _) in enumerate(card.history)

@@ -30,7 +30,8 @@ class Details(TypedDict):
     """The keywords of `case`, `cases` and `add_case`. docs/cases.md describes each."""
 
     cause: str
-    fix: str
+    fix: NotRequired[str]
+    is_valid: NotRequired[bool]
     mistake: NotRequired[Mistake]
     link: NotRequired[str | None]
     devices: NotRequired[Sequence[str]]
@@ -140,8 +141,8 @@ def _declare(
 def _describe(id: str, operation: str, details: Details, where: str) -> CaseInfo:
     if not _ID.fullmatch(id):
         raise UsageError(f"{where}: write the id as FAMILY/operation/rule in lower case, such as mylib/crop/past-end.")
-    if not details.get("cause") or not details.get("fix"):
-        raise UsageError(f"{where} needs cause= and fix=, a line each.")
+    if not details.get("cause") or not (details.get("fix") or details.get("is_valid")):
+        raise UsageError(f"{where} needs cause= and fix=, a line each. A case that is_valid needs no fix.")
     devices = tuple(details.get("devices", [CPU.device] if family_of(id) in _HOST_FAMILIES else DEVICES))
     if not devices or not set(devices) <= set(DEVICES):
         raise UsageError(f"{where}: devices is {details.get('devices')!r}. Give a list of 'cpu', 'cuda' or both.")
@@ -149,11 +150,12 @@ def _describe(id: str, operation: str, details: Details, where: str) -> CaseInfo
         id,
         operation,
         details["cause"],
-        details["fix"],
+        details.get("fix", ""),
         link=details.get("link"),
         devices=devices,
         legitimate=details.get("legitimate"),
         note=details.get("note"),
+        is_valid=details.get("is_valid", False),
     )
 
 

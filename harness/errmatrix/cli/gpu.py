@@ -45,7 +45,8 @@ def gpu(
     jobs: options.Jobs = None,
     keywords: options.Keywords = None,
     tiers: Annotated[
-        list[str] | None, Option("--tier", metavar="TIERS", help="written (the default here), derived, private or all.")
+        list[str] | None,
+        Option("--tier", metavar="TIERS", help="Those to record whole. Default: written, and derived as time allows."),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
@@ -62,7 +63,7 @@ def gpu(
         jobs=jobs,
         keywords=keywords or (),
         earlier=earlier,
-        tiers=parse_tiers(tiers or ()) or NodeOptions.tiers,
+        tiers=parse_tiers(tiers or ()),
     )
     report = measure_node(wanted, output.TerminalProgress())
     if as_json:
@@ -71,12 +72,15 @@ def gpu(
                 "tests": {"passed": report.tests_passed, "summary": report.tests_summary},
                 "results": files_json(report.files),
                 "page": report.page and str(report.page),
+                "notice": report.notice,
                 "errors": list(map(str, report.failures)),
             }
         )
     else:
         output.write(f"{out / TESTS_LOG}: {report.tests_summary}", "green" if report.tests_passed else "red")
         write_files(report.files)
+        if report.notice:
+            output.write(report.notice, "yellow")
         if report.page:
             output.write(str(report.page.absolute()))
     output.finish(report.failures)

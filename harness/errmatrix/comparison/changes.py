@@ -126,7 +126,8 @@ def _are_alike(old: Row, new: Row) -> bool:
     """The numbers of a minimal repro are 0 and 1, so a wrong one may show only in its grading script."""
     if old.outcome == new.outcome and old.grading_outcome == new.grading_outcome:
         return True
-    if (old.outcome.phase or "call") != (new.outcome.phase or "call"):
+    is_a_race = old.outcome.kind == new.outcome.kind == "device_assert"
+    if (old.outcome.phase or "call") != (new.outcome.phase or "call") and not is_a_race:
         return False
     pairs = [(old.outcome, new.outcome), (old.grading_outcome, new.grading_outcome)]
     return all(behaviour(before) == behaviour(after) for before, after in pairs if before and after)

@@ -10,7 +10,7 @@ DISAGREEMENTS = {
     "accepts": "it accepts what eager rejects",
     "other-type": "it raises a type that an `except` for eager's would miss",
     "loses-fact": "its message lacks a number, a shape, a dtype or a name that eager's gives",
-    "differs": "the device gives another verdict or another type of exception",
+    "differs": "the device gives another verdict, another type of exception or another result",
 }
 
 
@@ -20,11 +20,8 @@ def disagreement(eager: Row, other: Row, runtime: Runtime) -> str | None:
     if "not_run" in (one.kind, two.kind) or runtime.checks_memory:
         return None
     if runtime.mode == CPU.mode:
-        return (
-            "differs"
-            if len({(each.verdict, each.kind == "raised" and each.type) for each in (one, two)}) == 2
-            else None
-        )
+        ends = {(each.verdict, each.kind == "raised" and each.type) for each in (one, two)}
+        return "differs" if len(ends) == 2 or two.cpu_difference else None
     change = compare(eager, other)
     if change is None or change.in_grading:
         return None

@@ -15,6 +15,8 @@ _SUBSCRIPT_SLUGS = {"tensor": "tensor", "array": "tensor", "numbers": "list"}
 
 def match_cases(finding: Finding, matrix: Matrix) -> None:
     """One case, or several where only the message is known and they share it."""
+    if finding.assertion or not finding.operation:  # The CPU's cases give other messages.
+        return
     outcome = finding.repro_outcome or _own_outcome(finding)
     wanted = signature(outcome) if outcome else None
     operations = {_short(each) for each in [finding.operation or "", *(call.operation for call in finding.calls)]}

@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from errmatrix.diagnosis.findings import Diagnosis, Finding, signal_name
+from errmatrix.diagnosis.gpu_failures import attributed
 from errmatrix.diagnosis.watcher.journal import CALL_BYTES, PAGE_BYTES, marked_sample
 from errmatrix.diagnosis.watcher.stacks import HOME
 
@@ -24,14 +25,15 @@ _FAULTS = {
 }
 
 
-def collect(journal: Path, exit_code: int) -> Diagnosis:
+def collect(journal: Path, exit_code: int, assertion: str | None = None) -> Diagnosis:
+    """`assertion` is what a GPU kernel printed on standard error."""
     crashes = [crash for path in sorted(journal.glob("stack-*")) if (crash := _crash(path))]
     if not crashes and signal_name(exit_code) in _FAULTS.values():
         crashes = _crashes_without_stack(journal, exit_code)
     failures = [each for each in _read(journal, "failure-*") if exit_code or not each.if_program_fails]
     if crashes:  # What the parent of a dead worker raises adds nothing.
         failures = [each for each in failures if each.kind == "failure"]
-    merged = _merged([*crashes, *failures])
+    merged = _merged([attributed(each, assertion) for each in (*crashes, *failures)])
     found = [each for each in merged if each.kind == "failure"]
     others = [each for each in merged if each.kind != "failure"]
     notes = sorted(json.loads(path.read_text()) for path in journal.glob("note-*"))

@@ -82,6 +82,7 @@ class Finding(msgspec.Struct):
     type: str | None = None
     message: str | None = None
     signal: str | None = None
+    assertion: str | None = None
     stopped: bool = False
     file: str | None = None
     line: int | None = None
@@ -108,6 +109,7 @@ class Finding(msgspec.Struct):
     rules: list[str] = []
     in_backward: bool = False
     if_program_fails: bool = False
+    launches_block: bool = False
     place: int = 0
     time: float = 0
 

@@ -6,7 +6,8 @@ from textwrap import indent, wrap
 from typing import Any
 
 from errmatrix.diagnosis.findings import Diagnosis, Finding, signal_name
-from errmatrix.messages import describe
+from errmatrix.messages import describe, normalise
+from errmatrix.runtimes.cuda_output import is_cuda_error
 from errmatrix.text import counted, listed, one_line
 
 WIDTH = 116
@@ -15,7 +16,7 @@ MAX_INDICES = 32
 _JSON_KEYS = (
     *("kind", "operation", "value", "bound", "position", "module", "sample", "file", "line", "repro"),
     *("facts", "bad_values", "count", "type", "message", "signal", "stopped", "function", "code", "module_type"),
-    *("samples", "dataset", "loader_index", "batch", "indices", "no_repro", "releases"),
+    *("samples", "dataset", "loader_index", "batch", "indices", "no_repro", "releases", "assertion"),
 )
 _OTHER_KEYS = ("type", "message", "signal", "file", "line", "sample")
 
@@ -74,8 +75,10 @@ def _block(title: str, rows: list[tuple[str, list[str]]]) -> str:
 
 def _finding_text(finding: Finding) -> str:
     times = f", {finding.count} times" if finding.count > 1 else ", once" if finding.kind == "silent" else ""
-    title = f"{'Failure' if finding.kind == 'failure' else 'Silent mistake'} in {finding.operation}{times}"
-    rows = [("Error", _error(finding)), ("Facts", finding.facts), *_place_rows(finding), *_case_rows(finding)]
+    where = f"in {finding.operation}" if finding.operation else "on the GPU, in an unknown call"
+    title = f"{'Failure' if finding.kind == 'failure' else 'Silent mistake'} {where}{times}"
+    rows = [("Error", _error(finding)), ("Kernel", [finding.assertion or ""]), ("Facts", finding.facts)]
+    rows += [*_place_rows(finding), *_case_rows(finding)]
     if finding.repro is None:
         return _block(title, [*rows, ("Repro", [f"none: {finding.no_repro}"] if finding.no_repro else [])])
     confirmed = "confirmed in a fresh interpreter"
@@ -97,7 +100,11 @@ def _error(finding: Finding) -> list[str]:
         return [f"crashed ({finding.signal})"]
     if finding.stopped:
         return ["errmatrix stopped the call before its kernel ran."]
-    return [one_line(f"{finding.type}: {finding.message}", MAX_MESSAGE)] if finding.type else []
+    return [one_line(f"{finding.type}: {_without_boilerplate(finding)}", MAX_MESSAGE)] if finding.type else []
+
+
+def _without_boilerplate(finding: Finding) -> str | None:
+    return normalise(finding.message) if finding.message and is_cuda_error(finding.message) else finding.message
 
 
 def _place_rows(finding: Finding) -> list[tuple[str, list[str]]]:

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
+from errmatrix.diagnosis.relay import Relay
 from errmatrix.environments.targets import find_interpreter
 from errmatrix.processes import die_with_parent
 from errmatrix.subjects import BUNDLED, LIBRARIES
@@ -45,7 +46,7 @@ def search_path(journal: Path) -> str:
     return os.pathsep.join(filter(None, [str(journal / "startup"), os.environ.get("PYTHONPATH")]))
 
 
-def run_program(command: Sequence[str], journal: Path, *, output_to_stderr: bool = False) -> int:
+def run_program(command: Sequence[str], journal: Path, relay: Relay) -> int:
     """Its exit status, negative for a signal. Each signal that is meant for it reaches it once.
 
     At a terminal it shares our process group, to which Ctrl-C goes. Elsewhere it has its own, and we pass all on.
@@ -69,7 +70,8 @@ def run_program(command: Sequence[str], journal: Path, *, output_to_stderr: bool
         program = subprocess.Popen(
             command,
             env={**os.environ, "PYTHONPATH": search_path(journal)},
-            stdout=sys.stderr.fileno() if output_to_stderr else None,
+            stdout=relay.stdout,
+            stderr=relay.stderr,
             close_fds=False,  # For `--data <(...)`.
             process_group=None if shares_group else 0,
             preexec_fn=die_with_parent if sys.platform == "linux" else None,

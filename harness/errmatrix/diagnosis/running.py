@@ -8,6 +8,7 @@ from errmatrix.attempts.running import check_script
 from errmatrix.diagnosis.collecting import collect
 from errmatrix.diagnosis.findings import Diagnosis, Finding
 from errmatrix.diagnosis.launching import journal_folder, run_program
+from errmatrix.diagnosis.relay import relayed
 from errmatrix.errors import EnvironmentFailure, ErrmatrixError, UsageError
 from errmatrix.files import write_atomically
 from errmatrix.progress import SILENT, Progress
@@ -26,13 +27,14 @@ def watch_program(
         _check_program(Path(script or ""))
     program = ["-m", module] if module is not None else ["--", script or ""]
     with journal_folder() as journal:
-        exit_code = run_program([str(python), *program, *arguments], journal, output_to_stderr=output_to_stderr)
+        with relayed(output_to_stderr=output_to_stderr) as relay:
+            exit_code = run_program([str(python), *program, *arguments], journal, relay)
         if exit_code >= 0 and not (journal / "started").exists():
             raise EnvironmentFailure(
                 f"The program ran unwatched: {python} did not load errmatrix's sitecustomize from PYTHONPATH. "
                 "If it is a wrapper that passes -E, -I or -S, give the interpreter itself with --python."
             )
-        return collect(journal, exit_code)
+        return collect(journal, exit_code, relay.assertion)
 
 
 def _check_program(script: Path) -> None:

@@ -17,6 +17,7 @@ from errmatrix.execution.masking import PathMask
 from errmatrix.execution.settings import WorkerSettings
 from errmatrix.model import Environment, Gpu, Outcome, Phase, Script
 from errmatrix.runtimes import CPU, CUDA
+from errmatrix.runtimes.cuda_output import without_race
 from errmatrix.scripts import call_lines
 from errmatrix.subjects import BUNDLED, BUNDLED_MODULES
 
@@ -46,6 +47,7 @@ class Job:
     plain: bool = False
     is_harmless: bool = False  # Its child may live on after accepting it legitimately, or refusing it as a control.
     timeout: float | None = None
+    on_cpu: str | None = None  # For valid input on a GPU: the same script for the CPU, whose result is compared.
 
 
 # Yields a job, is sent its outcome, and decides from that what to run next.
@@ -173,7 +175,7 @@ class Worker:
             return {**request, "alone": True, "path": str(job.path.absolute()), "cwd": str(Path.cwd())}
         if job.plain:
             return {**request, "alone": True, "plain": True, "timeout": PLAIN_SECONDS}
-        request |= {"timeout": job.timeout or self.timeout, "harmless": job.is_harmless}
+        request |= {"timeout": job.timeout or self.timeout, "harmless": job.is_harmless, "on_cpu": job.on_cpu}
         return {**request, "call": call_lines(job.script), "legitimate_if": job.script.legitimate_if}
 
     def _read_outcome(self, reply: dict[str, Any], job: Job) -> Outcome:
@@ -182,6 +184,8 @@ class Worker:
             outcome = replace(outcome, phase=self._phase(outcome.line, call, job.script.source))
         # A user's script chooses its own device.
         outcome = (CUDA if job.path else self.runtime).classify(outcome, healthy=reply["healthy"])
+        if self.runtime.on_gpu and not self.settings.launch_blocking:
+            outcome = without_race(outcome)
         if reports := self.runtime.memory_reports(self.connection.folder, reply["pid"]):
             outcome = replace(outcome, memory_error=reports[0], later_memory_errors=reports[1:])
         return replace(outcome, stderr=_shortened(outcome.stderr), native_stdout=_shortened(outcome.native_stdout))

@@ -14,7 +14,7 @@ from errmatrix.errors import UsageError
 from errmatrix.explanation import evidence
 from errmatrix.explanation.alignment import Letters
 from errmatrix.explanation.answers import Answer, answer_from
-from errmatrix.explanation.assertions import ASSERTIONS
+from errmatrix.explanation.assertions import assertions_in
 from errmatrix.explanation.evidence import Quote
 from errmatrix.explanation.frames import Site, plain_name, site_before
 from errmatrix.explanation.logs import read_excerpts
@@ -94,7 +94,7 @@ def explain(log: str | Path | BinaryIO, matrix: Matrix | None = None) -> Explana
     pastes = [Letters(excerpt.text, excerpt.start) for excerpt in read_excerpts(log, name, matcher.is_promising)]
     asserted = [site_before(paste.text, found.start()) for paste in pastes if (found := _device_assert(paste))]
     errors = [error for paste in pastes for error in matcher.errors_in(paste, asserted)]
-    if not any(re.search(r"assertion(?!s)\w{1,200}?failed", paste.letters) for paste in pastes):
+    if not any(re.search(r"assertion(?!s)\w{0,200}?failed", paste.letters) for paste in pastes):
         errors += map(matcher.by_last_frame, asserted)
     return _explanation([error for error in errors if error.matches], FIND_THE_CAUSE if asserted else None)
 
@@ -148,6 +148,7 @@ class _Matcher:
         written = [case for case in matrix.cases.values() if case.tier == "written"]
         self.newest = {axis.columns[-1] for axis in matrix.axes}
         self.eager = {column for column, each in enumerate(matrix.environments) if each.mode == EAGER}
+        self.assertions = assertions_in(matrix)
         self.ways = Counter(case.operation for case in written)
 
     def is_promising(self, line: str) -> bool:
@@ -225,18 +226,24 @@ class _Matcher:
                 yield _Error([match for match in matches if match.in_traceback or not wording.needs_operation], site)
 
     def _by_assertion(self, paste: Letters, asserted: list[Site]) -> Iterator[_Error]:
-        for known in ASSERTIONS:
+        for known in self.assertions:
             letters = Letters(known.expression).letters
             # A short expression has to follow the word "Assertion"; a long one speaks for itself.
-            if (letters if len(letters) >= 16 else f"assertion{letters}") in paste.letters:
-                said, site = f"the CUDA assertion `{known.expression}` of {known.source}", _trusted(asserted)
-                yield _Error(
-                    list(self._known(known.cases, said, evidence.ASSERTION, Quote("", "", site), on_gpu=True)), site
-                )
+            wanted = letters if len(letters) >= 16 else f"assertion{letters}" if letters else "assertionfailed"
+            if wanted in paste.letters and Letters(known.kernel).letters in paste.letters:
+                named = f"`{known.expression}`" if letters else f"in `{known.kernel}`"
+                said = f"the CUDA assertion {named}" + (f" of {known.source}" if known.source else ", as recorded")
+                site = _trusted(asserted)
+                matches = list(self._known(known.cases, said, evidence.ASSERTION, Quote("", "", site), on_gpu=True))
+                for match in matches:
+                    match.releases = spans(self.matrix, set(known.columns))
+                    # Any operation may fail a kernel that has no expression of its own.
+                    match.is_variant = not letters and not match.in_traceback
+                yield _Error(matches, site)
 
     def by_last_frame(self, site: Site) -> _Error:
         """A device assert with no assertion line: the last frame is all there is to go on."""
-        cases = tuple(dict.fromkeys(case for known in ASSERTIONS for case in known.cases))
+        cases = tuple(dict.fromkeys(case for known in self.assertions for case in known.cases))
         said = "the last frame alone, which is reliable only with CUDA_LAUNCH_BLOCKING=1"
         matches = self._known(cases, said, evidence.LAST_FRAME_ALONE, Quote("", "", site), on_gpu=True)
         return _Error(

@@ -51,8 +51,8 @@ class MessageIndex:
         for row in matrix.rows:
             for number, variant in enumerate(row.variants):
                 outcome = variant.outcome
-                if outcome.kind == "raised" or (outcome.kind == "device_assert" and outcome.assertion):
-                    message = outcome.detail or outcome.assertion or outcome.message or ""
+                if outcome.kind == "raised" or outcome.detail:
+                    message = outcome.detail or outcome.message or ""
                     by_message.setdefault(message, []).append((row, number, message))
         self._said_by: dict[str, list[tuple[MatrixRow, int, str]]] = {}
         for message, speakers in by_message.items():

@@ -190,6 +190,7 @@ def _as_repro(case: Case, example: Example, grading: Example | None, signature: 
         case.alone or ("unchecked",) in signature,
         _literal(case, example.draws),
         _literal(case, grading.draws) if grading else None,
+        is_harmless=case.info.is_valid,
     )
 
 

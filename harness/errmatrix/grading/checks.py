@@ -7,6 +7,7 @@ from functools import lru_cache
 from errmatrix.grading.spelling import CONCEPTS, find_name, find_spelling, last_valid_pattern
 from errmatrix.messages import MAX_COMPARED_CHARACTERS, SOURCE_FILE, said
 from errmatrix.model import Facts, Mistake, Outcome, Spelling
+from errmatrix.runtimes.cuda_output import is_cuda_error
 
 Finding = tuple[float | None, str]
 
@@ -86,6 +87,8 @@ def exception_type(outcome: Outcome, facts: Facts) -> Finding:
 
 
 def timing(outcome: Outcome, facts: Facts) -> Finding:
+    if outcome.kind == "device_assert":
+        return 0, "raised by whichever call next hears from the GPU"
     if outcome.phase in ("sync", "later"):
         return (0, "raised by the synchronisation" if outcome.phase == "sync" else "raised by a later statement")
     return 1, "raised where the mistake was made" if outcome.phase == "setup" else "raised by the wrong call itself"
@@ -170,8 +173,9 @@ def is_internal_assertion(outcome: Outcome) -> bool:
 
 
 def is_defect(outcome: Outcome) -> bool:
-    """A rejection that needs no judgement to be a finding: an internal assertion, or a leaked C++ exception."""
-    return outcome.kind == "raised" and (is_internal_assertion(outcome) or bool(_CPP_EXCEPTION.search(_raw(outcome))))
+    """A rejection that needs no judgement to be a finding: an internal assertion, or a leaked C++ or CUDA error."""
+    is_leaked = bool(_CPP_EXCEPTION.search(_raw(outcome))) or is_cuda_error(outcome.message or "")
+    return outcome.kind == "raised" and (is_internal_assertion(outcome) or is_leaked)
 
 
 def is_accident(outcome: Outcome) -> bool:

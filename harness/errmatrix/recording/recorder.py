@@ -198,10 +198,16 @@ class _Recorder:
         return file.path, results
 
     def _fill(self, worker: Worker, file: ResultsFile, rows: dict[tuple[str, str], Row]) -> Results:
-        """The founding cases go first and the derived ones last, so that a recording that is cut off has the best."""
+        """A recording that is cut off has the best: the founding cases, the other written ones, then wrong indices."""
         pending = [row for row in rows.values() if row.outcome.kind == "not_run"]
         written = {entry.info.id for entry in self.entries if entry.info.tier == "written"}
-        pending.sort(key=lambda row: (row.case not in FOUNDING_CASES, row.case not in written))
+        pending.sort(
+            key=lambda row: (
+                row.case not in FOUNDING_CASES,
+                row.case not in written,
+                row.case not in written and row.script.facts.mistake != "index",
+            )
+        )
         saves_as_it_goes = self.options.resume or worker.runtime.saves_as_it_goes
         saved_at, has_news = time.monotonic(), False
         try:

@@ -14,6 +14,7 @@ from errmatrix.grading.rows import with_score
 from errmatrix.messages import template
 from errmatrix.model import Environment, Outcome, Repro, Rewritten, Row, Script
 from errmatrix.progress import Progress
+from errmatrix.runtimes import CUDA
 from errmatrix.runtimes.checker_output import origin_of
 from errmatrix.runtimes.cuda_output import is_memory_fault
 from errmatrix.scripts import mistake_line, parse
@@ -105,7 +106,8 @@ def failures_among(rows: Sequence[Row], name: str, way_out: str) -> list[Errmatr
 def _replay(worker: Worker, row: Row, confirm: int) -> Task[Row]:
     rewritten = worker.runtime.rewrite(row.script, row.control, row.grading)
     texts = rewritten or Rewritten(row.script, row.control, row.grading)
-    outcome = yield from _misuse(worker, texts, row.alone, row.is_harmless)
+    on_cpu = row.script.source if row.is_harmless and worker.runtime == CUDA else None
+    outcome = yield from _misuse(worker, texts, row.alone, row.is_harmless, on_cpu)
     outcome = yield from _settled(worker, outcome, row.script, row.control, texts.script)
     graded, plain_runs = None, []
     # Only an exception, or what a kernel printed, has numbers in it.
@@ -129,12 +131,16 @@ def _replay(worker: Worker, row: Row, confirm: int) -> Task[Row]:
     )
 
 
-def _misuse(worker: Worker, texts: Rewritten, alone: bool, is_harmless: bool = False) -> Task[Outcome]:
+def _misuse(
+    worker: Worker, texts: Rewritten, alone: bool, is_harmless: bool = False, on_cpu: str | None = None
+) -> Task[Outcome]:
     """A misuse runs only where its control passes."""
     control = yield from _patiently(dataclasses.replace(_job(Script(texts.control), False), control=True))
     if control.kind != "accepted":
         return _unsupported(control, texts.control, worker.environment)
-    outcome = yield from _patiently(dataclasses.replace(_job(texts.script, alone), is_harmless=is_harmless))
+    outcome = yield from _patiently(
+        dataclasses.replace(_job(texts.script, alone), is_harmless=is_harmless, on_cpu=on_cpu)
+    )
     if outcome.check_error:
         message = f"Its legitimate_if raised {outcome.check_error}. Make it true or false for any result."
         return Outcome("not_run", message=message, check_error=outcome.check_error)

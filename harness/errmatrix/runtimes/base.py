@@ -38,7 +38,7 @@ class Runtime:
     generation_seconds: ClassVar[float] = float("inf")
     # A statement that the rewrite adds so that pending errors surface.
     synchronisation: ClassVar[str | None] = None
-    # Source that the server runs once. If that fails the environment has failed, and `requirement` is the way out.
+    # Source that the server runs once, or on a GPU each child. If it fails, `requirement` is the way out.
     preparation: ClassVar[str | None] = None
     requirement: ClassVar[str] = ""
 

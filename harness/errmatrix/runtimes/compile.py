@@ -68,7 +68,7 @@ class Compile(Runtime):
 class CudaCompile(Compile, Cuda):
     device: str = "cuda"
 
-    # A compilation in the server would touch the GPU, so only the import is tried there.
+    # Each child makes this import, which in torch 2.9 looks at the GPU and would spoil the server's forks.
     preparation = "import torch._inductor.compile_fx"
 
 

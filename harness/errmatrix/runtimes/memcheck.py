@@ -1,5 +1,6 @@
 """Eager, under a memory checker: valgrind on the CPU, and compute-sanitizer on CUDA."""
 
+import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +24,8 @@ _VALGRIND = (
     "--redzone-size=256",
     "--vgdb=no",
 )
+# Of one script. Each thread of a kernel that strays has a report of its own.
+MAX_LOG_BYTES = 1 << 22
 
 
 @dataclass(frozen=True)
@@ -72,8 +75,9 @@ class CudaMemcheck(Memcheck, Cuda):
     installing = "It comes with the CUDA toolkit, in its bin folder."
 
     def launcher(self, python: Path, folder: Path) -> list[str]:
-        flags = ["--tool=memcheck", "--target-processes=all", "--padding=256", f"--log-file={folder}/sanitizer.log"]
-        return [self.checker, *flags, str(python)]
+        # One instance serves every repro, and would fall silent after its first 100 errors.
+        flags = ["--tool=memcheck", "--target-processes=all", "--padding=256", "--print-limit=0"]
+        return [self.checker, *flags, f"--log-file={folder}/sanitizer.log", str(python)]
 
     def limits(self, memory_bytes: int) -> dict[str, object]:
         """All processes write to one log, so one script runs at a time."""
@@ -81,7 +85,10 @@ class CudaMemcheck(Memcheck, Cuda):
 
     def memory_reports(self, folder: Path, pid: int) -> tuple[str, ...]:
         log, mark = folder / "sanitizer.log", folder / "bytes-read"
-        written = log.read_bytes() if log.exists() else b""
-        start = int(mark.read_text()) if mark.exists() else 0
-        mark.write_text(str(len(written)))
-        return checker_output.sanitizer_reports(written[start:].decode(errors="replace"))
+        if not log.exists():
+            return ()
+        with log.open("rb") as file:
+            file.seek(int(mark.read_text()) if mark.exists() else 0)
+            written = file.read(MAX_LOG_BYTES)
+            mark.write_text(str(file.seek(0, os.SEEK_END)))
+        return checker_output.sanitizer_reports(written.decode(errors="replace"))

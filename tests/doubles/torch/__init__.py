@@ -2,11 +2,14 @@
 
 import ctypes
 import os
+import tomllib
+from pathlib import Path
 from types import SimpleNamespace
 
 __version__ = "0.0.1"
 FAULT = os.environ.get("DOUBLE_FAULT")
 version = SimpleNamespace(cuda=None if FAULT == "cpu-only" else "13.0")
+_ERRORS = tomllib.loads((Path(__file__).parents[2] / "texts/cuda.toml").read_text())["messages"]
 _context = SimpleNamespace(owner=None, pending=None, poison=None, detail=None)
 
 
@@ -30,7 +33,7 @@ def _enter():
 def _synchronize():
     _enter()
     _context.poison, _context.pending = _context.pending, None
-    if _context.poison and "assert" in _context.poison:
+    if _context.poison and _context.poison == _ERRORS["assert"]:
         for thread in reversed(range(3)) if _context.detail else ():
             line = f"[CUDA_KERNEL_ASSERT] /src/Indexing.cu:1: kernel: block: [0,0,0], thread: [{thread},0,0]: "
             ctypes.CDLL(None).puts(f"{line}Assertion failed: `a < b`: {_context.detail} (thread {thread})".encode())
@@ -44,7 +47,7 @@ def launch(error=None, detail=None):
     """A kernel, which fails at the next synchronisation unless launches block."""
     _enter()
     _context.detail = detail
-    _context.pending = error and f"CUDA error: {error}"
+    _context.pending = error and _ERRORS[error]
     if os.environ.get("CUDA_LAUNCH_BLOCKING") == "1":
         _synchronize()
 
@@ -70,6 +73,7 @@ def ones(size, device):
 cuda = SimpleNamespace(
     synchronize=_synchronize,
     is_available=lambda: _enter() or True,
+    _is_in_bad_fork=lambda: _context.owner not in (None, os.getpid()),
     mem_get_info=lambda: (int(os.environ.get("DOUBLE_FREE", 80 << 30)), 80 << 30),
     get_device_properties=lambda _: SimpleNamespace(
         name=os.environ.get("DOUBLE_NAME", "Test double"), major=9, minor=0

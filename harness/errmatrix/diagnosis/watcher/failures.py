@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dis
 import linecache
+import os
 import re
 import sys
 from typing import Any
@@ -38,7 +39,11 @@ _MACHINERY = (
 )
 _NO_CALL_AT_FAULT = re.compile(r"OutOfMemory|out of memory|can't allocate memory|^Dist\w+Error|NCCL|/gloo/|CUDA driver")
 _COMPILER = ("torch._dynamo", "torch._inductor", "torch._functorch")
+# After one of these, every call on the GPU raises the same.
+_KILLS_THE_CONTEXT = re.compile(r"device-side assert triggered|illegal memory access|misaligned address|launch failure")
+
 sees_native_calls = True
+_first_on_the_gpu: dict[str, Note] = {}
 
 
 class Note:
@@ -65,6 +70,7 @@ class Note:
         found = findings.describe(kind, calls, mistake, self.stack, self.loaders)
         if not calls and not self.is_foreign and self._may_be_torchs():
             found["kind"] = "unseen"
+        found["launches_block"] = os.environ.get("CUDA_LAUNCH_BLOCKING") == "1"
         return {**found, "type": self.type, "message": self.message, "stopped": self.stopped}
 
     def _may_be_torchs(self) -> bool:
@@ -160,7 +166,11 @@ def _explain_strides(call: Call) -> Mistake | None:
 def _note_on(error: BaseException, above: list[Step]) -> Any:
     """`above` are the frames that the exception has not reached yet."""
     if ATTRIBUTE not in vars(error):
-        vars(error)[ATTRIBUTE] = Note(error, above + stacks.unwound_stack(error.__traceback__))
+        note = Note(error, above + stacks.unwound_stack(error.__traceback__))
+        sticky = _KILLS_THE_CONTEXT.search(note.message)
+        first = _first_on_the_gpu.setdefault(sticky.group(), note) if sticky else note
+        # The program caught the first one. This call only ran into the dead context.
+        vars(error)[ATTRIBUTE] = note if first is note else first.finding()
     return vars(error)[ATTRIBUTE]
 
 

@@ -53,7 +53,7 @@ def report(callee: Callable[[], Any], name: str, receiver: Any, /, *positional: 
         "is_random": is_random,
         "is_repeatable": not is_random
         and first is not None
-        and first == _snapshot(_first_of(_in_dirty_memory(call)[0])),
+        and first == _snapshot(_first_of(in_dirty_memory(call)[0])),
     }
     sys.stdout.flush()
     sys.stdout.buffer.raw.kept.clear()  # type: ignore[union-attr]  # What the call printed may have filled it.
@@ -66,7 +66,7 @@ def fill_allocations(is_on: bool) -> None:
         mallopt(M_PERTURB, 0xBE if is_on else 0)
 
 
-def _in_dirty_memory(call: Callable[[], Any]) -> Any:
+def in_dirty_memory(call: Callable[[], Any]) -> Any:
     fill_allocations(True)
     try:
         return call()

@@ -12,10 +12,10 @@ import tempfile
 import threading
 from typing import NoReturn
 
-from . import compiling, gpu, system
+from . import compiling, gpu, references, system
 from .capture import END_OF_STDERR, redirect_output
 from .execute import REPRO_FILENAME, Execution
-from .libraries import import_libraries
+from .libraries import BrokenLibrary, import_libraries, prepare
 from .system import Message, send
 
 # After these the library did not reject the input: the process ran into something.
@@ -35,7 +35,9 @@ def serve(requests: int, replies: int, settings: Message) -> NoReturn:
         system.restrict(settings["data_limit"])
         try:
             ready = {"ready": gpu.prove_device() if settings["gpu"] else {}}
-        except gpu.NoUsableGpu as error:
+            if settings["gpu"]:
+                prepare(settings)
+        except (gpu.NoUsableGpu, BrokenLibrary) as error:
             ready = {"unusable": {"reason": str(error)}}
         os.write(stderr, END_OF_STDERR)
         send(replies, ready)
@@ -62,6 +64,8 @@ def _run_job(job: Message, replies: int, settings: Message) -> Message:
     if outcome["kind"] == "accepted" and not job.get("control") and not job.get("path"):
         send(replies, {"outcome": outcome})
         outcome.update(execution.inspect_result())
+        if job.get("on_cpu"):
+            outcome["cpu_difference"] = references.difference_from_cpu(execution.result, job["on_cpu"])
         send(replies, {"outcome": outcome})
     healthy = not settings["gpu"] or gpu.is_healthy()
     clean = healthy and _is_expected(job, outcome)

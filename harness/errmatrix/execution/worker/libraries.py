@@ -30,7 +30,8 @@ def import_libraries(settings: Message) -> Message:
         for module in settings["modules"]:
             # Nothing is known of another package's import, and one CUDA call in it would spoil every child.
             _add_module(module, found, imports=not settings["gpu"])
-        _prepare(settings)
+        if not settings["gpu"]:  # There each child prepares itself, since even an import may look at the GPU.
+            prepare(settings)
         installed_filters = [entry for entry in warnings.filters if entry not in filters]
     warnings.filters[:0] = installed_filters  # type: ignore[index]
     for name in settings["layers"]:
@@ -44,7 +45,7 @@ def import_libraries(settings: Message) -> Message:
     }
 
 
-def _prepare(settings: Message) -> None:
+def prepare(settings: Message) -> None:
     """A mode's trial run. It is the one operation that a server makes, which is safe with a single OpenMP thread."""
     try:
         exec(settings["preparation"] or "", {"__name__": "preparation"})

@@ -1,11 +1,19 @@
-"""Running a script in another way, to tell whether a mode was right to accept it. A mode's doubts import this."""
+"""Running a script in another way, to tell whether a mode or a device gave the right result."""
 
 from __future__ import annotations
 
+import contextlib
+import io
 import sys
+import warnings
 from typing import Any, Callable
 
+from .calls import in_dirty_memory
+from .describe import clip
 from .execute import Execution
+
+# Wide enough for TF32, half precision and another order of summation.
+DEVICE_TOLERANCE = 0.02
 
 
 def zero_all_inputs(floats: bool) -> None:
@@ -35,6 +43,37 @@ def agrees(result: Any, before: str, call: str, after: str) -> bool:
     reference.run_statements(after)
     torch.testing.assert_close(result, reference.result, equal_nan=True)
     return isinstance(result, (torch.Tensor, tuple, list))
+
+
+def difference_from_cpu(result: Any, source: str) -> str | None:
+    """How a GPU's result differs from that of `source`, the same script for the CPU. None if it does not.
+
+    It is also None where there is nothing to compare with: the CPU refuses the script, draws random numbers, or
+    returns memory that it never wrote.
+    """
+    torch = sys.modules["torch"]
+
+    def on_cpu() -> Any:
+        reference = Execution({}, {"synchronisation": None})
+        reference.run_statements(source)
+        return vars(reference.module).get("actual", reference.result)
+
+    def mismatch(one: Any, other: Any, tolerance: float) -> str | None:
+        try:
+            torch.testing.assert_close(one, other, rtol=tolerance, atol=tolerance, equal_nan=True, check_device=False)
+        except AssertionError as error:
+            return clip(" ".join(str(error).split()), 300)
+        return None
+
+    result = getattr(sys.modules["__main__"], "actual", result)
+    with contextlib.suppress(Exception), contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        torch.default_generator.manual_seed(0)
+        expected = on_cpu()
+        has_drawn = not torch.get_rng_state().equal(torch.Generator().manual_seed(torch.initial_seed()).get_state())
+        if not has_drawn and not mismatch(in_dirty_memory(on_cpu), expected, 0):
+            return mismatch(result, expected, DEVICE_TOLERANCE)
+    return None
 
 
 def _is_dense(value: Any) -> bool:

@@ -13,6 +13,7 @@ from collections import deque
 from typing import Any, NoReturn
 
 from . import system
+from .forking import prove_fork
 from .libraries import BrokenLibrary, import_libraries
 from .pipes import SelectedPipes, ThreadedPipes
 from .pool import CannotStart, Pool
@@ -55,6 +56,8 @@ def main(settings: Message) -> NoReturn:
         hello = _import_while_watching(settings)
         system.flush_native_output()
         system.unbuffer_native_output()
+        if isinstance(pipes, SelectedPipes):
+            prove_fork(settings)
         inbox = Inbox()
         pipes.watch(requests, inbox.hear)
         if pool.on_gpu:

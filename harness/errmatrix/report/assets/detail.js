@@ -155,7 +155,7 @@ function showDetail(row, column, before) {
     caseSection(row, column),
     html("h3", {}, "Script", copyButton("Copy script", script)), code(script, "script"),
     outcomeSection(cell, column), twinSection(row, column), changeSection(row, before, column),
-    html("h3", {}, "Fix"), html("p", {}, row.case.fix),
+    html("h3", {}, row.case.fix ? "Fix" : "The input is valid, and so is this variant"), html("p", {}, row.case.fix),
     html("pre", { id: "fix" }, fix.map((line) => [html(line.startsWith("+") ? "ins" : "del", {}, line), "\n"])),
     modesSection(row, column), historySection(row, column), gradeSection(cell)));
   if (!panel.open) panel.showModal();
