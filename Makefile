@@ -5,14 +5,21 @@ BIN := .venv/bin
 NODE_PYTHON ?= 3.12
 CORPUS_ENVS ?= --torch 1.4,2.0,2.9,2.16 --pillow 7.2,9.5,13.0
 WEED_RELEASES ?= 1.4,1.13,2.0,2.16
+RELEASED ?= 6a9b853
 GPU_OUT ?= errmatrix-out/gpu
 
-.PHONY: matrix test lint corpus case publish reports benchmark bundle gpu
+.PHONY: matrix quick test lint corpus case publish reports benchmark bundle gpu
 
 matrix: .venv/installed
 	@$(BIN)/errmatrix run --torch 2.0,2.16 --pillow 9.5,13.0
 
-# The tests start errmatrix over a thousand times, and PYTHONDONTWRITEBYTECODE would have each start compile it.
+# The linter, and the tests that build no environment and start no browser.
+quick: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pytest -q --numprocesses auto --dist loadfile -m "not (torch or pillow or browser or slow)"
+
+# The tests start hundreds of workers, and PYTHONDONTWRITEBYTECODE would have each start compile its code.
 test: .venv/installed-dev
 	$(BIN)/python -m compileall -q harness
 	$(BIN)/pytest --numprocesses auto --dist loadfile $(PYTEST_ARGS)
@@ -33,6 +40,7 @@ case: .venv/installed-dev
 corpus: .venv/installed
 	$(BIN)/errmatrix generate $(CORPUS_ENVS) --tier all --corpus cases/corpus --prune $(if $(K),-k $(K))
 	$(BIN)/python tools/weed.py $(WEED_RELEASES) $(K)
+	$(BIN)/python tools/retire.py $(RELEASED)
 	$(BIN)/python tools/controls.py 2.16 $(K)
 
 publish: .venv/installed

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from timing import ERRMATRIX, warm_torch
 
-from errmatrix.diagnosis.launching import WATCHER
+from errmatrix.triage.diagnosis.launching import INSIDE
 
 # Each model, and the steps of each side.
 LOOPS = {"tiny attention, batch 8": 600, "transformer, batch 32": 30, "ResNet-18 on Pillow images, batch 16": 15}
@@ -88,7 +88,7 @@ def step_times(count):
 
 
 if sys.argv[3:]:
-    watcher, plain, watched = runpy.run_path(sys.argv[3] + "/startup.py")["load"](sys.argv[3]), [], []
+    watcher, plain, watched = runpy.run_path(sys.argv[3] + "/watcher/startup.py")["load"](sys.argv[3]), [], []
     with tempfile.TemporaryDirectory() as journal:
         while len(plain) < steps:
             plain += step_times(max(3, steps // 60))
@@ -113,7 +113,7 @@ def main() -> None:
         program = Path(folder, "train.py")
         program.write_text(PROGRAM)
         for name, steps in LOOPS.items():
-            plain, watched = measure(python, program, name, steps, WATCHER)
+            plain, watched = measure(python, program, name, steps, INSIDE)
             print(f"{name}: {plain * 1000:.1f} ms a step, {watched / plain:.2f} times as long", flush=True)
         early, late = measure(*ERRMATRIX, "diagnose", "--python", python, program, next(iter(LOOPS)), LONG_RUN)
         print(f"peak memory: {early:.1f} MB after {LONG_RUN // 10} steps, {late:.1f} MB after {LONG_RUN}")

@@ -17,12 +17,12 @@ from planting import Fault, plant
 from timing import warm_torch
 
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.execution.selection import EnvironmentSelection
-from errmatrix.gate.judge import Judge
-from errmatrix.gate.replaying import answer, replay_baseline
-from errmatrix.model import Results
-from errmatrix.progress import SILENT
-from errmatrix.recording.recorder import runnable_rows
+from errmatrix.common.model import Results
+from errmatrix.common.progress import SILENT
+from errmatrix.reporting.gate.judge import Judge
+from errmatrix.reporting.gate.replaying import answer, replay_baseline
+from errmatrix.results.recording.recorder import runnable_rows
+from errmatrix.running.execution.selection import EnvironmentSelection
 
 # Where a later check still refuses every repro that a fault lets through, and no worse, the gate is right to pass.
 RED, REDUNDANT, UNREACHED, ALLOWED = "red", "refused by a later check", "reached by no repro", "passed as now-allowed"

@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 from timing import seconds_and_megabytes, warm_torch
 
-from errmatrix.results.files import write_results
-from errmatrix.results.loading import load_results
+from errmatrix.results.storage.files import write_results
+from errmatrix.results.storage.loading import load_results
 
 CONVOLUTION = "import torch\ntorch.conv2d(torch.randn(1, 2, 5, 5), torch.randn(3, 2, 2, 2))\n"
 TRACEBACK = "Traceback (most recent call last):\nIndexError: index out of range in self\n"

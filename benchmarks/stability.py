@@ -10,8 +10,8 @@ from pathlib import Path
 from timing import ERRMATRIX, run
 
 from errmatrix import check
-from errmatrix.gate.report import CheckReport
-from errmatrix.processes import core_count
+from errmatrix.common.processes import core_count
+from errmatrix.reporting.gate.report import CheckReport
 
 RECORDINGS = 20
 RECORD = [*ERRMATRIX, "record", "--torch", "1.4,2.16", "--out"]

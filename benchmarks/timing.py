@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import median
 
-from errmatrix.environments.builder import BuildOptions, provide
-from errmatrix.environments.releases import find_release
+from errmatrix.running.environments.builder import BuildOptions, provide
+from errmatrix.running.environments.releases import find_release
 
 ERRMATRIX = [sys.executable, "-m", "errmatrix"]
 # Reports the controller's own peak, without its workers', when it exits.

@@ -48,3 +48,5 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if {"torch_new", "torch_old", "node"} & {*item.fixturenames, *_parameters(item)}:
             item.add_marker(pytest.mark.torch)
+        if {"pillow_new", "pillow_old"} & {*item.fixturenames, *_parameters(item)}:
+            item.add_marker(pytest.mark.pillow)

@@ -1,23 +1,30 @@
 """Helpers for the tests. The outcomes made here test our own logic, and never reach a report."""
 
+import io
 import json
 import lzma
 import os
 import re
 import subprocess
 import sys
+import threading
 import time
 import tomllib
 from pathlib import Path
+from unittest import mock
 
-from errmatrix.environments.builder import BuildOptions, provide
-from errmatrix.environments.releases import find_release
-from errmatrix.model import CaseInfo, Environment, Facts, Outcome, Results, Row, Script
-from errmatrix.results.files import write_results
+import pytest
+
+from errmatrix.cli import main, output
+from errmatrix.common.model import CaseInfo, Environment, Facts, Outcome, Results, Row, Script
+from errmatrix.results.storage.files import write_results
+from errmatrix.running.environments.builder import BuildOptions, provide
+from errmatrix.running.environments.releases import find_release
 
 ROOT = Path(__file__).parents[1]
 REPORTS = ROOT / "reports"
 RELEASED = Path(__file__).with_name("formats") / "1" / "written"
+LAST_RELEASED = RELEASED.with_name("6a9b853")
 DOUBLES = Path(__file__).with_name("doubles")
 TEXTS = Path(__file__).with_name("texts")
 CUDA_TEXTS = tomllib.loads((TEXTS / "cuda.toml").read_text())
@@ -40,12 +47,36 @@ def variables(**more):
 
 def errmatrix(*arguments, code=0, stdin=b"", **environment):
     """Run the command line, and hold it to its exit code and to printing no traceback of its own."""
-    command = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run(command, input=stdin, capture_output=True, env=variables(**environment), timeout=900)
+    words = list(map(str, arguments))
+    # A user's cases are imported once in a process, and these commands hand their streams to another program.
+    if environment or "--cases" in words or {"diagnose", "gpu", "bundle"} & set(words[:1]):
+        done = subprocess.run(
+            [*COMMAND, *words], input=stdin, capture_output=True, env=variables(**environment), timeout=900
+        )
+    else:
+        done = _in_this_process(words, stdin)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert done.returncode == code, done.stdout + done.stderr
     assert "Traceback (most recent call last)" not in done.stderr
     return done
+
+
+def _in_this_process(words, stdin):
+    streams = {
+        name: io.TextIOWrapper(io.BytesIO(data), "utf-8")
+        for name, data in [("stdin", stdin), ("stdout", b""), ("stderr", b"")]
+    }
+    with (
+        mock.patch.multiple(sys, argv=["errmatrix", *words], **streams),
+        mock.patch.dict(os.environ, variables(), clear=True),
+        mock.patch.multiple(output, _printed=threading.Event(), lost_output=[]),
+        mock.patch("signal.signal"),
+        mock.patch("gc.disable"),
+        pytest.raises(SystemExit) as stop,
+    ):
+        main()
+    written = (streams[name].detach().getvalue() for name in ("stdout", "stderr"))
+    return subprocess.CompletedProcess(words, stop.value.code or 0, *written)
 
 
 def as_json(*arguments, **options):

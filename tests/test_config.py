@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
-from errmatrix.config import load_config
-from errmatrix.errors import UsageError
+from errmatrix.common.config import load_config
+from errmatrix.common.errors import UsageError
 from support import as_json
 
 

@@ -9,9 +9,9 @@ from typer.main import get_command
 
 from errmatrix import EnvironmentFailure, check, generate, record, run
 from errmatrix.cli import app
-from errmatrix.comparison.kinds import KINDS, REGRESSIONS
-from errmatrix.config import load_config
-from errmatrix.grading.grader import CHECKS
+from errmatrix.common.config import load_config
+from errmatrix.results.comparison.kinds import KINDS, REGRESSIONS
+from errmatrix.results.grading.grader import CHECKS
 from support import PAGES, ROOT, blocks, errmatrix
 
 

@@ -13,8 +13,8 @@ from typer.main import get_command
 from errmatrix.catalogue.corpus import case_ids, read_entry
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.cli import app
-from errmatrix.gate.known_file import read_known
-from errmatrix.results.files import read_results, write_results
+from errmatrix.reporting.gate.known_file import read_known
+from errmatrix.results.storage.files import read_results, write_results
 from support import RELEASED, as_json, errmatrix, released
 
 pytestmark = pytest.mark.usefixtures("written_only")

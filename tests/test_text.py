@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from errmatrix.messages import normalise, template
-from errmatrix.text import for_terminal, markdown_block, markdown_text, one_line, word_diff
+from errmatrix.common.messages import normalise, template
+from errmatrix.common.text import for_terminal, markdown_block, markdown_text, one_line, word_diff
 
 QUICK = settings(max_examples=150, derandomize=True, database=None, deadline=None)
 NASTY = st.lists(st.sampled_from([*"`|<>&*_[]()\\#!:\n\r\x1b\x00 a", "\udc80", "::error", "```"])).map("".join)

@@ -11,10 +11,10 @@ from collections import defaultdict
 
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.cli.output import TerminalProgress
-from errmatrix.execution.client import Job, Worker
-from errmatrix.execution.selection import EnvironmentSelection
-from errmatrix.matrix.matrix import published_matrix
-from errmatrix.model import TIERS, Script
+from errmatrix.common.model import TIERS, Script
+from errmatrix.results.matrix.matrix import published_matrix
+from errmatrix.running.execution.client import Job, Worker
+from errmatrix.running.execution.selection import EnvironmentSelection
 
 
 def trusting_operations() -> set[str]:

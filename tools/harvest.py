@@ -17,13 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from errmatrix.cli.output import TerminalProgress
-from errmatrix.derivation.seed_files import SEEDS, Tables, read_tables
-from errmatrix.environments.builder import BuildOptions
-from errmatrix.environments.installer import Installer
-from errmatrix.environments.targets import select_targets
-from errmatrix.errors import EnvironmentFailure, ErrmatrixError
-from errmatrix.files import write_atomically
-from errmatrix.text import counted
+from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError
+from errmatrix.common.files import write_atomically
+from errmatrix.common.text import counted
+from errmatrix.generation.derivation.seed_files import SEEDS, Tables, read_tables
+from errmatrix.running.environments.builder import BuildOptions
+from errmatrix.running.environments.installer import Installer
+from errmatrix.running.environments.targets import select_targets
 
 HARVESTED = SEEDS / "harvested.toml"
 CALLABLES = Path(__file__).parents[1] / "reports" / "callables.json"

@@ -21,28 +21,30 @@ from msgspec.structs import replace
 
 from errmatrix.catalogue.selection import CaseSelection, is_selected
 from errmatrix.cli.output import TerminalProgress
-from errmatrix.derivation.coverage import measure_coverage
-from errmatrix.environments.targets import Target
-from errmatrix.errors import ErrmatrixError
-from errmatrix.execution.client import Worker
-from errmatrix.execution.selection import EnvironmentSelection
-from errmatrix.files import exclusively, write_atomically
-from errmatrix.matrix.matrix import Matrix
-from errmatrix.model import DEFAULT_TIERS, TIERS, Environment, Results, Row, Tier
-from errmatrix.progress import SILENT
-from errmatrix.recording.recorder import runnable_rows
-from errmatrix.recording.replay import failures_among, replay
-from errmatrix.recording.results_file import differences
-from errmatrix.report.as_json import render_json
-from errmatrix.report.findings import render_findings
-from errmatrix.report.ranking import read_root_causes
-from errmatrix.report.writer import write_report
-from errmatrix.results.loading import load_results
-from errmatrix.results.packed import read_record, write_record
-from errmatrix.results.published import FOLDER
-from errmatrix.results.record import Record, RecordRow, Variant, column_order
-from errmatrix.runtimes import CPU, Column, runtime_of
-from errmatrix.text import markdown_text
+from errmatrix.common.errors import ErrmatrixError
+from errmatrix.common.files import exclusively, write_atomically
+from errmatrix.common.model import DEFAULT_TIERS, TIERS, Environment, Results, Row, Tier
+from errmatrix.common.progress import SILENT
+from errmatrix.common.text import markdown_text
+from errmatrix.inside.watcher.indices import CHECKED
+from errmatrix.reporting.report.as_json import render_json
+from errmatrix.reporting.report.findings import render_findings
+from errmatrix.reporting.report.measuring import measure_coverage
+from errmatrix.reporting.report.ranking import read_root_causes
+from errmatrix.reporting.report.writer import write_report
+from errmatrix.results.matrix.checked import render_checked
+from errmatrix.results.matrix.matrix import Matrix
+from errmatrix.results.recording.recorder import runnable_rows
+from errmatrix.results.recording.replay import failures_among, replay
+from errmatrix.results.recording.results_file import differences
+from errmatrix.results.storage.loading import load_results
+from errmatrix.results.storage.packed import read_record, write_record
+from errmatrix.results.storage.published import FOLDER
+from errmatrix.results.storage.record import Record, RecordRow, Variant, column_order
+from errmatrix.running.environments.targets import Target
+from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.selection import EnvironmentSelection
+from errmatrix.running.runtimes import CPU, Column, runtime_of
 
 REPORTS = Path(__file__).parents[1] / "reports"
 # Findings come from the newest releases, so their unchecked repros are rerun this often with no harness.
@@ -176,6 +178,7 @@ def take_in(publication: Publication, paths: Sequence[str]) -> None:
 
 def write_reports() -> Path:
     matrix = Matrix.of(read_record(FOLDER))
+    write_atomically(Path(CHECKED), render_checked(matrix))
     causes, coverage = read_root_causes(REPORTS / "causes.toml"), measure_coverage(REPORTS)
     write_atomically(REPORTS / "findings.md", render_findings(matrix, causes))
     write_atomically(REPORTS / "coverage.md", coverage.as_markdown())

@@ -23,9 +23,9 @@ from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 from uv import find_uv_bin
 
-from errmatrix.environments.builder import BINARY_ONLY
+from errmatrix.running.environments.builder import BINARY_ONLY
 
-TABLE = Path(__file__).parents[1] / "harness/errmatrix/environments/releases.json"
+TABLE = Path(__file__).parents[1] / "harness/errmatrix/running/environments/releases.json"
 UV = find_uv_bin()
 OLDEST = {"torch": Version("1.4"), "pillow": Version("7.0")}
 # torch 2.1 imports pkg_resources without declaring setuptools.

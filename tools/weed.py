@@ -14,14 +14,15 @@ from errmatrix.catalogue.corpus import Entry, bundled_corpus
 from errmatrix.catalogue.derived_file import read_derived, write_derived
 from errmatrix.catalogue.selection import is_selected
 from errmatrix.cli.output import TerminalProgress
-from errmatrix.derivation.trial import quotes_stray_memory
-from errmatrix.execution.client import Worker
-from errmatrix.execution.selection import EnvironmentSelection
-from errmatrix.messages import said
-from errmatrix.model import EAGER, Row
-from errmatrix.progress import SILENT
-from errmatrix.recording.recorder import runnable_rows
-from errmatrix.recording.replay import failures_among, replay
+from errmatrix.common.messages import said
+from errmatrix.common.model import EAGER, Row
+from errmatrix.common.progress import SILENT
+from errmatrix.generation.derivation.trial import quotes_stray_memory
+from errmatrix.generation.rules import RULES
+from errmatrix.results.recording.recorder import runnable_rows
+from errmatrix.results.recording.replay import failures_among, replay
+from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.selection import EnvironmentSelection
 
 Key = tuple[str, str]
 # valgrind does not see a read past a list on the stack, but each server has other addresses there.
@@ -62,11 +63,17 @@ def lucky_in(release: str, entries: Sequence[Entry]) -> set[Key]:
     return {(case, repro) for case, repro in lucky if operations[case] not in broken}
 
 
+def may_stray(entry: Entry) -> bool:
+    """An index, an argument that is too short for its kernel, or any input that was accepted with no known meaning."""
+    is_short = any(rule.name == entry.info.rule and rule.may_read_past for rule in RULES)
+    return entry.info.kind == "index" or is_short or any(each.alone for each in entry.repros)
+
+
 def main() -> None:
     if len(sys.argv) not in (2, 3):
         raise SystemExit(__doc__)
     everything = read_derived(bundled_corpus(), "derived").values()
-    entries = [entry for entry in everything if is_selected(entry.info.id, sys.argv[2:])]
+    entries = [entry for entry in everything if is_selected(entry.info.id, sys.argv[2:]) and may_stray(entry)]
     lucky: set[Key] = set()
     for release in sys.argv[1].split(",") if entries else ():
         found = lucky_in(release, entries)

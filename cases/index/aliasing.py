@@ -41,6 +41,7 @@ def is_reversed(size: int) -> str:
 @cases(
     "index/{}/out-is-input",
     READS,
+    kind="alias",
     cause="out= is the tensor that is being read, so elements are overwritten before they are used.",
     fix="Write to another tensor, or do without out=.",
     mistake="state",
@@ -55,6 +56,7 @@ def out_is_input(call: Call, size: SizeFrom2) -> Misuse:
 @cases(
     "index/{}/source-is-destination",
     WRITES,
+    kind="alias",
     cause="The source of an indexed write is the tensor that is being written.",
     fix="Clone the source.",
     mistake="state",

@@ -28,6 +28,7 @@ CALLS = [
 @cases(
     "index/{}/backward-past-end",
     CALLS,
+    kind="index",
     cause="The index tensor was overwritten after the forward pass, and the backward pass finds it past the end.",
     fix="Clone an index that lives in a reused buffer.",
     mistake="index",
@@ -48,6 +49,7 @@ def backward_past_end(call: Call, size: Size, how: PastEnd) -> Misuse:
 @case(
     "index/ctc-loss/backward-past-end",
     operation="torch.nn.functional.ctc_loss",
+    kind="index",
     cause="A label past the classes gets through the forward pass, and the backward pass writes at it.",
     fix="Give log_probs one class for each label, and one for the blank.",
     mistake="index",

@@ -24,6 +24,7 @@ KTH = [Call("kthvalue", "torch.kthvalue", "x.kthvalue({k}{dim})"), Call("topk", 
 @case(
     "index/bincount/negative",
     operation=BINCOUNT,
+    kind="index",
     cause="A value to count is negative.",
     fix="Filter out padding labels first.",
     mistake="index",
@@ -36,6 +37,7 @@ def bincount_negative(how: Negative) -> Misuse:
 @case(
     "index/bincount/bins-overflow",
     operation=BINCOUNT,
+    kind="index",
     cause="A value is so large that the number of bins overflows.",
     fix="Use torch.unique(return_counts=True) for sparse values.",
 )
@@ -46,6 +48,7 @@ def bincount_overflow(bad: Literal[9223372036854775807, 4611686018427387904]) ->
 @case(
     "index/bincount/index-dtype",
     operation=BINCOUNT,
+    kind="dtype",
     cause="The values to count are not integers.",
     fix="Convert them with .long().",
     mistake="type",
@@ -58,6 +61,7 @@ def bincount_dtype(dtype: Literal["float32", "bool"]) -> Misuse:
 @case(
     "index/bincount/weights-length",
     operation=BINCOUNT,
+    kind="size",
     cause="There is not one weight for each value.",
     fix="Give weights the length of the input.",
 )
@@ -69,6 +73,7 @@ def bincount_weights(length: Size, extra: Size) -> Misuse:
 @case(
     "index/repeat-interleave/negative",
     operation=REPEAT,
+    kind="size",
     cause="A number of repeats is negative.",
     fix="Clamp the repeats at 0.",
 )
@@ -81,6 +86,7 @@ def repeats_negative(how: Negative, form: Literal["{}", "torch.tensor([{}, 2])"]
 @case(
     "index/repeat-interleave/repeats-length",
     operation=REPEAT,
+    kind="size",
     cause="There is not one number of repeats for each element.",
     fix="Give repeats the size of the dimension, or one number.",
 )
@@ -93,6 +99,7 @@ def repeats_length(length: SizeFrom2, extra: Size) -> Misuse:
 @case(
     "index/repeat-interleave/output-size",
     operation=REPEAT,
+    kind="size",
     cause="output_size is not the sum of the repeats.",
     fix="Pass repeats.sum(), or leave output_size out.",
 )
@@ -106,6 +113,7 @@ def output_size(given: Size, extra: Size) -> Misuse:
 @case(
     "index/repeat-interleave/sum-overflow",
     operation=REPEAT,
+    kind="size",
     cause="The repeats add up to more than int64 holds.",
     fix="Find where the counts overflowed.",
 )
@@ -118,6 +126,7 @@ def repeats_overflow(last: Literal[3, 2]) -> Misuse:
 @case(
     "index/searchsorted/sorter-out-of-range",
     operation=SEARCH,
+    kind="index",
     cause="An index in sorter is outside the sequence.",
     fix="Use the sequence's argsort as sorter.",
     mistake="index",
@@ -134,6 +143,7 @@ def sorter_range(size: Size, how: OutOfRange) -> Misuse:
 @case(
     "index/searchsorted/sorter-length",
     operation=SEARCH,
+    kind="size",
     cause="sorter does not have the shape of the sequence.",
     fix="Use the sequence's argsort as sorter.",
 )
@@ -146,6 +156,7 @@ def sorter_length(length: Size, extra: Size) -> Misuse:
 @case(
     "index/searchsorted/batch-shape",
     operation=SEARCH,
+    kind="size",
     cause="The sequences and the values differ in their leading dimensions.",
     fix="Give both the same leading sizes, or one 1-d sequence.",
 )
@@ -157,6 +168,7 @@ def search_batch(rows: Size, extra: Size) -> Misuse:
 @case(
     "index/bucketize/boundaries-rank",
     operation="torch.bucketize",
+    kind="rank",
     cause="boundaries is not a vector.",
     fix="Flatten boundaries, or use searchsorted for batches.",
 )
@@ -168,6 +180,7 @@ def boundaries_rank(rows: Size, columns: Size) -> Misuse:
 @cases(
     "index/{}/k-past-end",
     KTH,
+    kind="size",
     cause="k is greater than the size of the dimension.",
     fix="Use min(k, x.size(dim)).",
     mistake="index",
@@ -181,7 +194,9 @@ def k_past_end(call: Call, size: Size, how: PastEnd, dtype: DataType) -> Misuse:
     return Misuse(script, argument="k", value=bad, bound=size)
 
 
-@cases("index/{}/k-negative", KTH, cause="k is negative.", fix="Keep k in [1, x.size(dim)].", mistake="index")
+@cases(
+    "index/{}/k-negative", KTH, kind="size", cause="k is negative.", fix="Keep k in [1, x.size(dim)].", mistake="index"
+)
 def k_negative(call: Call, size: Size, how: Negative) -> Misuse:
     bad = bad_index(how, size)
     script = f"""
@@ -194,6 +209,7 @@ def k_negative(call: Call, size: Size, how: Negative) -> Misuse:
 @cases(
     "index/{}/bad-dim",
     KTH,
+    kind="dimension",
     cause="dim is not a dimension of the tensor.",
     fix="Keep dim in [-x.dim(), x.dim()).",
     mistake="index",

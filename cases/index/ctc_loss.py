@@ -17,6 +17,7 @@ def ctc(scores: str, targets: str, input_length: object = 1, target_length: obje
 @case(
     "index/ctc-loss/past-end",
     operation=CTC,
+    kind="index",
     cause="A label is not below the number of classes.",
     fix="Give log_probs one class for each label, and one for the blank.",
     mistake="index",
@@ -31,6 +32,7 @@ def past_end(classes: SizeFrom2, how: PastEnd, dtype: FloatType) -> Misuse:
 @case(
     "index/ctc-loss/negative",
     operation=CTC,
+    kind="index",
     cause="A label within target_lengths is negative, as padding is.",
     fix="Set target_lengths so that it leaves the padding out.",
     mistake="index",
@@ -45,6 +47,7 @@ def negative(classes: SizeFrom2, how: Negative) -> Misuse:
 @case(
     "index/ctc-loss/blank-out-of-range",
     operation=CTC,
+    kind="index",
     cause="blank is not one of the classes.",
     fix="Keep blank in [0, classes).",
     mistake="index",
@@ -58,6 +61,7 @@ def blank(classes: SizeFrom2, how: OutOfRange) -> Misuse:
 @case(
     "index/ctc-loss/input-length-past-end",
     operation=CTC,
+    kind="index",
     cause="An input length is greater than the number of time steps.",
     fix="Compute input_lengths after the model's downsampling.",
 )
@@ -70,6 +74,7 @@ def input_length(steps: Size, how: PastEnd) -> Misuse:
 @case(
     "index/ctc-loss/target-length-past-end",
     operation=CTC,
+    kind="index",
     cause="A target length is greater than the width of targets.",
     fix="Keep target_lengths at or below targets.size(1).",
 )
@@ -82,6 +87,7 @@ def target_length(width: Size, how: PastEnd) -> Misuse:
 @case(
     "index/ctc-loss/length-negative",
     operation=CTC,
+    kind="size",
     cause="An input or target length is negative.",
     fix="Clamp the lengths at 0.",
 )

@@ -24,6 +24,7 @@ def apart(call: Call, size: int, data_device: str, index_device: str) -> Misuse:
 @cases(
     "index/{}/index-on-cpu",
     CALLS,
+    kind="option",
     cause="The data is on the GPU and the index on the CPU.",
     fix="Move the index with .to(x.device).",
     devices=["cuda"],
@@ -36,6 +37,7 @@ def index_on_cpu(call: Call, size: Size) -> Misuse:
 @cases(
     "index/{}/index-on-gpu",
     [CALLS[0], Call("getitem-tensor", "torch.Tensor.__getitem__", "x[index]", argument="index")],
+    kind="option",
     cause="The data is on the CPU and the index on the GPU.",
     fix="Move the model to the GPU too, or the index back with .cpu().",
     devices=["cuda"],

@@ -25,6 +25,7 @@ IDS = "input indices ids"
 @case(
     "index/embedding/past-end",
     operation=EMBEDDING,
+    kind="index",
     cause="An id is not below the number of rows in the embedding table.",
     fix="Keep every id in [0, rows), or make the table as large as the vocabulary.",
     mistake="index",
@@ -45,6 +46,7 @@ def past_end(rows: Size, width: Size, count: Size, how: PastEnd, dtype: FloatTyp
 @case(
     "index/embedding-layer/past-end",
     operation="torch.nn.Embedding",
+    kind="index",
     cause="A batch of token ids, flattened, holds one that the layer's vocabulary does not have.",
     fix="Set num_embeddings to the highest id plus one, and resize the layer after adding tokens.",
     mistake="index",
@@ -63,6 +65,7 @@ def layer_past_end(rows: Size, width: Size, how: PastEnd) -> Misuse:
 @case(
     "index/embedding/negative",
     operation=EMBEDDING,
+    kind="index",
     cause="An id is negative, as a padding value of -1 or -100 is.",
     fix="Replace padding values by a real id before the lookup.",
     mistake="index",
@@ -79,6 +82,7 @@ def negative(rows: Size, width: Size, how: Negative, index_type: IndexType) -> M
 @case(
     "index/embedding/max-norm-past-end",
     operation=EMBEDDING,
+    kind="index",
     cause="With max_norm the table is rescaled in place first, at an id that it does not have.",
     fix="Keep every id in [0, rows).",
     mistake="index",
@@ -95,6 +99,7 @@ def max_norm_past_end(rows: Size, width: Size, how: PastEnd) -> Misuse:
 @case(
     "index/embedding/index-dtype",
     operation=EMBEDDING,
+    kind="dtype",
     cause="The ids are not 64- or 32-bit integers.",
     fix="Convert them with .long().",
     mistake="type",
@@ -110,6 +115,7 @@ def index_dtype(rows: Size, dtype: Literal["float32", "uint8", "int16", "bool"])
 @case(
     "index/embedding/padding-idx",
     operation=EMBEDDING,
+    kind="index",
     cause="padding_idx is not a row of the table.",
     fix="Keep padding_idx in [-rows, rows).",
     mistake="index",
@@ -123,6 +129,7 @@ def padding_idx(rows: Size, how: Annotated[str, magnitudes("past-end", "before-s
 @case(
     "index/embedding/weight-rank",
     operation=EMBEDDING,
+    kind="rank",
     cause="The table does not have two dimensions.",
     fix="Pass a table of shape (rows, width).",
     legitimate="Looking ids up in a vector, as table[ids] does, is right.",
@@ -144,6 +151,7 @@ def weight_rank(shape: Annotated[tuple[int, ...], shapes(0, 1)]) -> Misuse:
 @case(
     "index/embedding/empty-table",
     operation=EMBEDDING,
+    kind="index",
     cause="The table has no rows, so no id is valid.",
     fix="Build the vocabulary before the table.",
     mistake="index",

@@ -23,6 +23,7 @@ def lookup(rows: int, bad: int, mode: str, dtype: str) -> str:
 @case(
     "index/embedding-bag/past-end",
     operation=BAG,
+    kind="index",
     cause="An id in a bag is not below the number of rows in the table.",
     fix="Keep every id in [0, rows).",
     mistake="index",
@@ -36,6 +37,7 @@ def past_end(rows: Size, how: PastEnd, mode: BagMode, dtype: FloatType) -> Misus
 @case(
     "index/embedding-bag/negative",
     operation=BAG,
+    kind="index",
     cause="An id in a bag is negative.",
     fix="Use padding_idx for padding, with an id in [0, rows).",
     mistake="index",
@@ -58,6 +60,7 @@ def with_offsets(count: int, offsets: str, mode: str, dtype: str, *more: str) ->
 @case(
     "index/embedding-bag/no-offsets",
     operation=BAG,
+    kind="index",
     cause="There are ids but no offsets, so the ids belong to no bag.",
     fix="Start offsets with 0.",
     link="https://github.com/pytorch/pytorch/pull/187104",
@@ -70,7 +73,11 @@ def no_offsets(count: Size, mode: BagMode, dtype: FloatType) -> Misuse:
 
 
 @case(
-    "index/embedding-bag/first-offset", operation=BAG, cause="The first offset is not 0.", fix="Start offsets with 0."
+    "index/embedding-bag/first-offset",
+    operation=BAG,
+    kind="index",
+    cause="The first offset is not 0.",
+    fix="Start offsets with 0.",
 )
 def first_offset(first: Size, extra: Size, mode: BagMode) -> Misuse:
     script = with_offsets(first + extra, f"torch.tensor([{wrong(first, 0)}])", mode, "float32")
@@ -80,6 +87,7 @@ def first_offset(first: Size, extra: Size, mode: BagMode) -> Misuse:
 @case(
     "index/embedding-bag/offset-past-end",
     operation=BAG,
+    kind="index",
     cause="An offset lies past the end of the ids.",
     fix="Keep every offset at or below the number of ids.",
     mistake="index",
@@ -97,6 +105,7 @@ def offset_past_end(
 @case(
     "index/embedding-bag/offset-negative",
     operation=BAG,
+    kind="index",
     cause="An offset is negative, so the offsets fall.",
     fix="Give offsets that start at 0 and never fall.",
     mistake="index",
@@ -110,7 +119,13 @@ def offset_negative(
     return Misuse(script, argument="offsets", value=bad, bound=either("non-negative", "ordered"))
 
 
-@case("index/embedding-bag/offsets-rank", operation=BAG, cause="offsets has two dimensions.", fix="Flatten offsets.")
+@case(
+    "index/embedding-bag/offsets-rank",
+    operation=BAG,
+    kind="rank",
+    cause="offsets has two dimensions.",
+    fix="Flatten offsets.",
+)
 def offsets_rank(count: Size) -> Misuse:
     script = with_offsets(count, f"torch.tensor({wrong('[[0]]', '[0]')})", "mean", "float32")
     return Misuse(script, argument="offsets", value=rank(2, (1, 1)), bound=rank(1))
@@ -119,6 +134,7 @@ def offsets_rank(count: Size) -> Misuse:
 @case(
     "index/embedding-bag/weights-length",
     operation=BAG,
+    kind="size",
     cause="per_sample_weights does not have one weight for each id.",
     fix="Give per_sample_weights the shape of the ids.",
 )
@@ -131,6 +147,7 @@ def weights_length(count: Size, extra: Size) -> Misuse:
 @case(
     "index/embedding-bag/padding-idx",
     operation=BAG,
+    kind="index",
     cause="padding_idx is not a row of the table.",
     fix="Keep padding_idx in [-rows, rows).",
     mistake="index",
@@ -144,6 +161,7 @@ def padding_idx(rows: Size, how: Annotated[str, magnitudes("past-end", "before-s
 @case(
     "index/embedding-bag/last-offset-missing",
     operation=BAG,
+    kind="index",
     cause="With include_last_offset=True, the offsets stop short of the number of ids.",
     fix="End offsets with len(ids).",
     legitimate="Leaving out the ids after the last offset, as a CSR matrix would, is right.",
@@ -157,6 +175,7 @@ def last_offset_missing(last: Size, extra: Size, mode: BagMode, dtype: FloatType
 @case(
     "index/embedding-bag/empty-table",
     operation=BAG,
+    kind="index",
     cause="The table has no rows, so no id is valid.",
     fix="Build the vocabulary before the table.",
     mistake="index",
@@ -169,6 +188,7 @@ def empty_table(mode: BagMode, dtype: FloatType) -> Misuse:
 @case(
     "index/embedding-bag/offsets-without-ids",
     operation=BAG,
+    kind="index",
     cause="There are no ids, and an offset in the middle says that there are.",
     fix="Give offsets that never fall, and never exceed the number of ids.",
     mistake="index",
@@ -177,3 +197,19 @@ def empty_table(mode: BagMode, dtype: FloatType) -> Misuse:
 def offsets_without_ids(bad: Size, mode: BagMode, dtype: FloatType) -> Misuse:
     script = with_offsets(0, f"torch.tensor([0, {wrong(bad, 0)}, 0])", mode, dtype)
     return Misuse(script, argument="offsets", value=bad, bound=either("empty", "ordered"))
+
+
+@case(
+    "index/embedding-bag/no-bags",
+    operation=BAG,
+    kind="size",
+    cause="There are no ids and no offsets.",
+    is_valid=True,
+    legitimate="No offsets give no bags.",
+)
+def no_bags() -> Misuse:
+    script = f"""
+        nothing = torch.zeros({wrong(0, 1)}, dtype=torch.int64)
+        F.embedding_bag(nothing, torch.zeros(1, 1), nothing, mode="sum")
+    """
+    return Misuse(script, argument="offsets", value="empty", legitimate_if="result.shape == (0, 1)")

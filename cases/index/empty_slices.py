@@ -13,6 +13,7 @@ CALLS = [
 @cases(
     "index/{}/empty-rows-past-end",
     CALLS,
+    kind="index",
     cause="An index is past the last row of a tensor whose rows are empty.",
     fix="Keep every index below x.size(0).",
     mistake="index",

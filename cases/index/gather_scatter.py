@@ -50,6 +50,7 @@ def one_index(call: Call, shape: tuple[int, ...], dim: int, bad: int, dtype: str
 @cases(
     "index/{}/past-end",
     [GATHER, replace(ALONG, link=WRAPS_AROUND), *SCATTERS, SCATTER_VALUE],
+    kind="index",
     cause="An index is not below the size of the dimension.",
     fix="Keep every index below x.size(dim).",
     mistake="index",
@@ -63,6 +64,7 @@ def past_end(call: Call, shape: Shape, drawn: Dimension, how: PastEnd, dtype: Da
 @cases(
     "index/{}/expanded-past-end",
     [GATHER, *only(SCATTERS, "scatter-add", "scatter-reduce")],
+    kind="index",
     cause="A row index that was expanded over the columns, as graph networks do, is past the end.",
     fix="Keep every index below x.size(0).",
     mistake="index",
@@ -81,6 +83,7 @@ def expanded_past_end(call: Call, rows: Size, how: PastEnd, width: Literal[4, 16
 @cases(
     "index/{}/negative",
     [GATHER, *SCATTERS],
+    kind="index",
     cause="An index is negative, and this operation does not count from the end.",
     fix="Mask padding values such as -1 and -100, or add x.size(dim) to them.",
     mistake="index",
@@ -96,6 +99,7 @@ def negative(call: Call, shape: Shape, drawn: Dimension, how: Negative) -> Misus
 @cases(
     "index/{}/before-start",
     [ALONG],
+    kind="index",
     cause="An index is beyond the start even when counted from the end.",
     fix="Keep every index in [0, x.size(dim)).",
     mistake="index",
@@ -109,6 +113,7 @@ def before_start(call: Call, size: Size, how: BeforeStart) -> Misuse:
 @cases(
     "index/{}/index-dtype",
     ALL,
+    kind="dtype",
     cause="The index tensor is not of an integer type that the operation takes.",
     fix="Convert the index with .long().",
     mistake="type",
@@ -129,6 +134,7 @@ def index_dtype(call: Call, size: Size, dtype: Literal["float32", "int16", "uint
         ALONG,
         *only(SCATTERS, "scatter", "scatter-add"),
     ],
+    kind="dtype",
     cause="The index is int32, and this release takes only int64.",
     fix="Convert the index with .long().",
     mistake="type",
@@ -148,6 +154,7 @@ def int32_index(call: Call, size: SizeFrom2) -> Misuse:
 @cases(
     "index/{}/index-rank",
     ALL,
+    kind="rank",
     cause="The index has fewer dimensions than the tensor.",
     fix="Give the index as many dimensions as the tensor, with unsqueeze.",
 )
@@ -163,6 +170,7 @@ def index_rank(call: Call, rows: Size, columns: Size, depth: Size) -> Misuse:
 @cases(
     "index/{}/index-too-wide",
     ALL,
+    kind="size",
     cause="The index is larger than the tensor in a dimension that is not indexed.",
     fix="Keep the index within the tensor's size in every other dimension.",
 )
@@ -178,6 +186,7 @@ def index_too_wide(call: Call, width: SizeFrom2, extra: Size) -> Misuse:
 @cases(
     "index/{}/bad-dim",
     ALL,
+    kind="dimension",
     cause="dim is not a dimension of the tensor.",
     fix="Keep dim in [-x.dim(), x.dim()).",
     mistake="index",
@@ -195,6 +204,7 @@ def bad_dim(call: Call, shape: Shape, how: OutOfRange) -> Misuse:
 @cases(
     "index/{}/empty-dim",
     only(ALL, "gather", "take-along-dim", "scatter"),
+    kind="index",
     cause="The indexed dimension is empty, so no index is valid.",
     fix="Check for an empty tensor before indexing it.",
     mistake="index",
@@ -211,6 +221,7 @@ def empty_dim(call: Call, dtype: DataType) -> Misuse:
 @cases(
     "index/{}/src-too-short",
     SCATTERS,
+    kind="size",
     cause="src has fewer elements than the index asks for.",
     fix="Make src at least as large as the index in every dimension.",
 )
@@ -226,6 +237,7 @@ def src_too_short(call: Call, length: Size, extra: Size) -> Misuse:
 @cases(
     "index/{}/src-dtype",
     only(SCATTERS, "scatter", "scatter-add"),
+    kind="dtype",
     cause="src has another dtype than the tensor.",
     fix="Convert src with .to(x.dtype).",
     mistake="type",
@@ -242,6 +254,7 @@ def src_dtype(call: Call, dtype: Literal["float64", "int64"]) -> Misuse:
 @case(
     "index/take-along-dim/flat-past-end",
     operation="torch.take_along_dim",
+    kind="index",
     cause="With no dim the tensor counts as flat, and an index is past its last element.",
     fix="Keep every index below x.numel().",
     mistake="index",

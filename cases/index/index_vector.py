@@ -45,6 +45,7 @@ def script(call: Call, shape: tuple[int, ...], dim: int, index: str, dtype: str 
 @cases(
     "index/{}/past-end",
     ALL,
+    kind="index",
     cause="An index is not below the size of the dimension.",
     fix="Keep every index below x.size(dim).",
     mistake="index",
@@ -61,6 +62,7 @@ def past_end(call: Call, shape: Shape, drawn: Dimension, how: PastEnd, dtype: Da
 @cases(
     "index/{}/before-start",
     ALL,
+    kind="index",
     cause="An index is negative, and beyond the start even when counted from the end.",
     fix="Keep every index in [0, x.size(dim)).",
     mistake="index",
@@ -75,6 +77,7 @@ def before_start(call: Call, shape: Shape, drawn: Dimension, how: BeforeStart, i
 @cases(
     "index/{}/negative",
     [SELECT, *WITH_SOURCE],
+    kind="index",
     cause="An index is negative, and this operation does not count from the end.",
     fix="Add x.size(dim) to a negative index.",
     mistake="index",
@@ -87,6 +90,7 @@ def negative(call: Call, size: SizeFrom2) -> Misuse:
 @cases(
     "index/{}/index-dtype",
     ALL,
+    kind="dtype",
     cause="The index tensor is not of an integer type that the operation takes.",
     fix="Convert the index with .long().",
     mistake="type",
@@ -99,6 +103,7 @@ def index_dtype(call: Call, size: Size, dtype: Literal["float32", "int16", "uint
 @cases(
     "index/{}/index-rank",
     ALL,
+    kind="rank",
     cause="The index has two dimensions, where a vector is required.",
     fix="Flatten the index.",
 )
@@ -111,6 +116,7 @@ def index_rank(call: Call, size: Size, count: SizeFrom2) -> Misuse:
 @cases(
     "index/{}/bad-dim",
     ALL,
+    kind="dimension",
     cause="dim is not a dimension of the tensor.",
     fix="Keep dim in [-x.dim(), x.dim()).",
     mistake="index",
@@ -128,6 +134,7 @@ def bad_dim(call: Call, shape: Shape, how: OutOfRange) -> Misuse:
 @cases(
     "index/{}/empty-dim",
     [SELECT, FILL, *only(WITH_SOURCE, "index-add", "index-copy")],
+    kind="index",
     cause="The indexed dimension is empty, so no index is valid.",
     fix="Check for an empty tensor before indexing it.",
     mistake="index",
@@ -146,6 +153,7 @@ def empty_dim(call: Call, shape: Shape, drawn: Dimension) -> Misuse:
 @cases(
     "index/{}/source-length",
     WITH_SOURCE,
+    kind="size",
     cause="The source does not have one slice for each index.",
     fix="Make source.size(dim) equal to the number of indices.",
 )
@@ -162,6 +170,7 @@ def source_length(call: Call, count: Size, extra: Size, longer: bool) -> Misuse:
 @cases(
     "index/{}/source-shape",
     WITH_SOURCE,
+    kind="size",
     cause="The source differs from the tensor in a dimension that is not indexed.",
     fix="Give the source the tensor's size in every other dimension.",
 )
@@ -178,6 +187,7 @@ def source_shape(call: Call, width: SizeFrom2, extra: Size, wider: bool) -> Misu
 @cases(
     "index/{}/source-dtype",
     only(WITH_SOURCE, "index-add", "index-copy"),
+    kind="dtype",
     cause="The source has another dtype than the tensor.",
     fix="Convert the source with .to(x.dtype).",
     mistake="type",
@@ -194,6 +204,7 @@ def source_dtype(call: Call, dtype: Literal["float64", "int64"]) -> Misuse:
 @case(
     "index/index-select/scalar-many",
     operation="torch.index_select",
+    kind="size",
     cause="A 0-d tensor is given several indices, though its result can hold only one value.",
     fix="Give the tensor a dimension with .view(1).",
     link="https://github.com/pytorch/pytorch/issues/90998",
@@ -211,6 +222,7 @@ def scalar_many(count: SizeFrom2, dtype: DataType) -> Misuse:
 @cases(
     "index/{}/scalar-past-end",
     only(ALL, "index-select", "index-fill", "index-add", "index-copy"),
+    kind="index",
     cause="A 0-d tensor is indexed at anything but 0.",
     fix="Index a 0-d tensor with 0 only.",
     mistake="index",
@@ -228,6 +240,7 @@ def scalar_past_end(call: Call, how: PastEnd, dtype: DataType) -> Misuse:
 @cases(
     "index/{}/scalar-source-rank",
     WITH_SOURCE,
+    kind="rank",
     cause="The tensor is 0-d, and the source has several dimensions.",
     fix="Give the source as many dimensions as the tensor.",
     link="https://github.com/pytorch/pytorch/issues/114864",

@@ -26,6 +26,7 @@ def one_label(call: Call, classes: int, bad: int, options: str, dtype: str = "fl
 @cases(
     "index/{}/past-end",
     LOSSES,
+    kind="index",
     cause="A label is not below the number of classes.",
     fix="Number the classes from 0, and give the last layer one output for each.",
     mistake="index",
@@ -38,6 +39,7 @@ def past_end(call: Call, classes: Size, how: PastEnd, options: Options, dtype: F
 @cases(
     "index/{}/negative",
     LOSSES,
+    kind="index",
     cause="A label is negative, and is not the ignored one.",
     fix="Number the classes from 0; where the loss has ignore_index, set it to the padding label.",
     mistake="index",
@@ -52,6 +54,7 @@ def negative(call: Call, classes: Size, how: Negative, options: Options) -> Misu
 @cases(
     "index/{}/pixel-past-end",
     [NLL, CROSS_ENTROPY],
+    kind="index",
     cause="A pixel's label in a segmentation mask, often 255, is not below the number of classes.",
     fix="Map the mask to [0, classes), or set ignore_index to the void label.",
     mistake="index",
@@ -69,6 +72,7 @@ def pixel_past_end(call: Call, classes: Size, how: PastEnd, options: Options) ->
 @cases(
     "index/{}/target-dtype",
     LOSSES,
+    kind="dtype",
     cause="The labels are not int64.",
     fix="Convert the labels with .long().",
     mistake="type",
@@ -85,6 +89,7 @@ def target_dtype(call: Call, classes: SizeFrom2, dtype: Literal["float32", "int3
 @cases(
     "index/{}/batch-length",
     LOSSES,
+    kind="size",
     cause="There is not one label for each row of scores.",
     fix="Flatten or slice scores and labels alike.",
 )
@@ -99,7 +104,11 @@ def batch_length(call: Call, count: Size, extra: Size, longer: bool) -> Misuse:
 
 
 @cases(
-    "index/{}/target-rank", LOSSES, cause="The labels have a column dimension.", fix="Remove it with target.squeeze(1)."
+    "index/{}/target-rank",
+    LOSSES,
+    kind="rank",
+    cause="The labels have a column dimension.",
+    fix="Remove it with target.squeeze(1).",
 )
 def target_rank(call: Call, rows: SizeFrom2, classes: SizeFrom2) -> Misuse:
     script = f"""
@@ -113,6 +122,7 @@ def target_rank(call: Call, rows: SizeFrom2, classes: SizeFrom2) -> Misuse:
 @cases(
     "index/{}/weight-length",
     [NLL, MARGIN],
+    kind="size",
     cause="weight does not have one entry for each class.",
     fix="Give weight as many entries as there are classes.",
 )
@@ -135,6 +145,7 @@ def multilabel(classes: int, bad: int) -> str:
 @case(
     "index/multilabel-margin-loss/past-end",
     operation=MULTILABEL,
+    kind="index",
     cause="A label is not below the number of classes.",
     fix="Keep every label in [-1, classes).",
     mistake="index",
@@ -147,6 +158,7 @@ def multilabel_past_end(classes: Size, how: PastEnd) -> Misuse:
 @case(
     "index/multilabel-margin-loss/negative",
     operation=MULTILABEL,
+    kind="index",
     cause="A label is below -1, which alone marks the end of the list.",
     fix="Pad the labels with -1.",
     mistake="index",
@@ -170,6 +182,7 @@ ONE_HOT = "torch.nn.functional.one_hot"
 @case(
     "index/one-hot/past-end",
     operation=ONE_HOT,
+    kind="index",
     cause="A label is not below num_classes.",
     fix="Set num_classes to the highest label plus one.",
     mistake="index",
@@ -187,6 +200,7 @@ def one_hot_past_end(classes: Size, how: PastEnd) -> Misuse:
 @case(
     "index/one-hot/negative",
     operation=ONE_HOT,
+    kind="index",
     cause="A label is negative.",
     fix="Mask padding labels before encoding.",
     mistake="index",
@@ -204,6 +218,7 @@ def one_hot_negative(classes: Size, how: Negative) -> Misuse:
 @case(
     "index/one-hot/index-dtype",
     operation=ONE_HOT,
+    kind="dtype",
     cause="The labels are not int64.",
     fix="Convert the labels with .long().",
     mistake="type",
@@ -216,6 +231,7 @@ def one_hot_dtype(dtype: Literal["float32", "bool"]) -> Misuse:
 @case(
     "index/multilabel-margin-loss/target-shape",
     operation=MULTILABEL,
+    kind="size",
     cause="The labels are not padded to the shape of the scores.",
     fix="Pad each row of labels with -1 to the number of classes.",
 )

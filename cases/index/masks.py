@@ -15,6 +15,7 @@ CALLS = [
 @cases(
     "index/{}/mask-shape",
     CALLS,
+    kind="size",
     cause="The mask does not broadcast to the tensor.",
     fix="Give the mask the tensor's size, or 1, in each dimension.",
 )
@@ -28,7 +29,12 @@ def mask_shape(call: Call, size: SizeFrom2, extra: Size) -> Misuse:
 
 
 @cases(
-    "index/{}/mask-dtype", CALLS, cause="The mask is not boolean.", fix="Convert the mask with .bool().", mistake="type"
+    "index/{}/mask-dtype",
+    CALLS,
+    kind="dtype",
+    cause="The mask is not boolean.",
+    fix="Convert the mask with .bool().",
+    mistake="type",
 )
 def mask_dtype(call: Call, dtype: Literal["float32", "int64"]) -> Misuse:
     script = f"""
@@ -42,6 +48,7 @@ def mask_dtype(call: Call, dtype: Literal["float32", "int64"]) -> Misuse:
 @case(
     "index/masked-scatter/source-too-short",
     operation="torch.Tensor.masked_scatter",
+    kind="size",
     cause="The source has fewer elements than the mask selects.",
     fix="Give the source at least mask.sum() elements.",
 )
@@ -56,6 +63,7 @@ def source_too_short(length: Size, extra: Size) -> Misuse:
 @case(
     "index/masked-fill/value-rank",
     operation="torch.Tensor.masked_fill",
+    kind="rank",
     cause="The fill value is a tensor with dimensions.",
     fix="Use torch.where or masked_scatter for one value for each element.",
 )

@@ -31,6 +31,7 @@ NARROWS = [
 @cases(
     "index/{}/out-of-range",
     SELECTS,
+    kind="index",
     cause="The index is outside the dimension.",
     fix="Keep the index in [-size, size).",
     mistake="index",
@@ -48,6 +49,7 @@ def select_out_of_range(call: Call, shape: Shape, drawn: Dimension, how: OutOfRa
 @cases(
     "index/{}/bad-dim",
     [*SELECTS, *NARROWS, Call("slice-scatter", "torch.slice_scatter", "x.slice_scatter(x + 1, {dim}, step=1)")],
+    kind="dimension",
     cause="dim is not a dimension of the tensor.",
     fix="Keep dim in [-x.dim(), x.dim()).",
     mistake="index",
@@ -64,6 +66,7 @@ def bad_dim(call: Call, shape: Shape, how: OutOfRange) -> Misuse:
 @cases(
     "index/{}/scalar",
     [SELECTS[0], NARROWS[0]],
+    kind="rank",
     cause="The tensor is 0-d, and has no dimension to take a part of.",
     fix="Give it a dimension with .view(1).",
     mistake="index",
@@ -86,6 +89,7 @@ def narrow(call: Call, size: int, start: object, length: object) -> str:
 @cases(
     "index/{}/start-out-of-range",
     NARROWS,
+    kind="index",
     cause="start is outside the dimension.",
     fix="Keep start in [-size, size].",
     mistake="index",
@@ -98,6 +102,7 @@ def narrow_start(call: Call, size: Size, how: OutOfRange) -> Misuse:
 @cases(
     "index/{}/length-past-end",
     NARROWS,
+    kind="index",
     cause="start + length is past the end of the dimension.",
     fix="Keep length at or below size - start.",
     mistake="index",
@@ -110,6 +115,7 @@ def narrow_length(call: Call, size: SizeFrom2, how: PastEnd) -> Misuse:
 @cases(
     "index/{}/length-negative",
     NARROWS,
+    kind="size",
     cause="length is negative.",
     fix="Give the number of elements to keep, which is 0 or more.",
 )
@@ -130,6 +136,7 @@ def narrow_negative(call: Call, size: Size, how: Negative) -> Misuse:
             "torch.zeros({size}).as_strided_scatter(src, ({size},), (1,))",
         ),
     ],
+    kind="size",
     cause="src does not have the shape of the part that it replaces.",
     fix="Give src exactly the shape of that part.",
 )
@@ -144,6 +151,7 @@ def src_shape(call: Call, size: Size, extra: Size) -> Misuse:
 @case(
     "index/slice-scatter/step-not-positive",
     operation="torch.slice_scatter",
+    kind="size",
     cause="step is zero or negative.",
     fix="Use a step of 1 or more.",
 )
@@ -160,6 +168,7 @@ def slice_scatter_step(step: Size, zero: bool) -> Misuse:
 @case(
     "index/tensor-split/sections-not-positive",
     operation="torch.tensor_split",
+    kind="size",
     cause="The number of sections is zero or negative.",
     fix="Ask for at least one section.",
 )
@@ -171,6 +180,7 @@ def sections(count: Size, zero: bool) -> Misuse:
 @case(
     "index/tensor-split/index-dtype",
     operation="torch.tensor_split",
+    kind="dtype",
     cause="The tensor of split points is not int64.",
     fix="Convert it with .long().",
     mistake="type",
@@ -184,6 +194,7 @@ def split_dtype(size: Size) -> Misuse:
 @case(
     "index/split/sizes-sum",
     operation="torch.split",
+    kind="size",
     cause="The split sizes do not add up to the size of the dimension.",
     fix="Make the sizes add up to x.size(dim).",
 )

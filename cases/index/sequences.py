@@ -13,6 +13,7 @@ def pack(steps: int, length: str) -> str:
 @case(
     "index/pack-padded-sequence/length-past-end",
     operation=PACK,
+    kind="index",
     cause="A length is greater than the number of time steps in the batch.",
     fix="Clamp the lengths after truncating the sequences.",
     link="https://github.com/pytorch/pytorch/issues/146744",
@@ -24,6 +25,7 @@ def length_past_end(steps: Size, extra: Size) -> Misuse:
 @case(
     "index/pack-padded-sequence/length-not-positive",
     operation=PACK,
+    kind="size",
     cause="A sequence has a length of zero or less.",
     fix="Drop empty sequences from the batch.",
 )
@@ -35,6 +37,7 @@ def length_not_positive(amount: Size, zero: bool) -> Misuse:
 @case(
     "index/segment-reduce/offset-past-end",
     operation="torch.segment_reduce",
+    kind="index",
     cause="An offset lies past the end of the data.",
     fix="End offsets with the length of the data.",
     mistake="index",
@@ -43,3 +46,16 @@ def segment_offset(size: Size, how: PastEnd) -> Misuse:
     bad = bad_index(how, size + 1)
     script = f'torch.segment_reduce(torch.zeros({size}), "sum", offsets=torch.tensor([0, {wrong(bad, size)}]))'
     return Misuse(script, argument="offsets", value=bad, bound=size)
+
+
+@case(
+    "index/segment-reduce/empty-segment",
+    operation="torch.segment_reduce",
+    kind="size",
+    cause="There is no data, and the one segment is empty.",
+    is_valid=True,
+    legitimate="The sum of nothing is 0.",
+)
+def empty_segment() -> Misuse:
+    script = f'torch.segment_reduce(torch.zeros({wrong(0, 1)}), "sum", offsets=torch.tensor([0, 0]))'
+    return Misuse(script, argument="data", value="empty", legitimate_if="result.tolist() == [0]")

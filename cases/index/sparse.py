@@ -32,6 +32,7 @@ def csr(size: int, rows: str, column: object, options: str = "") -> str:
 @case(
     "index/sparse-coo/past-end",
     operation=COO,
+    kind="index",
     cause="A coordinate of a sparse COO tensor is not below its size.",
     fix="Give a size that holds every coordinate, and pass check_invariants=True while debugging.",
     mistake="index",
@@ -45,6 +46,7 @@ def coo_past_end(size: Size, how: PastEnd, use: Use) -> Misuse:
 @case(
     "index/sparse-coo/negative",
     operation=COO,
+    kind="index",
     cause="A coordinate of a sparse COO tensor is negative.",
     fix="Keep every coordinate in [0, size), and pass check_invariants=True while debugging.",
     mistake="index",
@@ -57,6 +59,7 @@ def coo_negative(size: Size, how: Negative, use: Use) -> Misuse:
 @case(
     "index/sparse-coo/checked-past-end",
     operation=COO,
+    kind="index",
     cause="With check_invariants=True, a coordinate is not below the size.",
     fix="Give a size that holds every coordinate.",
     mistake="index",
@@ -68,6 +71,7 @@ def coo_checked(size: Size, how: PastEnd) -> Misuse:
 @case(
     "index/sparse-coo/values-length",
     operation=COO,
+    kind="size",
     cause="There is not one value for each coordinate.",
     fix="Give as many values as indices has columns.",
 )
@@ -82,6 +86,7 @@ def coo_values(count: Size, extra: Size) -> Misuse:
 @case(
     "index/sparse-coo/index-rank",
     operation=COO,
+    kind="rank",
     cause="indices is not a matrix of shape (dimensions, values).",
     fix="Give indices one row for each sparse dimension.",
 )
@@ -93,6 +98,7 @@ def coo_rank(size: Size) -> Misuse:
 @case(
     "index/sparse-csr/column-past-end",
     operation=CSR,
+    kind="index",
     cause="A column index of a sparse CSR tensor is not below the number of columns.",
     fix="Keep col_indices in [0, columns), and pass check_invariants=True while debugging.",
     mistake="index",
@@ -108,6 +114,7 @@ def csr_column(size: Size, how: PastEnd, use: Use) -> Misuse:
 @case(
     "index/sparse-csr/row-pointer-past-end",
     operation=CSR,
+    kind="index",
     cause="The last row pointer of a sparse CSR tensor is greater than the number of values.",
     fix="End crow_indices with the number of values, and pass check_invariants=True while debugging.",
     mistake="index",
@@ -127,6 +134,7 @@ def csr_row(size: Size, how: PastEnd) -> Misuse:
 @case(
     "index/sparse-csr/checked-column-past-end",
     operation=CSR,
+    kind="index",
     cause="With check_invariants=True, a column index is not below the number of columns.",
     fix="Keep col_indices in [0, columns).",
     mistake="index",
@@ -144,6 +152,7 @@ def csr_checked(size: Size, how: PastEnd) -> Misuse:
         Call("sparse-index-select", "torch.index_select", "sparse.index_select(0, torch.tensor([{index}]))"),
         Call("sparse-select", "torch.select", "sparse.select(0, {index})"),
     ],
+    kind="index",
     cause="An index into a sound sparse tensor is not below the size of the dimension.",
     fix="Keep the index below sparse.size(dim).",
     mistake="index",

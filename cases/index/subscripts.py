@@ -48,6 +48,7 @@ def subscript(call: Call, shape: tuple[int, ...], dim: int, how: str, dtype: str
 @cases(
     "index/{}/past-end",
     BY_KIND,
+    kind="index",
     cause="An index in square brackets is not below the size of its dimension.",
     fix="Keep the index below the size; the last element is at size - 1.",
     mistake="index",
@@ -59,6 +60,7 @@ def past_end(call: Call, shape: Shape, how: PastEnd, dtype: DataType) -> Misuse:
 @cases(
     "index/{}/before-start",
     [BY_KIND[0], BY_KIND[2], BY_KIND[5]],
+    kind="index",
     cause="A negative index in square brackets counts back beyond the start.",
     fix="Keep the index in [-size, size).",
     mistake="index",
@@ -70,6 +72,7 @@ def before_start(call: Call, shape: Shape, how: BeforeStart) -> Misuse:
 @cases(
     "index/{}/later-dim-past-end",
     [BY_KIND[0], BY_KIND[2], BY_KIND[5]],
+    kind="index",
     cause="An index that follows slices, as in x[:, :, i], is past the end of its own dimension.",
     fix="Compare the index with the size of the dimension that it stands in, whichever the message names.",
     mistake="index",
@@ -82,6 +85,7 @@ def later_dim(call: Call, shape: Annotated[tuple[int, ...], shapes(3, 3)], how: 
 @case(
     "index/getitem-int/after-int-past-end",
     operation=GETITEM,
+    kind="index",
     cause="The second of two integer indices is past the end.",
     fix="Keep each index below the size of its own dimension.",
     mistake="index",
@@ -95,6 +99,7 @@ def after_int(columns: Size, rows: Size, how: PastEnd, second: Literal["{}", "[{
 @case(
     "index/getitem-int/past-int64",
     operation=GETITEM,
+    kind="index",
     cause="An index does not fit in 64 bits.",
     fix="Find where the index overflowed.",
     mistake="index",
@@ -107,6 +112,7 @@ def past_int64(size: Size, negative: bool) -> Misuse:
 @cases(
     "index/{}/too-many",
     [GET, SET],
+    kind="rank",
     cause="There are more indices than the tensor has dimensions.",
     fix="Use at most x.dim() indices.",
     mistake="index",
@@ -122,6 +128,7 @@ def too_many(call: Call, shape: Annotated[tuple[int, ...], shapes(2, 3)], key: L
 @cases(
     "index/{}/scalar",
     [GET, SET],
+    kind="rank",
     cause="A 0-d tensor is indexed, as in loss[0].",
     fix="Use .item() to read it, and x[...] to write it.",
     mistake="index",
@@ -137,6 +144,7 @@ def scalar(call: Call, key: Literal["0", ":", "[0]"]) -> Misuse:
 @cases(
     "index/{}/empty-dim",
     [GET, SET],
+    kind="index",
     cause="The indexed dimension is empty, so no index is valid.",
     fix="Check for an empty tensor before indexing it.",
     mistake="index",
@@ -152,6 +160,7 @@ def empty_dim(call: Call, key: Literal["0", "torch.tensor([0])"], width: Size) -
 @cases(
     "index/{}/index-dtype",
     [GET, SET],
+    kind="dtype",
     cause="The index is neither an integer nor a mask.",
     fix="Convert it with int() or .long().",
     mistake="type",
@@ -167,6 +176,7 @@ def index_dtype(call: Call, key: Literal["torch.tensor([0.0])", "0.0", "torch.te
 @cases(
     "index/{}/mask-shape",
     [GET, SET],
+    kind="size",
     cause="A boolean mask does not have the size of the dimension that it indexes.",
     fix="Build the mask from the tensor that it indexes.",
     mistake="index",
@@ -184,6 +194,7 @@ def mask_shape(call: Call, shape: Shape, drawn: Dimension, extra: Size) -> Misus
 @cases(
     "index/{}/index-broadcast",
     [GET, SET],
+    kind="size",
     cause="Two index tensors have lengths that do not broadcast.",
     fix="Give them equal lengths, or use rows[:, None] for every combination.",
     mistake="index",
@@ -201,6 +212,7 @@ def index_broadcast(call: Call, count: SizeFrom2, extra: Size) -> Misuse:
 @case(
     "index/setitem/value-shape",
     operation=SETITEM,
+    kind="size",
     cause="The assigned values do not broadcast to the selected elements.",
     fix="Assign as many values as the index selects, or one.",
 )
@@ -215,6 +227,7 @@ def value_shape(count: SizeFrom2, extra: Size, key: Literal[":", "x == 0", "x.lo
 @case(
     "index/setitem/value-dtype",
     operation=SETITEM,
+    kind="dtype",
     cause="Values of another dtype are assigned through an index tensor or a mask.",
     fix="Convert the values with .to(x.dtype).",
     mistake="type",
@@ -231,6 +244,7 @@ def value_dtype(dtype: Literal["float64", "int64"], key: Literal["[0, 1]", "x ==
 @case(
     "index/slice/step-not-positive",
     operation=GETITEM,
+    kind="size",
     cause="A slice has a step of zero or less; torch has no negative strides.",
     fix="Use torch.flip to reverse a dimension.",
 )
@@ -242,6 +256,7 @@ def slice_step(size: Size, step: Size, zero: bool) -> Misuse:
 @case(
     "index/slice/step-overflow",
     operation=GETITEM,
+    kind="size",
     cause="A slice's step is so large that the size or the stride of the result overflows.",
     fix="Keep the step at or below the size of the dimension.",
     legitimate="As in Python, any step past the end selects the first element.",
@@ -260,6 +275,7 @@ def slice_overflow(size: SizeFrom2, step: Literal[9223372036854775807, 461168601
 @cases(
     "index/{}/out-of-range",
     PUTS,
+    kind="index",
     cause="An index is outside the dimension.",
     fix="Keep every index in [-size, size).",
     mistake="index",
@@ -277,6 +293,7 @@ def put_out_of_range(call: Call, size: Size, how: OutOfRange, dtype: DataType) -
 @cases(
     "index/{}/value-shape",
     PUTS,
+    kind="size",
     cause="The values do not broadcast to the selected elements.",
     fix="Give as many values as there are indices, or one.",
 )

@@ -20,6 +20,7 @@ def one_index(call: Call, size: int, bad: int, dtype: str) -> Misuse:
 @cases(
     "index/{}/past-end",
     CALLS,
+    kind="index",
     cause="An index is past the last element.",
     fix="Keep every index below x.numel().",
     mistake="index",
@@ -31,6 +32,7 @@ def past_end(call: Call, size: Size, how: PastEnd, dtype: DataType) -> Misuse:
 @cases(
     "index/{}/before-start",
     CALLS,
+    kind="index",
     cause="An index is beyond the first element even when counted from the end.",
     fix="Keep every index in [-x.numel(), x.numel()).",
     mistake="index",
@@ -42,6 +44,7 @@ def before_start(call: Call, size: Size, how: BeforeStart, dtype: DataType) -> M
 @cases(
     "index/{}/index-dtype",
     CALLS,
+    kind="dtype",
     cause="The index tensor is not of an integer type.",
     fix="Convert the index with .long().",
     mistake="type",
@@ -58,6 +61,7 @@ def index_dtype(call: Call, dtype: Literal["float32", "uint8", "bool"]) -> Misus
 @cases(
     "index/{}/empty-tensor",
     CALLS,
+    kind="index",
     cause="The tensor is empty, so no index is valid.",
     fix="Check x.numel() before indexing.",
     mistake="index",
@@ -74,6 +78,7 @@ def empty_tensor(call: Call, width: Size) -> Misuse:
 @case(
     "index/put/source-length",
     operation="torch.Tensor.put_",
+    kind="size",
     cause="The source does not have one element for each index.",
     fix="Give the source as many elements as the index.",
 )
@@ -89,6 +94,7 @@ RANGE_IS_DOCUMENTED = "The documentation requires indices in [0, prod(shape) - 1
 @case(
     "index/unravel-index/past-end",
     operation=UNRAVEL,
+    kind="index",
     cause="A flat index is not below the number of elements of the shape.",
     fix="Keep every index below prod(shape).",
     link="https://github.com/pytorch/pytorch/issues/136736",
@@ -104,6 +110,7 @@ def unravel_past_end(rows: Size, columns: Size, how: PastEnd) -> Misuse:
 @case(
     "index/unravel-index/negative",
     operation=UNRAVEL,
+    kind="index",
     cause="A flat index is negative.",
     fix="Keep every index in [0, prod(shape)).",
     mistake="index",
@@ -121,6 +128,7 @@ def unravel_negative(size: Size, how: Negative) -> Misuse:
 @case(
     "index/unravel-index/empty-shape",
     operation=UNRAVEL,
+    kind="size",
     cause="The shape has no elements, so no flat index is valid.",
     fix="Check for an empty shape first.",
     link="https://github.com/pytorch/pytorch/pull/191092",

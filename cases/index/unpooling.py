@@ -26,6 +26,7 @@ def unpool(call: Call, kernel: int, how: str, dtype: str) -> Misuse:
 @cases(
     "index/{}/past-end",
     CALLS,
+    kind="index",
     cause="A position lies outside the output, which is smaller than the pooled input was.",
     fix="Pass the pooled input's size as output_size.",
     mistake="index",
@@ -37,6 +38,7 @@ def past_end(call: Call, kernel: Size, how: PastEnd, dtype: FloatType) -> Misuse
 @cases(
     "index/{}/negative",
     only(CALLS, "max-unpool2d", "max-unpool3d"),
+    kind="index",
     cause="A position is negative.",
     fix="Use the indices that max_pool returned, unchanged.",
     mistake="index",
@@ -48,6 +50,7 @@ def negative(call: Call, kernel: Size, how: Negative) -> Misuse:
 @case(
     "index/max-unpool2d/index-shape",
     operation="torch.nn.functional.max_unpool2d",
+    kind="size",
     cause="The positions do not have the shape of the input.",
     fix="Use the indices of the matching pooling layer.",
 )
@@ -65,6 +68,7 @@ def index_shape(width: Size, extra: Size) -> Misuse:
         Call("max-pool2d", "torch.nn.functional.max_pool2d", "F.max_pool2d(x, 1, return_indices=True)"),
         Call("adaptive-max-pool2d", "torch.nn.functional.adaptive_max_pool2d", "F.adaptive_max_pool2d(x, 1, True)"),
     ],
+    kind="index",
     cause="The positions that pooling returned were overwritten, and the backward pass writes at them.",
     fix="Clone the positions before changing them.",
     mistake="index",
@@ -84,6 +88,7 @@ def backward_past_end(call: Call, width: Size, how: PastEnd) -> Misuse:
 @case(
     "index/max-unpool2d/output-size-negative",
     operation="torch.nn.functional.max_unpool2d",
+    kind="size",
     cause="The padding is so large that the size of the output is negative.",
     fix="Use the kernel size, stride and padding of the matching pooling layer.",
 )

@@ -16,7 +16,13 @@ MASKED = [
 ]
 
 
-@cases("pil/{}/size-mismatch", PAIRS, cause="The two images differ in size.", fix="Resize one to the other's size.")
+@cases(
+    "pil/{}/size-mismatch",
+    PAIRS,
+    kind="size",
+    cause="The two images differ in size.",
+    fix="Resize one to the other's size.",
+)
 def size_mismatch(call: Call, width: Size, extra: Size) -> Misuse:
     script = f"""
         first = {image("RGBA", width, 1)}
@@ -26,7 +32,13 @@ def size_mismatch(call: Call, width: Size, extra: Size) -> Misuse:
     return Misuse(script, argument="im2 size", value=width + extra, bound=width)
 
 
-@cases("pil/{}/mode-mismatch", PAIRS, cause="The two images differ in mode.", fix="Convert one to the other's mode.")
+@cases(
+    "pil/{}/mode-mismatch",
+    PAIRS,
+    kind="mode",
+    cause="The two images differ in mode.",
+    fix="Convert one to the other's mode.",
+)
 def mode_mismatch(call: Call, mode: Literal["RGB", "L", "P"]) -> Misuse:
     script = f"""
         first = {image("RGBA", 1, 1)}
@@ -39,6 +51,7 @@ def mode_mismatch(call: Call, mode: Literal["RGB", "L", "P"]) -> Misuse:
 @cases(
     "pil/{}/mask-size",
     MASKED,
+    kind="size",
     cause="The mask does not have the size of the image that is pasted.",
     fix="Resize the mask to that image's size.",
 )
@@ -54,6 +67,7 @@ def mask_size(call: Call, width: Size, extra: Size) -> Misuse:
 @cases(
     "pil/{}/mask-mode",
     MASKED,
+    kind="mode",
     cause="The mask has no transparency to use, as an RGB image has not.",
     fix='Convert the mask to "L" or "RGBA".',
 )
@@ -69,6 +83,7 @@ def mask_mode(call: Call, mode: Literal["RGB", "P", "F"]) -> Misuse:
 @case(
     "pil/paste/box-size",
     operation=PASTE,
+    kind="size",
     cause="A box of four numbers does not have the size of the image that is pasted.",
     fix="Give only the upper left corner.",
 )
@@ -80,6 +95,7 @@ def box_size(width: Size, extra: Size) -> Misuse:
 @case(
     "pil/paste/array",
     operation=PASTE,
+    kind="dtype",
     cause="A NumPy array is pasted in place of an image.",
     fix="Convert it with Image.fromarray.",
     mistake="type",
@@ -95,6 +111,7 @@ def paste_array(size: Size) -> Misuse:
 @case(
     "pil/merge/band-count",
     operation=MERGE,
+    kind="mode",
     cause="The number of bands does not suit the mode.",
     fix="Pass one image for each band of the mode.",
 )
@@ -107,7 +124,13 @@ def band_count(count: Literal[4, 2]) -> Misuse:
     )
 
 
-@case("pil/merge/band-size", operation=MERGE, cause="The bands differ in size.", fix="Resize the bands to one size.")
+@case(
+    "pil/merge/band-size",
+    operation=MERGE,
+    kind="size",
+    cause="The bands differ in size.",
+    fix="Resize the bands to one size.",
+)
 def band_size(width: Size, extra: Size) -> Misuse:
     script = f'Image.merge("LA", [{image("L", width, 1)}, {image("L", wrong(width + extra, width), 1)}])'
     return Misuse(script, argument="bands", value=width + extra, bound=width)
@@ -116,6 +139,7 @@ def band_size(width: Size, extra: Size) -> Misuse:
 @case(
     "pil/merge/band-mode",
     operation=MERGE,
+    kind="mode",
     cause='A band is not of mode "L".',
     fix='Convert each band with convert("L").',
 )
@@ -127,6 +151,7 @@ def band_mode(mode: Literal["RGB", "F"], first: bool) -> Misuse:
 @case(
     "pil/paste/colour-without-size",
     operation=PASTE,
+    kind="option",
     cause="A colour is pasted at a corner, so the region has no size.",
     fix="Give a box of four numbers.",
 )

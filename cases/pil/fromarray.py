@@ -19,6 +19,7 @@ def converted(source: str, fix: str, options: str = "") -> str:
 @case(
     "pil/fromarray/empty-crop",
     operation=FROMARRAY,
+    kind="size",
     cause="A crop of an RGB array left no rows or no columns.",
     fix="Check that the box lies inside the array, with its corners in order, before cropping.",
     link="https://github.com/python-pillow/Pillow/issues/4517",
@@ -39,6 +40,7 @@ def empty_crop(height: Size, width: Size, side: Literal["height", "width"]) -> M
 @case(
     "pil/fromarray/colour-dtype",
     operation=FROMARRAY,
+    kind="dtype",
     cause="A colour array is not uint8; Pillow has no mode for other colour pixels.",
     fix='Scale to 0..255 and convert with astype("uint8").',
     mistake="type",
@@ -53,6 +55,7 @@ def colour_dtype(
 @case(
     "pil/fromarray/grey-dtype",
     operation=FROMARRAY,
+    kind="dtype",
     cause="A grey array has a dtype that no mode holds, such as NumPy's default int64.",
     fix='Convert with astype("uint8"), "int32" or "float32".',
     mistake="type",
@@ -71,6 +74,7 @@ def grey_dtype(
 @case(
     "pil/fromarray/channels-first",
     operation=FROMARRAY,
+    kind="size",
     cause="The array is in torch's order, (channels, height, width).",
     fix="Move the channels last with transpose(1, 2, 0).",
 )
@@ -87,6 +91,7 @@ def channels_first(width: Annotated[int, sizes(5, 7)], height: Size) -> Misuse:
 @case(
     "pil/fromarray/channel-count",
     operation=FROMARRAY,
+    kind="size",
     cause="The array has one channel, or more than four.",
     fix="Drop a single channel's axis, or choose at most four channels.",
     legitimate="One channel can fairly be read as a grey image.",
@@ -103,6 +108,7 @@ def channel_count(height: Size, width: Size, channels: Literal[1, 5]) -> Misuse:
 @case(
     "pil/fromarray/batch-dimension",
     operation=FROMARRAY,
+    kind="rank",
     cause="The array still has its batch dimension.",
     fix="Take one image with array[0].",
 )
@@ -115,6 +121,7 @@ def batch_dimension(pixels: Pixels, batch: Size) -> Misuse:
 @case(
     "pil/fromarray/scalar",
     operation=FROMARRAY,
+    kind="rank",
     cause="The array is 0-d.",
     fix="Pass an array of shape (height, width).",
 )
@@ -125,6 +132,7 @@ def scalar() -> Misuse:
 @case(
     "pil/fromarray/not-an-array",
     operation=FROMARRAY,
+    kind="dtype",
     cause="The object has no array interface: it is a list, or None from a failed read.",
     fix="Convert it with np.asarray, and check what the reader returned.",
     mistake="type",
@@ -142,6 +150,7 @@ def not_an_array(given: Literal["[[0]]", "None"]) -> Misuse:
 @case(
     "pil/fromarray/tensor",
     operation=FROMARRAY,
+    kind="dtype",
     cause="A torch tensor is passed in place of a NumPy array.",
     fix="Convert it with .numpy().",
     mistake="type",
@@ -154,6 +163,7 @@ def from_tensor(height: Size, width: Size) -> Misuse:
 @case(
     "pil/fromarray/cuda-tensor",
     operation=FROMARRAY,
+    kind="option",
     cause="A tensor on the GPU is handed to Pillow.",
     fix="Convert it with .cpu().numpy().",
     mistake="type",
@@ -170,6 +180,7 @@ def cuda_tensor(size: Size) -> Misuse:
 @case(
     "pil/fromarray/mode-reinterprets",
     operation=FROMARRAY,
+    kind="mode",
     cause="mode does not convert: the bytes of wider elements are read as if they were 8-bit pixels.",
     fix='Convert with astype("uint8"), and leave mode out.',
     mistake="type",
@@ -187,6 +198,7 @@ def mode_reinterprets(
 @case(
     "pil/fromarray/mode-rank",
     operation=FROMARRAY,
+    kind="rank",
     cause="The mode has one band, and the array has a channel dimension.",
     fix='Leave mode out, and call convert("L") on the image.',
     link="https://github.com/python-pillow/Pillow/pull/566",
@@ -199,6 +211,7 @@ def mode_rank(height: Size, width: Size, mode: Literal["L", "P"]) -> Misuse:
 @case(
     "pil/fromarray/mode-needs-more-bands",
     operation=FROMARRAY,
+    kind="mode",
     cause="The mode has more bands than the array has channels.",
     fix="Leave mode out, and call convert on the image.",
 )
@@ -211,6 +224,7 @@ def mode_bands(height: Size, width: Size, mode: Literal["RGB", "RGBA"]) -> Misus
 @case(
     "pil/fromarray/strided-interface",
     operation=FROMARRAY,
+    kind="layout",
     cause="An object describes strided memory in its array interface, and offers no tobytes() to copy it.",
     fix="Pass np.ascontiguousarray(obj).",
 )
@@ -227,6 +241,7 @@ def strided_interface(size: SizeFrom2) -> Misuse:
 @case(
     "pil/fromarray/read-only-write",
     operation="PIL.Image.Image.load",
+    kind="alias",
     cause="An image that shares an array's memory is written through its pixel access object.",
     fix="Copy the image first.",
     mistake="state",

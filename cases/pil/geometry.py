@@ -17,6 +17,7 @@ def pair(side: str, value: str) -> str:
 @cases(
     "pil/{}/negative-size",
     [NEW, RESIZE],
+    kind="size",
     cause="The width or the height is negative.",
     fix="Check the arithmetic that gave the size.",
     pins=[{"side": "height"}],
@@ -29,6 +30,7 @@ def negative_size(call: Call, amount: Size, side: Side, mode: Mode) -> Misuse:
 @cases(
     "pil/{}/float-size",
     [NEW, RESIZE],
+    kind="dtype",
     cause="The size holds a float, as width / 2 is.",
     fix="Use // or int().",
     mistake="type",
@@ -46,6 +48,7 @@ def float_size(call: Call, side: Side) -> Misuse:
 @cases(
     "pil/{}/size-overflow",
     [NEW, RESIZE],
+    kind="size",
     cause="The width is more than a C int, or a row of pixels, can hold.",
     fix="Find where the size went wrong.",
 )
@@ -61,6 +64,7 @@ def size_overflow(call: Call, bad: Literal[2147483648, 1099511627776]) -> Misuse
 @case(
     "pil/new/unknown-mode",
     operation="PIL.Image.new",
+    kind="mode",
     cause="There is no such image mode.",
     fix='Use one of Pillow\'s modes, such as "L" or "RGB", in capitals.',
 )
@@ -71,6 +75,7 @@ def unknown_mode(mode: Literal["BGR", "rgb"]) -> Misuse:
 @case(
     "pil/new/colour-bands",
     operation="PIL.Image.new",
+    kind="mode",
     cause="The fill colour has more values than the mode has bands.",
     fix="Give a colour of the image's mode.",
 )
@@ -82,6 +87,7 @@ def colour_bands(mode: Literal["L", "F"]) -> Misuse:
 @case(
     "pil/crop/inverted-box",
     operation=f"{IMAGE}.crop",
+    kind="index",
     cause="The box ends before it starts, as (x, y, width, height) does.",
     fix="Give (left, upper, right, lower).",
     pins=[{"side": "height"}],
@@ -96,6 +102,7 @@ def inverted_box(end: Size, extra: Size, side: Side) -> Misuse:
 @case(
     "pil/crop/box-length",
     operation=f"{IMAGE}.crop",
+    kind="size",
     cause="The box does not have four numbers.",
     fix="Give (left, upper, right, lower).",
 )
@@ -108,6 +115,7 @@ def box_length(box: Literal["0, 0", "0, 0, 1, 1, 0"]) -> Misuse:
 @case(
     "pil/resize/zero-size",
     operation=f"{IMAGE}.resize",
+    kind="size",
     cause="The new width or height rounded down to 0.",
     fix="Use max(1, size).",
     legitimate="Pillow has images with no pixels.",
@@ -123,6 +131,7 @@ def zero_size(side: Side, mode: Mode) -> Misuse:
 @case(
     "pil/resize/empty-image",
     operation=f"{IMAGE}.resize",
+    kind="size",
     cause="An image with no pixels is resized, so there is nothing to fill the new one with.",
     fix="Check the crop that made the image.",
     pins=[{"side": "height"}],
@@ -138,6 +147,7 @@ def empty_image(size: SizeFrom2, side: Side, mode: Annotated[str, image_modes("L
         Call("resize", f"{IMAGE}.resize", "image.resize((1, 1), box=({box}))"),
         Call("reduce", f"{IMAGE}.reduce", "image.reduce(2, ({box}))"),
     ],
+    kind="index",
     cause="The source box reaches outside the image.",
     fix="Keep the box within (0, 0, width, height).",
 )
@@ -153,6 +163,7 @@ def box_outside(call: Call, width: SizeFrom2, extra: Size, before: bool) -> Misu
 @case(
     "pil/resize/unknown-filter",
     operation=f"{IMAGE}.resize",
+    kind="option",
     cause="The second argument is a resampling filter, not the height.",
     fix="Give the size as one tuple, and a filter from Image.Resampling.",
 )
@@ -164,6 +175,7 @@ def unknown_filter(extra: Size) -> Misuse:
 @case(
     "pil/reduce/factor-not-positive",
     operation=f"{IMAGE}.reduce",
+    kind="size",
     cause="The factor is zero or negative.",
     fix="Use a factor of 1 or more.",
 )
@@ -178,6 +190,7 @@ def factor(amount: Size, zero: bool) -> Misuse:
         Call("reduce", f"{IMAGE}.reduce", "image.reduce(2)"),
         Call("filter", f"{IMAGE}.filter", "image.filter(ImageFilter.GaussianBlur(1))"),
     ],
+    kind="mode",
     cause="The operation does not work on this mode, such as a palette image.",
     fix='Convert the image to "L" or "RGB" first.',
 )
@@ -192,6 +205,7 @@ def image_mode(call: Call, mode: Literal["P", "I;16"]) -> Misuse:
 @case(
     "pil/filter/even-size",
     operation=f"{IMAGE}.filter",
+    kind="size",
     cause="A rank filter's window has no centre pixel.",
     fix="Use an odd size.",
 )
@@ -203,6 +217,7 @@ def even_size(half: Size) -> Misuse:
 @case(
     "pil/filter/kernel-length",
     operation="PIL.ImageFilter.Kernel",
+    kind="size",
     cause="The kernel does not have one weight for each cell.",
     fix="Pass 9 weights for (3, 3), and 25 for (5, 5).",
 )
@@ -214,6 +229,7 @@ def kernel_length(extra: Size) -> Misuse:
 @case(
     "pil/invert/alpha-mode",
     operation="PIL.ImageOps.invert",
+    kind="mode",
     cause="The image has an alpha band, which has no inverse.",
     fix='Convert the image to "RGB" first.',
 )
@@ -227,6 +243,7 @@ def invert_alpha(mode: Literal["RGBA", "LA"]) -> Misuse:
         Call("thumbnail", f"{IMAGE}.thumbnail", "image.thumbnail(({size}))"),
         Call("fit", "PIL.ImageOps.fit", "ImageOps.fit(image, ({size}))"),
     ],
+    kind="size",
     cause="The height to fit the image into rounded down to 0.",
     fix="Use max(1, size).",
     legitimate="Keeping one row is right, and so is an image with none.",

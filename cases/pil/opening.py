@@ -22,6 +22,7 @@ def cut_in_half(name: str) -> str:
 @cases(
     "pil/{}/truncated",
     [Call(f"load-{name.lower()}", LOAD, name) for name in FORMATS],
+    kind="buffer",
     cause="The file ends before its pixels do.",
     fix=DOWNLOAD_AGAIN,
     mistake="data",
@@ -33,6 +34,7 @@ def truncated(call: Call) -> Misuse:
 @case(
     "pil/asarray/truncated",
     operation="numpy.asarray",
+    kind="buffer",
     cause="A file that is cut short is opened lazily, and first read when NumPy asks for its pixels.",
     fix=DOWNLOAD_AGAIN,
     mistake="data",
@@ -45,6 +47,7 @@ def asarray_truncated(name: Format) -> Misuse:
 @case(
     "pil/load/mapped-file-truncated",
     operation=LOAD,
+    kind="buffer",
     cause="An uncompressed file on disk is mapped into memory, and is shorter than its header says.",
     fix=DOWNLOAD_AGAIN,
     mistake="data",
@@ -63,6 +66,7 @@ def mapped_truncated(extension: Literal["bmp", "tiff"]) -> Misuse:
 @case(
     "pil/open/unidentified",
     operation=OPEN,
+    kind="buffer",
     cause="The bytes are not an image file: an error page, raw pixels, or nothing at all.",
     fix="Look at the first bytes, and at the status of the download.",
     mistake="data",
@@ -75,6 +79,7 @@ def unidentified(data: Literal['b"<html>"', 'b""']) -> Misuse:
 @case(
     "pil/open/header-truncated",
     operation=OPEN,
+    kind="buffer",
     cause="The file ends inside its header.",
     fix="Fetch the file again.",
     mistake="data",
@@ -87,6 +92,7 @@ def header_truncated(name: Format) -> Misuse:
 @case(
     "pil/open/bytes-as-path",
     operation=OPEN,
+    kind="dtype",
     cause="The content of a file is passed where a path or a stream is expected.",
     fix="Wrap it in io.BytesIO.",
     mistake="type",
@@ -99,6 +105,7 @@ def bytes_as_path() -> Misuse:
 @case(
     "pil/open/decompression-bomb",
     operation=OPEN,
+    kind="size",
     cause="The image has more than twice MAX_IMAGE_PIXELS pixels.",
     fix="Raise Image.MAX_IMAGE_PIXELS if you trust the file.",
     mistake="data",
@@ -112,6 +119,7 @@ def decompression_bomb() -> Misuse:
 @case(
     "pil/load/after-verify",
     operation=LOAD,
+    kind="buffer",
     cause="verify() used up the file, and the pixels are read afterwards.",
     fix="Open the file again after verify().",
     mistake="state",
@@ -125,6 +133,7 @@ def after_verify(name: Format) -> Misuse:
 @case(
     "pil/load/after-with-block",
     operation=LOAD,
+    kind="buffer",
     cause="The image was opened in a with block, and its pixels are first read after it.",
     fix="Call load() inside the block.",
     mistake="state",
@@ -140,6 +149,7 @@ def after_with_block(name: Format) -> Misuse:
 @case(
     "pil/load/closed-stream",
     operation=LOAD,
+    kind="buffer",
     cause="The stream was closed before the pixels were read.",
     fix="Call load() before closing it.",
     mistake="state",
@@ -158,6 +168,7 @@ def closed_stream(name: Format) -> Misuse:
         Call("save", "PIL.Image.Image.save", 'image.save(io.BytesIO(), "PNG")'),
         Call("asarray", "numpy.asarray", "np.asarray(image)"),
     ],
+    kind="buffer",
     cause="The image is used after close(), which frees its pixels.",
     fix="Close the image last, or work on a copy.",
     mistake="state",
@@ -170,6 +181,7 @@ def closed_image(call: Call) -> Misuse:
 @case(
     "pil/seek/past-end",
     operation="PIL.Image.Image.seek",
+    kind="index",
     cause="The file does not have that frame.",
     fix="Keep the frame below image.n_frames.",
     mistake="data",
@@ -183,6 +195,7 @@ def seek_past_end(name: Literal["GIF", "TIFF", "PNG"]) -> Misuse:
 @case(
     "pil/load/corrupt-stream",
     operation=LOAD,
+    kind="buffer",
     cause="The file has its full length, but its compressed pixels are damaged.",
     fix="Fetch the file again, or leave it out of the data set.",
     mistake="data",

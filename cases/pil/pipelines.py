@@ -13,6 +13,7 @@ LOADERS = [
 @cases(
     "pil/{}/empty-crop",
     LOADERS,
+    kind="size",
     cause="A transform crops a white image to nothing and resizes it; where nothing raises, the batch is all black.",
     fix="Check each box against the image before cropping, and skip empty ones.",
     link="https://github.com/python-pillow/Pillow/issues/4517",

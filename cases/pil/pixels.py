@@ -24,6 +24,7 @@ def at(call: Call, size: int, side: str, bad: int, mode: str) -> Misuse:
 @cases(
     "pil/{}/past-end",
     ACCESS,
+    kind="index",
     cause="The coordinate is outside the image, as when x and y are swapped.",
     fix="Give (x, y) with x below the width and y below the height.",
     mistake="index",
@@ -38,6 +39,7 @@ def past_end(
 @cases(
     "pil/{}/before-start",
     ACCESS,
+    kind="index",
     cause="A negative coordinate counts back beyond the edge.",
     fix="Keep x in [-width, width) and y in [-height, height).",
     mistake="index",
@@ -52,6 +54,7 @@ def before_start(
 @case(
     "pil/putpixel/band-count",
     operation=f"{IMAGE}.putpixel",
+    kind="mode",
     cause="The colour does not have one value for each band.",
     fix="Convert the image, or give a colour of its mode.",
 )
@@ -64,6 +67,7 @@ def band_count(mode: Literal["L", "RGB", "F"]) -> Misuse:
 @case(
     "pil/putpixel/float-colour",
     operation=f"{IMAGE}.putpixel",
+    kind="dtype",
     cause="A colour for an integer mode holds floats.",
     fix="Round the values with int().",
     mistake="type",
@@ -78,6 +82,7 @@ def float_colour(mode: Literal["L", "RGB"]) -> Misuse:
 @case(
     "pil/putdata/too-many",
     operation=f"{IMAGE}.putdata",
+    kind="size",
     cause="There are more values than pixels.",
     fix="Pass width * height values, one for each pixel.",
 )
@@ -89,6 +94,7 @@ def too_many(width: Size, extra: Size, mode: Mode) -> Misuse:
 @case(
     "pil/putdata/nested-rows",
     operation=f"{IMAGE}.putdata",
+    kind="rank",
     cause="The values are nested in rows.",
     fix="Flatten them.",
     mistake="type",
@@ -101,6 +107,7 @@ def nested_rows(mode: Literal["L", "F", "RGB"]) -> Misuse:
 @case(
     "pil/putdata/not-a-sequence",
     operation=f"{IMAGE}.putdata",
+    kind="dtype",
     cause="The values come from an iterator.",
     fix="Wrap it in list().",
     mistake="type",
@@ -113,6 +120,7 @@ def not_a_sequence() -> Misuse:
 @case(
     "pil/putpalette/too-long",
     operation=f"{IMAGE}.putpalette",
+    kind="buffer",
     cause="The palette has more than 256 colours.",
     fix="Pass at most 768 values for an RGB palette.",
 )
@@ -130,6 +138,7 @@ def palette_too_long(extra: Size) -> Misuse:
 @case(
     "pil/putpalette/image-mode",
     operation=f"{IMAGE}.putpalette",
+    kind="mode",
     cause="The image's mode takes no palette.",
     fix='Convert the image to "P" or "L" first.',
 )
@@ -140,6 +149,7 @@ def palette_mode(mode: Literal["RGB", "I", "F"]) -> Misuse:
 @case(
     "pil/putpalette/value-range",
     operation=f"{IMAGE}.putpalette",
+    kind="option",
     cause="A palette value is outside 0..255.",
     fix="Scale the palette to 8 bits.",
 )
@@ -154,6 +164,7 @@ def palette_value(extra: Size) -> Misuse:
 @case(
     "pil/putalpha/size-mismatch",
     operation=f"{IMAGE}.putalpha",
+    kind="size",
     cause="The alpha image has another size.",
     fix="Resize the alpha image to image.size.",
 )
@@ -165,6 +176,7 @@ def alpha_size(width: Size, extra: Size) -> Misuse:
 @case(
     "pil/putalpha/alpha-mode",
     operation=f"{IMAGE}.putalpha",
+    kind="mode",
     cause='The alpha image is not of mode "L" or "1".',
     fix='Convert it with convert("L").',
 )
@@ -177,6 +189,7 @@ def alpha_mode(mode: Literal["RGBA", "F", "P"]) -> Misuse:
 @case(
     "pil/getchannel/past-end",
     operation=f"{IMAGE}.getchannel",
+    kind="index",
     cause="The image does not have that band.",
     fix="Check image.getbands() first.",
     mistake="index",
@@ -193,6 +206,7 @@ def channel_past_end(extra: SizeFrom2) -> Misuse:
 @case(
     "pil/point/table-length",
     operation=f"{IMAGE}.point",
+    kind="size",
     cause="The lookup table does not have 256 entries for each band.",
     fix="Repeat the table for each band.",
 )

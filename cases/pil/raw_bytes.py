@@ -21,6 +21,7 @@ def raw(mode: object, stride: object = 0) -> str:
 @cases(
     "pil/{}/short",
     READERS,
+    kind="buffer",
     cause="There are fewer bytes than the size and the mode need.",
     fix="Pass width * height * bands bytes; for an encoded file, use Image.open.",
 )
@@ -33,6 +34,7 @@ def short(call: Call, width: SizeFrom2, height: Size, mode: ByteMode) -> Misuse:
 @cases(
     "pil/{}/raw-mode",
     READERS,
+    kind="mode",
     cause="The raw mode cannot be unpacked into the image's mode.",
     fix="Read in a mode that suits the raw mode, then call convert.",
     link="https://github.com/python-pillow/Pillow/pull/5457",
@@ -45,6 +47,7 @@ def raw_mode(call: Call, given: Literal["RGB", "XYZ"]) -> Misuse:
 @cases(
     "pil/{}/stride-too-small",
     READERS,
+    kind="layout",
     cause="The stride is shorter than one row of pixels, so the last row runs past the end of the data.",
     fix="Give the stride in bytes, or 0 for packed rows.",
 )
@@ -58,6 +61,7 @@ def stride_too_small(call: Call, stride: Size, extra: Size, mode: ByteMode) -> M
 @cases(
     "pil/{}/stride-past-end",
     READERS,
+    kind="layout",
     cause="The stride puts the last row past the end of the data.",
     fix="Keep stride * height within the data.",
 )
@@ -71,6 +75,7 @@ def stride_past_end(call: Call, width: Size, extra: Size, mode: ByteMode, far: b
 @cases(
     "pil/{}/negative-size",
     READERS,
+    kind="size",
     cause="The width or the height is negative.",
     fix="Give (width, height), both 0 or more.",
     pins=[{"side": "height"}],
@@ -88,6 +93,7 @@ def negative_size(call: Call, amount: Size, side: Side, mode: ByteMode) -> Misus
 @cases(
     "pil/{}/size-is-shape",
     READERS,
+    kind="size",
     cause="An array's shape, with its channels, is passed as the size.",
     fix="Give (width, height).",
 )
@@ -99,6 +105,7 @@ def size_is_shape(call: Call, width: Size, height: Size) -> Misuse:
 @cases(
     "pil/{}/text-data",
     READERS,
+    kind="dtype",
     cause="The data is a string, as undecoded base64 is.",
     fix="Pass bytes.",
     mistake="type",
@@ -109,7 +116,11 @@ def text_data(call: Call, mode: ByteMode) -> Misuse:
 
 
 @cases(
-    "pil/{}/strided-array", READERS, cause="The data is an array that is not contiguous.", fix="Pass array.tobytes()."
+    "pil/{}/strided-array",
+    READERS,
+    kind="layout",
+    cause="The data is an array that is not contiguous.",
+    fix="Pass array.tobytes().",
 )
 def strided_array(call: Call, size: SizeFrom2) -> Misuse:
     script = f"""
@@ -122,6 +133,7 @@ def strided_array(call: Call, size: SizeFrom2) -> Misuse:
 @case(
     "pil/frombytes/unknown-decoder",
     operation="PIL.Image.frombytes",
+    kind="option",
     cause="The decoder does not exist; a file format's name is not one.",
     fix='Use "raw", or Image.open for an encoded file.',
 )
@@ -134,6 +146,7 @@ def unknown_decoder() -> Misuse:
 @case(
     "pil/tobytes/raw-mode",
     operation="PIL.Image.Image.tobytes",
+    kind="mode",
     cause="The image's mode cannot be packed into the raw mode.",
     fix="Call convert first.",
 )
@@ -145,6 +158,7 @@ def tobytes_raw_mode(mode: Literal["L", "P", "F"]) -> Misuse:
 @case(
     "pil/tobytes/stride-too-small",
     operation="PIL.Image.Image.tobytes",
+    kind="layout",
     cause="The stride is shorter than one row of pixels.",
     fix="Give the stride in bytes, or 0 for packed rows.",
 )

@@ -22,6 +22,7 @@ def saved(call: Call, source: str) -> str:
 @cases(
     "pil/{}/empty",
     FORMATS.values(),
+    kind="size",
     cause="The image has no pixels, usually after a crop outside it, and no file can hold that.",
     fix="Check the crop, and skip images whose width or height is 0.",
     link="https://github.com/python-pillow/Pillow/pull/9394",
@@ -45,6 +46,7 @@ UNWRITABLE = {
 @cases(
     "pil/{}/unwritable-mode",
     FORMATS.values(),
+    kind="mode",
     cause="The format cannot hold the image's mode.",
     fix='Convert the image first, usually to "RGB".',
     legitimate="Converting to a mode that the format holds, and writing that, is right.",
@@ -67,6 +69,7 @@ LIMITS = {"save-jpeg": 65500, "save-gif": 65535, "save-webp": 16383}
 @cases(
     "pil/{}/too-large",
     [call for call in FORMATS.values() if call.slug in LIMITS],
+    kind="size",
     cause="A side is longer than the format allows.",
     fix="Scale the image down, or save it as PNG or TIFF.",
     pins=[{"side": "height"}],
@@ -81,6 +84,7 @@ def too_large(call: Call, extra: Size, side: Side) -> Misuse:
 @case(
     "pil/save/unknown-format",
     operation=SAVE,
+    kind="option",
     cause='There is no format of that name; "JPG" is an extension.',
     fix='Use "JPEG".',
 )
@@ -91,8 +95,22 @@ def unknown_format() -> Misuse:
 @case(
     "pil/save/no-format",
     operation=SAVE,
+    kind="option",
     cause="A stream has no file extension to tell the format from.",
     fix="Pass format.",
 )
 def no_format() -> Misuse:
     return Misuse(f"""{image("L", 1, 1)}.save(io.BytesIO(){wrong("", ', "PNG"')})""", argument="format")
+
+
+@case(
+    "pil/save-tga/run-length-of-bits",
+    operation="PIL.Image.Image.save",
+    kind="mode",
+    cause="The image has one bit a pixel, and TGA's run-length encoder reads a byte for each.",
+    fix="Convert it to L first, or save it without compression.",
+    alone=True,
+)
+def run_length_of_bits() -> Misuse:
+    script = f"""Image.new("{wrong("1", "L")}", (3, 2)).save(io.BytesIO(), "TGA", compression="tga_rle")"""
+    return Misuse(script, argument="mode", value="1")

@@ -28,6 +28,7 @@ def decode(call: Call, data: str) -> str:
 @cases(
     "pil/{}/unidentified",
     DECODERS,
+    kind="buffer",
     cause="The bytes do not start as a file of a supported format does.",
     fix="Check the file's real format, whatever its extension says.",
     mistake="data",
@@ -39,6 +40,7 @@ def unidentified(call: Call, length: Literal[16, 1]) -> Misuse:
 @cases(
     "pil/{}/truncated",
     only(DECODERS, "decode-png", "decode-jpeg"),
+    kind="buffer",
     cause="The data ends before its pixels do.",
     fix="Fetch the file again.",
     mistake="data",
@@ -52,6 +54,7 @@ def truncated(call: Call, keep: Literal["len(data) // 2", "20"]) -> Misuse:
 @cases(
     "pil/{}/empty",
     only(DECODERS, "decode-image", "decode-png"),
+    kind="buffer",
     cause="The data is empty, as a failed download is.",
     fix="Check the file's size first.",
     mistake="data",
@@ -63,6 +66,7 @@ def empty(call: Call) -> Misuse:
 @cases(
     "pil/{}/data-dtype",
     only(DECODERS, "decode-image"),
+    kind="dtype",
     cause="The encoded bytes are not in a uint8 tensor.",
     fix="Build the tensor with dtype=torch.uint8.",
     mistake="type",
@@ -74,6 +78,7 @@ def data_dtype(call: Call) -> Misuse:
 @cases(
     "pil/{}/strided-data",
     only(DECODERS, "decode-png", "decode-jpeg"),
+    kind="layout",
     cause="The encoded bytes are a column of a larger tensor, and not contiguous.",
     fix="Call contiguous() first.",
     legitimate="Decoding a contiguous copy is right.",
@@ -88,6 +93,7 @@ def strided_data(call: Call) -> Misuse:
 @cases(
     "pil/{}/dtype",
     ENCODERS,
+    kind="dtype",
     cause="The image is not uint8.",
     fix="Scale to 0..255 and convert with .byte().",
     mistake="type",
@@ -100,6 +106,7 @@ def encode_dtype(call: Call, dtype: Literal["float32", "int64"]) -> Misuse:
 @cases(
     "pil/{}/channel-count",
     ENCODERS,
+    kind="size",
     cause="The image does not have 1 or 3 channels first.",
     fix="Move the channels first, and drop alpha.",
 )
@@ -108,13 +115,17 @@ def encode_channels(call: Call, extra: Size) -> Misuse:
     return Misuse(script, argument="input channels", value=4 + extra, bound=3)
 
 
-@cases("pil/{}/rank", ENCODERS, cause="The image has no channel dimension.", fix="Add one with image[None].")
+@cases(
+    "pil/{}/rank", ENCODERS, kind="rank", cause="The image has no channel dimension.", fix="Add one with image[None]."
+)
 def encode_rank(call: Call, height: Size, width: Size) -> Misuse:
     script = call(pixels=tensor((height, width), "uint8") + wrong("", "[None]"))
     return Misuse(script, argument="input", value=rank(2, (height, width)), bound=rank(3))
 
 
-@cases("pil/{}/empty", ENCODERS, cause="The image has no pixels.", fix="Check the crop that made the image.")
+@cases(
+    "pil/{}/empty", ENCODERS, kind="size", cause="The image has no pixels.", fix="Check the crop that made the image."
+)
 def encode_empty(call: Call, width: Size) -> Misuse:
     script = call(pixels=f"torch.zeros(1, {wrong(0, 1)}, {width}, dtype=torch.uint8)")
     return Misuse(script, argument="input", value=either((1, 0, width), "empty"), bound="non-empty")

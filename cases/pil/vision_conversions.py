@@ -26,6 +26,7 @@ def convert(call: Call, source: str, fix: str) -> str:
 @cases(
     "pil/{}/batch-dimension",
     TO_PIL,
+    kind="rank",
     cause="The tensor still has its batch dimension.",
     fix="Take one image with batch[0].",
 )
@@ -37,6 +38,7 @@ def batch_dimension(call: Call, height: Size, width: Size) -> Misuse:
 @cases(
     "pil/{}/channels-last",
     TO_PIL,
+    kind="size",
     cause="The tensor is in NumPy's order, (height, width, channels).",
     fix="Move the channels first with permute(2, 0, 1).",
 )
@@ -47,6 +49,7 @@ def channels_last(call: Call, height: Annotated[int, sizes(5, 7)], width: Size) 
 @cases(
     "pil/{}/dtype",
     only(TO_PIL, "to-pil-image"),
+    kind="dtype",
     cause="No image mode holds this dtype.",
     fix="Convert to uint8, or to floats in [0, 1].",
     mistake="type",
@@ -60,6 +63,7 @@ def to_pil_dtype(call: Call, dtype: Literal["int64", "bool"], channels: Literal[
 @cases(
     "pil/{}/mode-mismatch",
     only(TO_PIL, "to-pil-image"),
+    kind="mode",
     cause="mode does not suit the number of channels.",
     fix="Leave mode out, and call convert on the image.",
 )
@@ -72,6 +76,7 @@ def to_pil_mode(call: Call, channels: Literal[3, 1]) -> Misuse:
 @cases(
     "pil/{}/empty",
     only(TO_PIL, "to-pil-image"),
+    kind="size",
     cause="The tensor has no rows, after a crop outside it.",
     fix="Check the crop.",
     legitimate="Pillow has images with no pixels.",
@@ -90,6 +95,7 @@ def to_pil_empty(call: Call, width: Size, channels: Literal[3, 1]) -> Misuse:
 @cases(
     "pil/{}/float-range",
     only(TO_PIL, "to-pil-image"),
+    kind="option",
     cause="A float image holds values outside [0, 1], which wrap around when they are scaled to 8 bits.",
     fix="Undo the normalisation, or clamp to [0, 1].",
     note="torchvision's documentation expects float images in [0, 1], and does not say that it checks.",
@@ -105,6 +111,7 @@ def float_range(call: Call) -> Misuse:
 @cases(
     "pil/{}/uint16-wraps",
     [TO_TENSOR, PIL_TO_TENSOR],
+    kind="dtype",
     cause="A 16-bit image holds a value above 32767, and this release has no unsigned tensor for it.",
     fix='Convert the image to mode "I" first.',
     mistake="type",
@@ -120,6 +127,7 @@ def uint16_wraps(call: Call) -> Misuse:
 @cases(
     "pil/{}/already-tensor",
     [TO_TENSOR, PIL_TO_TENSOR],
+    kind="dtype",
     cause="The input is a tensor already.",
     fix="Convert once, after the transforms that need an image.",
     mistake="type",
@@ -133,6 +141,7 @@ def already_tensor(call: Call) -> Misuse:
 @cases(
     "pil/{}/batch-dimension",
     [TO_TENSOR],
+    kind="rank",
     cause="The array holds a batch or a video.",
     fix="Convert one image at a time.",
 )
@@ -144,6 +153,7 @@ def array_batch(call: Call, height: Size, width: Size) -> Misuse:
 @cases(
     "pil/{}/reversed-channels",
     [TO_TENSOR],
+    kind="layout",
     cause="BGR was turned into RGB with [..., ::-1], which leaves a negative stride.",
     fix="Pass array.copy().",
 )
@@ -155,6 +165,7 @@ def reversed_channels(call: Call, height: Size, width: Size) -> Misuse:
 @case(
     "pil/normalize/channel-count",
     operation=f"{FUNCTIONAL}.normalize",
+    kind="size",
     cause="A grey or RGBA image meets the mean and deviation of three channels.",
     fix='Call convert("RGB") when opening the image.',
 )

@@ -28,6 +28,7 @@ def script(form: str, width: object, height: object, code: str) -> str:
 @cases(
     "pil/{}/crop-too-large",
     in_both_versions("random-crop", "RandomCrop", "({size})(img)"),
+    kind="size",
     cause="The crop is larger than the image.",
     fix="Resize first, or pass pad_if_needed=True.",
 )
@@ -40,6 +41,7 @@ def random_crop(call: Call, side: Size, extra: Size, form: Form) -> Misuse:
 @cases(
     "pil/{}/crop-too-large",
     in_both_versions("five-crop", "five_crop", "(img, {size})"),
+    kind="size",
     cause="The crop is larger than the image.",
     fix="Resize first.",
 )
@@ -52,6 +54,7 @@ def five_crop(call: Call, side: Size, extra: Size, form: Form) -> Misuse:
 @cases(
     "pil/{}/negative-size",
     in_both_versions("crop", "crop", "(img, 0, 0, {height}, 1)"),
+    kind="size",
     cause="The crop's height is negative.",
     fix="Order the box's corners before subtracting them.",
 )
@@ -63,6 +66,7 @@ def crop_negative(call: Call, amount: Size, form: Form) -> Misuse:
 @cases(
     "pil/{}/size-not-positive",
     RESIZES,
+    kind="size",
     cause="The new size is negative.",
     fix="Check the arithmetic that gave the size.",
 )
@@ -78,6 +82,7 @@ def resize_negative(call: Call, amount: Size, form: Form) -> Misuse:
 @cases(
     "pil/{}/size-length",
     RESIZES,
+    kind="size",
     cause="The size has three numbers, as a tensor's shape has.",
     fix="Give (height, width).",
 )
@@ -90,6 +95,7 @@ def resize_length(call: Call, form: Form) -> Misuse:
 @cases(
     "pil/{}/empty-image",
     RESIZES,
+    kind="size",
     cause="An image with no pixels is resized.",
     fix="Check the crop that made the image.",
 )
@@ -101,6 +107,7 @@ def resize_empty(call: Call, width: Size, form: Form, size: Literal["[2, 2]", "2
 @cases(
     "pil/{}/array",
     RESIZES,
+    kind="dtype",
     cause="The input is a NumPy array, as OpenCV returns.",
     fix="Convert it with Image.fromarray.",
     mistake="type",

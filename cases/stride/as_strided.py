@@ -34,6 +34,7 @@ def window(
 @cases(
     "stride/{}/size-past-storage",
     VIEWS,
+    kind="layout",
     cause="The view has more elements than the storage holds.",
     fix="Keep offset + sum((size - 1) * stride) below the storage's length.",
 )
@@ -46,6 +47,7 @@ def size_past_storage(call: Call, length: Size, how: Beyond, dtype: DataType) ->
 @cases(
     "stride/{}/stride-past-storage",
     only(VIEWS, "as-strided"),
+    kind="layout",
     cause="A stride steps past the end of the storage, as NumPy's strides in bytes do.",
     fix="Give strides in elements, not in bytes.",
 )
@@ -62,6 +64,7 @@ def stride_past_storage(call: Call, length: SizeFrom2, how: Beyond) -> Misuse:
 @cases(
     "stride/{}/offset-past-storage",
     only(VIEWS, "as-strided", "as-strided-inplace"),
+    kind="layout",
     cause="The storage offset is past the end of the storage.",
     fix="Keep the offset below the storage's length.",
 )
@@ -78,6 +81,7 @@ def offset_past_storage(call: Call, length: Size, how: Beyond) -> Misuse:
 @cases(
     "stride/{}/negative-stride",
     [replace(AS_STRIDED, link="https://github.com/pytorch/pytorch/issues/39224"), IN_PLACE, SET, *FACTORIES],
+    kind="layout",
     cause="A stride is negative, which torch does not support.",
     fix="Use positive strides, and torch.flip to reverse.",
 )
@@ -89,6 +93,7 @@ def negative_stride(call: Call, step: Size) -> Misuse:
 @cases(
     "stride/{}/negative-size",
     [AS_STRIDED, IN_PLACE, SET, *FACTORIES],
+    kind="size",
     cause="A size is negative; -1 is not inferred here.",
     fix="Spell out every size.",
 )
@@ -100,6 +105,7 @@ def negative_size(call: Call, length: Size, how: Negative) -> Misuse:
 @cases(
     "stride/{}/negative-offset",
     [AS_STRIDED, SET],
+    kind="layout",
     cause="The storage offset is negative.",
     fix="Count the offset from the start of the storage.",
 )
@@ -113,6 +119,7 @@ def negative_offset(call: Call, length: Size, how: Negative) -> Misuse:
 @cases(
     "stride/{}/offset-overflow",
     [*VIEWS, SET],
+    kind="layout",
     cause="The storage offset overflows 64 bits when it is turned into bytes.",
     fix="Keep the offset below the storage's length.",
     link="https://github.com/pytorch/pytorch/pull/147398",
@@ -125,6 +132,7 @@ def offset_overflow(call: Call, length: Size, bad: Overflowing) -> Misuse:
 @cases(
     "stride/{}/stride-overflow",
     [AS_STRIDED, SET, *FACTORIES],
+    kind="layout",
     cause="A stride overflows 64 bits when it is turned into bytes.",
     fix="Find where the stride went wrong.",
 )
@@ -136,6 +144,7 @@ def stride_overflow(call: Call, bad: Overflowing) -> Misuse:
 @cases(
     "stride/{}/length-mismatch",
     [replace(AS_STRIDED, link="https://github.com/pytorch/pytorch/pull/39301"), IN_PLACE, SET, *FACTORIES],
+    kind="size",
     cause="There is not one stride for each size.",
     fix="Give as many strides as sizes.",
 )
@@ -147,6 +156,7 @@ def length_mismatch(call: Call, strides: Literal[2, 4]) -> Misuse:
 @case(
     "stride/set/size-past-storage",
     operation="torch.Tensor.set_",
+    kind="layout",
     cause="The view has more elements than a storage that cannot grow holds.",
     fix="Keep the view within the storage, or copy the data into a tensor that owns its memory.",
     devices=["cpu"],
@@ -165,6 +175,7 @@ RESIZE = "torch.Tensor.resize_"
 @case(
     "stride/resize/negative-size",
     operation=RESIZE,
+    kind="size",
     cause="A size is negative; -1 is not inferred here.",
     fix="Spell out every size, or use view.",
 )
@@ -177,6 +188,7 @@ def resize_negative(length: Size, how: Negative, twice: bool) -> Misuse:
 @case(
     "stride/resize/size-overflow",
     operation=RESIZE,
+    kind="size",
     cause="The new size overflows 64 bits when it is turned into bytes.",
     fix="Find where the size went wrong.",
 )
@@ -192,6 +204,7 @@ def resize_overflow(sizes: Literal["4611686018427387904", "4294967296, 429496729
 @case(
     "stride/resize/borrowed-storage",
     operation=RESIZE,
+    kind="alias",
     cause="The tensor shares a NumPy array's memory, which torch cannot grow.",
     fix="Clone the tensor first.",
     mistake="state",
@@ -208,6 +221,7 @@ def resize_borrowed(length: Size, extra: Size) -> Misuse:
 @case(
     "stride/as-strided-scatter/offset-past-storage",
     operation="torch.as_strided_scatter",
+    kind="layout",
     cause="The part to replace starts past the end of the storage.",
     fix="Keep the offset below the storage's length.",
 )
@@ -220,6 +234,7 @@ def scatter_past_storage(length: Size, how: Beyond) -> Misuse:
 @case(
     "stride/as-strided-scatter/offset-overflow",
     operation="torch.as_strided_scatter",
+    kind="layout",
     cause="The storage offset overflows 64 bits when it is turned into bytes.",
     fix="Keep the offset below the storage's length.",
     link="https://github.com/pytorch/pytorch/issues/150388",
@@ -232,6 +247,7 @@ def scatter_overflow(length: Size, bad: Overflowing) -> Misuse:
 @cases(
     "stride/{}/no-strides",
     [AS_STRIDED, IN_PLACE, FACTORIES[0]],
+    kind="layout",
     cause="There are sizes, and no strides at all.",
     fix="Give as many strides as sizes.",
     link="https://github.com/pytorch/pytorch/issues/39281",

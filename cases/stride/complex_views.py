@@ -11,6 +11,7 @@ COMPLEX, REAL = "torch.view_as_complex", "torch.view_as_real"
 @case(
     "stride/view-as-complex/last-size",
     operation=COMPLEX,
+    kind="size",
     cause="The last dimension does not hold exactly a real and an imaginary part.",
     fix="Reshape to (..., 2).",
 )
@@ -22,6 +23,7 @@ def last_size(size: Size) -> Misuse:
 @case(
     "stride/view-as-complex/last-stride",
     operation=COMPLEX,
+    kind="layout",
     cause="The real and imaginary parts are not neighbours in memory.",
     fix="Call contiguous() first.",
 )
@@ -36,6 +38,7 @@ def last_stride(size: SizeFrom2) -> Misuse:
 @case(
     "stride/view-as-complex/odd-stride",
     operation=COMPLEX,
+    kind="layout",
     cause="The rows are an odd number of elements apart.",
     fix="Call contiguous() first.",
 )
@@ -51,6 +54,7 @@ def odd_stride(width: SizeFrom2) -> Misuse:
 @case(
     "stride/view-as-complex/odd-offset",
     operation=COMPLEX,
+    kind="layout",
     cause="The slice starts at an odd element of its storage.",
     fix="Clone the slice first.",
 )
@@ -66,6 +70,7 @@ def odd_offset(offset: Size) -> Misuse:
 @case(
     "stride/view-as-complex/dtype",
     operation=COMPLEX,
+    kind="dtype",
     cause="The tensor is not of a floating type that has a complex twin.",
     fix="Convert it with .float().",
     mistake="type",
@@ -78,6 +83,7 @@ def complex_dtype(dtype: Literal["int64", "uint8"]) -> Misuse:
 @case(
     "stride/view-as-real/dtype",
     operation=REAL,
+    kind="dtype",
     cause="The tensor is real already.",
     fix="Check is_complex() first.",
     mistake="type",
@@ -90,6 +96,7 @@ def real_dtype(dtype: Literal["float32", "int64"]) -> Misuse:
 @case(
     "stride/view-as-real/conjugate",
     operation=REAL,
+    kind="layout",
     cause="A lazily conjugated tensor does not hold its imaginary parts with their signs.",
     fix="Call resolve_conj() first.",
     mistake="state",

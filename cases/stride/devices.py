@@ -7,6 +7,7 @@ from errmatrix.strategies import Size
 @cases(
     "stride/{}/cuda-tensor",
     [Call("numpy", "torch.Tensor.numpy", "{tensor}.numpy()"), Call("asarray", "numpy.asarray", "np.asarray({tensor})")],
+    kind="option",
     cause="A tensor on the GPU is handed to NumPy, which reads only host memory.",
     fix="Copy it with .cpu() first.",
     mistake="type",
@@ -24,6 +25,7 @@ def to_numpy(call: Call, size: Size) -> Misuse:
 @case(
     "stride/as-tensor/misaligned-gpu-view",
     operation="torch.as_tensor",
+    kind="layout",
     cause="GPU memory is viewed as floats from an address that is not a multiple of four.",
     fix="Start the view at a multiple of the element size.",
     devices=["cuda"],

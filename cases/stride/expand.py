@@ -18,6 +18,7 @@ CALLS = [
 @cases(
     "stride/{}/not-singleton",
     CALLS,
+    kind="size",
     cause="Only a dimension of size 1 can be expanded.",
     fix="Use repeat to tile a longer dimension.",
 )
@@ -32,6 +33,7 @@ def not_singleton(call: Call, size: SizeFrom2, extra: Size) -> Misuse:
 @cases(
     "stride/{}/too-few-sizes",
     only(CALLS, "expand", "expand-as"),
+    kind="rank",
     cause="The new shape has fewer dimensions than the tensor.",
     fix="Give a size for each dimension, or squeeze first.",
 )
@@ -46,6 +48,7 @@ def too_few_sizes(call: Call, rows: Size, columns: Size) -> Misuse:
 @case(
     "stride/expand/negative-size",
     operation=EXPAND,
+    kind="size",
     cause="A size is below -1.",
     fix="Use -1 to keep a size, and no other negative number.",
 )
@@ -57,6 +60,7 @@ def negative_size(size: SizeFrom2, place: Literal["{}", "{}, 1"]) -> Misuse:
 @case(
     "stride/expand/inferred-new-dim",
     operation=EXPAND,
+    kind="size",
     cause="-1 stands for a new dimension, which has no size to keep.",
     fix="Spell out the size of a new dimension.",
 )
@@ -67,6 +71,7 @@ def inferred_new_dim(size: Size) -> Misuse:
 @case(
     "stride/expand/count-overflow",
     operation=EXPAND,
+    kind="buffer",
     cause="The expanded sizes multiply to more than int64 holds.",
     fix="Find where the sizes went wrong.",
 )
@@ -77,6 +82,7 @@ def count_overflow(size: Literal[4294967296, 4611686018427387904]) -> Misuse:
 @case(
     "stride/permute/dims-length",
     operation="torch.permute",
+    kind="rank",
     cause="There is not one entry in dims for each dimension, as when a batch dimension is forgotten.",
     fix="List every dimension once.",
 )
@@ -88,6 +94,7 @@ def dims_length(height: Size, width: Size) -> Misuse:
 @case(
     "stride/permute/repeated-dim",
     operation="torch.permute",
+    kind="dimension",
     cause="A dimension is listed twice.",
     fix="List every dimension once.",
 )
@@ -103,6 +110,7 @@ def repeated_dim(again: Literal[2, -1]) -> Misuse:
         Call("t", "torch.t", "x.t()"),
         Call("contiguous", "torch.Tensor.contiguous", "x.contiguous(memory_format=torch.channels_last)"),
     ],
+    kind="rank",
     cause="The tensor does not have the number of dimensions that this reordering is defined for.",
     fix="Use permute, or add or remove the batch dimension.",
 )

@@ -25,6 +25,7 @@ def imported(call: Call, source: str, fix: str = ".copy()") -> str:
 @cases(
     "stride/{}/negative-stride",
     [replace(FROM_NUMPY, link="https://github.com/pytorch/pytorch/pull/33254"), FROM_DLPACK, *COPYING],
+    kind="layout",
     cause="The array is reversed, as image[..., ::-1] is, and torch has no negative strides.",
     fix="Pass array.copy().",
     devices=["cpu"],
@@ -37,6 +38,7 @@ def negative_stride(call: Call, size: SizeFrom2, step: Size) -> Misuse:
 @case(
     "stride/from-numpy/reversed-singleton",
     operation="torch.from_numpy",
+    kind="layout",
     cause="A reversed axis of size 1 keeps its negative stride, even through ascontiguousarray.",
     fix="Pass array.copy().",
     devices=["cpu"],
@@ -56,6 +58,7 @@ def reversed_singleton(size: Size) -> Misuse:
 @cases(
     "stride/{}/misaligned-stride",
     [FROM_NUMPY, FROM_DLPACK],
+    kind="layout",
     cause="The array is a field of a record, and its stride is not a multiple of its element size.",
     fix="Pass array.copy().",
     devices=["cpu"],
@@ -69,6 +72,7 @@ def misaligned_stride(call: Call, padding: Size) -> Misuse:
 @cases(
     "stride/{}/byte-order",
     [FROM_NUMPY, FROM_DLPACK],
+    kind="dtype",
     cause="The array's bytes are in the other order than this machine's, as in FITS and netCDF files.",
     fix='Convert it with array.astype(array.dtype.newbyteorder("=")).',
     devices=["cpu"],
@@ -81,6 +85,7 @@ def byte_order(call: Call, code: Literal["f4", "i2"]) -> Misuse:
 @case(
     "stride/from-numpy/dtype",
     operation="torch.from_numpy",
+    kind="dtype",
     cause="The array's dtype has no twin in this release of torch.",
     fix="Convert it with astype.",
     mistake="type",
@@ -101,6 +106,7 @@ def numpy_dtype(dtype: Literal["object", "uint16"]) -> Misuse:
 @case(
     "stride/from-dlpack/consumed-capsule",
     operation="torch.from_dlpack",
+    kind="buffer",
     cause="A DLPack capsule is used a second time.",
     fix="Export a new capsule for each consumer.",
     mistake="state",
@@ -122,6 +128,7 @@ def frombuffer(length: object, dtype: str = "uint8", options: str = "") -> str:
 @case(
     "stride/frombuffer/short",
     operation=FROMBUFFER,
+    kind="buffer",
     cause="The buffer holds fewer than count elements.",
     fix="Keep offset + count * element size within the buffer.",
     devices=["cpu"],
@@ -135,6 +142,7 @@ def short(length: Size, how: PastEnd, dtype: Literal["uint8", "float32"]) -> Mis
 @case(
     "stride/frombuffer/count-overflow",
     operation=FROMBUFFER,
+    kind="buffer",
     cause="count overflows 64 bits when it is turned into bytes.",
     fix="Keep count within the buffer.",
     devices=["cpu"],
@@ -148,6 +156,7 @@ def count_overflow(length: Size) -> Misuse:
 @case(
     "stride/frombuffer/offset-out-of-range",
     operation=FROMBUFFER,
+    kind="buffer",
     cause="offset is outside the buffer.",
     fix="Keep offset in [0, len(buffer)).",
     mistake="index",
@@ -161,6 +170,7 @@ def offset_out_of_range(length: Size, how: OutOfRange) -> Misuse:
 @case(
     "stride/frombuffer/length-not-multiple",
     operation=FROMBUFFER,
+    kind="buffer",
     cause="The buffer does not hold a whole number of elements.",
     fix="Pass count, or trim the buffer.",
     devices=["cpu"],
@@ -174,6 +184,7 @@ def not_multiple(length: Size, dtype: Literal["float32", "int16"]) -> Misuse:
 @case(
     "stride/frombuffer/misaligned",
     operation=FROMBUFFER,
+    kind="layout",
     cause="offset is not a multiple of the element size, so the elements are not aligned in memory.",
     fix="Copy the bytes from that offset into a buffer of their own.",
     devices=["cpu"],
@@ -190,6 +201,7 @@ def misaligned(offset: Size) -> Misuse:
 @case(
     "stride/frombuffer/empty",
     operation=FROMBUFFER,
+    kind="buffer",
     cause="The buffer is empty.",
     fix="Use torch.empty(0) for no data.",
     devices=["cpu"],

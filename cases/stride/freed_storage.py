@@ -20,6 +20,7 @@ LOW_LEVEL = "The documentation of torch.Storage advises against changing a stora
 @cases(
     "stride/{}/freed-storage",
     USES,
+    kind="buffer",
     cause="The tensor's storage was resized to nothing, and the tensor is still used.",
     fix="Gather or reallocate the storage before using the tensor.",
     mistake="state",
@@ -38,6 +39,7 @@ def freed_storage(call: Call, size: SizeFrom2, dtype: DataType) -> Misuse:
 @cases(
     "stride/{}/shrunk-storage",
     [USES[0], USES[3]],
+    kind="buffer",
     cause="The tensor's storage was resized to less than the tensor spans.",
     fix="Resize the tensor, not its storage.",
     mistake="state",

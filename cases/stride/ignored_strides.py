@@ -14,6 +14,7 @@ def compared(script: str, argument: str) -> Misuse:
 @cases(
     "stride/{}/reduced-dimension-expanded",
     [Call(name, f"torch.{name}", f"x.{name}(1).values") for name in ("median", "nanmedian")],
+    kind="layout",
     cause="The dimension that is reduced was expanded, and its stride of 0 is ignored.",
     fix="Call contiguous() on the input.",
     mistake="state",
@@ -31,6 +32,7 @@ def median_of_expanded(call: Call) -> Misuse:
 @case(
     "stride/ctc-loss/concatenated-targets-stepped",
     operation="torch.nn.functional.ctc_loss",
+    kind="layout",
     cause="The concatenated targets are a view with a step, and later samples get the wrong labels.",
     fix="Call contiguous() on the targets.",
     mistake="state",
@@ -49,15 +51,18 @@ def stepped_targets() -> Misuse:
 @case(
     "stride/scaled-dot-product-attention/query-windows",
     operation="torch.nn.functional.scaled_dot_product_attention",
+    kind="layout",
     cause="The query is made of overlapping windows, which the CPU's kernel does not expect.",
     fix="Call contiguous() on the query.",
     mistake="state",
     legitimate=RIGHT_RESULT,
+    pins=[{"has_heads": True}],
 )
-def query_of_windows() -> Misuse:
+def query_of_windows(has_heads: bool) -> Misuse:
+    """With a dimension for the heads, as most models have it, older releases take another kernel."""
     script = f"""
-        key = torch.arange(12.0).view(1, 3, 4)
-        query = torch.arange(6.0).unfold(0, 4, 1)[None]{wrong("", ".contiguous()")}
+        key = torch.arange(12.0).view({"1, " * has_heads}1, 3, 4)
+        query = torch.arange(6.0).unfold(0, 4, 1)[{"None, " * has_heads}None]{wrong("", ".contiguous()")}
         expected = F.scaled_dot_product_attention(query.contiguous(), key, key)
         actual = F.scaled_dot_product_attention(query, key, key)
     """
@@ -71,6 +76,7 @@ def query_of_windows() -> Misuse:
         Call("slice-scatter", "torch.slice_scatter", "{x}.slice_scatter(torch.zeros(1, 3), 0, 1, 2)"),
         Call("diagonal-scatter", "torch.diagonal_scatter", "{x}.diagonal_scatter(torch.zeros(3))"),
     ],
+    kind="layout",
     cause="The input is made of overlapping windows, and so is the copy that is written to.",
     fix="Call contiguous() on the input.",
     mistake="state",
@@ -88,6 +94,7 @@ def scatter_into_windows(call: Call) -> Misuse:
 @cases(
     "stride/{}/out-batches-permuted",
     [Call(name, f"torch.{name}", name) for name in ("tril", "triu")],
+    kind="layout",
     cause="out= is a permuted view, and its matrices are written to the wrong places.",
     fix="Give a contiguous out=, or copy the result into it.",
     mistake="state",

@@ -33,6 +33,7 @@ WRITES = [
 @cases(
     "stride/{}/expanded-destination",
     WRITES,
+    kind="alias",
     cause="The tensor that is written was expanded, so several of its elements are one memory location.",
     fix="Clone the expanded tensor before writing to it.",
     mistake="state",
@@ -56,6 +57,7 @@ def expanded_destination(call: Call, size: SizeFrom2) -> Misuse:
         Call("neg", "torch.neg", "torch.neg({source}, out=x[1:])"),
         Call("cumsum", "torch.cumsum", "torch.cumsum({source}, 0, out=x[1:])"),
     ],
+    kind="alias",
     cause="The source is the destination shifted by one element, so it changes while it is read.",
     fix="Clone the source.",
     mistake="state",
@@ -74,6 +76,7 @@ def shifted_source(call: Call, size: Literal[4, 40]) -> Misuse:
 @case(
     "stride/mm/out-is-input",
     operation="torch.mm",
+    kind="alias",
     cause="out= is one of the factors, so it is overwritten while it is still needed.",
     fix="Write to another tensor.",
     mistake="state",
@@ -90,6 +93,7 @@ def out_is_factor(size: SizeFrom2) -> Misuse:
 @case(
     "stride/mm/large-out-is-input",
     operation="torch.mm",
+    kind="alias",
     cause="out= is one of the factors, so its first blocks are overwritten while later ones still need them.",
     fix="Write to another tensor.",
     mistake="state",
@@ -107,6 +111,7 @@ def out_is_large_factor() -> Misuse:
 @case(
     "stride/add/transposed-source",
     operation=f"{TENSOR}.add_",
+    kind="alias",
     cause="A matrix is updated in place with its own transpose.",
     fix="Clone the transpose, or write x = x + x.t().",
     mistake="state",
@@ -123,6 +128,7 @@ def transposed_source(size: SizeFrom2) -> Misuse:
 @case(
     "stride/add/overlapping-windows",
     operation=f"{TENSOR}.add_",
+    kind="alias",
     cause="The tensor that is written is made of overlapping windows, with no stride of 0 to show it.",
     fix="Clone the windows before writing to them.",
     mistake="state",

@@ -41,6 +41,7 @@ def flatten(source: str, shape: tuple[int, ...]) -> Misuse:
 @case(
     "stride/view/after-slice",
     operation=VIEW,
+    kind="layout",
     cause="A slice leaves gaps in memory, which view cannot flatten.",
     fix=RESHAPE,
     link=LINK,
@@ -52,6 +53,7 @@ def after_slice(shape: WideShape, layout: Literal["sliced", "stepped"], dtype: D
 @case(
     "stride/view/after-transpose",
     operation=VIEW,
+    kind="layout",
     cause="After a transpose the elements are not in memory order.",
     fix=RESHAPE,
 )
@@ -62,6 +64,7 @@ def after_transpose(shape: WideShape, dtype: DataType) -> Misuse:
 @case(
     "stride/view/after-permute",
     operation=VIEW,
+    kind="layout",
     cause="After a permute the elements are not in memory order.",
     fix=RESHAPE,
 )
@@ -72,6 +75,7 @@ def after_permute(shape: Annotated[tuple[int, ...], shapes(3, 3, 2)]) -> Misuse:
 @case(
     "stride/view/after-expand",
     operation=VIEW,
+    kind="layout",
     cause="An expanded dimension has stride 0, and cannot be merged with another.",
     fix=RESHAPE,
 )
@@ -82,6 +86,7 @@ def after_expand(shape: WideShape) -> Misuse:
 @case(
     "stride/view/channels-last",
     operation=VIEW,
+    kind="layout",
     cause="A channels_last tensor is stored in another order than its shape says.",
     fix=RESHAPE,
 )
@@ -93,6 +98,7 @@ def channels_last(channels: SizeFrom2, width: SizeFrom2) -> Misuse:
 @case(
     "stride/view/equal-shapes-one-parent",
     operation=VIEW,
+    kind="layout",
     cause="Two tensors of equal shape come from one 5-d parent, and only one has strides that allow the view.",
     fix=RESHAPE,
     link=LINK,
@@ -112,6 +118,7 @@ def equal_shapes(batch: SizeFrom2, heads: Size, width: Size) -> Misuse:
 @case(
     "stride/view-as/non-contiguous",
     operation="torch.Tensor.view_as",
+    kind="layout",
     cause="The tensor's strides do not allow the other tensor's shape.",
     fix="Use reshape_as.",
 )
@@ -126,6 +133,7 @@ def view_as(shape: WideShape, layout: Layout) -> Misuse:
 @cases(
     "stride/{}/wrong-count",
     [*RESHAPES, Call("view-as", "torch.Tensor.view_as", "x.view_as(torch.zeros({sizes}))")],
+    kind="size",
     cause="The new shape does not have as many elements as the tensor.",
     fix="Make the sizes multiply to x.numel(), or let -1 stand for one of them.",
 )
@@ -140,6 +148,7 @@ def wrong_count(call: Call, size: Size, extra: Size) -> Misuse:
 @cases(
     "stride/{}/not-divisible",
     RESHAPES,
+    kind="size",
     cause="The sizes beside -1 do not divide the number of elements.",
     fix="Work the feature size out from the tensor's real shape.",
 )
@@ -155,6 +164,7 @@ def not_divisible(call: Call, size: Size, width: SizeFrom2) -> Misuse:
 @cases(
     "stride/{}/two-inferred",
     only(RESHAPES, "view", "reshape"),
+    kind="size",
     cause="More than one size is -1.",
     fix="Spell out all sizes but one.",
 )
@@ -169,6 +179,7 @@ def two_inferred(call: Call, shape: AnyShape) -> Misuse:
 @cases(
     "stride/{}/negative-size",
     RESHAPES,
+    kind="size",
     cause="A size is below -1.",
     fix="Use -1 to infer a size, and no other negative number.",
 )
@@ -183,6 +194,7 @@ def negative_size(call: Call, size: SizeFrom2) -> Misuse:
 @cases(
     "stride/{}/empty-inferred",
     only(RESHAPES, "view", "reshape"),
+    kind="size",
     cause="An empty batch is reshaped with -1 beside a 0, which any size would satisfy.",
     fix="Use flatten(1), or spell the size out.",
 )
@@ -197,6 +209,7 @@ def empty_inferred(call: Call, width: Size) -> Misuse:
 @cases(
     "stride/{}/count-overflow",
     only(RESHAPES, "view", "reshape"),
+    kind="buffer",
     cause="The new sizes multiply to the number of elements only after overflowing 64 bits.",
     fix="Find where the sizes went wrong.",
 )
@@ -215,6 +228,7 @@ Wider = Literal["float32", "int16", "float64"]
 @case(
     "stride/view-dtype/size-not-multiple",
     operation=VIEW,
+    kind="size",
     cause="The last dimension does not hold a whole number of elements of the new dtype.",
     fix="Pad or trim the last dimension to a multiple of the element size.",
 )
@@ -228,6 +242,7 @@ def dtype_size(length: Size, dtype: Wider) -> Misuse:
 @case(
     "stride/view-dtype/misaligned",
     operation=VIEW,
+    kind="layout",
     cause="The slice starts at an offset that is not a multiple of the new element size.",
     fix="Clone the slice first.",
 )
@@ -244,6 +259,7 @@ def dtype_offset(offset: Size, dtype: Wider) -> Misuse:
 @case(
     "stride/view-dtype/last-stride",
     operation=VIEW,
+    kind="layout",
     cause="The last dimension is not contiguous, so its bytes cannot be regrouped.",
     fix="Call contiguous() first.",
 )
@@ -258,6 +274,7 @@ def dtype_stride(step: SizeFrom2) -> Misuse:
 @case(
     "stride/view-dtype/scalar",
     operation=VIEW,
+    kind="rank",
     cause="A 0-d tensor has no last dimension to resize for a dtype of another size.",
     fix="Give it a dimension with .view(1).",
 )

@@ -11,6 +11,7 @@ UNFOLD, PATCHES, DIAGONAL = "torch.Tensor.unfold", "torch.nn.functional.unfold",
 @case(
     "stride/unfold/window-too-large",
     operation=UNFOLD,
+    kind="size",
     cause="The window is longer than the dimension.",
     fix="Pad the tensor, or shorten the window.",
 )
@@ -24,6 +25,7 @@ def window_too_large(size: Size, how: PastEnd) -> Misuse:
 @case(
     "stride/unfold/negative-size",
     operation=UNFOLD,
+    kind="size",
     cause="The window's size is negative.",
     fix="Use a size from 0 to that of the dimension.",
     link="https://github.com/pytorch/pytorch/issues/76617",
@@ -38,6 +40,7 @@ def negative_size(size: Size, how: Negative, step: Literal[1, 2]) -> Misuse:
 @case(
     "stride/unfold/step-not-positive",
     operation=UNFOLD,
+    kind="size",
     cause="The step between windows is zero or negative.",
     fix="Use a step of 1 or more.",
 )
@@ -55,6 +58,7 @@ def step_not_positive(step: Size, zero: bool) -> Misuse:
         Call("flatten", "torch.flatten", "x.flatten({dim})"),
         Call("stride", "torch.Tensor.stride", "x.stride({dim})"),
     ],
+    kind="dimension",
     cause="dim is not a dimension of the tensor.",
     fix="Keep dim in [-x.dim(), x.dim()).",
     mistake="index",
@@ -71,6 +75,7 @@ def bad_dim(call: Call, shape: Shape, how: OutOfRange) -> Misuse:
 @case(
     "stride/functional-unfold/kernel-too-large",
     operation=PATCHES,
+    kind="size",
     cause="The kernel is larger than the padded image.",
     fix="Pad the image, or use a smaller kernel.",
 )
@@ -82,6 +87,7 @@ def kernel_too_large(side: Size, extra: Size) -> Misuse:
 @case(
     "stride/functional-unfold/not-positive",
     operation=PATCHES,
+    kind="size",
     cause="The stride or the dilation is zero or negative.",
     fix="Use 1 or more.",
 )
@@ -95,6 +101,7 @@ def patches_not_positive(amount: Size, name: Literal["stride", "dilation"], zero
 @case(
     "stride/functional-unfold/padding-overflow",
     operation=PATCHES,
+    kind="size",
     cause="The padding is so large that the number of patches overflows.",
     fix="Find where the padding went wrong.",
 )
@@ -110,6 +117,7 @@ def padding_overflow(bad: Literal[4611686018427387904, 9223372036854775807]) -> 
 @case(
     "stride/functional-unfold/input-rank",
     operation=PATCHES,
+    kind="rank",
     cause="The input has no channel and batch dimensions.",
     fix="Add them with x[None, None].",
 )
@@ -121,6 +129,7 @@ def patches_rank(height: Size, width: Size) -> Misuse:
 @case(
     "stride/fold/block-count",
     operation="torch.nn.functional.fold",
+    kind="size",
     cause="The number of patches does not fit output_size.",
     fix="Use the kernel, stride and padding that unfold was given.",
 )
@@ -132,6 +141,7 @@ def block_count(width: Size, extra: Size) -> Misuse:
 @case(
     "stride/diagonal/same-dims",
     operation=DIAGONAL,
+    kind="dimension",
     cause="dim1 and dim2 are one dimension.",
     fix="Name two different dimensions.",
 )
@@ -143,6 +153,7 @@ def same_dims(shape: Annotated[tuple[int, ...], shapes(3, 3)], second: Literal[2
 @case(
     "stride/diagonal/input-rank",
     operation=DIAGONAL,
+    kind="rank",
     cause="The tensor has fewer than two dimensions.",
     fix="Use torch.diag to build a matrix from a vector.",
     mistake="index",
@@ -156,6 +167,7 @@ def diagonal_rank(size: Size) -> Misuse:
 @case(
     "stride/diagonal/offset-overflow",
     operation=DIAGONAL,
+    kind="layout",
     cause="The offset is at a limit of int64, where the diagonal's length overflows.",
     fix="Keep the offset within the matrix.",
     legitimate="A diagonal outside the matrix is empty.",

@@ -12,6 +12,7 @@ ZERO_STRIDE = "A stride is 0, and the size of the output is found by dividing by
 @case(
     "stride/deform-conv2d/zero-stride",
     operation="torchvision.ops.deform_conv2d",
+    kind="size",
     cause=ZERO_STRIDE,
     fix="Use strides of 1 or more.",
     pins=[{"axis": "(1, {})"}],
@@ -27,6 +28,7 @@ def deformable_zero_stride(axis: Axis) -> Misuse:
 @case(
     "stride/quantized-conv2d/zero-stride",
     operation="torch.ao.nn.quantized.Conv2d",
+    kind="size",
     cause=ZERO_STRIDE,
     fix="Use strides of 1 or more.",
     devices=["cpu"],
@@ -45,6 +47,7 @@ def quantized_zero_stride(axis: Axis) -> Misuse:
 @cases(
     "stride/{}/zero-bins",
     [Call(f"ps-roi-{name}", f"torchvision.ops.ps_roi_{name}", f"ps_roi_{name}") for name in ("align", "pool")],
+    kind="size",
     cause="A side of output_size is 0, and the channels are divided by the number of bins.",
     fix="Use an output_size of 1 or more on each side.",
     pins=[{"axis": "(1, {})"}],
@@ -57,6 +60,7 @@ def zero_bins(call: Call, axis: Axis) -> Misuse:
 @case(
     "stride/roi-align/empty-feature-map",
     operation="torchvision.ops.roi_align",
+    kind="size",
     cause="The feature map has no rows, and a box is sampled from it all the same.",
     fix="Skip a feature map that is empty.",
     legitimate="With nothing to sample, a result of zeros is right.",
@@ -69,6 +73,7 @@ def empty_feature_map() -> Misuse:
 @case(
     "stride/pdist/backward-of-no-rows",
     operation="torch.nn.functional.pdist",
+    kind="size",
     cause="The input has no rows. The forward pass allows that, and the backward pass does not expect it.",
     fix="Skip a batch that is empty.",
     legitimate="An empty batch has an empty gradient.",
@@ -84,6 +89,7 @@ def no_rows() -> Misuse:
 @case(
     "stride/native-channel-shuffle/zero-groups",
     operation="torch.native_channel_shuffle",
+    kind="size",
     cause="groups is 0, and the channels are divided by it.",
     fix="Use a number of groups that divides the channels.",
     link="https://github.com/pytorch/pytorch/issues/181029",

@@ -8,26 +8,24 @@ __version__ = "0.2.0"
 # Not imported from typing: until the command line has started, a Ctrl-C prints a traceback.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from errmatrix.api import check, generate, record, run
+    from errmatrix.api import bisect, check, diagnose, generate, probe, record, report, run, show, try_
     from errmatrix.catalogue.declaring import Call, add_case, case, cases
     from errmatrix.catalogue.misuse import Misuse, either, require, wrong
-    from errmatrix.diagnosis.notebook import diagnose
-    from errmatrix.errors import EnvironmentFailure, ErrmatrixError, UsageError
-    from errmatrix.explanation.matching import explain
-    from errmatrix.grading.grader import Grade, grade
-    from errmatrix.model import Facts, Outcome
-    from errmatrix.results.loading import load_results
+    from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
+    from errmatrix.common.model import Facts, Outcome
+    from errmatrix.results.grading.grader import Grade, grade
+    from errmatrix.results.storage.loading import load_results
+    from errmatrix.triage.explanation.matching import explain
 
 _EXPORTS = {
-    "api": ["check", "generate", "record", "run"],
+    "api": ["bisect", "check", "diagnose", "generate", "probe", "record", "report", "run", "show", "try_"],
     "catalogue.declaring": ["Call", "add_case", "case", "cases"],
     "catalogue.misuse": ["Misuse", "either", "require", "wrong"],
-    "diagnosis.notebook": ["diagnose"],
-    "errors": ["EnvironmentFailure", "ErrmatrixError", "UsageError"],
-    "grading.grader": ["Grade", "grade"],
-    "model": ["Facts", "Outcome"],
-    "results.loading": ["load_results"],
-    "explanation.matching": ["explain"],
+    "common.errors": ["EnvironmentFailure", "ErrmatrixError", "UsageError"],
+    "results.grading.grader": ["Grade", "grade"],
+    "common.model": ["Facts", "Outcome"],
+    "results.storage.loading": ["load_results"],
+    "triage.explanation.matching": ["explain"],
 }
 
 __all__ = [
@@ -40,6 +38,7 @@ __all__ = [
     "Outcome",
     "UsageError",
     "add_case",
+    "bisect",
     "case",
     "cases",
     "check",
@@ -49,9 +48,13 @@ __all__ = [
     "generate",
     "grade",
     "load_results",
+    "probe",
     "record",
+    "report",
     "require",
     "run",
+    "show",
+    "try_",
     "wrong",
 ]
 

@@ -5,20 +5,32 @@ They print nothing and do not read `[tool.errmatrix]`.
 
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from errmatrix.catalogue.selection import CaseSelection, parse_tiers
-from errmatrix.comparison.kinds import REGRESSIONS, parse_fail_on
-from errmatrix.errors import UsageError, did_you_mean, raise_worst
-from errmatrix.execution.selection import EnvironmentSelection
-from errmatrix.gate.checking import Terms, compare_build, compare_files
-from errmatrix.gate.report import CheckReport
-from errmatrix.model import DEFAULT_TIERS, Results
-from errmatrix.pipeline import Run, generate_corpus, record_corpus, run_all
-from errmatrix.recording.recorder import DEFAULT_OUT, RecordOptions
+from errmatrix.common.errors import UsageError, did_you_mean, raise_worst
+from errmatrix.common.model import DEFAULT_TIERS, Results
+from errmatrix.pipeline import Run, generate_corpus, record_corpus, run_all, write_reports
+from errmatrix.reporting.gate.checking import Terms, compare_build, compare_files
+from errmatrix.reporting.gate.report import CheckReport
+from errmatrix.results.comparison.kinds import REGRESSIONS, parse_fail_on
+from errmatrix.results.matrix.matrix import load_matrix
+from errmatrix.results.recording.recorder import DEFAULT_OUT, RecordOptions
+from errmatrix.running.execution.selection import EnvironmentSelection
+from errmatrix.triage.attempts.running import Attempt, try_scripts
+from errmatrix.triage.bisection.running import bisect_releases
+from errmatrix.triage.bisection.search import Bisection
+from errmatrix.triage.cards.card import Card
+from errmatrix.triage.cards.finding import look_up
+from errmatrix.triage.cards.overview import Overview
+from errmatrix.triage.diagnosis.findings import Diagnosis
+from errmatrix.triage.diagnosis.launching import users_interpreter
+from errmatrix.triage.diagnosis.notebook import WatchedBlock
+from errmatrix.triage.diagnosis.running import complete, watch_program
 
 if TYPE_CHECKING:
-    from errmatrix.generation.generator import GenerationReport
+    from errmatrix.generation.probing.running import Probe
+    from errmatrix.generation.written.generator import GenerationReport
 
 # One value, or several.
 Texts = str | Path | Sequence[str | Path]
@@ -54,7 +66,7 @@ def generate(
     **environments: Unpack[EnvironmentOptions],
 ) -> "GenerationReport":
     """Write a minimal repro for each behaviour of each case into `corpus`."""
-    from errmatrix.generation.generator import GenerationOptions
+    from errmatrix.generation.written.generator import GenerationOptions
 
     options = GenerationOptions(seed, examples, prune, budget)
     report = generate_corpus(
@@ -123,6 +135,94 @@ def check(
     if environments or name:
         raise UsageError(f"{next(iter(environments), 'name')}= chooses a build to replay in. Leave out it or `new`.")
     return compare_files(old, new, terms).report()
+
+
+def report(
+    results: Texts,
+    *,
+    out: Path | str = DEFAULT_OUT,
+    findings: bool = False,
+    causes: Path | str | None = None,
+    kind: Texts = (),
+) -> dict[str, Path]:
+    """Write the page, matrix.md and matrix.json, and return their paths."""
+    file = Path(causes) if causes else None
+    return write_reports(_texts(results), Path(out), findings=findings, causes=file, kinds=_texts(kind))[1]
+
+
+def probe(script: Path | str, *, out: Path | str | None = None, **environments: Unpack[EnvironmentOptions]) -> "Probe":
+    """Break each argument of the valid call that a script ends in."""
+    from errmatrix.generation.probing.running import probe_script, save_cases
+
+    fleet = _environments(environments).fleet()
+    found = probe_script(Path(script), fleet)
+    raise_worst(fleet.failures)
+    assert found is not None
+    if out:
+        save_cases(found, Path(out))
+    return found
+
+
+def try_(scripts: Texts, *, repeat: int = 1, **environments: Unpack[EnvironmentOptions]) -> list[Attempt]:
+    """Run each script alone in each environment."""
+    fleet = _environments(environments).fleet()
+    attempts = try_scripts(list(map(Path, _texts(scripts))), fleet, repeat)
+    raise_worst(fleet.failures)
+    return attempts
+
+
+def bisect(
+    subject: Path | str,
+    *,
+    repro: str | None = None,
+    results: Texts = (),
+    fresh: bool = False,
+    cases: Texts = (),
+    corpus: Path | str | None = None,
+    **environments: Unpack[EnvironmentOptions],
+) -> Bisection:
+    """Find the release in which a case or a script changed. One of the environments is a range."""
+    chosen, paths = _cases((), cases, corpus, True, "all"), list(map(Path, _texts(results)))
+    return bisect_releases(str(subject), _environments(environments), chosen, repro=repro, results=paths, fresh=fresh)[
+        0
+    ]
+
+
+def show(
+    case: str,
+    results: Texts = (),
+    *,
+    repro: str | None = None,
+    device: str | None = None,
+    cases: Texts = (),
+    corpus: Path | str | None = None,
+) -> Card | Overview:
+    """A case's card, or for an operation with several cases their overview."""
+    return look_up(
+        case, load_matrix(_texts(results)), _cases((), cases, corpus, True, "all"), repro=repro, device=device
+    )
+
+
+@overload
+def diagnose(*, out: Path | str | None = None, quiet: bool = False) -> WatchedBlock: ...
+@overload
+def diagnose(
+    script: Path | str, *arguments: str, python: Path | str | None = None, out: Path | str | None = None
+) -> Diagnosis: ...
+def diagnose(
+    script: Path | str | None = None,
+    *arguments: str,
+    python: Path | str | None = None,
+    out: Path | str | None = None,
+    quiet: bool = False,
+) -> WatchedBlock | Diagnosis:
+    """Run a script and say what it did wrong. With no script, this watches the block of a `with` statement."""
+    if script is None:
+        return WatchedBlock(out=out, quiet=quiet)
+    interpreter = users_interpreter(str(python) if python else None)
+    diagnosis = watch_program(interpreter, str(script), None, arguments)
+    diagnosis.notes += map(str, complete(diagnosis, interpreter, Path(out) if out else None))
+    return diagnosis
 
 
 def _texts(given: Texts) -> list[str]:

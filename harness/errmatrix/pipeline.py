@@ -1,22 +1,24 @@
-"""The steps of `generate`, `record` and `run`. Hypothesis is imported only where something has to be generated."""
+"""The steps of `generate`, `record`, `run` and `report`. Hypothesis is imported only to generate something."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from errmatrix.catalogue.corpus import Entry
-from errmatrix.catalogue.selection import CaseSelection, contains
-from errmatrix.errors import ErrmatrixError, UsageError, raise_worst
-from errmatrix.execution.selection import EnvironmentSelection
-from errmatrix.model import TIERS, Results
-from errmatrix.progress import SILENT, Progress
-from errmatrix.recording.recorder import RecordOptions, announce, modules_in, record_entries
-from errmatrix.subjects import BUILTIN_FAMILIES
-from errmatrix.text import counted, listed
+from errmatrix.catalogue.selection import CaseSelection, contains, parse_kinds
+from errmatrix.common.errors import ErrmatrixError, UsageError, raise_worst
+from errmatrix.common.files import write_atomically
+from errmatrix.common.model import TIERS, Results
+from errmatrix.common.progress import SILENT, Progress
+from errmatrix.common.subjects import BUILTIN_FAMILIES
+from errmatrix.common.text import counted, listed
+from errmatrix.results.recording.recorder import RecordOptions, announce, modules_in, record_entries
+from errmatrix.running.execution.selection import EnvironmentSelection
 
 if TYPE_CHECKING:
-    from errmatrix.generation.generator import GenerationOptions, GenerationReport
-    from errmatrix.matrix.matrix import Matrix
+    from errmatrix.generation.written.generator import GenerationOptions, GenerationReport
+    from errmatrix.results.matrix.matrix import Matrix
 
 
 @dataclass
@@ -44,9 +46,14 @@ def generate_corpus(
     options: "GenerationOptions",
     progress: Progress = SILENT,
 ) -> "GenerationReport":
-    from errmatrix.derivation.bundled import Deriver, selected_operations
-    from errmatrix.derivation.deriving import with_limits
-    from errmatrix.generation.generator import GenerationReport, check_destination, generate_cases, modules_of_cases
+    from errmatrix.generation.derivation.bundled import Deriver, selected_operations
+    from errmatrix.generation.derivation.deriving import with_limits
+    from errmatrix.generation.written.generator import (
+        GenerationReport,
+        check_destination,
+        generate_cases,
+        modules_of_cases,
+    )
 
     fleet = replace(environments, mode=(), every_repro=False).fleet(progress)  # A repro is the same in every mode.
     selected, operations = cases.cases(), selected_operations(cases)
@@ -93,7 +100,7 @@ def record_corpus(
     fleet = environments.fleet(progress)
     entries = cases.entries()
     if _own_cases_without_repros(entries, cases):
-        from errmatrix.generation.missing import stored_repros
+        from errmatrix.generation.written.missing import stored_repros
 
         entries = stored_repros(entries, cases, options.out / "corpus")
     way_out = "Use `errmatrix run`, or `errmatrix generate` and then --corpus errmatrix-corpus."
@@ -106,15 +113,15 @@ def record_corpus(
 
 def run_all(cases: CaseSelection, environments: EnvironmentSelection, out: Path, progress: Progress = SILENT) -> Run:
     """Generate what has no repro yet, record, and report on every results file in `out`."""
-    from errmatrix.matrix.matrix import load_matrix
-    from errmatrix.report.writer import write_report
+    from errmatrix.reporting.report.writer import write_report
+    from errmatrix.results.matrix.matrix import load_matrix
 
     options = RecordOptions(out)
     announce(options)
     fleet = environments.fleet(progress)
     entries = cases.entries()
     if not all(entry.repros for entry in entries):
-        from errmatrix.generation.missing import fill_gaps
+        from errmatrix.generation.written.missing import fill_gaps
 
         entries = fill_gaps(entries, cases, fleet, out / "corpus")
     files = record_entries(entries, fleet, _for_selection(options, cases))
@@ -131,3 +138,26 @@ def _for_selection(options: RecordOptions, cases: CaseSelection) -> RecordOption
     return replace(
         options, modules=modules_in(replace(cases, tiers=TIERS).own_entries()) if options.scope.is_partial else ()
     )
+
+
+def write_reports(
+    results: Sequence[Path | str], out: Path, *, findings: bool, causes: Path | None, kinds: Sequence[str]
+) -> tuple["Matrix", dict[str, Path]]:
+    """The matrix of these results, and the files written for it."""
+    from errmatrix.reporting.report.findings import render_findings
+    from errmatrix.reporting.report.ranking import read_root_causes
+    from errmatrix.reporting.report.writer import write_report
+    from errmatrix.results.matrix.matrix import load_matrix
+
+    wanted = parse_kinds(kinds)
+    matrix = load_matrix(results).of_kinds(wanted) if wanted else load_matrix(results)
+    if wanted and not matrix.rows:
+        raise UsageError(
+            f"These results have no case of the kind {' or '.join(wanted)}. Change --kind, or leave it out."
+        )
+    root_causes = read_root_causes(causes) if causes else []
+    paths = write_report(matrix, out, root_causes)
+    if findings or causes:
+        paths["findings"] = out / "findings.md"
+        write_atomically(paths["findings"], render_findings(matrix, root_causes))
+    return matrix, paths

@@ -20,7 +20,7 @@ from errmatrix.catalogue.source import repeated as repeated
 from errmatrix.catalogue.source import resized as resized
 from errmatrix.catalogue.source import strided as strided
 from errmatrix.catalogue.source import tensor as tensor
-from errmatrix.model import Spelling
+from errmatrix.common.model import Spelling
 
 # A wild access this far out faults every time; a nearer one flickers.
 FAR = 2**40

@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 from support import as_json, errmatrix
@@ -79,3 +80,9 @@ def test_warnings_and_last_words_are_shown(pillow_new):
         "last words: free(): invalid pointer",
         "folder/logs.py pillow 13.0.0 accepted",
     ]
+
+
+def test_an_exception_that_ends_a_thread_is_no_acceptance():
+    Path("threads.py").write_text("import threading\nthreading.Thread(target=lambda: [][3]).start()\n")
+    [attempt] = as_json("try", "threads.py", "--python", sys.executable)
+    assert (attempt["outcome"]["kind"], attempt["outcome"]["type"]) == ("raised", "IndexError")

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from errmatrix import EnvironmentFailure, Outcome
-from errmatrix.bisection.search import BUILT, CACHED, Observation, bisect
-from errmatrix.environments.releases import Release
+from errmatrix.running.environments.releases import Release
+from errmatrix.triage.bisection.search import BUILT, CACHED, Observation, bisect
 from support import as_json, errmatrix, raised, results
 
 OUTCOMES = {
@@ -87,3 +87,18 @@ def test_a_case_from_recorded_results():
 )
 def test_bad_usage(flags, complaint):
     assert complaint in errmatrix("bisect", "after-slice", *flags, code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "last_old", "is_stable"),
+    [
+        ("is_new and ctypes.string_at(0)", "12.3.0", True),
+        ("print(is_new)", "12.3.0", True),
+        ("print(random.random())", None, True),
+        ("assert random.random() < 0.5", None, False),
+    ],
+)
+def test_a_script_that_crashes_prints_otherwise_or_fails_at_random(pillow_new, line, last_old, is_stable):
+    Path("mine.py").write_text(f"import ctypes, random, PIL\nis_new = PIL.__version__ >= '13'\n{line}\n")
+    found = as_json("bisect", "mine.py", "--pillow", "12.3..13.0")
+    assert (found["last_old"], found["is_stable"]) == (last_old, is_stable)

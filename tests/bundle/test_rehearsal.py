@@ -12,9 +12,9 @@ from uv import find_uv_bin
 
 from errmatrix import Outcome
 from errmatrix.catalogue.selection import FOUNDING_CASES
-from errmatrix.environments.builder import BuildOptions, provide
-from errmatrix.environments.releases import find_release
-from errmatrix.results.files import read_results, write_results
+from errmatrix.results.storage.files import read_results, write_results
+from errmatrix.running.environments.builder import BuildOptions, provide
+from errmatrix.running.environments.releases import find_release
 from support import ROOT, errmatrix
 
 TOOLS = ["pytest", "hypothesis", "typer", "rich", "jinja2", "filelock", "packaging"]

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from errmatrix.cards import exports, formats
-from errmatrix.cards.card import make_card
-from errmatrix.matrix.matrix import build_matrix
-from errmatrix.model import CaseInfo, Facts, Outcome, Script
+from errmatrix.common.model import CaseInfo, Facts, Outcome, Script
+from errmatrix.results.matrix.matrix import build_matrix
+from errmatrix.triage.cards import exports, formats
+from errmatrix.triage.cards.card import make_card
 from support import CASE, FACTS, GOOD, HOSTILE, raised, results, row, variables
 
 CRASH, SILENCE = Outcome("crashed", signal="SIGSEGV"), Outcome("accepted")

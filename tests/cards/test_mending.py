@@ -6,10 +6,10 @@ import subprocess
 from importlib.util import find_spec
 from pathlib import Path
 
-from errmatrix.cards.exports import as_pytest
-from errmatrix.cards.finding import look_up
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.matrix.matrix import published_matrix
+from errmatrix.results.matrix.matrix import published_matrix
+from errmatrix.triage.cards.exports import as_pytest
+from errmatrix.triage.cards.finding import look_up
 from support import variables
 
 PYTEST = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py")

@@ -5,11 +5,11 @@ from zlib import crc32
 
 import pytest
 
-from errmatrix.cards import exports, formats
-from errmatrix.cards.card import make_card
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.matrix.matrix import published_matrix
-from errmatrix.model import Outcome, Rewritten, Script
+from errmatrix.common.model import Outcome, Rewritten, Script
+from errmatrix.results.matrix.matrix import published_matrix
+from errmatrix.triage.cards import exports, formats
+from errmatrix.triage.cards.card import make_card
 from support import CASE, HOSTILE, as_json, errmatrix, raised, row, saved
 
 

@@ -4,8 +4,8 @@ import pytest
 
 from errmatrix.catalogue.corpus import bundled_corpus, case_ids, read_entry
 from errmatrix.catalogue.loader import builtin_cases
-from errmatrix.generation.generator import agrees
-from errmatrix.scripts import fix_diff
+from errmatrix.common.scripts import fix_diff
+from errmatrix.generation.written.generator import agrees
 
 CASES = builtin_cases()
 ENTRIES = {case_id: read_entry(bundled_corpus(), case_id) for case_id in case_ids(bundled_corpus())}

@@ -7,8 +7,8 @@ from errmatrix import Misuse, wrong
 from errmatrix import strategies as shared
 from errmatrix.catalogue.corpus import Entry, read_entry, write_entry
 from errmatrix.catalogue.misuse import Skipped
-from errmatrix.errors import UsageError
-from errmatrix.model import CaseInfo, Facts, Repro, Script
+from errmatrix.common.errors import UsageError
+from errmatrix.common.model import CaseInfo, Facts, Repro, Script
 from support import as_json, errmatrix
 
 HEAD = "from errmatrix import *\nfrom errmatrix.strategies import *\n"

@@ -1,11 +1,12 @@
 import pytest
 
 from errmatrix import Facts, Outcome
-from errmatrix.comparison.changes import compare
-from errmatrix.comparison.kinds import REGRESSIONS, parse_fail_on
-from errmatrix.errors import UsageError
-from errmatrix.model import Script
-from support import GOOD, raised, row
+from errmatrix.common.errors import UsageError
+from errmatrix.common.model import Script
+from errmatrix.results.comparison.accidents import with_accidents_marked
+from errmatrix.results.comparison.changes import compare, compare_releases
+from errmatrix.results.comparison.kinds import REGRESSIONS, parse_fail_on
+from support import GOOD, raised, results, row
 
 ACCEPTED, CRASHED, HUNG = Outcome("accepted"), Outcome("crashed", signal="SIGSEGV"), Outcome("hung")
 LEGITIMATE, UNSUPPORTED = Outcome("accepted", legitimate=True), Outcome("unsupported")
@@ -32,16 +33,19 @@ ASSERTED = Outcome("device_assert", "RuntimeError", message="device-side assert 
         (raised(), raised("size is 37, so embedding has no input 53"), "reworded"),
         (raised(), raised(GOOD.replace("53", "81")), "fact-lost"),
         (raised(f"{GOOD}, near 140"), raised(f"{GOOD}, near 977"), "reworded"),
-        (raised(type="AttributeError"), raised("", "AssertionError"), "type-changed"),
+        (raised(type="AttributeError"), raised("", "AssertionError"), "internal-assertion"),
         (raised(type="AssertionError"), raised("", "AssertionError"), "internal-assertion"),
-        (raised(), raised("no", "ValueError", phase="setup"), "improved"),
+        (raised(), raised("no", phase="setup"), "improved"),
+        (raised(), raised("no", "ValueError", phase="setup"), "type-changed"),
         (raised(), raised("", "AssertionError", phase="setup"), "internal-assertion"),
         (raised(phase="setup"), ACCEPTED, "no-longer-rejected"),
         (Outcome("unsupported", "IndexError", message=GOOD), raised(phase="setup"), None),
-        (raised("embedding()", "RuntimeError"), raised("input 53 of 37"), "improved"),
+        (raised("embedding()"), raised("input 53 of 37"), "improved"),
+        (raised("no", "ValueError"), raised(), "type-changed"),
         (raised(), Outcome("unsupported", missing_feature="webp in Pillow"), "feature-missing"),
         (raised(), raised(phase="later"), "lower-grade"),
-        (UNSUPPORTED, CRASHED, "now-supported"),
+        (Outcome("unsupported", "TypeError"), CRASHED, "new-crash"),
+        (Outcome("unsupported", signal="SIGSEGV"), CRASHED, "now-supported"),
         (CRASHED, raised(), "improved"),
         (ASSERTED, raised(), "improved"),
         (raised(type="SystemError"), raised(), "improved"),
@@ -81,6 +85,53 @@ def test_lesser_regressions_stand_behind_the_worst():
 def test_only_an_exact_fact_can_fail(facts, old, new, kind):
     script = Script("call()", 1, facts)
     assert compare(row(raised(old), script=script), row(raised(new), script=script)).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("facts", "old", "new", "lost"),
+    [
+        (Facts(bound=("non-negative", 0)), "Width and height must be >= 0", "Width and height must be >= 1", "bound"),
+        (Facts(bound=("non-negative", 0)), "size must be >= 0", "size must be positive", "bound"),
+        (Facts(bound=("positive", 1)), "size must be >= 0", "size must be >= 1", None),
+        (Facts(bound=(2,)), "bad image width", "bad image height", "argument"),
+        (Facts(argument=("height",)), "bad image width", "bad image height", None),
+        (Facts(), "height and width must be > 0", "width and height must be > 0", None),
+        (Facts(), "mismatch at dimension 2", "mismatch at dimension 1", "argument"),
+    ],
+)
+def test_a_message_that_now_contradicts_the_limit_or_names_the_other_axis(facts, old, new, lost):
+    script = Script("call()", 1, facts)
+    change = compare(row(raised(old), script=script), row(raised(new), script=script))
+    assert (change.lost[0] if change.kind == "fact-lost" else None) == lost
+
+
+@pytest.mark.parametrize(
+    ("script", "kind"),
+    [
+        (Script("call()", 1, legitimate_if="True", is_valid=True), "valid-refused"),
+        (Script("call()", 1, legitimate_if="actual.equal(expected)"), "valid-refused"),
+        (Script("call()", 1, legitimate_if="True"), "now-rejected"),
+    ],
+)
+def test_refusing_valid_input_fails_and_a_new_check_of_meaningless_input_passes(script, kind):
+    assert compare(row(LEGITIMATE, script=script), row(raised(), script=script)).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("message", "kind"),
+    [
+        ("Expected !is_symbolic() to be true, but got false.", "unmasked"),
+        ("Expected at < length to be true, but got false.", "no-longer-rejected"),
+        ("Expected input.is_sorted() to be true, but got false.", "no-longer-rejected"),
+        ("what valid input gets too", "unmasked"),
+    ],
+)
+def test_no_kind_rests_on_a_refusal_that_was_about_something_else(message, kind):
+    valid = row(raised("what valid input gets too"), repro="r2", script=Script("call()", 1, is_valid=True))
+    old = with_accidents_marked(results(row(raised(message)), valid)).results[0]
+    assert compare(old, row(ACCEPTED)).kind == kind
+    assert compare(old, row(CRASHED)).kind == "new-crash"
+    assert compare_releases(old, row(CRASHED)).is_regression == (kind != "unmasked")
 
 
 def test_a_subclass_is_still_caught():

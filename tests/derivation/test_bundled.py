@@ -5,17 +5,18 @@ import re
 import pytest
 
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.derivation.coverage import NO_REASON, render_coverage
-from errmatrix.derivation.seed_files import note_for
-from errmatrix.matrix.matrix import published_matrix
-from errmatrix.model import TIERS
+from errmatrix.common.model import TIERS
+from errmatrix.generation.derivation.seed_files import note_for
+from errmatrix.reporting.report.coverage import NO_REASON
+from errmatrix.reporting.report.measuring import measure_coverage
+from errmatrix.results.matrix.matrix import published_matrix
 from support import REPORTS
 
 ENTRIES = [entry for entry in CaseSelection(tiers=TIERS).entries() if entry.info.tier != "written"]
 
 
 def test_the_table_of_coverage_is_current_and_gives_a_reason_for_each_gap():
-    table = render_coverage(REPORTS)
+    table = measure_coverage(REPORTS).as_markdown()
     assert table == (REPORTS / "coverage.md").read_text(), "run `make reports`"
     assert float(re.search(r"([\d.]+)%", table)[1]) >= 95 and NO_REASON not in table
 
@@ -26,6 +27,29 @@ def test_repros_are_many_and_short():
     lengths = sorted(len(list(filter(None, source.splitlines()))) for source in sources)
     assert lengths[len(lengths) // 2] <= 4 and lengths[-1] <= 16
     assert len(sources[len(sources) // 2]) <= 150
+
+
+def test_a_mistake_has_a_cause_and_a_fix_and_other_input_has_neither():
+    for case in (entry.info for entry in ENTRIES):
+        assert case.kind and case.argument
+        assert (bool(case.cause), bool(case.fix), bool(case.description)) == (
+            not case.is_valid,
+            not case.is_valid,
+            case.is_valid,
+        )
+
+
+def test_most_mistakes_of_an_index_a_dimension_or_a_size_know_their_bound():
+    cases = [
+        entry for entry in ENTRIES if entry.info.kind in ("index", "dimension", "size") and not entry.info.is_valid
+    ]
+    bounds = [repro.to_json()["bound"] for entry in cases for repro in entry.repros]
+    assert sum(isinstance(bound, int) for bound in bounds) >= 0.7 * len(bounds)
+
+
+def test_scripts_read_as_a_person_would_write_them():
+    sources = [repro.script.source for entry in ENTRIES for repro in entry.repros]
+    assert [source for source in sources if re.search(r"\.__[gs]etitem__\(|\* 0\], -1\)", source)] == []
 
 
 def test_notes_are_current():

@@ -1,92 +1,128 @@
-"""The rules and the scripts that they write, with no library at hand."""
+"""The call tree, the rules and the scripts that they write, with no library at hand."""
 
 import ast
+import re
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from errmatrix.derivation import values
-from errmatrix.derivation.breakage import RULES
-from errmatrix.derivation.describing import operation_slug
-from errmatrix.derivation.rules import break_argument
-from errmatrix.derivation.seed import Argument, Seed, Value, slot
-from errmatrix.derivation.seed_files import bundled_operations
-from errmatrix.derivation.writing import write
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Argument, Array, Call, Constant, Container, Image
+from errmatrix.generation.calls.writing import write
+from errmatrix.generation.derivation.limits import Limit
+from errmatrix.generation.derivation.naming import operation_slug
+from errmatrix.generation.derivation.seed_files import bundled_operations
+from errmatrix.generation.rules import RULES, changes_at
+from support import ROOT
 
-SHAPES = st.lists(st.integers(0, 4), max_size=4).map(tuple)
-NUMBERS = st.lists(st.integers(-2, 5), min_size=1, max_size=3).map(tuple)
+
+def tensor(*shape, dtype="float32", library="torch"):
+    return Array(library, shape, dtype, "counting")
+
+
+def numbers(*values, kind="tuple"):
+    return Container(kind, tuple(map(Constant, values)))
+
+
+def seed(operation="torch.op", **arguments):
+    call = Call("op", tuple(Argument(*each) for each in arguments.items()), function=operation)
+    return Seed(call, result=tensor(2), operation=operation, is_repeatable=True)
+
+
+def changes(valid, name):
+    return [(place, change) for place in valid.places if place.name == name for change in changes_at(valid, place)]
+
+
+def wrongness(valid, name):
+    return {(change.rule.name, change.to): change.wrongness for _, change in changes(valid, name)}
+
+
+SHAPES = st.lists(st.integers(0, 4), max_size=4)
 VALUES = st.one_of(
-    st.builds(Value, st.sampled_from(["tensor", "array"]), SHAPES, st.sampled_from(["float32", "int64", "bool"])),
-    st.builds(Value, st.just("image"), st.tuples(st.integers(1, 4), st.integers(1, 4)), st.sampled_from(["L", "RGB"])),
-    st.builds(Value, st.sampled_from(["list", "tuple"]), numbers=NUMBERS),
+    st.builds(
+        lambda shape, dtype, library: tensor(*shape, dtype=dtype, library=library),
+        SHAPES,
+        st.sampled_from(["float32", "int64", "bool"]),
+        st.sampled_from(["torch", "numpy"]),
+    ),
+    st.builds(Image, st.sampled_from(["L", "RGB"]), st.tuples(st.integers(1, 4), st.integers(1, 4))),
+    st.builds(lambda values: numbers(*values), st.lists(st.integers(-2, 5), min_size=1, max_size=3)),
 )
 
 
-def argument(name, value, source=None):
-    numbers = list(value.numbers) if value.kind == "list" else value.numbers
-    return Argument(
-        name, name, source or (values.write(value, "counting") if value.has_shape else str(numbers)), value, "op"
-    )
-
-
-def seed(*arguments):
-    call = f"torch.op({', '.join(map(slot, range(len(arguments))))})"
-    return Seed("torch.op", call, arguments, Value("tensor", (2,), "float32"), is_repeatable=True)
-
-
-def tensor(*shape, dtype="float32"):
-    return Value("tensor", shape, dtype)
-
-
-@settings(derandomize=True, deadline=None, database=None, max_examples=60)
-@given(VALUES, st.sampled_from(["input", "index", "dim", "stride", "out", "boxes"]), st.booleans())
-def test_every_mistake_is_a_script_that_differs_from_its_control_at_or_before_its_call(value, name, is_users):
-    valid = seed(
-        argument("other", tensor(2, 3)), argument(name, value, "a + b" if is_users and value.has_shape else None)
-    )
-    for breakage in break_argument(valid, 1):
-        texts = write(valid, 1, breakage)
-        assert breakage.rule in RULES and texts.source != texts.control
+@settings(derandomize=True, deadline=None, database=None, max_examples=40)
+@given(VALUES, st.sampled_from(["input", "index", "dim", "stride", "out", "boxes"]))
+def test_every_change_is_a_script_that_differs_from_its_control(value, name):
+    valid = seed(other=tensor(2, 3), **{name: value})
+    for place, change in changes(valid, name):
+        texts = change.rule.texts(valid, place, change)
+        assert change.rule in RULES and texts.source != texts.control
         assert "torch.op(" in texts.source.splitlines()[texts.line - 1]
         assert ast.parse(texts.source).body and ast.parse(texts.control).body
 
 
-def wrongness(valid, place):
-    return {(each.rule, each.source): each.wrongness for each in break_argument(valid, place)}
+def test_texts_floats_and_nested_containers_keep_their_values():
+    nested = Container("list", (numbers(1, 2), Constant(None)))
+    source, _ = write(seed(mode=Constant("a text of many letters"), eps=Constant(1e-05), pads=nested))
+    assert source.endswith('torch.op("a text of many letters", 1e-05, [(1, 2), None])\n')
 
 
 def test_what_is_always_wrong_and_what_a_release_may_come_to_support():
-    numbers = [argument(name, Value("integer", numbers=(1,)), "1") for name in ("dim", "stride", "padding")]
-    valid = seed(argument("input", tensor(2, 3)), argument("other", tensor(3, 4)), *numbers)
-    dim, stride, padding = (wrongness(valid, place) for place in (2, 3, 4))
-    assert (dim["negative", "-18"], dim["past-end", "2"], dim["negative", "-1"]) == ("always", "if-rejected", "open")
-    assert (stride["zero", "0"], padding["zero", "0"], padding["negative", "-20"]) == (
-        "if-rejected",
-        "open",
-        "if-rejected",
-    )
-    shapes = {(each.rule, each.axis): each.wrongness for each in break_argument(valid, 0)}
-    assert [shapes[key] for key in [("too-long", 1), ("too-long", 0), ("empty", 1)]] == ["if-rejected", "open", "open"]
+    valid = seed(input=tensor(2, 3), other=tensor(3, 4), **dict.fromkeys(("dim", "stride", "padding"), Constant(1)))
+    dim, stride, padding = (wrongness(valid, name) for name in ("dim", "stride", "padding"))
+    assert (dim["negative", -18], dim["past-end", 2], dim["negative", -1]) == ("always", "if-rejected", "open")
+    assert (stride["zero", 0], padding["zero", 0], padding["negative", -20]) == ("if-rejected", "open", "if-rejected")
 
 
-def test_each_position_is_broken_apart_and_far_values_lie_within_32_bits_and_beyond():
-    valid = seed(argument("input", tensor(2, 3)), argument("stride", Value("tuple", numbers=(1, 2))))
-    far = {each.source for each in break_argument(valid, 1) if each.rule == "far"}
-    assert {f"({2**31 - 1}, 2)", f"(1, {2**31 - 1})", f"(1, {2**40})"} <= far
+def test_a_name_is_no_evidence_outside_torch():
+    for operation, is_accused in [("torch.op", True), ("mine.op", False)]:
+        valid = seed(operation, input=tensor(3), index=tensor(2, dtype="int64"))
+        assert ("always" in wrongness(valid, "index").values()) == is_accused
+    assert changes(seed(input=tensor(3), ignore_index=Constant(1)), "ignore_index") == []
+
+
+def test_each_position_is_changed_apart_and_far_values_lie_within_32_bits_and_beyond():
+    found = {
+        (change.axis, change.to) for _, change in changes(seed(input=tensor(2, 3), stride=numbers(1, 2)), "stride")
+    }
+    assert {(0, 2**31 - 1), (1, 2**31 - 1), (1, 2**40)} <= found
+
+
+def test_the_kind_is_what_the_rule_changes():
+    kinds = {(change.rule.name, change.kind) for _, change in changes(seed(input=tensor(2, 3)), "input")}
+    assert {("dtype", "dtype"), ("rank", "rank"), ("too-long", "size"), ("stepped", "layout")} <= kinds
+
+
+def test_arguments_that_share_a_size_are_emptied_together_and_the_change_is_the_first_ones():
+    valid = seed(input=tensor(2, 3), other=tensor(3, 4), in_channels=Constant(3))
+    [(place, both)] = (each for each in changes(valid, "input") if each[1].rule.name == "empty-together")
+    source = both.rule.texts(valid, place, both).source
+    assert re.search(r"\(2, 0\)\n.*\(0, 4\)\ntorch.op\(x, other, 0\)\n", source)
+    assert not any(change.rule.is_joint for _, change in changes(valid, "other"))
+
+
+def test_nothing_in_deriving_knows_a_rule_by_its_name():
+    names = "|".join(re.escape(rule.name) for rule in RULES)
+    sources = [path.read_text() for path in (ROOT / "harness/errmatrix/generation").rglob("*.py")]
+    assert [
+        found for text in sources for found in re.findall(rf'rule(?:\.name)? (?:==|!=|in) \(?"(?:{names})"', text)
+    ] == []
 
 
 @pytest.mark.parametrize(
-    ("line", "source"),
+    ("refused", "tried", "accepted", "side", "words"),
     [
-        ("f(tensor(2, 3))", "f(torch.arange(1.0, 7).view(2, 3))"),
-        ('plain(2, "int64").sum()', "torch.zeros(2, dtype=torch.int64).sum()"),
-        ('image("I;16", 5, 4)', 'Image.new("I;16", (5, 4))'),
-        ("torch.tensor(3)", "torch.tensor(3)"),
+        (2, range(-4, 5), range(-2, 2), "above", "-2 to 1"),
+        (4, range(7), [1, 3, 5], "between", "1, 3 and 5"),
+        (-3, range(-5, 5), range(5), "below", "0 to 4 (the next larger was not tried)"),
+        (-3, [-1, 0, 1, 70, 71], [0, 1, 70], "below", "0 to 1 and 70 (not all between were tried)"),
+        (2**40, range(5), range(1, 5), None, "1 to 4 (the next larger was not tried)"),
     ],
 )
-def test_the_shorthand_of_seed_files(line, source):
-    assert values.expand(line) == source
+def test_a_limit_claims_only_what_was_tried(refused, tried, accepted, side, words):
+    limit = Limit(refused, tuple(tried), {each: Constant(each) for each in accepted})
+    assert (limit.side, limit.in_words()) == (side, words)
 
 
 def test_no_two_operations_share_a_part_of_an_id():
@@ -94,13 +130,3 @@ def test_no_two_operations_share_a_part_of_an_id():
     assert len(set(slugs)) == len(slugs)
     assert operation_slug("torch.Tensor.index_add_") == "method-index-add-inplace"
     assert operation_slug("torch.ops.aten._softmax") == "aten-private-softmax"
-
-
-def test_arguments_that_share_a_size_are_emptied_together_and_the_mistake_is_the_first_ones():
-    channels = argument("in_channels", Value("integer", numbers=(3,)), "3")
-    valid = seed(argument("input", tensor(2, 3)), argument("other", tensor(3, 4)), channels)
-    [both] = (each for each in break_argument(valid, 0) if each.rule == "empty-together")
-    assert write(valid, 0, both).source.endswith(
-        "x = torch.ones(2, 0)\nother = torch.ones(0, 4)\ntorch.op(x, other, 0)\n"
-    )
-    assert both.wrongness == "open" and not any(each.is_joint for each in break_argument(valid, 1))

@@ -7,16 +7,17 @@ from pathlib import Path
 
 import pytest
 
-from errmatrix.diagnosis.cases import match_cases
-from errmatrix.diagnosis.running import watch_program
-from errmatrix.diagnosis.shrinking import smallest_script
-from errmatrix.environments.builder import BuildOptions
-from errmatrix.environments.layers import Layer, laid_over
-from errmatrix.execution.client import Worker
-from errmatrix.execution.settings import WorkerSettings
-from errmatrix.matrix.matrix import published_matrix
-from errmatrix.progress import SILENT
-from support import COMMAND, interpreter, variables
+from errmatrix.common.progress import SILENT
+from errmatrix.inside.parameters import INDEXING
+from errmatrix.results.matrix.matrix import published_matrix
+from errmatrix.running.environments.builder import BuildOptions
+from errmatrix.running.environments.layers import Layer, laid_over
+from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.settings import WorkerSettings
+from errmatrix.triage.diagnosis.cases import match_cases
+from errmatrix.triage.diagnosis.running import watch_program
+from errmatrix.triage.diagnosis.shrinking import smallest_script
+from support import COMMAND, ROOT, interpreter, variables
 
 pytestmark = pytest.mark.torch
 PROGRAMS = Path(__file__).with_name("programs")
@@ -195,3 +196,30 @@ def test_a_tensor_whose_sender_has_gone_accuses_no_call(torch_new):
     Path("receiver.py").write_text(SENDER_HANGS_UP)
     diagnosis = watch_program(torch_new, "receiver.py", None, [])
     assert (diagnosis.findings, [each.type for each in diagnosis.unrelated]) == ([], ["EOFError"])
+
+
+def test_each_operation_of_the_table_has_the_bound_that_torch_has(torch_new):
+    printed = subprocess.check_output([torch_new, PROGRAMS / "indexing.py", ROOT / "harness/errmatrix"], text=True)
+    answers = json.loads(printed)
+    assert answers == {name: [bound, None, [bound, bound]] for name, (bound, _, _) in answers.items()}
+    assert answers.keys() == INDEXING.keys()
+
+
+CAUGHT = """
+import torch, torchvision
+
+for call in [
+    lambda: torchvision.ops.roi_align(torch.ones(1, 1, 4, 4), torch.tensor([[9.0, 0, 0, 2, 2]]), 2),
+    lambda: torch.searchsorted(torch.ones(2), torch.ones(1), sorter=torch.tensor([0, 9])),
+]:
+    try:
+        call()
+    except Exception as error:
+        print(type(error).__name__, error)
+"""
+
+
+def test_an_index_that_the_release_rejects_keeps_its_exception_and_is_no_finding_once_caught(torch_new):
+    Path("caught.py").write_text(CAUGHT)
+    done = diagnose("--python", torch_new, "caught.py")
+    assert (done.returncode, done.stdout) == (0, subprocess.check_output([torch_new, "caught.py"], text=True))

@@ -1,5 +1,6 @@
 """What a CI owner runs: separate jobs, the pytest suite, the action and the workflows."""
 
+import json
 import os
 import re
 import shlex
@@ -11,11 +12,14 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
+from msgspec.structs import replace
 from uv import find_uv_bin
 
 from errmatrix.catalogue.corpus import Entry, write_entry
-from errmatrix.model import CaseInfo, Repro, Script
-from errmatrix.results.loading import load_results
+from errmatrix.common.model import CaseInfo, Repro, Script
+from errmatrix.results.storage.files import write_results
+from errmatrix.results.storage.loading import load_results
+from errmatrix.results.storage.published import published_record
 from support import COMMAND, ROOT, as_json, errmatrix, suite, variables
 
 SUBSET = ["-k", "fromarray", "-k", "save-"]
@@ -152,3 +156,19 @@ def test_nothing_assumes_a_posix_venv_or_runs_on_node_20():
     texts = action + "".join(path.read_text() for path in (ROOT / ".github/workflows").iterdir())
     used = re.findall(r"uses: (\S+)@v(\d+)", texts)
     assert used and [(name, major) for name, major in used if int(major) < first_on_node_24[name]] == []
+
+
+def test_the_matrix_workflows_own_commands_pass_on_what_it_records():
+    """The published columns stand in for its 47 recordings, which take an hour."""
+    jobs = yaml.safe_load((ROOT / ".github/workflows/matrix.yml").read_text())["jobs"]
+    runs = {name: "\n".join(step.get("run", "") for step in job["steps"]) for name, job in jobs.items()}
+    plan, gate = (shlex.split(re.search(r"errmatrix ([^)\n]+)", runs[name])[1]) for name in ("plan", "gate"))
+    planned = {(job["library"], job["version"]) for job in json.loads(errmatrix(*plan).stdout)["include"]}
+    record = published_record()
+    for column, environment in enumerate(record.environments):
+        if environment.mode == "eager" and (environment.library, environment.version) in planned:
+            recorded = record.results_of(column)
+            rows = [row for row in recorded.results if record.cases[row.case].tier == "written"]
+            write_results(Path(f"recorded/{environment.name}.json"), replace(recorded, results=rows))
+    assert len(list(Path("recorded").iterdir())) == len(planned)
+    assert "No regressions" in errmatrix(*gate, "--tier", "written").stdout

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from errmatrix import check, load_results
-from errmatrix.comparison.kinds import KINDS
+from errmatrix.results.comparison.kinds import KINDS
 from support import as_json, errmatrix, released
 
 FOUNDING = (

@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import pytest
 from uv import find_uv_bin
 
-from errmatrix.environments import builder, cache
-from errmatrix.environments.installer import Installer, NotOnIndex
-from errmatrix.environments.releases import Release, find_release, listed_releases, select_releases
-from errmatrix.environments.targets import find_interpreter
-from errmatrix.errors import EnvironmentFailure
-from errmatrix.progress import SILENT
+from errmatrix.common.errors import EnvironmentFailure
+from errmatrix.common.progress import SILENT
+from errmatrix.running.environments import builder, cache
+from errmatrix.running.environments.installer import Installer, NotOnIndex
+from errmatrix.running.environments.releases import Release, find_release, listed_releases, select_releases
+from errmatrix.running.environments.targets import find_interpreter
 from support import COMMAND, as_json, errmatrix, variables
 
 QUICK = ["-k", "putdata/too-many"]

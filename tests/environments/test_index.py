@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from errmatrix.running.environments.installer import Installer
 from support import ROOT
 
 MIRROR = "http://127.0.0.1:9/simple"
-ASK = "import json; from errmatrix.environments.index import *; print(json.dumps(settings_from_pip()))"
+ASK = "import json; from errmatrix.running.environments.index import *; print(json.dumps(settings_from_pip()))"
 
 
 def settings(files, **more):
@@ -48,3 +49,14 @@ def test_the_certificate_and_the_trusted_hosts_come_along():
 )
 def test_only_a_default_index_of_uvs_own_comes_first(text, is_used):
     assert ("UV_DEFAULT_INDEX" in settings({"home/.config/uv/uv.toml": text}, PIP_INDEX_URL=MIRROR)) == is_used
+
+
+def test_a_users_settings_for_uv_do_not_change_what_is_newest(tmp_path, monkeypatch):
+    def newest():
+        return Installer(tmp_path, tmp_path / "downloads").run("six", "pip", "compile", "--no-header", "wanted.txt")
+
+    Path("wanted.txt").write_text("six")
+    plain = newest()
+    monkeypatch.setenv("UV_RESOLUTION", "lowest")
+    monkeypatch.setenv("UV_EXCLUDE_NEWER", "2015-01-01")
+    assert newest() == plain

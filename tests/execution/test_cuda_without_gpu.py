@@ -8,16 +8,16 @@ import pytest
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry, write_entry
-from errmatrix.comparison.changes import compare
-from errmatrix.errors import EnvironmentFailure
-from errmatrix.execution.client import Job, Worker
-from errmatrix.execution.settings import WorkerSettings
-from errmatrix.grading.rows import grade_row
-from errmatrix.messages import describe, signature
-from errmatrix.model import CaseInfo, Facts, Repro, Script
-from errmatrix.recording.replay import replay, unrun_row
-from errmatrix.results.files import read_results, write_results
-from errmatrix.runtimes import CUDA
+from errmatrix.common.errors import EnvironmentFailure
+from errmatrix.common.messages import describe, signature
+from errmatrix.common.model import CaseInfo, Facts, Repro, Script
+from errmatrix.results.comparison.changes import compare
+from errmatrix.results.grading.rows import grade_row
+from errmatrix.results.recording.replay import replay, unrun_row
+from errmatrix.results.storage.files import read_results, write_results
+from errmatrix.running.execution.client import Job, Worker
+from errmatrix.running.execution.settings import WorkerSettings
+from errmatrix.running.runtimes import CUDA
 from support import DOUBLES, ROOT, errmatrix, eventually, interpreter
 
 pytestmark = pytest.mark.usefixtures("written_only")

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from errmatrix.errors import EnvironmentFailure
-from errmatrix.execution.client import Worker
-from errmatrix.execution.settings import WorkerSettings
+from errmatrix.common.errors import EnvironmentFailure
+from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.settings import WorkerSettings
 
 
 def test_an_import_that_has_run_threads_is_named_before_any_script_hangs(torch_new):

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from errmatrix.errors import EnvironmentFailure
-from errmatrix.execution.client import Job, Worker
-from errmatrix.execution.settings import WorkerSettings, forks
-from errmatrix.model import Script
+from errmatrix.common.errors import EnvironmentFailure
+from errmatrix.common.model import Script
+from errmatrix.running.execution.client import Job, Worker
+from errmatrix.running.execution.settings import WorkerSettings, forks
 from support import eventually, processes_with
 
 WHO = "import os\nraise ValueError(os.getpid(), {})"

@@ -5,14 +5,14 @@ from msgspec.structs import replace
 
 from errmatrix import explain
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.explanation.alignment import Letters
-from errmatrix.explanation.formats import explanation_text
-from errmatrix.explanation.message_index import MessageIndex
-from errmatrix.explanation.numbers import own_numbers
-from errmatrix.explanation.wordings import WORDINGS
-from errmatrix.matrix.matrix import build_matrix, published_matrix
-from errmatrix.messages import normalise
-from errmatrix.model import CaseInfo
+from errmatrix.common.messages import normalise
+from errmatrix.common.model import CaseInfo
+from errmatrix.results.matrix.matrix import build_matrix, published_matrix
+from errmatrix.triage.explanation.alignment import Letters
+from errmatrix.triage.explanation.formats import explanation_text
+from errmatrix.triage.explanation.message_index import MessageIndex
+from errmatrix.triage.explanation.numbers import own_numbers
+from errmatrix.triage.explanation.wordings import WORDINGS
 from support import raised, results, row
 
 VIEW = (

@@ -3,7 +3,7 @@
 import pytest
 
 from errmatrix import Outcome, explain
-from errmatrix.matrix.matrix import build_matrix
+from errmatrix.results.matrix.matrix import build_matrix
 from support import CUDA_ASSERTIONS, CUDA_ERRORS, results, row
 
 

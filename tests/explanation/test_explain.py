@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from errmatrix import explain
-from errmatrix.explanation.assertions import ASSERTIONS
-from errmatrix.explanation.logs import CHUNK_BYTES
-from errmatrix.matrix.matrix import published_matrix
+from errmatrix.results.matrix.matrix import published_matrix
+from errmatrix.triage.explanation.assertions import ASSERTIONS
+from errmatrix.triage.explanation.logs import CHUNK_BYTES
 from support import as_json, errmatrix
 
 TRACEBACK = """Traceback (most recent call last):

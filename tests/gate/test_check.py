@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 import pytest
 
 from errmatrix import Outcome, UsageError, check
-from errmatrix.gate.outputs import as_step_summary
+from errmatrix.reporting.gate.outputs import as_step_summary
 from support import CASE, COMMAND, HOSTILE, as_json, errmatrix, raised, row, saved, variables
 
 NO_BOUND, NO_NUMBERS = raised("embedding(): input 53"), raised("embedding(): bad input")

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from errmatrix import Outcome, load_results
-from errmatrix.results.files import read_results, write_results
+from errmatrix.results.storage.files import read_results, write_results
 from support import ROOT, as_json, errmatrix, released, suite
 
 pytestmark = pytest.mark.usefixtures("written_only")

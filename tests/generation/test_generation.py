@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from errmatrix.catalogue.corpus import bundled_corpus, read_entry
-from errmatrix.generation.search import first_of_each_signature
-from errmatrix.messages import template
-from errmatrix.processes import in_parallel
-from errmatrix.scripts import parse
+from errmatrix.common.messages import template
+from errmatrix.common.processes import in_parallel
+from errmatrix.common.scripts import parse
+from errmatrix.generation.written.search import first_of_each_signature
 from support import ROOT, as_json, errmatrix
 
 pytestmark = pytest.mark.usefixtures("written_only")

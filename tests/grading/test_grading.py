@@ -1,9 +1,9 @@
 import pytest
 
 from errmatrix import Facts, Outcome, grade
-from errmatrix.grading.grader import CHECKS
-from errmatrix.grading.rows import case_scores, grade_row
-from errmatrix.model import Script
+from errmatrix.common.model import Script
+from errmatrix.results.grading.grader import CHECKS
+from errmatrix.results.grading.rows import case_scores, grade_row
 from support import FACTS, GOOD, raised, row
 
 
@@ -186,3 +186,33 @@ def test_a_librarys_own_error_fits_through_its_own_base_class():
     own = Outcome("raised", "ShapeError", ("LibraryError", "Exception", "BaseException"), "no")
     lookup = Outcome("raised", "MissingError", ("KeyError", "LookupError", "Exception", "BaseException"), "no")
     assert [grade(each, Facts()).credit("type") for each in (own, lookup)] == [1, 0]
+
+
+@pytest.mark.parametrize(
+    ("argument", "message", "credit"),
+    [
+        ("A", "The size of tensor a (3) must match the size of tensor b (2) at non-singleton dimension 0", 0),
+        ("key", "expecting key weights shape of (2, 2), but got torch.Size([3, 2])", 0),
+        ("size", "ccol_indices.shape[-1] must be equal to the number of columns + 1 (=4), but got: 3", 0),
+        ("input", "logdet: A must be batches of square matrices, but they are 2 by 3 matrices", 1),
+        ("A", "linalg.eig: The input tensor A must have at least 2 dimensions.", 1),
+        ("input", "A negative number is not allowed", 0),
+    ],
+)
+def test_only_the_arguments_own_name_earns_its_credit(argument, message, credit):
+    assert (
+        grade(Outcome("raised", "RuntimeError", message=message), Facts(argument=(argument,))).credit("argument")
+        == credit
+    )
+
+
+def test_a_documented_type_an_internal_name_and_a_count_in_words():
+    assert (
+        grade(Outcome("raised", "EOFError", message="no more"), Facts("index", types=("EOFError",))).credit("type") == 1
+    )
+    packed = Outcome("raised", "RuntimeError", message="The number of rows in the packB should be equal to K: 4")
+    assert grade(packed, Facts()).credit("internals") == 0
+    stride = Outcome(
+        "raised", "RuntimeError", message="stride must either be omitted, a single int, or a tuple of three ints"
+    )
+    assert grade(stride, Facts(bound=(3,))).credit("bound") == 1

@@ -54,6 +54,7 @@ def test_a_custom_operator(torch_new):
     found = {(each["argument"], each["rule"]): each for each in reversed(rows)}
     assert found["table", "stepped"]["wrong_result"]
     assert found["index", "far"]["outcome"]["signal"] == "SIGSEGV"
+    assert found["index", "far"]["is_finding"] and not found["table", "rank"]["is_finding"]
     assert found["table", "rank"]["score"] > 80
     assert found["offset", "negative"]["score"] is None
     scores = [each["score"] for each in rows if each["score"] is not None]
@@ -118,7 +119,7 @@ def test_buffers_modes_and_several_environments(pillow_old, pillow_new):
         ("from PIL import Image\nImage.new('L', (-1, 1))", "line 2, fails as it is"),
         ("import os\nos.abort()", "crashed (SIGABRT)"),
         ("import no_such_library\nno_such_library.f(1)", "--python"),
-        ("x = [1]\nx[0]", "line 2, is not a call"),
+        ("x = [1]\nx + x", "line 2, is not a call"),
         ("", "is empty"),
         ("def (", "is not Python"),
         ("abs(0.5)", "no argument that a rule can break"),
@@ -126,3 +127,9 @@ def test_buffers_modes_and_several_environments(pillow_old, pillow_new):
 )
 def test_a_script_that_cannot_be_probed_gets_one_clear_message(source, complaint, pillow_new):
     assert complaint in errmatrix("probe", script(source), "--python", pillow_new, code=2).stderr
+
+
+def test_an_argument_named_index_may_be_a_label(torch_new):
+    source = "import torch\ndef tag(x, index):\n    return x + index.sum()\ntag(torch.ones(2), torch.tensor([1, 0]))\n"
+    rows = as_json("probe", script(source), "--python", torch_new)
+    assert rows and not any(each["is_finding"] for each in rows)

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry, write_entry
 from errmatrix.catalogue.selection import FOUNDING_CASES
-from errmatrix.model import CaseInfo, Outcome, Repro, Script
-from errmatrix.results.files import read_results, write_results
+from errmatrix.common.model import CaseInfo, Outcome, Repro, Script
+from errmatrix.results.storage.files import read_results, write_results
 from support import COMMAND, as_json, errmatrix, eventually, processes_with, variables
 
 pytestmark = pytest.mark.usefixtures("written_only")
@@ -80,7 +80,7 @@ def test_two_interpreters_with_equal_versions_get_a_file_each(pillow_new):
 
 def test_a_kill_while_confirming_leaves_no_process(pillow_new, tmp_path):
     waits = f"open({str(tmp_path / 'in')!r}, 'w'); time.sleep(999)"
-    plain = f"import sys, time\nif '_errmatrix_worker' not in sys.modules: {waits}"
+    plain = f"import sys, time\nif '_errmatrix.worker' not in sys.modules: {waits}"
     command = [*COMMAND, "record", "--python", pillow_new, "--confirm", "1", *corpus_of(a=(plain, "1"))]
     run = subprocess.Popen(command, env=variables(ERRMATRIX_TEST_MARK=tmp_path))
     assert eventually(Path("in").exists)

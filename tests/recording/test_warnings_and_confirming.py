@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from errmatrix import load_results
-from errmatrix.report.summary import describe_plain_runs
+from errmatrix.reporting.report.summary import describe_plain_runs
 from support import errmatrix
 
 CASES = """
@@ -12,7 +12,7 @@ from errmatrix import Call, Misuse, cases, wrong
 CALLS = [
     Call("warns", "op", "n < 0 and warnings.warn(f'{{n}} is negative')"),
     Call("deprecated", "op", "warnings.warn(f'op({{n}}) is deprecated')"),
-    Call("aborts-plainly", "op", "n < 0 and '_errmatrix_worker' not in sys.modules and os.abort()"),
+    Call("aborts-plainly", "op", "n < 0 and '_errmatrix.worker' not in sys.modules and os.abort()"),
 ]
 
 @cases("mine/{}/negative", CALLS, cause="Negative.", fix="Positive.")

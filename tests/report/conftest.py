@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from errmatrix.matrix.matrix import Matrix, published_matrix
-from errmatrix.report.page import render_page
-from errmatrix.report.ranking import read_root_causes
+from errmatrix.reporting.report.page import render_page
+from errmatrix.reporting.report.ranking import read_root_causes
+from errmatrix.results.matrix.matrix import Matrix, published_matrix
 from support import REPORTS
 
 # A busy machine is no reason to fail.

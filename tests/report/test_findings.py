@@ -5,10 +5,10 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from errmatrix.matrix.matrix import build_matrix, published_matrix
-from errmatrix.model import Outcome, Script
-from errmatrix.report.findings import render_findings
-from errmatrix.report.ranking import RootCause, ranked_defects, ranked_findings, read_root_causes
+from errmatrix.common.model import Outcome, Script
+from errmatrix.reporting.report.findings import render_findings
+from errmatrix.reporting.report.ranking import RootCause, ranked_defects, ranked_findings, read_root_causes
+from errmatrix.results.matrix.matrix import build_matrix, published_matrix
 from support import FACTS, HOSTILE, REPORTS, raised, results, row
 
 CRASH, SILENCE = Outcome("crashed", signal="SIGSEGV"), Outcome("accepted")

@@ -4,12 +4,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from errmatrix import Outcome
-from errmatrix.matrix.matrix import build_matrix, load_matrix
-from errmatrix.model import Origin, Script
-from errmatrix.report.as_json import render_json
-from errmatrix.report.findings import RootCause, render_findings
-from errmatrix.report.markdown import render_markdown
-from errmatrix.results.files import write_results
+from errmatrix.common.model import Origin, Script
+from errmatrix.reporting.report.as_json import render_json
+from errmatrix.reporting.report.findings import RootCause, render_findings
+from errmatrix.reporting.report.markdown import render_markdown
+from errmatrix.results.matrix.matrix import build_matrix, load_matrix
+from errmatrix.results.storage.files import write_results
 from support import HOSTILE, as_json, errmatrix, raised, results, row, saved
 
 OTHER = "index/gather/past-end"

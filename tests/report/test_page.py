@@ -7,8 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from errmatrix import Outcome
-from errmatrix.matrix.matrix import build_matrix, published_matrix
-from errmatrix.runtimes.cuda_output import classify
+from errmatrix.results.matrix.matrix import build_matrix, published_matrix
+from errmatrix.running.runtimes.cuda_output import classify
 from support import CASE, CUDA_ASSERTIONS, CUDA_ERRORS, HOSTILE, REPORTS, raised, results, row
 
 pytestmark = pytest.mark.browser

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from errmatrix import Outcome
-from errmatrix.matrix.matrix import build_matrix
+from errmatrix.results.matrix.matrix import build_matrix
 from support import raised, results, row
 
 pytestmark = pytest.mark.browser

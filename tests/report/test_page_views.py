@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from errmatrix import Outcome
-from errmatrix.matrix.matrix import build_matrix, published_matrix
-from errmatrix.model import CaseInfo
-from errmatrix.report import page as page_module
-from errmatrix.report.coverage import Coverage, Gap, Namespace
-from errmatrix.report.ranking import RootCause, ranked_defects, ranked_findings, read_root_causes
-from errmatrix.report.writer import write_report
+from errmatrix.common.model import CaseInfo
+from errmatrix.reporting.report import page as page_module
+from errmatrix.reporting.report.coverage import Coverage, Gap, Namespace
+from errmatrix.reporting.report.ranking import RootCause, ranked_defects, ranked_findings, read_root_causes
+from errmatrix.reporting.report.writer import write_report
+from errmatrix.results.matrix.matrix import build_matrix, published_matrix
 from support import REPORTS, raised, results, row
 
 pytestmark = pytest.mark.browser

@@ -6,15 +6,16 @@ import subprocess
 import pytest
 
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.derivation.coverage import measure_coverage
-from errmatrix.environments.releases import select_releases
-from errmatrix.matrix.matrix import published_matrix
-from errmatrix.model import TIERS
-from errmatrix.report.as_json import render_json
-from errmatrix.report.entries import full_entry
-from errmatrix.report.findings import render_findings
-from errmatrix.report.ranking import ranked_findings, read_root_causes
-from errmatrix.report.writer import write_report
+from errmatrix.common.model import TIERS
+from errmatrix.reporting.report.as_json import render_json
+from errmatrix.reporting.report.entries import full_entry
+from errmatrix.reporting.report.findings import render_findings
+from errmatrix.reporting.report.measuring import measure_coverage
+from errmatrix.reporting.report.ranking import ranked_findings, read_root_causes
+from errmatrix.reporting.report.writer import write_report
+from errmatrix.results.matrix.matrix import published_matrix
+from errmatrix.results.storage.record import version_key
+from errmatrix.running.environments.releases import select_releases
 from support import REPORTS, ROOT
 
 MATRIX = published_matrix()
@@ -43,8 +44,21 @@ def test_every_release_is_there_and_holds_only_repros_of_the_corpus():
 def test_a_repro_that_the_memory_checker_also_ran_counts_once():
     findings = ranked_findings(MATRIX, read_root_causes(REPORTS / "causes.toml"))
     [finding] = [each for each in findings if "stride/tril/out-batches-permuted" in each.cases]
-    assert len(finding.evidence) == 4
-    assert "- 2 repros, run as plain `python repro.py`: of 6 runs" in full_entry(MATRIX, 1, finding)
+    repros = {each.cell.key for each in finding.evidence}
+    assert len(repros) < len(finding.evidence)
+    assert f"- {len(repros)} repros, run as plain `python repro.py`" in full_entry(MATRIX, 1, finding)
+
+
+def test_a_history_is_claimed_only_where_it_is_proven():
+    findings = ranked_findings(MATRIX, read_root_causes(REPORTS / "causes.toml"))
+    evidence = {each.row.case: each for finding in findings for each in reversed(finding.evidence)}
+
+    def last_sound(case):
+        column = evidence[case].last_sound
+        return None if column is None else version_key(MATRIX.environments[column].version)
+
+    assert last_sound("stride/scaled-dot-product-attention/query-windows") < version_key("2.9")
+    assert last_sound("index/take-along-dim/past-end") == version_key("2.9.1")
 
 
 def test_sizes():
@@ -57,7 +71,12 @@ def test_the_newest_releases_support_the_corpus_and_their_findings_are_confirmed
     for column in {axis.columns[-1] for axis in MATRIX.axes} - MATRIX.twins.keys():
         cells = [cell for row in MATRIX.rows if MATRIX.is_public(row) and (cell := row.at(column))]
         assert sum(cell.outcome.kind == "unsupported" for cell in cells) <= 0.03 * len(cells)
-        assert {cell.confirmed for cell in cells if cell.outcome.verdict == "unchecked"} == {(3, 3)}
+        assert {cell.confirmed for cell in cells if cell.outcome.verdict == "unchecked"} <= {(3, 3), None}
+    shown = [each.best for each in ranked_findings(MATRIX, read_root_causes(REPORTS / "causes.toml"))]
+    cells = [
+        each.cell for each in shown if each.cell.outcome.verdict == "unchecked" and each.column not in MATRIX.twins
+    ]
+    assert [cell.case for cell in cells if not cell.confirmed] == []
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from errmatrix import load_results
-from errmatrix.errors import EnvironmentFailure, UsageError
-from errmatrix.files import write_atomically
-from errmatrix.results.files import MAX_RESULTS_BYTES, read_results
+from errmatrix.common.errors import EnvironmentFailure, UsageError
+from errmatrix.common.files import write_atomically
+from errmatrix.results.storage.files import MAX_RESULTS_BYTES, read_results
 from support import errmatrix, raised, results, row, saved
 
 

@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from errmatrix import Outcome, UsageError, load_results
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.execution.selection import EnvironmentSelection
-from errmatrix.results.packed import read_record, write_record
-from errmatrix.results.published import FOLDER, published_record
-from errmatrix.results.record import build_record
+from errmatrix.results.storage.packed import read_record, write_record
+from errmatrix.results.storage.published import FOLDER, published_record
+from errmatrix.results.storage.record import build_record
+from errmatrix.running.execution.selection import EnvironmentSelection
 from support import HOSTILE, ROOT, errmatrix, raised, results, row
 
 OUTCOMES = st.sampled_from([None, raised(), raised(HOSTILE.replace("\udc80", "")), Outcome("crashed")])

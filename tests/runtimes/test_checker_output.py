@@ -3,8 +3,8 @@
 import subprocess
 from pathlib import Path
 
-from errmatrix.runtimes import runtime_for
-from errmatrix.runtimes.checker_output import sanitizer_reports, valgrind_reports
+from errmatrix.running.runtimes import runtime_for
+from errmatrix.running.runtimes.checker_output import sanitizer_reports, valgrind_reports
 from support import TEXTS
 
 STRAYS = """

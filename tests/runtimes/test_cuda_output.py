@@ -5,10 +5,10 @@ import random
 import pytest
 
 from errmatrix import Facts, grade
-from errmatrix.comparison.changes import compare
-from errmatrix.messages import signature
-from errmatrix.report.symptoms import Symptom, symptom_of
-from errmatrix.runtimes.cuda_output import Assertion, classify, find_assertion, without_race
+from errmatrix.common.messages import signature
+from errmatrix.results.comparison.changes import compare
+from errmatrix.results.grading.symptoms import Symptom, symptom_of
+from errmatrix.running.runtimes.cuda_output import Assertion, classify, find_assertion, without_race
 from support import CUDA_ASSERTIONS, CUDA_ERRORS, raised, row
 
 EXPRESSION = "t >= 0 && t < n_classes"

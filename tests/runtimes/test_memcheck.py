@@ -88,3 +88,17 @@ def test_without_the_checker(pillow_new):
         "apt-get install valgrind"
         in errmatrix("record", "--python", pillow_new, "--mode", "memcheck", code=3, PATH="").stderr
     )
+
+
+def test_a_checker_that_watches_nothing_is_found_out(pillow_new):
+    Path("shim").write_text(f'#!/bin/sh\nexec "{pillow_new}" "$@"\n')
+    Path("shim").chmod(0o755)
+    Path("clean.py").write_text("pass\n")
+    assert "watching nothing" in errmatrix("try", "clean.py", "--python", "./shim", "--mode", "memcheck", code=3).stderr
+
+
+def test_a_users_settings_for_valgrind_change_nothing(pillow_new):
+    Path(".valgrindrc").write_text("--time-stamp=yes\n")
+    Path("clean.py").write_text("pass\n")
+    settings = {"HOME": Path.cwd(), "VALGRIND_OPTS": "--time-stamp=yes"}
+    assert "accepted" in errmatrix("try", "clean.py", "--python", pillow_new, "--mode", "memcheck", **settings).stdout

@@ -6,12 +6,12 @@ import json
 import pytest
 
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.execution.client import Job, Worker
-from errmatrix.execution.settings import WorkerSettings
-from errmatrix.model import Script
-from errmatrix.runtimes import CUDA, torch_calls
-from errmatrix.runtimes.rewrite import rewrite_repro
-from errmatrix.scripts import fix_diff
+from errmatrix.common.model import Script
+from errmatrix.common.scripts import fix_diff
+from errmatrix.running.execution.client import Job, Worker
+from errmatrix.running.execution.settings import WorkerSettings
+from errmatrix.running.runtimes import CUDA, torch_calls
+from errmatrix.running.runtimes.rewrite import rewrite_repro
 
 HEAD = "import numpy as np\nimport torch\nfrom torch import nn\n"
 SYNC = "torch.cuda.synchronize()"

@@ -3,9 +3,9 @@
 import pytest
 
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.model import Script
-from errmatrix.runtimes import runtime_for
-from errmatrix.scripts import parse
+from errmatrix.common.model import Script
+from errmatrix.common.scripts import parse
+from errmatrix.running.runtimes import runtime_for
 from support import blocks
 
 COMPILE, META = runtime_for("cpu", "compile"), runtime_for("cpu", "meta")

@@ -7,8 +7,8 @@ from typing import Any
 from hypothesis import strategies as st
 
 from errmatrix.catalogue.misuse import Misuse, Skipped, spellings
-from errmatrix.errors import UsageError
-from errmatrix.model import CaseInfo, Facts, Mistake, Script
+from errmatrix.common.errors import UsageError
+from errmatrix.common.model import CaseInfo, Facts, Mistake, Script
 
 Draws = dict[str, Any]
 
@@ -35,7 +35,7 @@ class Case:
             source, control, line = misuse.render(self.info.operation.partition(".")[0])
             if misuse.legitimate_if and not self.info.legitimate:
                 raise ValueError("legitimate_if needs the reason too; pass legitimate= to the decorator")
-            return Script(source, line, self._facts(misuse), misuse.legitimate_if), control
+            return Script(source, line, self._facts(misuse), misuse.legitimate_if, is_valid=self.info.is_valid), control
         except Skipped:
             return None
         except Exception as error:

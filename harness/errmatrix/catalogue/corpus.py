@@ -11,10 +11,10 @@ from typing import Any
 
 import msgspec
 
-from errmatrix.errors import UsageError
-from errmatrix.files import read_toml, write_atomically
-from errmatrix.model import CaseInfo, Repro
-from errmatrix.scripts import parse
+from errmatrix.common.errors import UsageError
+from errmatrix.common.files import read_toml, write_atomically
+from errmatrix.common.model import CaseInfo, Repro
+from errmatrix.common.scripts import parse
 
 FORMAT = 1
 _NOT_LITERAL = re.compile(r"'''|'\Z|[\x00-\x08\x0b-\x1f\x7f]")

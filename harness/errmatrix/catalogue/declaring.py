@@ -13,11 +13,10 @@ from hypothesis import strategies as st
 
 from errmatrix.catalogue.case import Case, Draws
 from errmatrix.catalogue.misuse import Misuse
-from errmatrix.errors import UsageError, did_you_mean
-from errmatrix.files import reject_unknown_keys
-from errmatrix.model import CaseInfo, Mistake, family_of
-from errmatrix.runtimes import CPU, DEVICES
-from errmatrix.subjects import BUNDLED
+from errmatrix.common.errors import UsageError, did_you_mean
+from errmatrix.common.files import reject_unknown_keys
+from errmatrix.common.model import DEVICES, KINDS, CaseInfo, Kind, Mistake, family_of
+from errmatrix.common.subjects import BUNDLED
 
 CaseFunction = TypeVar("CaseFunction", bound=Callable[..., Misuse])
 
@@ -33,6 +32,7 @@ class Details(TypedDict):
     fix: NotRequired[str]
     is_valid: NotRequired[bool]
     mistake: NotRequired[Mistake]
+    kind: NotRequired[Kind]
     link: NotRequired[str | None]
     devices: NotRequired[Sequence[str]]
     legitimate: NotRequired[str | None]
@@ -143,19 +143,24 @@ def _describe(id: str, operation: str, details: Details, where: str) -> CaseInfo
         raise UsageError(f"{where}: write the id as FAMILY/operation/rule in lower case, such as mylib/crop/past-end.")
     if not details.get("cause") or not (details.get("fix") or details.get("is_valid")):
         raise UsageError(f"{where} needs cause= and fix=, a line each. A case that is_valid needs no fix.")
-    devices = tuple(details.get("devices", [CPU.device] if family_of(id) in _HOST_FAMILIES else DEVICES))
+    devices = tuple(details.get("devices", ["cpu"] if family_of(id) in _HOST_FAMILIES else DEVICES))
     if not devices or not set(devices) <= set(DEVICES):
         raise UsageError(f"{where}: devices is {details.get('devices')!r}. Give a list of 'cpu', 'cuda' or both.")
+    if details.get("kind", KINDS[0]) not in KINDS:
+        raise UsageError(f"{where}: kind is {details.get('kind')!r}. Use one of {', '.join(KINDS)}.")
+    is_valid = details.get("is_valid", False)
     return CaseInfo(
         id,
         operation,
-        details["cause"],
+        "" if is_valid else details["cause"],
         details.get("fix", ""),
         link=details.get("link"),
         devices=devices,
         legitimate=details.get("legitimate"),
         note=details.get("note"),
-        is_valid=details.get("is_valid", False),
+        is_valid=is_valid,
+        description=details["cause"] if is_valid else "",
+        kind=details.get("kind"),
     )
 
 

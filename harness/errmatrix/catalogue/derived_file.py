@@ -11,9 +11,9 @@ import msgspec
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import FORMAT, Entry, bundled_corpus, check_scripts
-from errmatrix.errors import UsageError
-from errmatrix.files import read_text, write_atomically
-from errmatrix.model import CaseInfo, Repro, Tier
+from errmatrix.common.errors import UsageError
+from errmatrix.common.files import read_text, write_atomically
+from errmatrix.common.model import CaseInfo, Repro, Tier
 
 # About ten times the bundled file.
 MAX_BYTES = 64 * 2**20

@@ -12,7 +12,7 @@ from pathlib import Path
 from errmatrix.catalogue.case import Case
 from errmatrix.catalogue.corpus import builtin_folder
 from errmatrix.catalogue.declaring import collecting
-from errmatrix.errors import UsageError
+from errmatrix.common.errors import UsageError
 
 _package_numbers = itertools.count()
 

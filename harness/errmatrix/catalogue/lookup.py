@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from errmatrix.catalogue.derived_file import bundled_derived
+from errmatrix.catalogue.retired import Retired, former_ids, retired_cases
 from errmatrix.catalogue.selection import contains, plain_id, suggest
-from errmatrix.errors import UsageError
-from errmatrix.text import listed
+from errmatrix.common.errors import UsageError
+from errmatrix.common.text import listed
 
 MAX_LISTED = 25
 
@@ -27,6 +28,13 @@ def _best(ids: list[str], typed: str) -> list[str]:
 def find_case(ids: Iterable[str], typed: str) -> str:
     known = list(ids)
     found = find_cases(known, typed)
+    if not found or (plain_id(typed) in retired_cases() and plain_id(typed) not in found):
+        former = find_cases(retired_cases(), typed)
+        found = sorted(case_id for case_id in known if not set(former).isdisjoint(former_ids(case_id)))
+        if former and not found:
+            raise UsageError(
+                f"{former[0]} was retired, and no case took its place. Give results that have it with --results."
+            )
     if not found:
         raise UsageError(f"No case has {typed!r} in its id.{suggest(typed, known)} `errmatrix list` shows all.")
     if len(found) > 1:
@@ -38,6 +46,9 @@ def find_case(ids: Iterable[str], typed: str) -> str:
 
 def choose_repro(ids: list[str], typed: str, case_id: str) -> str:
     found = [repro for repro in ids if repro.startswith(typed.strip())]
+    for former in () if found else (case_id, *former_ids(case_id)):
+        repros = retired_cases().get(former, Retired()).repros
+        found += {new for old, new in repros.items() if old.startswith(typed.strip()) and new in ids}
     if len(found) != 1:
         raise UsageError(f"--repro {typed!r} does not name one repro of {case_id}. It has {listed(ids, MAX_LISTED)}.")
     return found[0]

@@ -6,9 +6,9 @@ import re
 import textwrap
 from dataclasses import KW_ONLY, dataclass
 
-from errmatrix.errors import did_you_mean
-from errmatrix.model import Spelling
-from errmatrix.scripts import parse
+from errmatrix.common.errors import did_you_mean
+from errmatrix.common.model import Spelling
+from errmatrix.common.scripts import parse
 
 # A script gets the import of each of these names that it uses, in this order.
 IMPORTS = {

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from errmatrix.catalogue.corpus import Entry, builtin_folder, bundled_corpus, case_ids, read_entry
 from errmatrix.catalogue.derived_file import read_derived
-from errmatrix.errors import UsageError, did_you_mean
-from errmatrix.model import DEFAULT_TIERS, TIERS, Tier, in_tier_order
+from errmatrix.catalogue.retired import former_ids
+from errmatrix.common.errors import UsageError, did_you_mean
+from errmatrix.common.model import DEFAULT_TIERS, KINDS, TIERS, CaseInfo, Tier, in_tier_order
 
 if TYPE_CHECKING:
     from errmatrix.catalogue.case import Case
@@ -74,9 +75,9 @@ class CaseSelection:
 
     def ids(self) -> list[str]:
         known = self.all_ids()
-        for keyword in (each for each in self.keywords if not any(contains(case_id, each) for case_id in known)):
+        for keyword in (each for each in self.keywords if not any(is_selected(case_id, [each]) for case_id in known)):
             for tier in (each for each in TIERS if each not in self.tiers):
-                if any(contains(case_id, keyword) for case_id in replace(self, tiers=[tier])._known):
+                if any(is_selected(case_id, [keyword]) for case_id in replace(self, tiers=[tier])._known):
                     raise UsageError(f"-k {keyword!r} selects only cases of the tier {tier}. Add --tier {tier}.")
         return matching(known, self.keywords)
 
@@ -92,9 +93,9 @@ class CaseSelection:
             )
         return set(self._known)
 
-    def derived_ids(self) -> set[str]:
+    def derived_cases(self) -> list[CaseInfo]:
         """The built-in ones of the selected tiers."""
-        return {case_id for case_id, entry in self._builtin.items() if entry and entry.info.tier in self.tiers}
+        return [entry.info for entry in self._builtin.values() if entry and entry.info.tier in self.tiers]
 
     def entry(self, case_id: str) -> Entry:
         folder = self.corpus or bundled_corpus()
@@ -142,6 +143,13 @@ def parse_tiers(selectors: Iterable[str]) -> tuple[Tier, ...]:
     return TIERS if "all" in words else in_tier_order(words)
 
 
+def parse_kinds(selectors: Iterable[str]) -> list[str]:
+    words = [word.strip().lower() for selector in selectors for word in selector.split(",")]
+    for word in (each for each in words if each not in KINDS):
+        raise UsageError(f"--kind {word!r} is not a kind.{did_you_mean(word, KINDS)} Use {', '.join(KINDS)}.")
+    return words
+
+
 def plain_id(typed: str) -> str:
     """Case-insensitive, and `take_along_dim` finds `take-along-dim`."""
     return typed.strip().lower().replace("_", "-")
@@ -152,14 +160,17 @@ def contains(case_id: str, part: str) -> bool:
 
 
 def is_selected(case_id: str, keywords: Sequence[str]) -> bool:
-    return not keywords or any(contains(case_id, keyword) for keyword in keywords)
+    """A case also answers to the ids that it had in earlier releases."""
+    return not keywords or any(
+        contains(each, keyword) for each in (case_id, *former_ids(case_id)) for keyword in keywords
+    )
 
 
 def matching(ids: Iterable[str], keywords: Sequence[str], among: str | None = None) -> list[str]:
     """`among` says which cases these are, where they are not all that `list` shows."""
     known = sorted(ids)
     for keyword in keywords:
-        if not any(contains(case_id, keyword) for case_id in known):
+        if not any(is_selected(case_id, [keyword]) for case_id in known):
             way_out = "Change it, or leave it out." if among else "`errmatrix list` shows all."
             raise UsageError(f"-k {keyword!r} selects no {among or 'case'}.{suggest(keyword, known)} {way_out}")
     return [case_id for case_id in known if is_selected(case_id, keywords)]

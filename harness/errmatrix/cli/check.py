@@ -8,9 +8,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from errmatrix.cli import options, output
-from errmatrix.config import load_config
-from errmatrix.errors import UsageError
-from errmatrix.text import counted
+from errmatrix.common.config import load_config
+from errmatrix.common.errors import UsageError
+from errmatrix.common.text import counted
 
 DEFAULT_REASON = "Accepted with errmatrix check --acknowledge."
 
@@ -79,9 +79,9 @@ def check(
     """
     from errmatrix.catalogue.selection import parse_tiers
     from errmatrix.cli import check_output
-    from errmatrix.comparison.kinds import parse_fail_on
-    from errmatrix.gate.checking import Terms, compare_build, compare_files
-    from errmatrix.gate.known_file import DEFAULT_PATH
+    from errmatrix.reporting.gate.checking import Terms, compare_build, compare_files
+    from errmatrix.reporting.gate.known_file import DEFAULT_PATH
+    from errmatrix.results.comparison.kinds import parse_fail_on
 
     config = load_config()
     baseline = old or config.baseline
@@ -107,7 +107,7 @@ def check(
     )
     selection, progress = environments.selection(config, isolate=isolate), output.TerminalProgress()
     if update:
-        from errmatrix.gate.updating import update_baseline
+        from errmatrix.reporting.gate.updating import update_baseline
 
         chosen = options.selection_from(config, keywords, cases, corpus, builtin, tiers)
         updated = update_baseline(

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from errmatrix.cli import output
-from errmatrix.files import write_atomically
-from errmatrix.gate import outputs, wording
-from errmatrix.gate.report import CheckReport
-from errmatrix.text import counted, listed
+from errmatrix.common.files import write_atomically
+from errmatrix.common.text import counted, listed
+from errmatrix.reporting.gate import outputs, wording
+from errmatrix.reporting.gate.report import CheckReport
 
 if TYPE_CHECKING:
-    from errmatrix.gate.updating import UpdateReport
+    from errmatrix.reporting.gate.updating import UpdateReport
 
 
 def write_report(report: CheckReport, command: str, *, junit: Path | None, as_json: bool, verbose: bool) -> None:

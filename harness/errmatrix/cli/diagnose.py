@@ -8,8 +8,8 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from errmatrix.cli import INTERRUPTED, options, output
-from errmatrix.errors import UsageError
-from errmatrix.files import make_folder
+from errmatrix.common.errors import UsageError
+from errmatrix.common.files import make_folder
 
 _TAKES_A_VALUE = ("--python", "--out")
 
@@ -51,9 +51,9 @@ def diagnose(
     It also reports mistakes that pass in silence. Exits 1 if the program failed or anything was found.
     Put these options before the program: what follows it is its own.
     """
-    from errmatrix.diagnosis import formats
-    from errmatrix.diagnosis.launching import users_interpreter
-    from errmatrix.diagnosis.running import complete, watch_program
+    from errmatrix.triage.diagnosis import formats
+    from errmatrix.triage.diagnosis.launching import users_interpreter
+    from errmatrix.triage.diagnosis.running import complete, watch_program
 
     arguments = list(program or ())
     if module is None and not arguments:

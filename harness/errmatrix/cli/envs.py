@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from errmatrix.cli import options, output
-from errmatrix.config import load_config
-from errmatrix.errors import UsageError
-from errmatrix.text import counted
+from errmatrix.common.config import load_config
+from errmatrix.common.errors import UsageError
+from errmatrix.common.text import counted
 
 if TYPE_CHECKING:
-    from errmatrix.environments.releases import Release
+    from errmatrix.running.environments.releases import Release
 
 app = typer.Typer(
     help="List and remove the environments that errmatrix builds.", no_args_is_help=True, rich_markup_mode=None
@@ -19,7 +19,7 @@ app = typer.Typer(
 
 
 def _selected(torch: list[str] | None, pillow: list[str] | None) -> list["Release"]:
-    from errmatrix.environments.releases import select_releases
+    from errmatrix.running.environments.releases import select_releases
 
     return select_releases("torch", torch or []) + select_releases("pillow", pillow or [])
 
@@ -35,8 +35,8 @@ def list_environments(
     as_json: options.Json = False,
 ) -> None:
     """List the cached environments, or the releases of a selection."""
-    from errmatrix.environments.releases import listed_releases
-    from errmatrix.subjects import LIBRARIES
+    from errmatrix.common.subjects import LIBRARIES
+    from errmatrix.running.environments.releases import listed_releases
 
     releases = (
         [each for library in LIBRARIES for each in listed_releases(library)] if everything else _selected(torch, pillow)
@@ -67,7 +67,7 @@ def list_environments(
 def _list_releases(releases: list["Release"], as_json: bool) -> None:
     from msgspec.structs import asdict
 
-    from errmatrix.environments.builder import BuildOptions, is_cached
+    from errmatrix.running.environments.builder import BuildOptions, is_cached
 
     build = BuildOptions(load_config().torch_backend)
     if as_json:
@@ -90,7 +90,7 @@ def _list_releases(releases: list["Release"], as_json: bool) -> None:
 def _list_cached(as_json: bool) -> None:
     from msgspec.structs import asdict
 
-    from errmatrix.environments import cache
+    from errmatrix.running.environments import cache
 
     cached = cache.cached_environments()
     if as_json:
@@ -111,7 +111,7 @@ def prune(torch: options.Torch = None, pillow: options.Pillow = None, as_json: o
 
     With no --torch or --pillow, every environment goes.
     """
-    from errmatrix.environments import cache
+    from errmatrix.running.environments import cache
 
     removed = cache.prune(_selected(torch, pillow) or None, output.TerminalProgress())
     if as_json:

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from errmatrix.cli import output
 from errmatrix.cli.application import app
-from errmatrix.errors import ErrmatrixError
+from errmatrix.common.errors import ErrmatrixError
 
 
 def run_to_exit() -> None:

@@ -19,7 +19,7 @@ def bundle(
     as_json: options.Json = False,
 ) -> None:
     """Write one file that runs `gpu` on a node with no network."""
-    from errmatrix.bundle.packing import write_bundle
+    from errmatrix.cli.bundle.packing import write_bundle
 
     write_bundle(out, python_version, platform)
     size = out.stat().st_size
@@ -51,8 +51,8 @@ def gpu(
     as_json: options.Json = False,
 ) -> None:
     """Test and record a GPU, within a time budget."""
-    from errmatrix.bundle.node import DEFAULT_BUDGET, TESTS_LOG, NodeOptions, measure_node
     from errmatrix.catalogue.selection import parse_tiers
+    from errmatrix.cli.bundle.node import DEFAULT_BUDGET, TESTS_LOG, NodeOptions, measure_node
 
     wanted = NodeOptions(
         out=out,

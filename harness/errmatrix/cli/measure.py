@@ -9,11 +9,11 @@ from typer import Option
 
 from errmatrix.cli import options, output
 from errmatrix.cli.report import summarise
-from errmatrix.config import load_config
-from errmatrix.text import counted
+from errmatrix.common.config import load_config
+from errmatrix.common.text import counted
 
 if TYPE_CHECKING:
-    from errmatrix.model import Results
+    from errmatrix.common.model import Results
 
 DEFAULT_CORPUS = Path("errmatrix-corpus")
 
@@ -66,7 +66,7 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Find a minimal repro for each behaviour of each case."""
-    from errmatrix.generation.generator import GenerationOptions
+    from errmatrix.generation.written.generator import GenerationOptions
     from errmatrix.pipeline import generate_corpus
 
     config = load_config()
@@ -110,7 +110,7 @@ def record(
 ) -> None:
     """Replay the corpus into one results file per environment."""
     from errmatrix.pipeline import record_corpus
-    from errmatrix.recording.recorder import RecordOptions
+    from errmatrix.results.recording.recorder import RecordOptions
 
     config = load_config()
     recording = record_corpus(

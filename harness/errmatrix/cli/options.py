@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from errmatrix.config import Config
+from errmatrix.common.config import Config
 
 if TYPE_CHECKING:
     from errmatrix.catalogue.selection import CaseSelection
-    from errmatrix.execution.selection import EnvironmentSelection
+    from errmatrix.running.execution.selection import EnvironmentSelection
 
 DEFAULT_OUT = Path("errmatrix-out")
 
@@ -82,6 +82,9 @@ Tiers = Annotated[
     list[str] | None,
     Option("--tier", metavar="TIERS", help="written, derived or private; several, or all. Default: written,derived."),
 ]
+Kinds = Annotated[
+    list[str] | None, Option("--kind", metavar="KINDS", help="Only these kinds of mistake, such as index,layout.")
+]
 Cases = Annotated[
     list[Path] | None, Option("--cases", metavar="DIR", help="Case files to add to the built-in ones. Repeatable.")
 ]
@@ -122,7 +125,7 @@ class Environments:
 
     def selection(self, config: Config, *, isolate: bool = False) -> "EnvironmentSelection":
         """Any of --torch, --pillow and --python replaces all three of the configuration."""
-        from errmatrix.execution.selection import EnvironmentSelection
+        from errmatrix.running.execution.selection import EnvironmentSelection
 
         chosen = self if self.selects_any else config
         return EnvironmentSelection(
@@ -166,7 +169,7 @@ def selection_from(
     tiers: list[str] | None = None,
 ) -> "CaseSelection":
     from errmatrix.catalogue.selection import CaseSelection, parse_tiers
-    from errmatrix.model import DEFAULT_TIERS
+    from errmatrix.common.model import DEFAULT_TIERS
 
     has_builtin = config.builtin if builtin is None else builtin
     chosen = parse_tiers(tiers or config.tier) or DEFAULT_TIERS

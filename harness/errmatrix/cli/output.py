@@ -11,9 +11,9 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
-from errmatrix.errors import ErrmatrixError, exit_code_for
-from errmatrix.progress import Progress
-from errmatrix.text import for_terminal
+from errmatrix.common.errors import ErrmatrixError, exit_code_for
+from errmatrix.common.progress import Progress
+from errmatrix.common.text import for_terminal
 
 if TYPE_CHECKING:
     import rich.progress

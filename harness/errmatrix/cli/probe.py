@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from errmatrix.cli import options, output
-from errmatrix.config import load_config
-from errmatrix.files import make_folder
-from errmatrix.text import counted
+from errmatrix.common.config import load_config
+from errmatrix.common.files import make_folder
+from errmatrix.common.text import counted
 
 
 @options.with_environments
@@ -22,8 +22,8 @@ def probe(
 
     The script runs many times, with your rights: this is no sandbox.
     """
-    from errmatrix.probing import formats
-    from errmatrix.probing.running import probe_script, save_cases
+    from errmatrix.generation.probing import formats
+    from errmatrix.generation.probing.running import probe_script, save_cases
 
     fleet = environments.selection(load_config()).fleet(output.TerminalProgress())
     if out:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from errmatrix.cli import options, output
-from errmatrix.config import load_config
+from errmatrix.common.config import load_config
 
 if TYPE_CHECKING:
-    from errmatrix.matrix.matrix import Matrix
+    from errmatrix.results.matrix.matrix import Matrix
 
 
 def report(
@@ -21,28 +21,19 @@ def report(
     causes: Annotated[
         Path | None, Option(metavar="FILE", help="TOML that groups findings by root cause. Implies --findings.")
     ] = None,
+    kinds: options.Kinds = None,
     as_json: options.Json = False,
 ) -> None:
     """Write index.html, matrix.md and matrix.json from results files."""
-    from errmatrix.files import write_atomically
-    from errmatrix.matrix.matrix import load_matrix
-    from errmatrix.report.findings import render_findings
-    from errmatrix.report.ranking import read_root_causes
-    from errmatrix.report.writer import write_report
+    from errmatrix.pipeline import write_reports
 
     out = out or load_config().out or options.DEFAULT_OUT
-    matrix = load_matrix(results)
-    root_causes = read_root_causes(causes) if causes else []
-    extra = {}
-    if findings or causes:
-        write_atomically(out / "findings.md", render_findings(matrix, root_causes))
-        extra["findings"] = str(out / "findings.md")
-    summarise(matrix, write_report(matrix, out, root_causes), as_json, extra)
+    summarise(*write_reports(results, out, findings=findings, causes=causes, kinds=kinds or ()), as_json, {})
 
 
 def summarise(matrix: "Matrix", paths: dict[str, Path], as_json: bool, extra: dict[str, Any]) -> None:
     """The last line printed is the path of the page."""
-    from errmatrix.report import summary
+    from errmatrix.reporting.report import summary
 
     if as_json:
         files = {name: str(path) for name, path in paths.items()}

@@ -8,8 +8,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from errmatrix.cli import options, output
-from errmatrix.config import load_config
-from errmatrix.errors import EnvironmentFailure, UsageError
+from errmatrix.common.config import load_config
+from errmatrix.common.errors import EnvironmentFailure, UsageError
 
 ReproId = Annotated[
     str | None, Option("--repro", metavar="ID", help="One of the case's repros, by the start of its id.")
@@ -32,10 +32,10 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Print a case's triage card: its script, fix, history and grade."""
-    from errmatrix.cards import exports, formats, overview
-    from errmatrix.cards.finding import look_up
-    from errmatrix.matrix.matrix import load_matrix
-    from errmatrix.runtimes import parse_devices, runtime_for
+    from errmatrix.results.matrix.matrix import load_matrix
+    from errmatrix.running.runtimes import parse_devices, runtime_for
+    from errmatrix.triage.cards import exports, formats, overview
+    from errmatrix.triage.cards.finding import look_up
 
     renderers = {exports.as_script: script, exports.as_pytest: as_test, exports.as_bug_report: markdown}
     chosen = [render for render, wanted in renderers.items() if wanted]
@@ -76,8 +76,8 @@ def try_(
 
     Each script runs alone, as `python script.py` would. Scripts run with your rights: this is no sandbox.
     """
-    from errmatrix.attempts import formats
-    from errmatrix.attempts.running import try_scripts
+    from errmatrix.triage.attempts import formats
+    from errmatrix.triage.attempts.running import try_scripts
 
     fleet = environments.selection(load_config()).fleet(output.TerminalProgress())
     fleet.settings = replace(fleet.settings, memory_gb=memory)
@@ -128,9 +128,9 @@ def bisect(
 
     A script runs with your rights: this is no sandbox.
     """
-    from errmatrix.bisection import formats
-    from errmatrix.bisection.running import bisect_releases
-    from errmatrix.execution.selection import EnvironmentSelection
+    from errmatrix.running.execution.selection import EnvironmentSelection
+    from errmatrix.triage.bisection import formats
+    from errmatrix.triage.bisection.running import bisect_releases
 
     config = load_config()
     environments = EnvironmentSelection(
@@ -167,9 +167,9 @@ def explain(
     as_json: options.Json = False,
 ) -> None:
     """Say which mistake an error message points to. Exits 1 if none does."""
-    from errmatrix.explanation import formats
-    from errmatrix.explanation.matching import explain
-    from errmatrix.matrix.matrix import load_matrix
+    from errmatrix.results.matrix.matrix import load_matrix
+    from errmatrix.triage.explanation import formats
+    from errmatrix.triage.explanation.matching import explain
 
     from_stdin = log is None or str(log) == "-"
     if from_stdin and sys.stdin.isatty():

@@ -1,1 +1,1 @@
-"""Turning cases into minimal repros: survey, shrink, confirm."""
+"""Making repros: from written cases, and from valid calls and rules."""

@@ -1,1 +1,1 @@
-"""Recorded evidence on disk: results files, and the published record of all releases."""
+"""What each release did: recording it, storing it, grading it and comparing it."""

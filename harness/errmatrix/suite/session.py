@@ -9,20 +9,21 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from errmatrix.catalogue.selection import parse_tiers
-from errmatrix.comparison.kinds import parse_fail_on
-from errmatrix.config import load_config
-from errmatrix.errors import UsageError
-from errmatrix.execution.client import Worker
-from errmatrix.execution.selection import EnvironmentSelection
-from errmatrix.gate.checking import Terms, like_baseline, load_baselines
-from errmatrix.gate.judge import Judge
-from errmatrix.gate.known import KnownChange
-from errmatrix.gate.known_file import DEFAULT_PATH
-from errmatrix.gate.pairing import baseline_for
-from errmatrix.gate.replaying import modules_of_baselines, replay_baseline, stored_entries, with_corpus
-from errmatrix.gate.report import CheckReport
-from errmatrix.model import EAGER, Results, Row
-from errmatrix.recording.recorder import named
+from errmatrix.common.config import load_config
+from errmatrix.common.errors import UsageError
+from errmatrix.common.model import EAGER, Results, Row
+from errmatrix.reporting.gate.checking import Terms, like_baseline, load_baselines
+from errmatrix.reporting.gate.judge import Judge
+from errmatrix.reporting.gate.known import KnownChange
+from errmatrix.reporting.gate.known_file import DEFAULT_PATH
+from errmatrix.reporting.gate.pairing import baseline_for
+from errmatrix.reporting.gate.replaying import modules_of_baselines, replay_baseline, stored_entries, with_corpus
+from errmatrix.reporting.gate.report import CheckReport
+from errmatrix.results.comparison.accidents import with_accidents_marked
+from errmatrix.results.comparison.kinds import parse_fail_on
+from errmatrix.results.recording.recorder import named
+from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.selection import EnvironmentSelection
 
 Key = tuple[str, str]
 
@@ -44,7 +45,6 @@ class Session:
                 "name it in ERRMATRIX_BASELINE or as `baseline` in [tool.errmatrix]."
             )
         entries = stored_entries(next(map(Path, _setting("CORPUS")), config.corpus))
-        self.baselines = [with_corpus(each, entries) for each in load_baselines(baseline)]
         default_known = config.known or DEFAULT_PATH
         terms = Terms(
             known=next(map(Path, _setting("KNOWN")), default_known if default_known.exists() else None),
@@ -52,6 +52,8 @@ class Session:
             without=_setting("WITHOUT") or config.without,
             tiers=parse_tiers(_setting("TIER") or config.tier),
         )
+        asked = map(terms.asked_of, load_baselines(baseline))
+        self.baselines = [with_accidents_marked(with_corpus(each, entries)) for each in asked]
         self.judge = terms.judge(self.baselines)
         environments = EnvironmentSelection(
             python=_setting("PYTHON"),

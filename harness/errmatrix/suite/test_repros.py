@@ -6,10 +6,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from errmatrix.errors import ErrmatrixError
-from errmatrix.gate import wording
+from errmatrix.common.errors import ErrmatrixError
+from errmatrix.common.text import for_terminal
+from errmatrix.reporting.gate import wording
 from errmatrix.suite.session import Build, Key, Session
-from errmatrix.text import for_terminal
 
 
 def _load() -> Session:

@@ -234,7 +234,7 @@ def own_backward():
 
 @mistake
 def as_on_a_gpu():
-    sys.modules["_errmatrix_watcher.tensors"].HOST = "elsewhere"
+    sys.modules["_errmatrix.watcher.tensors"].HOST = "elsewhere"
     torch.ones(3, 0)[torch.tensor([], dtype=torch.int64), :]
     torch.ones(4).gather(0, torch.tensor([2, 31]))
 

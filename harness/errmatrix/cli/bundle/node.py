@@ -1,0 +1,175 @@
+"""`gpu`: all that is wanted from a GPU, most valuable first, within a time budget."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from errmatrix.catalogue.corpus import Entry
+from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
+from errmatrix.common.files import make_folder, read_bytes, write_atomically
+from errmatrix.common.model import DEFAULT_TIERS, DEVICES, Results, Tier
+from errmatrix.common.progress import SILENT, Progress
+from errmatrix.reporting.report.findings import render_findings
+from errmatrix.reporting.report.writer import write_report
+from errmatrix.results.matrix.matrix import build_matrix
+from errmatrix.results.recording.recorder import RecordOptions, record_entries
+from errmatrix.results.storage.files import MAX_RESULTS_BYTES, read_results
+from errmatrix.running.execution.connection import OutOfTime
+from errmatrix.running.execution.fleet import Fleet
+from errmatrix.running.execution.selection import EnvironmentSelection
+from errmatrix.running.runtimes import CPU, CUDA, runtime_for
+
+# A job of ten minutes has a minute to spare.
+DEFAULT_BUDGET = 540.0
+# Of the budget, the tests get at most this share, and the report is left this one.
+TESTS_SHARE, REPORT_SHARE = 0.25, 0.03
+TESTS_LOG = "gpu-tests.log"
+# The packages of a bundle are on this process's path alone.
+_RUN_PYTEST = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); import pytest; sys.exit(pytest.main(sys.argv[2:]))"
+)
+
+
+@dataclass(frozen=True)
+class NodeOptions:
+    out: Path
+    python: str = sys.executable
+    device: str = CUDA.device
+    budget: float = DEFAULT_BUDGET
+    timeout: float | None = None
+    jobs: int | None = None
+    keywords: Sequence[str] = ()
+    earlier: Path | None = None
+    # These have to be recorded whole. With none, the written tier has to, and the derived one gets the time left.
+    tiers: tuple[Tier, ...] = ()
+
+
+@dataclass
+class NodeReport:
+    tests_passed: bool = False
+    tests_summary: str = ""
+    files: dict[Path, Results] = field(default_factory=dict)
+    failures: list[ErrmatrixError] = field(default_factory=list)
+    page: Path | None = None
+    notice: str | None = None
+
+
+def measure_node(options: NodeOptions, progress: Progress = SILENT) -> NodeReport:
+    """The tests, each tier on the device and on the CPU, and then the report. A step that fails stops no other."""
+    deadline = time.monotonic() + options.budget * (1 - REPORT_SHARE)
+    selection = EnvironmentSelection(
+        python=[options.python], device=[options.device], jobs=options.jobs, timeout=options.timeout
+    )
+    fleet = selection.fleet(progress)
+    if len(fleet.devices) > 1:
+        raise UsageError(
+            f"--device names one device here, and {options.device!r} names several. The CPU comes by itself."
+        )
+    fleet.settings = replace(fleet.settings, deadline=deadline)
+    tiers = options.tiers or DEFAULT_TIERS
+    entries = CaseSelection(options.keywords, tiers=tiers).entries()
+    make_folder(options.out)
+    if options.earlier:
+        _take_over(options.earlier, options.out)
+
+    report = NodeReport()
+    with progress.task(f"Testing on {fleet.devices[0]}"):
+        report.tests_passed, report.tests_summary = _run_tests(fleet, options)
+    way_out = f"Run the same command again to continue; elsewhere, add --earlier {options.out}."
+    for tier in tiers:
+        if own := [entry for entry in entries if entry.info.tier == tier]:
+            report.failures += _record_tier(own, tier, fleet, options)
+        if time.monotonic() > deadline:
+            ran_out = f"The budget of {options.budget:g} seconds ran out in the {tier} tier. {way_out}"
+            if options.tiers or tier == "written":
+                report.failures.append(EnvironmentFailure(ran_out))
+            else:
+                report.notice = ran_out
+            break
+    report.files = {path: read_results(path) for path in _results_files(options.out)}
+    if report.files:
+        matrix = build_matrix(report.files.values())
+        write_atomically(options.out / "findings.md", render_findings(matrix))
+        report.page = write_report(matrix, options.out)["page"]
+    return report
+
+
+def _record_tier(entries: Sequence[Entry], tier: Tier, fleet: Fleet, options: NodeOptions) -> list[ErrmatrixError]:
+    """The device has the written tier first. A larger tier may use up the budget there, so the CPU comes before it."""
+    recording = RecordOptions(options.out, keywords=options.keywords, resume=True, flat=True, tiers=(tier,))
+    devices = list(dict.fromkeys([*fleet.devices, CPU.device]))
+    failures = []
+    for device in devices if tier == "written" else reversed(devices):
+        suits = any(runtime_for(device).device in entry.info.devices for entry in entries)
+        if suits and time.monotonic() < fleet.settings.deadline:
+            step = replace(fleet, devices=[device], failures=[])
+            try:
+                record_entries(entries, step, recording)
+            except UsageError as failure:
+                step.failures.append(failure)
+            failures += [failure for failure in step.failures if not isinstance(failure, OutOfTime)]
+    return failures
+
+
+def _results_files(folder: Path) -> list[Path]:
+    return [path for device in DEVICES if (path := folder / f"{device}.json").is_file()]
+
+
+def _take_over(earlier: Path, out: Path) -> None:
+    """Files that `out` has already are further along."""
+    if not _results_files(earlier):
+        names = " or ".join(f"{device}.json" for device in DEVICES)
+        raise UsageError(f"--earlier {earlier} has no {names}. Give the folder that an earlier run wrote.")
+    for path in _results_files(earlier):
+        if not (out / path.name).exists():
+            write_atomically(out / path.name, read_bytes(path, MAX_RESULTS_BYTES))
+
+
+def _run_tests(fleet: Fleet, options: NodeOptions) -> tuple[bool, str]:
+    """Whether they passed, and one line about them. All that they printed goes into the log."""
+    if find_spec("pytest") is None:
+        return False, "not run, as pytest is not installed beside errmatrix"
+    variables = {
+        **os.environ,
+        "ERRMATRIX_GPU_PYTHON": str(fleet.targets[0]),
+        "ERRMATRIX_GPU_DEVICE": fleet.devices[0],
+        "ERRMATRIX_GPU_TIMEOUT": str(options.timeout or ""),
+        "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
+        "PYTEST_ADDOPTS": "",
+    }
+    seconds = options.budget * TESTS_SHARE
+    search_path = json.dumps([os.path.abspath(folder) for folder in sys.path])
+    tests = Path(__file__).with_name("test_device.py")
+    with tempfile.TemporaryDirectory(prefix="errmatrix-") as folder, tempfile.TemporaryFile() as log:
+        flags = [
+            "-v",
+            "-ra",
+            "-c",
+            os.devnull,
+            "--rootdir",
+            str(tests.parent),
+            "-p",
+            "no:cacheprovider",
+            "--noconftest",
+        ]
+        command = [sys.executable, "-u", "-c", _RUN_PYTEST, search_path, str(tests), *flags]
+        try:
+            status = subprocess.call(
+                command, cwd=folder, env=variables, stdin=subprocess.DEVNULL, stdout=log, stderr=log, timeout=seconds
+            )
+        except subprocess.TimeoutExpired:
+            status = None
+        log.seek(0)
+        printed = log.read().decode(errors="replace")
+    if status is None:
+        printed += f"\nstopped after {seconds:g} seconds, their share of the budget\n"
+    write_atomically(options.out / TESTS_LOG, printed)
+    return status == 0, printed.strip().rpartition("\n")[2].strip("= ")

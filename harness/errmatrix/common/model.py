@@ -1,0 +1,364 @@
+"""The data that flows from cases to results. These structures are also the file formats."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterable
+from typing import Literal, get_args
+
+import msgspec
+
+from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES, LIBRARIES, modules_of
+
+Ending = Literal["raised", "device_assert", "accepted", "crashed", "hung", "unsupported", "not_run"]
+
+Verdict = Literal["rejected", "device_assert", "unchecked", "legitimate", "unsupported", "not_run"]
+
+# Where a script failed, relative to the call that was wrong. `sync` is the CUDA synchronisation after it.
+Phase = Literal["setup", "call", "sync", "later"]
+
+# What sort of mistake a case makes, which decides the exception types that fit it.
+Mistake = Literal["index", "value", "type", "state", "data"]
+
+# What a case changes in a call. An `alias` is an argument that shares memory where it may not.
+Kind = Literal["index", "dimension", "size", "rank", "dtype", "layout", "buffer", "mode", "alias", "option"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+EAGER = "eager"
+DEVICES = ("cpu", "cuda")
+# The `legitimate_if` of an input to which the operation may give any meaning.
+ANY_RESULT = "True"
+
+# Who thought of a case: a person, or a rule applied to a valid call of the public API or of a private operator.
+Tier = Literal["written", "derived", "private"]
+TIERS: tuple[Tier, ...] = get_args(Tier)
+DEFAULT_TIERS: tuple[Tier, ...] = ("written", "derived")
+
+# One way to state a fact: a number, a shape, or a word (a dtype, a mode, or a requirement such as "positive").
+Spelling = int | str | tuple[int, ...]
+
+
+class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a good message would say. Each field lists alternatives, of which one is enough."""
+
+    mistake: Mistake = "value"
+    operation: tuple[str, ...] = ()
+    argument: tuple[str, ...] = ()
+    value: tuple[Spelling, ...] = ()
+    bound: tuple[Spelling, ...] = ()
+    dimension: tuple[int, ...] = ()
+    types: tuple[str, ...] = ()  # The exceptions that the operation's documentation names.
+
+
+class Script(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A standalone script, the line on which its wrong call starts, and the facts of that call.
+
+    `legitimate_if` is an expression over the script's variables and `result`, the value of its last
+    statement. Accepting the input is legitimate where it holds. A derived script has a `summary` with its own value
+    and limit. One that `is_valid` makes no mistake, so a library has no reason to refuse it.
+    """
+
+    source: str
+    line: int = 0
+    facts: Facts = Facts()
+    legitimate_if: str | None = None
+    summary: str = ""
+    is_valid: bool = False
+
+    @property
+    def checks_result(self) -> bool:
+        return self.legitimate_if not in (None, ANY_RESULT)
+
+
+class Repro(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A minimal script, its control, and the same example with distinct numbers to grade on.
+
+    `released_id` keeps a repro's place in every baseline after its `legitimate_if` was mended. A repro
+    `is_harmless` if its input is valid, so that a child may run more scripts after accepting it.
+    """
+
+    script: Script
+    control: str
+    grading: Script | None = None
+    alone: bool = False
+    draws: str = "{}"
+    grading_draws: str | None = None
+    released_id: str | None = None
+    is_harmless: bool = False
+
+    @property
+    def id(self) -> str:
+        if self.released_id:
+            return self.released_id
+        content = msgspec.to_builtins([self.script, self.control, self.grading])
+        return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
+
+    def to_json(self) -> dict[str, object]:
+        """`value` and `bound` are numbers where the repro has one, and else the first way to state them."""
+        script = self.script
+        value, bound = (
+            next((each for each in spellings if isinstance(each, int)), next(iter(spellings), None))
+            for spellings in (script.facts.value, script.facts.bound)
+        )
+        return {
+            "id": self.id,
+            "source": script.source,
+            "value": value,
+            "bound": bound,
+            "summary": script.summary or None,
+        }
+
+
+def in_tier_order(*tiers: Iterable[str]) -> tuple[Tier, ...]:
+    return tuple(tier for tier in TIERS if any(tier in each for each in tiers))
+
+
+def family_of(case_id: str) -> str:
+    return case_id.partition("/")[0]
+
+
+class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What is known of a case without running its function.
+
+    One that `is_valid` is not known to make a mistake, and has a `description` in place of a cause and a fix.
+    """
+
+    id: str
+    operation: str = ""
+    cause: str = ""
+    fix: str = ""
+    link: str | None = None
+    devices: tuple[str, ...] = DEVICES
+    legitimate: str | None = None
+    note: str | None = None
+    tier: Tier = "written"
+    is_valid: bool = False
+    description: str = ""
+    kind: Kind | None = None
+    argument: str = ""
+    rule: str = ""
+
+    def __post_init__(self) -> None:
+        """A written case is declared with its rule as the end of its id, and so was every case of errmatrix 0.2."""
+        if not self.rule:
+            msgspec.structs.force_setattr(self, "rule", self.id.rpartition("/")[2])
+
+    @property
+    def family(self) -> str:
+        return family_of(self.id)
+
+    @property
+    def headline(self) -> str:
+        """The cause, or for valid input what it is like."""
+        opening = "Valid input" if self.kind == "layout" or self.tier == "written" else "No known mistake"
+        return f"{opening}: {self.description}" if self.is_valid else self.cause
+
+    def to_json(self) -> dict[str, object]:
+        absent = {name: getattr(self, name) or None for name in ("cause", "fix", "description", "argument")}
+        return {**msgspec.structs.asdict(self), **absent, "family": self.family}
+
+
+class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What one script did in one environment. docs/formats.md describes each field."""
+
+    kind: Ending
+    type: str | None = None
+    bases: tuple[str, ...] | None = None
+    message: str | None = None
+    signal: str | None = None
+    assertion: str | None = None
+    stderr: str | None = None
+    cause: str | None = None
+    warnings: tuple[str, ...] = ()
+    line: int | None = None
+    phase: Phase | None = None
+    frames: tuple[str, ...] = ()
+    returned: str | None = None
+    legitimate: bool = False
+    exit_code: int | None = None
+    stdout: str | None = None
+    native_stdout: str | None = None
+    detail: str | None = None
+    check_error: str | None = None
+    missing_feature: str | None = None
+    inner: bool = False
+    memory_error: str | None = None
+    later_memory_errors: tuple[str, ...] = ()
+    graph_break: str | None = None
+    warning: str | None = None
+    cpu_difference: str | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """Silence, a crash and a hang are one verdict, since an unchecked access flickers between them."""
+        if self.kind == "raised":
+            return "rejected"
+        if self.kind == "accepted" and self.legitimate and not self.memory_error:
+            return "legitimate"
+        if self.kind in ("accepted", "crashed", "hung"):
+            return "unchecked"
+        return self.kind
+
+    @property
+    def has_message(self) -> bool:
+        return self.kind in ("raised", "device_assert")
+
+    @property
+    def category(self) -> str:
+        """The kind, with an acceptance set apart if it is legitimate, or warns about its mistake."""
+        if self.verdict == "legitimate":
+            return "legitimate"
+        return "warned" if self.kind == "accepted" and self.warning else self.kind
+
+    def to_json(self) -> dict[str, object]:
+        """Every promised key, null where it is absent, and the other keys where they have a value."""
+        promised = dict.fromkeys(("kind", "type", "bases", "message", "signal", "assertion", "stderr", "memory_error"))
+        return {**promised, **msgspec.to_builtins(self)}
+
+
+class Gpu(msgspec.Struct, frozen=True):
+    name: str
+    capability: str
+    driver: str | None = None
+    cuda: str | None = None
+    launch_blocking: bool = False
+    earlier_drivers: tuple[str, ...] = ()
+
+
+class Environment(msgspec.Struct, frozen=True):
+    """One interpreter, device and mode. docs/formats.md describes each field."""
+
+    name: str
+    python: str
+    device: str
+    packages: dict[str, str | None]
+    platform: str | None = None
+    gpu: Gpu | None = None
+    mode: str = EAGER
+    named_by_user: bool = False
+    layers: tuple[str, ...] = ()
+    modules: dict[str, str] = {}
+    builds: dict[str, str] = {}
+    lacks: dict[str, tuple[str, ...]] = {}
+
+    @property
+    def library(self) -> str:
+        """The subject that the environment is built around: torch, else Pillow, else whichever it has."""
+        return next((name for name in (*LIBRARIES, *self.layers, *self.others) if self.packages.get(name)), "python")
+
+    @property
+    def version(self) -> str:
+        return self.version_of(self.library)
+
+    @property
+    def others(self) -> list[str]:
+        """The installed subjects beyond the bundled ones."""
+        return sorted(self.installed - BUNDLED.keys())
+
+    @property
+    def device_type(self) -> str:
+        return self.device.partition(":")[0]
+
+    @property
+    def installed(self) -> frozenset[str]:
+        return frozenset(name for name, version in self.packages.items() if version)
+
+    @property
+    def versions(self) -> dict[str, str | None]:
+        return {**self.packages, "python": self.python}
+
+    def version_of(self, subject: str) -> str:
+        return (self.versions.get(subject) or "unknown").partition("+")[0]
+
+    def subjects_of(self, source: str) -> frozenset[str]:
+        """The packages that a script imports. One that is not installed here goes by its module's name."""
+        return frozenset(
+            BUNDLED_MODULES.get(module) or self.modules.get(module, module) for module in modules_of(source)
+        )
+
+    def default_name(self, device: str | None = None) -> str:
+        """`device` tells the GPUs of one machine apart, as `cuda:1` does."""
+        subjects = dict.fromkeys([*self.layers, self.library])
+        parts = [f"{subject}-{self.version_of(subject)}" for subject in subjects]
+        parts += ["py" + ".".join(self.python.split(".")[:2]), str(self.platform)]
+        parts.append((device or self.device).replace(":", ""))
+        if self.gpu and self.gpu.launch_blocking:
+            parts.append("blocking")
+        if self.mode != EAGER:
+            parts.append(self.mode)
+        return re.sub(r"[^\w.+-]", "_", "-".join(parts))
+
+
+class Rewritten(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A repro's texts as they ran, where the device or the mode changed them."""
+
+    script: Script
+    control: str
+    grading: Script | None = None
+
+
+class Row(msgspec.Struct, frozen=True):
+    """One repro in one environment, with all that grading, showing and replaying it need."""
+
+    case: str
+    repro: str
+    outcome: Outcome
+    score: float | None = None
+    script: Script = Script("")
+    control: str = ""
+    grading: Script | None = None
+    grading_outcome: Outcome | None = None
+    confirmed: tuple[int, int] | None = None
+    rewritten: Rewritten | None = None
+    alone: bool = False
+    other_build: bool = False
+    is_harmless: bool = False
+    plain_runs: tuple[str, ...] = ()
+    is_unrelated: bool = False  # The refusal is not about the mistake. It is worked out when rows are compared.
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.case, self.repro
+
+
+class Scope(msgspec.Struct, frozen=True):
+    """What `-k` and `--tier` chose."""
+
+    keywords: tuple[str, ...] = ()
+    tiers: tuple[Tier, ...] = DEFAULT_TIERS
+
+    @property
+    def is_partial(self) -> bool:
+        return bool(self.keywords) or not set(self.tiers).issuperset(DEFAULT_TIERS)
+
+    def joined(self, other: "Scope") -> "Scope":
+        """It may claim more than the two hold. A row that is claimed and missing is an error, and never a pass."""
+        keywords = dict.fromkeys([*self.keywords, *other.keywords]) if self.keywords and other.keywords else ()
+        return Scope(tuple(keywords), in_tier_order(self.tiers, other.tiers))
+
+
+class Origin(msgspec.Struct, frozen=True):
+    """Which recording wrote a file. A later recording with the same `slot` takes its place."""
+
+    slot: str
+    time_ns: int
+
+
+class Results(msgspec.Struct, frozen=True):
+    """The content of one results file. `subset` holds the `-k` texts of a partial one, and `tiers` its `--tier`."""
+
+    environment: Environment
+    results: list[Row]
+    cases: list[CaseInfo] = []
+    errmatrix: str | None = None
+    subset: tuple[str, ...] = ()
+    origin: Origin | None = None
+    tiers: tuple[Tier, ...] = DEFAULT_TIERS
+
+    @property
+    def scope(self) -> Scope:
+        return Scope(self.subset, self.tiers)
+
+    @property
+    def case_info(self) -> dict[str, CaseInfo]:
+        described = {case.id: case for case in self.cases}
+        return {row.case: described.get(row.case) or CaseInfo(row.case) for row in self.results}

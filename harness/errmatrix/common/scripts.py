@@ -1,0 +1,67 @@
+"""What can be read from a script's text."""
+
+import ast
+import threading
+from difflib import unified_diff
+from functools import lru_cache
+
+from errmatrix.common.model import Script
+
+# Before Python 3.11.9, two threads that parse at once can corrupt the parser's depth count (CPython gh-106905).
+_parsing = threading.Lock()
+
+
+def parse(source: str) -> ast.Module:
+    """The controller's only way to a syntax tree."""
+    with _parsing:
+        return ast.parse(source)
+
+
+def literal(text: str) -> object:
+    with _parsing:
+        return ast.literal_eval(text)
+
+
+@lru_cache(maxsize=4096)
+def call_lines(script: Script) -> tuple[int, int] | None:
+    """The first and the last line of the wrong call."""
+    if not script.line:
+        return None
+    if script.source.rstrip("\n").count("\n") + 1 == script.line:
+        return script.line, script.line
+    try:
+        statements = parse(script.source).body
+    except (SyntaxError, ValueError):  # Running it reports that.
+        statements = []
+    ends = [each.end_lineno or 0 for each in statements if each.lineno == script.line]
+    return script.line, max([script.line, *ends])
+
+
+def outermost_call(script: Script) -> str | None:
+    """The last name of what the wrong statement calls last."""
+    try:
+        statement = next(each for each in parse(script.source).body if each.lineno == script.line)
+    except (SyntaxError, ValueError, StopIteration):
+        return None
+    function = getattr(getattr(statement, "value", None), "func", None)
+    return getattr(function, "attr", None) or getattr(function, "id", None)
+
+
+def mistake_line(source: str, control: str) -> int | None:
+    """The first line of a script, imports aside, that its control does not have in the same place."""
+
+    def body(text: str) -> list[tuple[int, str]]:
+        numbered = enumerate(text.split("\n"), 1)
+        return [(number, line) for number, line in numbered if line and not line.startswith(("import ", "from "))]
+
+    corrected = [line for _, line in body(control)]
+    for place, (number, line) in enumerate(body(source)):
+        if corrected[place : place + 1] != [line]:
+            return number
+    return None
+
+
+def fix_diff(source: str, control: str) -> list[str]:
+    """The lines that the control removes and adds, each behind its `-` or `+`."""
+    lines = list(unified_diff(source.splitlines(), control.splitlines(), n=0, lineterm=""))[2:]
+    return [f"{line[0]} {line[1:].strip()}" for line in lines if not line.startswith("@@")]

@@ -1,0 +1,113 @@
+"""From a script that ends in a valid call to the seed of that call."""
+
+import ast
+import re
+from dataclasses import dataclass
+
+import msgspec
+from msgspec.structs import replace
+
+from errmatrix.common.model import Outcome, Script
+from errmatrix.common.scripts import parse
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Array, Call, Node
+from errmatrix.generation.calls.writing import Writer, names_in, with_imports
+from errmatrix.running.execution.client import Job, Task
+from errmatrix.running.runtimes.base import in_worker
+
+# A first call may load a library.
+READ_SECONDS = 30.0
+
+
+class NotACall(ValueError):
+    """The script's last statement, on `line`, is no call. An empty script has no such line."""
+
+    def __init__(self, line: int | None) -> None:
+        self.line = line
+
+
+class _Answer(msgspec.Struct):
+    call: Call
+    result: Node
+    changes_arguments: bool
+    is_random: bool
+    is_repeatable: bool
+    documented_errors: tuple[str, ...]
+    documents_layout: bool
+    bounds: dict[str, tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class ValidCall:
+    """A script that ends in a call or a subscript, split there."""
+
+    setup: tuple[str, ...]
+    statement: str
+
+    @classmethod
+    def of(cls, source: str) -> "ValidCall":
+        statements = parse(source).body
+        last = statements[-1] if statements else None
+        is_write = isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Subscript)
+        call = last if is_write else getattr(last, "value", None)
+        while isinstance(call, ast.Call) and ast.unparse(call.func) == "print" and len(call.args) == 1:
+            call = call.args[0]
+        if call is None or not (is_write or isinstance(call, ast.Call | ast.Subscript)):
+            raise NotACall(last.lineno if last else None)
+        return cls(tuple(map(_text, statements[:-1])), _text(call))
+
+    def read(self, operation: str = "", timeout: float = READ_SECONDS) -> Task[Seed | Outcome]:
+        """Run the call on the CPU, and see what its arguments are. If that fails, the outcome is returned."""
+        script, line = with_imports(self.setup, self.statement)
+        setup = "\n".join(script.split("\n")[: line - 1])
+        asking = Script(f"{in_worker('reading')}.report({setup!r}, {self.statement!r}, {operation!r})\n")
+        outcome = yield Job(asking, control=True, alone=bool(self.setup), timeout=timeout)
+        try:
+            answer = msgspec.json.decode(outcome.stdout or "", type=_Answer)
+        except msgspec.DecodeError:
+            return outcome
+        call = _with_destination(answer.call, answer.result)
+        seed = Seed(
+            call,
+            self.setup,
+            answer.result,
+            # A layer's weights are drawn too, and decide nothing about its errors.
+            is_random=answer.is_random and "nn." not in self.statement.partition("(")[0],
+            operation=operation or (call.function if re.fullmatch(r"[\w.]+", call.function) else call.name),
+            documented_errors=answer.documented_errors,
+            documents_layout=answer.documents_layout,
+            bounds=tuple((name, *bounds) for name, bounds in answer.bounds.items()),
+        )
+        is_pure = not answer.changes_arguments or any(map(seed.writes_to, seed.given))
+        return replace(seed, setup=_needed(seed), is_repeatable=answer.is_repeatable and is_pure)
+
+
+def _with_destination(call: Call, result: Node) -> Call:
+    """An `out=` that the call could take gets the form of the result."""
+    if not (isinstance(result, Array) and result.library == "torch"):
+        return call
+    destination = result.with_fill(result.plain_fill)
+    arguments = (
+        replace(each, value=destination) if each.name == "out" and not each.is_given else each
+        for each in call.arguments
+    )
+    return replace(call, arguments=tuple(arguments))
+
+
+def _needed(seed: Seed) -> tuple[str, ...]:
+    """The set-up without the variables whose values the tree holds itself."""
+    writer = Writer(replace(seed, setup=()))
+    used, kept = names_in(writer.statement(), *writer.lines) - set(writer.variables.values()), []
+    for place in seed.places:
+        used |= names_in(getattr(place.node, "source", None) or "")
+    for statement in reversed(seed.setup):
+        if not (assigned := re.match(r"(\w+) = ", statement)) or assigned[1] in used:
+            used |= names_in(statement)
+            kept.append(statement)
+    return tuple(reversed(kept))
+
+
+def _text(node: ast.AST) -> str:
+    """The source with the double quotes of the written cases, where that changes nothing else."""
+    source = ast.unparse(node)
+    return source if '"' in source or "\\" in source else source.replace("'", '"')

@@ -1,0 +1,271 @@
+"""Making a call smaller while something holds of it.
+
+Each way to simplify a call is a choice among edits, of which the first is the simplest and none is the last resort.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar, cast
+
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from errmatrix.generation.calls.program import Program
+from errmatrix.generation.calls.tree import (
+    Array,
+    Buffer,
+    Call,
+    Constant,
+    Container,
+    Fill,
+    Image,
+    Layout,
+    Node,
+    Path,
+    integer_of,
+    mapped,
+    shape_of,
+)
+from errmatrix.generation.engine import smallest
+from errmatrix.inside.parameters import DIMENSION, role_of
+from errmatrix.running.execution.client import Task, Worker
+
+Shrunk = TypeVar("Shrunk", bound=Program)
+Found = TypeVar("Found")
+Edit = Callable[[Shrunk], Shrunk]
+Picks = tuple[int, ...]
+
+SMALL_SIZES = (1, 2, 3, 4, 8, 32)
+# Draws in which Hypothesis has to meet something smaller that holds.
+EXAMPLES = 8
+
+
+@dataclass(frozen=True)
+class Keep:
+    """What shrinking has to leave as it is.
+
+    Attributes:
+        path: The value that is being changed, whose argument stays given.
+        numbers: Those that make the mistake. They and the sizes that equal them stay.
+        least: With this, sizes stay distinct from one another and at least as large, and only leading ones vanish.
+        rank: No dimension vanishes.
+        values: Arrays keep distinct values.
+        indices: Index arrays keep their values, and so every size stays that they may refer to.
+    """
+
+    path: Path | None = None
+    numbers: tuple[float, ...] = ()
+    least: int | None = None
+    rank: bool = False
+    values: bool = False
+    indices: bool = False
+
+
+class Shrinker(Generic[Shrunk, Found]):
+    """Shrinks one program. `test` gives what it found in a smaller one, or None if that will not do."""
+
+    def __init__(self, program: Shrunk, keep: Keep, test: Callable[[Shrunk], Task[Found | None]]) -> None:
+        self._program, self._test = program, test
+        self._choices = [each for each in _choices(program, keep) if each]
+        self._picks: Picks = tuple(map(len, self._choices))
+        self._tried: dict[Shrunk, Found | None] = {}
+        self.found: Found | None = None
+
+    def first_pass(self) -> Task[None]:
+        """Try the simplest program, and then one choice at a time. Many first passes can run together."""
+        for picks in ((0,) * len(self._choices), self._picks):
+            if (yield from self._holds(picks)):
+                break
+        for place in range(len(self._choices) if self.found else 0):
+            for pick in range(self._picks[place]):
+                if (yield from self._holds((*self._picks[:place], pick, *self._picks[place + 1 :]))):
+                    break
+
+    def finish(self, worker: Worker) -> None:
+        """Have Hypothesis shrink below where the first pass stopped, as it can where edits only work together."""
+        open_places = [place for place, pick in enumerate(self._picks) if pick]
+        if self.found is None or len(open_places) < 2:
+            return
+
+        def holds(picks: Picks) -> bool:
+            # What is known to hold does not count, or Hypothesis would spend its time on shrinking that again.
+            return picks != self._picks and worker.complete([self._run(picks)])[0] is not None
+
+        def picks_of(drawn: Picks) -> Picks:
+            chosen = dict(zip(open_places, drawn, strict=True))
+            return tuple(chosen.get(place, 0) for place in range(len(self._picks)))
+
+        draws = st.tuples(*(st.integers(0, self._picks[place]) for place in open_places)).map(picks_of)
+        if (best := smallest(draws, holds, EXAMPLES, "call")) is not None:
+            self.found = self._tried[self._built(best)]
+
+    def _built(self, picks: Picks) -> Shrunk:
+        program = self._program
+        for edits, pick in zip(self._choices, picks, strict=True):
+            program = edits[pick](program) if pick < len(edits) else program
+        return program
+
+    def _run(self, picks: Picks) -> Task[Found | None]:
+        program = self._built(picks)
+        if program not in self._tried:
+            self._tried[program] = yield from self._test(program)
+        return self._tried[program]
+
+    def _holds(self, picks: Picks) -> Task[bool]:
+        found = yield from self._run(picks)
+        if found is not None:
+            self._picks, self.found = picks, found
+        return found is not None
+
+
+def _choices(program: Shrunk, keep: Keep) -> Iterator[Sequence[Edit[Shrunk]]]:
+    """Edits that go by a path come before those that remove items, and so change paths."""
+    if program.backward:
+        yield [lambda each: replace(each, backward=False)]
+    for place in reversed(program.given):
+        is_kept = keep.path is not None and keep.path[: len(place.path)] == place.path
+        if place.node is place.argument.value and place.argument.is_optional and not is_kept:
+            yield [partial(_without_argument, place.path)]
+    for place in program.given:
+        for simpler in _simpler_values(place.node, place.name, keep):
+            yield [partial(_changed_at, place.path, change) for change in simpler]
+    yield from _smaller_sizes(program, keep)
+    for place in reversed(program.given):
+        is_kept = keep.path is not None and keep.path[: len(place.path)] == place.path
+        if isinstance(place.node, Container) and place.node.is_sequence and not (place.node.numbers or is_kept):
+            for at in reversed(range(len(place.node.items))):
+                yield [partial(_changed_at, place.path, partial(_without_item, at))]
+    # A choice of kernels stays, though this processor may not need it.
+    for statement in (each for each in reversed(program.setup) if not each.startswith("torch.backends.")):
+        yield [partial(_without_statement, statement)]
+
+
+def _simpler_values(node: Node, name: str, keep: Keep) -> Iterator[list[Callable[..., Node]]]:
+    """For each thing about a value that can be simpler, the ways to make it so."""
+    is_free = keep.least is None  # Otherwise the call is a seed, whose numbers and types make it the one that it is.
+    if isinstance(node, Array) and not (keep.indices and node.may_be_indices):
+        fills: list[Fill] = [] if keep.values or is_free else [node.plain_fill]
+        fills += ["counting"] if node.fill is None and node.is_floating else []
+        yield [partial(_filled, fill) for fill in fills if fill != node.fill]
+    if isinstance(node, Array) and is_free:
+        usual = "float32" if node.is_floating else "int64" if "int" in node.dtype else node.dtype
+        for field, plain in {"layout": None, "needs_grad": False, "dtype": usual}.items():
+            if getattr(node, field) != plain and (node.library == "torch" or field == "layout"):
+                yield [partial(replace, **{field: plain})]
+        if node.mark and any(node.mark[0]):
+            yield [lambda array: replace(array, mark=((0,) * len(array.shape), array.mark[1]))]
+    if isinstance(node, Constant) and is_free and node.value not in keep.numbers:
+        if type(node.value) is int and role_of(name) == DIMENSION:
+            yield [partial(replace, value=dim) for dim in range(min(abs(node.value), 4))]
+        elif type(node.value) is float:
+            yield [partial(replace, value=1.0)]
+    if isinstance(node, Container) and node.kind == "spread" and len(node.numbers) > 1 and is_free:
+        yield [partial(replace, items=(Constant(-1),))]
+
+
+def _smaller_sizes(program: Shrunk, keep: Keep) -> Iterator[list[Edit[Shrunk]]]:
+    """Equal sizes shrink together, since they mostly have to agree."""
+    if keep.indices:
+        return
+    if keep.least is not None:
+        highest = max(map(len, program.shapes), default=0)
+        for _ in range(0 if keep.rank else highest - keep.least + 1):
+            yield [_with_lower_rank]
+        for smaller, size in enumerate((each for each in program.sizes if each >= keep.least), keep.least):
+            yield [partial(_resized, size, smaller, ())] if smaller < size else []
+        return
+    sizes = {size for place in program.given if not isinstance(place.node, Container) for size in shape_of(place.node)}
+    sizes |= {integer_of(place.node) or 0 for place in program.given if place.role != DIMENSION}
+    for size in sorted(each for each in sizes if each > 0):
+        yield [partial(_resized, size, each, keep.numbers) for each in (None, *SMALL_SIZES) if (each or 0) < size]
+
+
+def _changed_at(path: Path, change: Callable[[Node], Node], program: Shrunk) -> Shrunk:
+    node: Node = program.call
+    for at in path:
+        if isinstance(node, Call) and node.arguments[at].is_given:
+            node = node.arguments[at].value
+        elif isinstance(node, Container) and at < len(node.items):
+            node = node.items[at]
+        else:  # An earlier edit has removed it.
+            return program
+    return program.with_node(path, change(node))
+
+
+def _without_argument(path: Path, program: Shrunk) -> Shrunk:
+    def left_out(call: Node) -> Node:
+        assert isinstance(call, Call)
+        arguments = (
+            replace(each, is_given=False) if at == path[-1] else each for at, each in enumerate(call.arguments)
+        )
+        return replace(call, arguments=tuple(arguments))
+
+    return _changed_at(path[:-1], left_out, program)
+
+
+def _without_item(at: int, node: Node) -> Node:
+    assert isinstance(node, Container)
+    return (
+        replace(node, items=(*node.items[:at], *node.items[at + 1 :]))
+        if node.items[1:] or node.kind == "spread"
+        else node
+    )
+
+
+def _without_statement(statement: str, program: Shrunk) -> Shrunk:
+    return replace(program, setup=tuple(each for each in program.setup if each is not statement))
+
+
+def _filled(fill: Fill, array: Array) -> Array:
+    return array.with_fill(fill)
+
+
+def _with_lower_rank(program: Shrunk) -> Shrunk:
+    """The arrays of the highest rank lose their first dimension."""
+    highest = max(map(len, program.shapes), default=0)
+
+    def changed(node: Node, _: str) -> Node:
+        is_highest = isinstance(node, Array) and len(node.shape) == highest and not node.source
+        return _reshaped(node, dict(enumerate(node.shape[1:], 1))) if isinstance(node, Array) and is_highest else node
+
+    return replace(program, call=cast(Call, mapped(program.call, changed)))
+
+
+def _resized(size: int, smaller: int | None, kept: tuple[float, ...], program: Shrunk) -> Shrunk:
+    """One size is smaller wherever it stands. With None, the dimensions and the items that have it vanish."""
+
+    def changed(node: Node, name: str) -> Node:
+        is_size = size not in kept and role_of(name) != DIMENSION
+        if isinstance(node, Array) and size in node.shape and not node.source:
+            sizes = {
+                dim: smaller if each == size and dim != node.kept_dimension else each
+                for dim, each in enumerate(node.shape)
+            }
+            # An array with no dimension is another example.
+            return _reshaped(
+                node, {dim: each for dim, each in sizes.items() if each is not None} or {len(sizes) - 1: 1}
+            )
+        if isinstance(node, Image) and not node.source and size not in kept:
+            return replace(node, shape=tuple(smaller or 1 if each == size else each for each in node.shape))
+        if isinstance(node, Buffer) and node.length == size and not node.source:
+            return replace(node, length=smaller or 1)
+        if isinstance(node, Container) and is_size and size in node.numbers and smaller is None:
+            return replace(node, items=tuple(each for each in node.items if integer_of(each) != size) or (Constant(1),))
+        return Constant(smaller) if is_size and smaller and integer_of(node) == size else node
+
+    call = mapped(program.call, changed)
+    return replace(program, call=cast(Call, call))
+
+
+def _reshaped(array: Array, sizes: dict[int, int]) -> Array:
+    """`sizes` has the new size of each dimension that stays."""
+    dims, layout = list(sizes), array.layout
+    if layout:
+        order = tuple(dims.index(dim) for dim in layout.order if dim in sizes)
+        steps, strides = (tuple(each[dim] for dim in dims if each) for each in (layout.steps, layout.strides))
+        layout = Layout(steps, order, strides, layout.offset)  # type: ignore[arg-type]
+    mark = array.mark and (tuple(min(array.mark[0][dim], sizes[dim] - 1) for dim in dims), array.mark[1])
+    kept = dims.index(array.kept_dimension) if array.kept_dimension in sizes else None
+    resized = array.with_shape(tuple(sizes.values()))
+    return replace(resized, layout=layout, mark=mark, kept_dimension=kept, identity=array.identity)

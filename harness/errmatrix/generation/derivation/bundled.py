@@ -1,0 +1,189 @@
+"""Deriving the cases of the bundled seeds into a corpus."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from pathlib import Path
+
+import msgspec
+from msgspec import structs
+
+from errmatrix.catalogue.corpus import Entry, bundled_corpus, case_ids
+from errmatrix.catalogue.derived_file import read_derived, write_derived
+from errmatrix.catalogue.selection import CaseSelection, is_selected
+from errmatrix.common.files import read_text, write_atomically
+from errmatrix.common.messages import describe
+from errmatrix.common.model import Outcome, Tier
+from errmatrix.common.progress import Progress
+from errmatrix.common.subjects import BUILTIN_FAMILIES
+from errmatrix.common.text import counted, one_line
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.reading import ValidCall
+from errmatrix.generation.calls.writing import with_imports
+from errmatrix.generation.derivation.confirming import steady
+from errmatrix.generation.derivation.deriving import derive
+from errmatrix.generation.derivation.describing import Derived, as_entries
+from errmatrix.generation.derivation.naming import family_for
+from errmatrix.generation.derivation.seed_files import Operation, bundled_operations, note_for
+from errmatrix.generation.written.generator import GenerationOptions, GenerationReport
+from errmatrix.results.storage.record import version_key
+from errmatrix.running.execution.client import Worker
+
+# Operations that are surveyed together. More keep the children busier, and take more memory.
+BATCH = {"full": 6, "brief": 25, "private": 6}
+SAVE_SECONDS = 15
+# In the corpus while a derivation is under way.
+JOURNAL = ".deriving.json"
+
+
+class _Journal(msgspec.Struct):
+    """`terms` has all that decides what is derived, and `done` the operations that are in the corpus."""
+
+    terms: str
+    done: set[str]
+
+
+def selected_operations(selection: CaseSelection) -> list[Operation]:
+    """An id is known only once its case is derived, so -k also goes by the operation's part and by the bundled ids."""
+    if not selection.builtin:
+        return []
+    known = {case.operation for case in selection.derived_cases() if is_selected(case.id, selection.keywords)}
+    return [
+        each
+        for each in bundled_operations()
+        if each.tier in selection.tiers
+        if each.name in known
+        or any(is_selected(f"{family}/{each.slug}/", selection.keywords) for family in BUILTIN_FAMILIES)
+    ]
+
+
+@dataclass
+class Deriver:
+    """Each operation is derived in the newest environment that has its library. The others weed out unsteady repros."""
+
+    workers: Sequence[Worker]
+    corpus: Path
+    keywords: Sequence[str]
+    options: GenerationOptions
+    report: GenerationReport
+    progress: Progress
+
+    def run(self, operations: Sequence[Operation]) -> None:
+        """A run that is cut off, or meets its budget, is continued by the same command."""
+        self._stored = {tier: read_derived(self.corpus, tier).copy() for tier in {each.tier for each in operations}}
+        self._written = set(case_ids(bundled_corpus()))
+        journal = self._journal()
+        pending = [each for each in operations if each.key not in journal.done]
+        if len(pending) < len(operations):
+            self.progress.say(f"Continuing after {counted(len(operations) - len(pending), 'operation')}")
+        budget = self.options.budget_seconds or min(worker.runtime.generation_seconds for worker in self.workers)
+        saved_at = started = time.monotonic()
+        try:
+            with self.progress.task("Deriving", len(pending)) as advance:
+                for worker, batch in self._batches(pending):
+                    if time.monotonic() > started + budget:
+                        self.report.postponed += [each.key for each in batch]
+                        continue
+                    self._derive(worker, batch)
+                    journal.done.update(each.key for each in batch)
+                    advance(len(batch))
+                    if time.monotonic() > saved_at + SAVE_SECONDS:
+                        self._save(journal)
+                        saved_at = time.monotonic()
+        finally:
+            self._save(journal)
+        if not self.report.postponed:
+            (self.corpus / JOURNAL).unlink()
+
+    def _journal(self) -> _Journal:
+        builds = [worker.identify() for worker in self.workers]
+        terms = msgspec.json.encode([builds, self.keywords, self.options.prune]).decode()
+        try:
+            earlier = msgspec.json.decode(read_text(self.corpus / JOURNAL), type=_Journal)
+        except Exception:  # Missing or damaged: all is derived again, and nothing is lost by that.
+            return _Journal(terms, set())
+        return earlier if earlier.terms == terms else _Journal(terms, set())
+
+    def _save(self, journal: _Journal) -> None:
+        for tier, entries in self._stored.items():
+            write_derived(self.corpus, tier, entries.values())
+        write_atomically(self.corpus / JOURNAL, msgspec.json.encode(journal))
+
+    def _batches(self, operations: Sequence[Operation]) -> list[tuple[Worker, list[Operation]]]:
+        homes = {each.key: self._home(each) for each in operations}
+        self.report.skipped += [key for key, home in homes.items() if home is None]
+        placed = sorted(
+            ((home, each.depth), each.key, each) for each in operations if (home := homes[each.key]) is not None
+        )
+        batches = []
+        for (home, depth), group in groupby(placed, lambda each: each[0]):
+            alike = [each[2] for each in group]
+            batches += [
+                (self.workers[home], alike[at : at + BATCH[depth]]) for at in range(0, len(alike), BATCH[depth])
+            ]
+        return batches
+
+    def _home(self, operation: Operation) -> int | None:
+        source = "".join(with_imports((), call)[0] for call in operation.calls)
+        versions = {}
+        for number, worker in enumerate(self.workers):
+            subjects = worker.environment.subjects_of(source)
+            if subjects <= worker.environment.installed:
+                own = sorted(subjects, key=lambda name: (name == "numpy", name == "pillow"))
+                versions[number] = [version_key(worker.environment.version_of(name)) for name in own]
+        return max(versions, key=versions.__getitem__, default=None)
+
+    def _derive(self, worker: Worker, batch: Sequence[Operation]) -> None:
+        slugs = {each.key: each.slug for each in batch}
+        seeds = self._read(worker, batch)
+        found = derive(
+            worker, seeds, lambda trial: f"{family_for(trial)}/{slugs[trial.seed.key]}", batch[0].depth
+        ).found
+        found = [each for each in map(self._finished, found) if is_selected(each.case.id, self.keywords)]
+        for other in self.workers:
+            if other is not worker:
+                found = steady(other, found)
+        self._store(batch[0].tier, {(seed.operation, slugs[seed.key]) for seed in seeds}, as_entries(found))
+
+    def _read(self, worker: Worker, batch: Sequence[Operation]) -> list[Seed]:
+        calls = [(each, call) for each in batch for call in each.calls]
+        answers = worker.complete(ValidCall.of(call).read(each.name) for each, call in calls)
+        seeds = []
+        for (operation, _), answer in zip(calls, answers, strict=True):
+            if isinstance(answer, Outcome):
+                self.report.invalid_seeds[operation.key] = one_line(describe(answer), 200)
+            else:
+                seeds.append(structs.replace(answer, use=operation.key.partition(" ")[2]))
+        return seeds
+
+    def _finished(self, derived: Derived) -> Derived:
+        case_id = derived.case.id + ("-derived" if derived.case.id in self._written else "")
+        return replace(derived, case=structs.replace(derived.case, id=case_id, note=note_for(case_id)))
+
+    def _store(self, tier: Tier, derived: set[tuple[str, str]], found: list[Entry]) -> None:
+        """`derived` has each operation with its part of an id. One script is one row, as with a written case."""
+        stored = self._stored[tier]
+        stems = tuple(f"{family}/{slug}/" for _, slug in derived for family in BUILTIN_FAMILIES)
+        operations = {operation for operation, _ in derived}
+        own = [
+            each
+            for each in stored
+            if each.startswith(stems) and stored[each].info.operation in operations and is_selected(each, self.keywords)
+        ]
+        before = {repro.id for case_id in own for repro in stored[case_id].repros}
+        for case_id in own if self.options.prune else ():
+            del stored[case_id]
+        for entry in found:
+            earlier = stored[entry.info.id].repros if entry.info.id in stored else ()
+            sources = {repro.script.source for repro in earlier}
+            repros = (*earlier, *(repro for repro in entry.repros if repro.script.source not in sources))
+            stored[entry.info.id] = Entry(entry.info, repros)
+        ids = {
+            each: [repro.id for repro in stored[each].repros]
+            for each in {*own, *(e.info.id for e in found)} & stored.keys()
+        }
+        after = {repro for repros in ids.values() for repro in repros}
+        self.report.repros.update(sorted(ids.items()))
+        self.report.added += len(after - before)
+        self.report.removed += len(before - after)

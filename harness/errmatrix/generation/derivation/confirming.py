@@ -1,0 +1,86 @@
+"""Keeping only the repros that do the same every time, since one that does not would turn a gate red by chance."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from errmatrix.common.messages import behaviour
+from errmatrix.common.model import Outcome
+from errmatrix.generation.calls.tree import Container
+from errmatrix.generation.derivation.describing import Derived
+from errmatrix.generation.derivation.trial import Trial, is_exhausted
+from errmatrix.results.recording.replay import replay, unrun_row
+from errmatrix.running.execution.client import Worker
+from errmatrix.running.runtimes import can_run
+from errmatrix.running.runtimes.base import in_worker
+
+# Further runs alone of what nothing rejected: an access out of bounds is silent in one run and fatal in the next.
+REPEATS = 3
+_FILL_ALLOCATIONS = f"{in_worker('system')}.fill_allocations(True)"
+
+
+def confirmed(worker: Worker, found: Sequence[Derived]) -> list[Derived]:
+    """In the environment that they were derived in: those that do the same when recorded, and findings alone too."""
+
+    def agrees(each: Derived, outcome: Outcome) -> bool:
+        trial = each.trial
+        if trial.is_rejected:
+            return behaviour(outcome) == behaviour(trial.outcome)
+        again = Trial(trial.seed, trial.place, trial.change, trial.texts, outcome)
+        return outcome.kind != "unsupported" and again.behaviour == trial.behaviour
+
+    kept = list(found)
+    for turn in range(1 + REPEATS):
+        doubted = [each for each in kept if not turn or each.repro.alone or each.trial.is_finding]
+        outcomes = _run(worker, doubted, alone=bool(turn))
+        failed = {id(each) for each, outcome in zip(doubted, outcomes, strict=True) if not agrees(each, outcome)}
+        kept = [each for each in kept if id(each) not in failed]
+    rejected = [each for each in kept if each.trial.is_rejected and _may_read_past_an_argument(each.trial)]
+    outcomes = _run(worker, [_in_dirty_memory(each) for each in rejected], alone=True)
+    failed = {id(each) for each, outcome in zip(rejected, outcomes, strict=True) if not agrees(each, outcome)}
+    return [each for each in kept if id(each) not in failed]
+
+
+def _may_read_past_an_argument(trial: Trial) -> bool:
+    """A list that is too short, or an index that is trusted. What lies behind either may be what was refused."""
+    is_list = isinstance(trial.place.node, Container) and trial.change.rule.may_read_past
+    return is_list or trial.seed.trusts_indices
+
+
+def _in_dirty_memory(found: Derived) -> Derived:
+    """The script's lines keep their numbers."""
+    script = replace(found.repro.script, source=f"{_FILL_ALLOCATIONS}; {found.repro.script.source}")
+    return dataclasses.replace(found, repro=replace(found.repro, script=script))
+
+
+def steady(worker: Worker, found: Sequence[Derived]) -> list[Derived]:
+    """In another release, whatever that does with them. Every recording of it would wait for a hang."""
+    runnable = [each for each in found if can_run(worker.environment, each.case, each.repro.script)]
+    first = dict(zip(map(id, runnable), _run(worker, runnable, alone=False), strict=True))
+    huge = (each for each in runnable if each.trial.change.rule.is_huge)
+    failed = {id(each) for each in huge if is_exhausted(first[id(each)], each.trial.change)}
+    failed |= {id(each) for each in runnable if first[id(each)].kind == "hung" and not each.trial.is_finding}
+    for _ in range(REPEATS):
+        doubted = [each for each in runnable if id(each) not in failed and _may_vary(each, first[id(each)])]
+        for each, outcome in zip(doubted, _run(worker, doubted, alone=True), strict=True):
+            if behaviour(outcome) != behaviour(first[id(each)]):
+                failed.add(id(each))
+    return [each for each in found if id(each) not in failed]
+
+
+def _may_vary(found: Derived, outcome: Outcome) -> bool:
+    """Whatever is not rejected may touch stray memory, and a rejection may come after such an access."""
+    if outcome.has_message:
+        return found.trial.is_finding
+    return outcome.kind == "crashed" or (
+        outcome.kind == "accepted" and not (found.repro.is_harmless and outcome.legitimate)
+    )
+
+
+def _run(worker: Worker, found: Sequence[Derived], *, alone: bool) -> list[Outcome]:
+    rows = [
+        replace(unrun_row(each.case.id, each.repro), grading=None, alone=alone or each.repro.alone) for each in found
+    ]
+    outcomes = {row.key: row.outcome for row in replay(worker, rows)}
+    return [outcomes[row.key] for row in rows]

@@ -1,0 +1,87 @@
+"""From seeds to repros: survey, choose, shrink, describe and confirm."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from msgspec import structs
+
+from errmatrix.common.model import Tier
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Array
+from errmatrix.generation.derivation.confirming import confirmed
+from errmatrix.generation.derivation.describing import Derived, as_derived
+from errmatrix.generation.derivation.shrinking import shrink
+from errmatrix.generation.derivation.survey import survey
+from errmatrix.generation.derivation.trial import Trial
+from errmatrix.generation.derivation.tripwires import Depth, choose
+from errmatrix.generation.derivation.variants import variants_of
+from errmatrix.generation.engine import private_hypothesis_home
+from errmatrix.inside.parameters import POSITION
+from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.fleet import Fleet
+from errmatrix.running.runtimes import runtime_for
+
+# A huge size should fail to allocate at once, and small calls take milliseconds.
+MEMORY_GB = 1.0
+TIMEOUT = 2.0
+
+
+@dataclass
+class Derivation:
+    found: list[Derived]
+    tried: int
+
+
+def with_limits(fleet: Fleet, search_path: tuple[Path, ...] = ()) -> Fleet:
+    """The two share their `failures`."""
+    on_gpu = any(runtime_for(device).on_gpu for device in fleet.devices)
+    timeout = fleet.settings.timeout or (None if on_gpu else TIMEOUT)
+    return replace(
+        fleet, settings=replace(fleet.settings, memory_gb=MEMORY_GB, timeout=timeout, search_path=search_path)
+    )
+
+
+def derive(
+    worker: Worker,
+    seeds: Sequence[Seed],
+    stem_of: Callable[[Trial], str],
+    depth: Depth = "full",
+    may_shrink: Callable[[], bool] = lambda: True,
+) -> Derivation:
+    """The seeds may be of several operations. `stem_of` gives the first two parts of a case's id."""
+    surveyed = survey(worker, seeds, with_variants=depth != "brief")
+    by_operation = defaultdict(list)
+    for trial in surveyed.trials:
+        by_operation[trial.seed.key].append(trial)
+    chosen = [each for trials in by_operation.values() for each in _with_trust_noted(choose(trials, depth), trials)]
+    with private_hypothesis_home():
+        small = shrink(worker, chosen, may_shrink)
+    tier: Tier = "private" if depth == "private" else "derived"
+
+    # The seed's own size also stands in for a stray access that is fatal only now and then once it is shrunk.
+    findings = [pair for pair in zip(small, chosen, strict=True) if pair[1].is_finding and not pair[1].is_rejected]
+    variants = worker.complete(variants_of(worker, *pair) for pair in findings)
+    distinct: dict[tuple[str, str], Trial] = {}
+    for trial in (*small, *(each for own in variants for each in own[: None if depth == "full" else 1])):
+        distinct.setdefault((trial.seed.key, trial.texts.source), trial)
+    described = worker.complete(as_derived(worker, each, stem_of(each), tier) for each in distinct.values())
+    once = {(each.case.id, each.repro.script.source): each for each in described if each}
+    return Derivation(confirmed(worker, list(once.values())), surveyed.tried)
+
+
+def _with_trust_noted(chosen: Sequence[Trial], trials: Sequence[Trial]) -> list[Trial]:
+    """An operation trusts its input if a wrong index or size is fatal, or if it accepts an index that is far off."""
+
+    def shows_trust(trial: Trial) -> bool:
+        node, change = trial.place.node, trial.change
+        if not isinstance(node, Array) or change.rule.empties:
+            return False
+        is_index = node.may_be_indices and (trial.place.role == POSITION or "sparse" in trial.place.owner.name)
+        is_far_index = is_index and change.mistake == "index" and (change.is_distinct or change.rule.is_huge)
+        is_fatal = trial.outcome.kind == "crashed" and change.kind in ("index", "size")
+        return is_fatal or (is_far_index and not trial.is_rejected) or "sparse" in trial.place.owner.name
+
+    trusts = any(map(shows_trust, trials))
+    return [replace(each, seed=structs.replace(each.seed, trusts_indices=trusts)) for each in chosen]

@@ -1,0 +1,229 @@
+"""A trial as a case and a repro. Each sentence rests on the rule's own change, or on what was measured beside it."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from errmatrix.catalogue.corpus import Entry
+from errmatrix.common.model import CaseInfo, Facts, Outcome, Repro, Script, Spelling, Tier
+from errmatrix.generation.calls.reading import ValidCall
+from errmatrix.generation.calls.tree import Array, Constant, Image, Place
+from errmatrix.generation.calls.writing import write
+from errmatrix.generation.derivation.limits import Limit, measure
+from errmatrix.generation.derivation.naming import case_id, plain_label, spoken_label
+from errmatrix.generation.derivation.shrinking import alternatives
+from errmatrix.generation.derivation.trial import LEGITIMATE, Trial, attempt, is_accepted
+from errmatrix.generation.rules.scales import ELEMENT, INTEGER
+from errmatrix.inside.parameters import RECEIVER
+from errmatrix.running.execution.client import Job, Task, Worker
+from errmatrix.running.runtimes.rewrite import rewrite_repro
+
+MAY_HAVE_MEANING = "The operation may give this input a meaning."
+AS_IN_PLAIN_FORM = "The result is that of the same values in their plain form, and nothing beside it changed."
+_IS_EMPTY = (
+    "(lambda first: 0 in getattr(first, 'shape', getattr(first, 'size', ())))"
+    "(result[0] if isinstance(result, (tuple, list)) and result else result)"
+)
+# By the side of its limit on which a refused value lies: the cause, and what the control does about it.
+_MEASURED = {
+    "above": ("{} is larger than the call accepts.", "Lower {} to what the call accepts."),
+    "below": ("{} is smaller than the call accepts.", "Raise {} to what the call accepts."),
+    "between": (
+        "The call refuses {}, though it accepts a smaller and a larger one.",
+        "Change {} to one that it accepts.",
+    ),
+    "other": ("The call refuses {}, and accepts another.", "Change {} to one that it accepts."),
+}
+# For a case whose repros change their argument in different ways, by whether it is valid.
+_IN_SEVERAL_WAYS = {
+    False: ("{} does not suit the call. Each repro says how.", "Change {} as the repro's control does."),
+    True: ("{} differs from that of the original call. Each repro says how.", ""),
+}
+
+
+@dataclass(frozen=True)
+class Derived:
+    trial: Trial
+    case: CaseInfo
+    repro: Repro
+
+
+def as_derived(worker: Worker, trial: Trial, stem: str, tier: Tier = "derived") -> Task[Derived | None]:
+    """`stem` is the family and the operation of the case's id. None where the words of its rule would be false."""
+    place, change = trial.place, trial.change
+    is_mistake = trial.behaviour != LEGITIMATE and not trial.is_twin
+    limit = (yield from measure(worker, trial)) if is_mistake and trial.is_rejected else None
+    own = change.point.own if change.point else None
+    # Another list of that length is accepted, or the scale cannot even give the valid call: something else is wrong.
+    if limit and (limit.refused in limit.accepted or (own in limit.tried and own not in limit.accepted)):
+        return None
+    if not is_mistake and not (yield from _keeps_the_invariants(worker, trial)):
+        return None
+    distinct = yield from _with_a_distinct_number(worker, trial)
+    if first := (yield from _at_the_limit(worker, trial, limit)):
+        trial, change, distinct = first, first.change, distinct or (trial if change.is_distinct else None)
+    bound = (limit and limit.spellings(trial)) or change.bound or (yield from _documented_bound(trial))
+    summary = f"{place.label if place.label.endswith(']') else spoken_label(place)} {change.words}" + (
+        f"; this call accepts {limit.in_words()}." if limit and limit.accepted else "."
+    )
+    is_valid = trial.is_twin or (
+        not is_mistake and change.rule.is_meaningful(place, (yield from _gives_nothing(trial)))
+    )
+    is_harmless = trial.behaviour == LEGITIMATE and (bool(trial.texts.check) or change.rule.is_harmless)
+    repro = Repro(
+        replace(_script(trial, trial.legitimate_if, bound), summary=summary, is_valid=is_valid),
+        _control(trial, limit),
+        grading=_script(distinct, trial.legitimate_if, bound) if distinct else None,
+        alone=not (trial.is_rejected or is_harmless),
+        is_harmless=is_harmless,
+    )
+    cause, fix = _words(trial, limit.side if limit else None)
+    case = CaseInfo(
+        case_id(stem, trial),
+        trial.seed.operation,
+        cause=cause if is_mistake else "",
+        fix=fix if is_mistake else "",
+        devices=("cpu", "cuda") if not stem.startswith("pil/") and _can_use_a_gpu(trial) else ("cpu",),
+        legitimate=AS_IN_PLAIN_FORM if trial.texts.check else MAY_HAVE_MEANING if trial.legitimate_if else None,
+        tier=tier,
+        is_valid=not is_mistake,
+        description="" if is_mistake else cause,
+        kind=change.kind,
+        argument=plain_label(place),
+        rule=change.rule.name,
+    )
+    return Derived(trial, case, repro)
+
+
+def _words(trial: Trial, side: str | None) -> tuple[str, str]:
+    """A cause and a fix that hold for every repro of a case, and so have no number."""
+    change, place = trial.change, trial.place
+    label = spoken_label(place)
+    noun = change.point.scale.noun_for(place).replace(place.label, label) if change.point else label
+    if side and not change.rule.empties:
+        cause, fix = _MEASURED[side]
+    elif change.point and change.point.own is None and not isinstance(place.node, Array):
+        cause, fix = "{} is given a number, where the original call leaves it to None.", "Leave {} to None."
+    else:
+        cause, fix = f"{{}} {change.rule.cause}.", change.rule.fix
+        noun = noun if change.point and change.point.scale in (INTEGER, ELEMENT) else label
+    is_first_word = cause.startswith("{}") and noun != plain_label(place)
+    return cause.format(noun[0].upper() + noun[1:] if is_first_word else noun), fix.format(_definite(noun))
+
+
+def _definite(noun: str) -> str:
+    article, _, rest = noun.partition(" ")
+    return f"that {rest}" if rest and article in ("a", "an") else noun
+
+
+def _control(trial: Trial, limit: Limit | None) -> str:
+    """The nearest call that is accepted. Where indices are trusted, only the seed itself is known to be valid."""
+    own = trial.change.point.own if trial.change.point else None
+    is_measured = limit and limit.side and not trial.seed.trusts_indices and not trial.is_finding
+    nearest = limit.nearest(own, may_wrap=trial.change.kind == "dimension") if limit and is_measured else None
+    if limit is None or nearest is None or nearest == own:
+        return trial.texts.control
+    return write(trial.seed.with_node(trial.place.path, limit.accepted[nearest]))[0]
+
+
+def _keeps_the_invariants(worker: Worker, trial: Trial) -> Task[bool]:
+    """A sparse tensor checks its arguments only when asked to, so that it was accepted shows nothing."""
+    seed = trial.change.applied(trial.seed, trial.place)
+    flags = [place for place in seed.places if place.name == "check_invariants" and place.node != Constant(True)]
+    for flag in flags:
+        seed = seed.with_node(flag.path, Constant(True))
+    return not flags or (yield from is_accepted(worker, seed))
+
+
+def _gives_nothing(trial: Trial) -> Task[bool]:
+    """Whether the result is empty. An empty input that gives a black image or a NaN was never meaningful."""
+    outcome = yield Job(Script(trial.texts.source, trial.texts.line, legitimate_if=_IS_EMPTY), is_harmless=True)
+    return outcome.legitimate
+
+
+def _documented_bound(trial: Trial) -> Task[tuple[Spelling, ...]]:
+    """Where nothing is refused, the bound of an index is the one in the table of parameters, if it has any."""
+    if not trial.is_finding or trial.change.kind != "index" or trial.seed.backward:
+        return ()
+    seed = yield from ValidCall.of(trial.texts.control).read(trial.seed.operation)
+    bounds = () if isinstance(seed, Outcome) else seed.bounds
+    return next(((bound,) for name, _, bound in bounds if name == trial.place.name), ())
+
+
+def _can_use_a_gpu(trial: Trial) -> bool:
+    """A call with no tensor stays on the host, and the quantized layers have no other kernels."""
+    texts = trial.texts
+    has_tensors = rewrite_repro(Script(texts.control), "", None, "cuda").script.source != texts.control
+    return has_tensors and ".quantized." not in texts.control
+
+
+def _with_a_distinct_number(worker: Worker, trial: Trial) -> Task[Trial | None]:
+    """A number just past a size cannot be told from that size in a message."""
+    is_near = trial.is_rejected and isinstance(trial.change.to, int) and trial.change.to > 0
+    for change in alternatives(trial, trial.seed) if is_near and not trial.change.is_distinct else ():
+        found = (yield from attempt(worker, trial.seed, trial.place, change)) if change.is_distinct else None
+        if found and found.behaviour == trial.behaviour:
+            return found
+    return None
+
+
+def _at_the_limit(worker: Worker, trial: Trial, limit: Limit | None) -> Task[Trial | None]:
+    """The trial with the first number that is refused, so that a check which goes off by one shows."""
+    point, node = trial.change.point, trial.place.node
+    if not (limit and point and limit.side == "above" and trial.change.is_distinct and int(limit.refused) > 0):
+        return None
+    first = max(limit.runs[0][-1] + 1, 1)
+    other, words = point.scale.settings(node, point, first)[0], point.scale.words(node, point, first)
+    change = dataclasses.replace(trial.change, node=other, words=words, to=first, value=(first,), is_distinct=False)
+    found = yield from attempt(worker, trial.seed, trial.place, change)
+    return found if found and found.is_like(trial) and first != limit.refused else None
+
+
+def _script(trial: Trial, legitimate_if: str | None, bound: tuple[Spelling, ...]) -> Script:
+    seed, change = trial.seed, trial.change
+    changed = [trial.place, *filter(None, (seed.at(path) for path, _ in change.companions))]
+    facts = Facts(
+        mistake=change.mistake,
+        operation=tuple(dict.fromkeys([seed.name, trial.place.owner.name])),
+        argument=tuple(dict.fromkeys(name for each in changed for name in _names_of(each))),
+        value=change.value,
+        bound=bound,
+        types=seed.documented_errors,
+    )
+    return Script(trial.texts.source, trial.texts.line, facts, legitimate_if)
+
+
+def _names_of(place: Place) -> tuple[str, ...]:
+    """What a message may call an argument."""
+    if place.role == RECEIVER:
+        return ("input", "image") if isinstance(place.node, Image) else ("input",)
+    if place.name == "out":
+        return "out", "output", "result", "written-to"
+    return () if place.name in ("", "args") else (place.name,)
+
+
+def as_entries(found: Iterable[Derived]) -> list[Entry]:
+    """The cases with their repros. Where a rule gave both mistakes and valid input, those are two cases."""
+    by_id = defaultdict(list)
+    for each in found:
+        by_id[each.case.id].append(each)
+    entries = []
+    for own in by_id.values():
+        mistakes, valid = ([each for each in own if each.case.is_valid == is_valid] for is_valid in (False, True))
+        entries += [_entry(mistakes)] if mistakes else []
+        entries += [_entry(valid, "-valid" if mistakes else "")] if valid else []
+    return sorted(entries, key=lambda entry: entry.info.id)
+
+
+def _entry(own: list[Derived], suffix: str = "") -> Entry:
+    """The case says when acceptance is legitimate if any repro does. Its words have to be true of each of them."""
+    case = max((each.case for each in own), key=lambda case: case.legitimate or "")
+    if len({each.case.headline for each in own}) > 1:
+        [(cause, fix), *others] = sorted({_words(each.trial, None) for each in own})
+        if others:
+            cause, fix = (each.format(case.argument) for each in _IN_SEVERAL_WAYS[case.is_valid])
+        case = replace(case, description=cause) if case.is_valid else replace(case, cause=cause, fix=fix)
+    return Entry(replace(case, id=case.id + suffix), tuple(each.repro for each in own))

@@ -1,0 +1,136 @@
+"""Running one change of a seed, and the oracles that say what its outcome amounts to."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import log2
+
+from errmatrix.common.messages import said, signature
+from errmatrix.common.model import Outcome, Rewritten, Script
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Place
+from errmatrix.generation.calls.writing import write
+from errmatrix.generation.rules.rule import Change, Texts
+from errmatrix.results.grading.checks import is_defect
+from errmatrix.running.execution.client import Job, Task, Worker
+
+_OUT_OF_MEMORY = re.compile(
+    r"(?i)MemoryError|allocat.*(?:memory|bytes|[KMGTPE]iB)|memory.*allocat|bad_alloc|out of memory"
+)
+# A huge count is waited for this share of the time limit. Any other script then runs again, for several limits.
+FIRST_SHARE = 0.15
+PATIENCE = 5
+WRONG_RESULT, UNCHECKED, LEGITIMATE = ("wrong result",), ("accepted",), ("legitimate",)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What a library did with one value of a seed changed."""
+
+    seed: Seed
+    place: Place
+    change: Change
+    texts: Texts
+    outcome: Outcome
+
+    @cached_property
+    def behaviour(self) -> tuple[str, ...]:
+        """Silence, a crash and a wrong result count apart here."""
+        outcome = self.outcome
+        if outcome.has_message:
+            # A tensor and an image often take different paths to the same words.
+            return (*signature(outcome), outcome.phase or "call", *outcome.frames[-1:])
+        if outcome.kind != "accepted":
+            return (outcome.kind,)
+        if not outcome.legitimate:  # With nothing to compare, that is a result which cannot even be read.
+            return WRONG_RESULT if self.texts.check else UNCHECKED
+        return UNCHECKED if self.change.wrongness == "always" else LEGITIMATE
+
+    def is_like(self, other: "Trial") -> bool:
+        """Whether the two show the same to a reader, through whichever frames."""
+        ours, theirs = ((each.behaviour[:4], bool(each.texts.check)) for each in (self, other))
+        return ours == theirs
+
+    @property
+    def is_rejected(self) -> bool:
+        return self.outcome.has_message
+
+    @property
+    def is_twin(self) -> bool:
+        """Whether the input is valid by its rule, and the library does not say otherwise."""
+        rule = self.change.rule
+        is_refused = self.is_rejected and rule.is_refused_on_purpose(self.seed, said(self.outcome))
+        return rule.is_twin and self.change.wrongness == "open" and not is_refused
+
+    @property
+    def is_finding(self) -> bool:
+        return is_defect(self.outcome) or self.is_twin if self.is_rejected else self.behaviour != LEGITIMATE
+
+    @property
+    def legitimate_if(self) -> str | None:
+        """For the repro: when accepting it accuses nobody. A crash shows, as a refusal does, that it is wrong."""
+        wrongness = self.change.wrongness
+        # What is fatal in one build is silent in the next, and that silence must not pass for new support.
+        is_stray = self.is_finding and not self.is_rejected and self.outcome.signal != "SIGFPE"
+        if is_stray and not (self.texts.check or self.change.rule.may_gain_support or self.is_twin):
+            return None
+        is_refused = self.is_rejected and not is_defect(self.outcome) and self.outcome.phase != "later"
+        is_wrong = wrongness == "always" or (
+            wrongness == "if-rejected" and (is_refused or self.outcome.kind == "crashed")
+        )
+        return self.texts.check or (None if is_wrong else "True")
+
+
+def is_accepted(worker: Worker, seed: Seed) -> Task[bool]:
+    source = write(seed)[0]
+    script = Script(_as_run(worker, Script(source), source).control)
+    outcome = yield Job(script, control=True, is_harmless=True, timeout=FIRST_SHARE * _time_limit(worker))
+    return outcome.kind == "accepted"
+
+
+def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Trial | None]:
+    """None if the outcome says nothing about the library.
+
+    Most mistakes are accepted, and a new child for each would take hours. So a child lives on after accepting one,
+    and whatever is kept has to be confirmed alone.
+    """
+    texts = change.rule.texts(seed, place, change)
+    run = _as_run(worker, Script(texts.source, texts.line, legitimate_if=texts.check or "True"), texts.control)
+    control = yield Job(Script(run.control), control=True, is_harmless=True)
+    if control.kind != "accepted":
+        return None
+    limit = _time_limit(worker)
+    job = Job(run.script, is_harmless=True, timeout=FIRST_SHARE * limit)
+    outcome = yield job
+    if outcome.kind == "hung" and not change.rule.is_huge:
+        outcome = yield replace(job, alone=True, timeout=PATIENCE * limit)
+        if outcome.legitimate:  # It is merely slow, which no recording should pay for.
+            return None
+    if outcome.phase == "setup" or outcome.check_error or outcome.kind == "not_run" or is_exhausted(outcome, change):
+        return None
+    return None if quotes_stray_memory(outcome, texts.source) else Trial(seed, place, change, texts, outcome)
+
+
+def quotes_stray_memory(outcome: Outcome, source: str) -> bool:
+    """A huge number that is no limit of an integer, from a script with small ones, was read out of bounds.
+
+    Such a script is refused only by luck, and is accepted on another day.
+    """
+    numbers = map(int, re.findall(r"\b[1-9]\d{9,19}\b", outcome.message or ""))
+    is_stray = any(abs(number - 2 ** round(log2(number))) > 2**16 for number in numbers)
+    return is_stray and not re.search(r"\d{4}|\*\*|\de\d", source)
+
+
+def is_exhausted(outcome: Outcome, change: Change) -> bool:
+    """To run out of memory is no finding, and neither is the time that a huge number takes."""
+    is_stopped = outcome.kind == "hung" or outcome.signal == "SIGKILL" or "hangs" in (outcome.returned or "")
+    words = f"{outcome.type} {outcome.message} {outcome.stderr if outcome.kind == 'crashed' else ''}"
+    return (change.rule.is_huge and is_stopped) or bool(_OUT_OF_MEMORY.search(words))
+
+
+def _as_run(worker: Worker, script: Script, control: str) -> Rewritten:
+    return worker.runtime.rewrite(script, control) or Rewritten(script, control)
+
+
+def _time_limit(worker: Worker) -> float:
+    return worker.timeout or worker.settings.timeout or worker.runtime.timeout

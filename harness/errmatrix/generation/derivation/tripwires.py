@@ -1,0 +1,101 @@
+"""Which of an operation's trials become repros."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Literal
+
+from errmatrix.generation.calls.tree import Array, Constant
+from errmatrix.generation.derivation.trial import LEGITIMATE, Trial
+from errmatrix.inside.parameters import is_an_index_or_a_size
+
+# `full` keeps every tripwire. `brief` is for a call whose kernel a full seed has, or that works element by element:
+# it keeps the findings, and one rejection for each argument that is our subject. `private` keeps one for any.
+# `every` keeps one for each rule too, acceptances included, which is affordable for a single call.
+Depth = Literal["every", "full", "brief", "private"]
+# Of a tensor, for one message. A check that gives the same words for more axes than this is a loop over them.
+MOST_AXES = 2
+
+
+def choose(trials: Sequence[Trial], depth: Depth = "full") -> list[Trial]:
+    """One for each argument, axis or side, and behaviour."""
+    own = [trial for trial in trials if not _is_someone_elses(trial)]
+    # Losing a rejection is red only under a rule that is not open, so those stand for their kind.
+    own.sort(key=lambda each: (each.change.rule.is_joint, each.change.rule.is_huge, each.change.wrongness == "open"))
+    # Changing several arguments has to show something that no single one does.
+    known = {each.behaviour for each in own if not (each.change.rule.is_joint or each.change.rule.is_huge)}
+    own = [each for each in own if not each.change.rule.is_joint or each.behaviour not in known - {LEGITIMATE}]
+    if depth == "every":
+        return _first_of_each(
+            ((each.place.label, each.change.rule, None if each.is_finding else each.change.axis, each.behaviour), each)
+            for each in sorted(own, key=lambda each: not each.is_finding)
+        )
+    findings = _first_of_each(
+        ((each.place.label, _way_to_fail(each), each.behaviour), each) for each in own if each.is_finding
+    )
+    rejections = [trial for trial in own if trial.is_rejected and not trial.is_finding]
+    if depth == "full":
+        return [*findings, *_rejections(rejections), *_acceptances(own)]
+    each_argument = _first_of_each((trial.place.label, trial) for trial in rejections if not trial.change.rule.is_huge)
+    ours = [trial for trial in each_argument if depth == "private" or is_an_index_or_a_size(trial.place.name)]
+    return [*findings, *(ours or each_argument[:1])]
+
+
+def _first_of_each(keyed: Iterable[tuple[Hashable, Trial]]) -> list[Trial]:
+    first: dict[Hashable, Trial] = {}
+    for key, trial in keyed:
+        first.setdefault(key, trial)
+    return list(first.values())
+
+
+def _way_to_fail(trial: Trial) -> str:
+    """One unchecked argument fails in many ways, of which one near and one far say enough."""
+    return "twin" if trial.is_twin else "far" if trial.change.rule.is_huge else trial.change.side or "shape"
+
+
+def _is_someone_elses(trial: Trial) -> bool:
+    """Whether Python's parsing of arguments refused it, or a call that only makes an input for the operation."""
+    outcome = trial.outcome
+    if not trial.is_rejected:
+        return False
+    is_guess = Constant(None) in (trial.place.node, trial.change.node) and outcome.type in (
+        "TypeError",
+        "AttributeError",
+    )
+    is_parsing = trial.change.rule.is_huge and outcome.type == "OverflowError"
+    return is_guess or is_parsing or (outcome.inner and trial.place.owner.name != trial.seed.name)
+
+
+def _rejections(trials: Sequence[Trial]) -> list[Trial]:
+    """A rule that is open or joint, a huge number and a backward pass add a repro only for a message that is new."""
+    kept: dict[Hashable, Trial] = {}
+    said: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
+    for trial in trials:
+        change, rule, place = trial.change, trial.change.rule, trial.place
+        label = "" if rule.is_checked_once and "int" not in getattr(place.node, "dtype", "") else place.label
+        earlier = said[trial.behaviour]
+        if rule.is_huge or rule.is_joint or trial.seed.backward or not label:
+            is_wanted = not earlier and (not rule.is_huge or is_an_index_or_a_size(place.name))
+            key: Hashable = "huge" if rule.is_huge else trial.behaviour
+        else:
+            has_room = earlier[label] < MOST_AXES or not isinstance(place.node, Array)
+            is_wanted = not earlier[label] or ((change.wrongness != "open" or rule.has_axes) and has_room)
+            key = label, change.axis, change.side, trial.behaviour
+        if is_wanted and key not in kept:
+            kept[key] = trial
+            earlier[label] += 1
+    return list(kept.values())
+
+
+def _acceptances(trials: Sequence[Trial]) -> list[Trial]:
+    """Those that their rules keep, since they can turn into a wrong result or a crash.
+
+    Where some index is fatal, the one just past the end would be so now and then.
+    """
+    fatal = {each.place.label for each in trials if each.outcome.kind == "crashed" and each.change.mistake == "index"}
+    return _first_of_each(
+        (key, each)
+        for each in trials
+        if not (each.is_rejected or each.is_finding or each.seed.backward)
+        if not (each.change.mistake == "index" and each.place.label in fatal)
+        if (key := each.change.rule.kept_if_accepted(each.seed, each.place, each.change))
+    )

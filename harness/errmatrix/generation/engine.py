@@ -1,0 +1,47 @@
+"""The one use of Hypothesis's engine: finding the smallest draw for which something holds."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from random import Random
+from typing import TypeVar
+
+from hypothesis import HealthCheck, Phase, Verbosity, find, settings
+from hypothesis.configuration import set_hypothesis_home_dir
+from hypothesis.errors import Flaky, NoSuchExample, Unsatisfiable
+from hypothesis.strategies import SearchStrategy
+
+Drawn = TypeVar("Drawn")
+
+
+@contextmanager
+def private_hypothesis_home() -> Iterator[None]:
+    """Keep `.hypothesis/` out of the user's folder."""
+    with tempfile.TemporaryDirectory(prefix="errmatrix-") as home:
+        set_hypothesis_home_dir(home)
+        try:
+            yield
+        finally:
+            set_hypothesis_home_dir(None)
+
+
+def smallest(
+    strategy: SearchStrategy[Drawn], condition: Callable[[Drawn], bool], examples: int, seed: str
+) -> Drawn | None:
+    # All explicit, so that neither a profile nor Hypothesis's detection of CI changes the corpus.
+    explicit = settings(
+        max_examples=examples,
+        phases=[Phase.generate, Phase.shrink],
+        database=None,
+        deadline=None,
+        derandomize=False,
+        backend="hypothesis",
+        print_blob=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+    try:
+        return find(strategy, condition, settings=explicit, random=Random(seed))
+    except (NoSuchExample, Unsatisfiable, Flaky):
+        return None

@@ -1,0 +1,57 @@
+"""A user's script that ends in a valid call, and what to say when it does not."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from errmatrix.common.errors import UsageError
+from errmatrix.common.files import read_text
+from errmatrix.common.messages import describe
+from errmatrix.common.model import Outcome, Script
+from errmatrix.common.text import one_line
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.reading import NotACall, ValidCall
+from errmatrix.running.execution.client import Job, Worker
+
+
+@dataclass(frozen=True)
+class UsersCall:
+    path: Path
+    source: str
+    call: ValidCall
+
+    @classmethod
+    def read(cls, path: Path) -> "UsersCall":
+        source = read_text(path).replace("\r\n", "\n")
+        try:
+            return cls(path, source, ValidCall.of(source))
+        except NotACall as problem:
+            where = f"{path}, line {problem.line}, is not a call" if problem.line else f"{path} is empty"
+            raise UsageError(f"{where}. End the script with the valid call to probe, at its top level.") from None
+        except (SyntaxError, ValueError) as error:
+            raise UsageError(f"{path} is not Python: {error}. Mend it there.") from error
+
+    def seed_in(self, worker: Worker, timeout: float) -> Seed:
+        """Run the call, and see what its arguments are. Raises UsageError if it fails."""
+        texts = worker.runtime.rewrite(Script(self.source), self.source)
+        [own] = worker.run(
+            [Job(texts.script if texts else Script(self.source), control=True, alone=True, timeout=timeout)]
+        )
+        if own.kind != "accepted":
+            raise UsageError(self._complaint(own, worker))
+        [seed] = worker.complete([self.call.read(timeout=3 * timeout)])
+        if isinstance(seed, Outcome):
+            raise UsageError(
+                f"The last call of {self.path} works once, but could not be examined: "
+                f"{one_line(describe(seed), 300).rstrip('.')}. Probe a call that can be made twice, on small values."
+            )
+        return seed
+
+    def _complaint(self, outcome: Outcome, worker: Worker) -> str:
+        line = f", line {outcome.line}," if outcome.line else ""
+        way_out = "Raise --timeout." if outcome.kind == "hung" else "probe needs a script that works; `try` runs any."
+        if outcome.type == "ModuleNotFoundError":
+            way_out = "Name an interpreter that has it with --python, or add it with --torch, --pillow or --package."
+        elif outcome.type == "FileNotFoundError" or "'__file__'" in (outcome.message or ""):
+            way_out = "It runs in an empty folder and has no __file__, so give whole paths."
+        failure = one_line(describe(outcome), 300).rstrip(".")
+        return f"{self.path}{line} fails as it is in {worker.environment.name}: {failure}. {way_out}"

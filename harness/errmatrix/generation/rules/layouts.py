@@ -1,0 +1,164 @@
+"""Rules for how an array lies in memory, and the one twin of an image's mode."""
+
+import re
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass
+from math import prod
+from typing import cast
+
+from msgspec.structs import replace
+
+from errmatrix.generation.calls.arrays import array_text, operand
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Array, Constant, Image, Layout, Place
+from errmatrix.generation.calls.writing import Writer, write
+from errmatrix.generation.rules.rule import Change, Rule, Texts
+from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, compared_outputs, comparison
+
+# A message that says what it wants of a layout, or what is wrong with one.
+_LAYOUT_REQUIREMENT = re.compile(
+    r"(?i)\b(?:must|expect\w*|only|requires?|should|needs?)\b.{0,60}(?:contiguous|stride|align)"
+    r"|(?:non-?|not |is_?)contiguous|overlap|same memory|single memory|negative stride|strides .{0,40}negative"
+)
+
+
+@dataclass(frozen=True)
+class LayoutRule(Rule):
+    """`layouts` gives them for an array. In one that `shares_memory`, a destination cannot hold a result."""
+
+    name: str
+    cause: str
+    layouts: Callable[[Array], list[Layout]]
+    shares_memory: bool = False
+    has_own_kernels: bool = False
+    fix = "Pass a contiguous copy of {}."
+    is_twin = True
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        array = place.node
+        for layout in self.layouts(array) if isinstance(array, Array) and 0 not in (array.shape or (0,)) else ():
+            where = f" in dimension {layout.steps.index('expanded')}" if "expanded" in layout.steps else ""
+            is_wrong = self.shares_memory and seed.writes_to(place)
+            yield Change(
+                self,
+                replace(cast(Array, array), layout=layout, identity=None),
+                f"is expanded{where}" if where else self.cause,
+                "alias" if is_wrong else "layout",
+                mistake="state",
+                bound=("contiguous", "overlap", "stride"),
+                wrongness="if-rejected" if is_wrong else "open",
+            )
+
+    def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
+        """The control has a contiguous copy of the very same values, since a layout may have made a matrix singular."""
+        array, changed = cast(Array, change.node), change.applied(seed, place)
+        needs_clone = seed.writes_to(place) or (array.layout and array.layout.offset)
+        copy = "{}.clone(memory_format=torch.contiguous_format)" if needs_clone else "{}.contiguous()"
+        copy = copy if array.library == "torch" else "{}.copy()"
+        source = copy.format(operand(array_text(replace(array, needs_grad=False))))
+        copied = seed.with_node(place.path, replace(array, fill=None, data=None, layout=None, source=source))
+        if change.wrongness != "open" or not compared_outputs(seed, place):
+            return Texts(*write(changed), write(copied)[0])
+        # Where elements share memory a kernel may skip some of its result, and what the twin left there looks right.
+        plain_last = self.shares_memory and not any(map(seed.writes_to, seed.given))
+        script, line, check = comparison(changed, place, copy, plain_last=plain_last)
+        return Texts(script, line, comparison(copied, place, copy, plain_last=plain_last)[0], check)
+
+    def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
+        return seed.documents_layout or bool(DEPENDS_ON_LAYOUT.search(seed.name) or _LAYOUT_REQUIREMENT.search(message))
+
+    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
+        if change.wrongness != "open" or not compared_outputs(seed, place):
+            return None
+        return self if self.has_own_kernels else ("layout", place.label)
+
+
+def _long_axes(array: Array) -> list[int]:
+    return [axis for axis, size in enumerate(array.shape) if size > 1]
+
+
+def _steps(array: Array, axis: int, step: str) -> Layout:
+    return Layout(tuple(step if each == axis else "" for each in range(len(array.shape))))
+
+
+def _transposed(array: Array) -> list[Layout]:
+    axes, order = _long_axes(array), list(range(len(array.shape)))
+    if len(axes) < 2:
+        return []
+    order[axes[0]], order[axes[-1]] = axes[-1], axes[0]
+    return [Layout(order=tuple(order))]
+
+
+def _channels_last(array: Array) -> list[Layout]:
+    """With one channel, or one pixel, it is the contiguous layout."""
+    is_maps = array.library == "torch" and len(array.shape) in (4, 5) and array.is_floating
+    return [Layout(channels_last=True)] if is_maps and array.shape[1] > 1 < prod(array.shape[2:]) else []
+
+
+def _expanded(array: Array) -> list[Layout]:
+    return [_steps(array, axis, "expanded") for axis in _long_axes(array) if array.library == "torch"]
+
+
+def _overlapping(array: Array) -> list[Layout]:
+    is_possible = array.library == "torch" and len(_long_axes(array)) > 1 and not array.source
+    return [Layout(strides=(1,) * len(array.shape))] if is_possible else []
+
+
+class ShortView(Rule):
+    """A destination that is resized in place grows over whatever shares its memory."""
+
+    name = "short-view"
+    cause = "is too short, and a view with other data behind it"
+    fix = "Give {} the result's shape."
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        array = place.node
+        if place.name == "out" and isinstance(array, Array) and array.library == "torch" and prod(array.shape) > 1:
+            whole = array.with_fill(0).with_shape((prod(array.shape) + 1,))
+            yield Change(self, whole, "is one element of a longer tensor", "alias", value=((1,),))
+
+    def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
+        writer = Writer(change.applied(seed, place))
+        whole = writer.variables[place.path]
+        source, line = writer.script(writer.statement({place.path: f"{whole}[:1]"}), f"print({whole})")
+        return Texts(source, line, write(seed)[0], f"not any({whole}[1:].tolist())")
+
+
+class ModeNamed(Rule):
+    """To name the mode that a new image would get by itself must change nothing."""
+
+    name = "mode-named"
+    cause = "names the mode that the result has without it"
+    fix = "Leave {} out."
+    is_twin = True
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        is_unset = place.name == "mode" and place.node == Constant(None) and compared_outputs(seed, place)
+        if is_unset and isinstance(seed.result, Image) and not any(isinstance(each.node, Image) for each in seed.given):
+            yield Change(
+                self, Constant(seed.result.mode), f'is "{seed.result.mode}"', "mode", value=(seed.result.mode,)
+            )
+
+    def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
+        source, line, check = comparison(change.applied(seed, place), place, "None")
+        return Texts(source, line, comparison(seed.with_node(place.path, place.node), place, "None")[0], check)
+
+    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
+        return self
+
+
+RULES = (
+    LayoutRule(
+        "stepped", "is a view of every other element", lambda array: [_steps(array, len(array.shape) - 1, "stepped")]
+    ),
+    LayoutRule("offset", "is a view that starts inside its memory", lambda array: [Layout(offset=1)]),
+    LayoutRule("transposed", "is a transposed view", _transposed),
+    LayoutRule("channels-last", "has its channels last in memory", _channels_last, has_own_kernels=True),
+    LayoutRule(
+        "reversed", "has a negative stride", lambda array: [_steps(array, 0, "reversed")] * (array.library == "numpy")
+    ),
+    LayoutRule("expanded", "is expanded, so several elements share one place in memory", _expanded, shares_memory=True),
+    LayoutRule("overlapping", "has strides that make its rows overlap", _overlapping, shares_memory=True),
+    ShortView(),
+    ModeNamed(),
+)

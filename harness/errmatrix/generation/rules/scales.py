@@ -1,0 +1,251 @@
+"""The quantities of a value that a rule can set. Trying other settings measures what the library accepts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import cast
+
+from msgspec.structs import replace
+
+from errmatrix.catalogue.source import commas, resized
+from errmatrix.common.model import Spelling
+from errmatrix.common.text import counted
+from errmatrix.generation.calls.arrays import cast_to, operand
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import (
+    Array,
+    Buffer,
+    Constant,
+    Container,
+    Image,
+    Node,
+    Place,
+    Shape,
+    integer_of,
+    shape_of,
+)
+from errmatrix.inside.parameters import BOXES, LABEL, is_an_index_or_a_size
+
+DTYPES = ("float32", "float64", "int64", "int32", "uint8", "bool")
+MODES = ("L", "RGB", "RGBA", "1", "P", "I", "F", "CMYK", "LA", "I;16")
+# A longer list is changed in its length alone.
+MOST_POSITIONS = 8
+# How far a limit is looked for beyond the numbers at hand, and the most that are tried.
+MARGIN, MOST_TRIED = 2, 48
+
+
+@dataclass(frozen=True)
+class Point:
+    """One quantity of one value, and its `own` setting in the seed. `spot` is the position of an element."""
+
+    scale: "Scale"
+    own: int | str | None
+    axis: int | None = None
+    spot: Shape = ()
+
+
+class Scale:
+    """One sort of quantity. `noun` names it in a sentence, with `{}` for the argument. None is below `least`."""
+
+    noun = "{}"
+    least: int | None = None
+
+    def points(self, seed: Seed, place: Place) -> Iterator[Point]:
+        raise NotImplementedError
+
+    def settings(self, node: Node, point: Point, to: int | str) -> list[Node]:
+        """The value with the quantity set, in each way that makes sense. It is refused only if all of them are."""
+        raise NotImplementedError
+
+    def words(self, node: Node, point: Point, to: int | str) -> str:
+        raise NotImplementedError
+
+    def noun_for(self, place: Place) -> str:
+        return self.noun.format(place.label)
+
+    def neighbours(self, seed: Seed, point: Point, to: int | str) -> Sequence[int | str]:
+        """The settings to try in search of the limit."""
+        own = point.own if isinstance(point.own, int) else 1
+        near = [own, 0, *(each for each in [int(to)] if abs(each - own) < MOST_TRIED)]
+        reach = min(max([*seed.sizes, *map(len, seed.shapes), 1]), MOST_TRIED // 4)
+        low = min(*near, -reach) - MARGIN if self.least is None else self.least
+        tried = range(low, max(*near, reach if self.least is None else 0) + MARGIN + 1)
+        return (
+            tried
+            if len(tried) <= MOST_TRIED
+            else [each for each in tried if min(abs(each - at) for at in near) <= MARGIN]
+        )
+
+    def spellings(self, node: Node, to: int | str) -> tuple[Spelling, ...]:
+        """The ways in which a message may state a setting, which gave `node`."""
+        return (to,)
+
+
+class Integer(Scale):
+    """An integer, one in a list, or a size that is left to `None`."""
+
+    def points(self, seed: Seed, place: Place) -> Iterator[Point]:
+        is_unset = (
+            place.node == Constant(None) and place.node is place.argument.value and is_an_index_or_a_size(place.name)
+        )
+        if (
+            (integer_of(place.node) is not None or is_unset)
+            and place.role != LABEL
+            and (place.axis or 0) < MOST_POSITIONS
+        ):
+            yield Point(self, integer_of(place.node), place.axis)
+
+    def settings(self, node: Node, point: Point, to: int | str) -> list[Node]:
+        return [Constant(to)]
+
+    def words(self, node: Node, point: Point, to: int | str) -> str:
+        return f"is {to}" if point.axis is None else f"has {to} as item {point.axis}"
+
+    def noun_for(self, place: Place) -> str:
+        return place.label if place.axis is None else f"an item of {place.label}"
+
+
+class Element(Scale):
+    """The first and the last element of an array of indices, or each column of the first of some boxes."""
+
+    noun = "a value in {}"
+
+    def points(self, seed: Seed, place: Place) -> Iterator[Point]:
+        array = place.node
+        if not isinstance(array, Array) or 0 in array.shape or seed.writes_to(place):
+            return
+        first, last = (0,) * len(array.shape), tuple(size - 1 for size in array.shape)
+        spots: dict[Shape, int | None] = dict.fromkeys([last, first] if array.may_be_indices else [])
+        if place.role == BOXES and len(array.shape) == 2:
+            spots = {(0, column): column for column in range(array.shape[1])}
+        elif "sparse_coo" in place.owner.name and array.may_be_indices and len(array.shape) == 2:
+            spots = {(row, last[1]): row for row in range(array.shape[0])}  # Its rows are the tensor's axes.
+        values = array.values()
+        for spot, axis in spots.items():
+            at = sum(each * prod(array.shape[dim + 1 :]) for dim, each in enumerate(spot))
+            yield Point(self, int(values[at]) if values else None, axis, spot)
+
+    def settings(self, node: Node, point: Point, to: int | str) -> list[Node]:
+        return [replace(cast(Array, node), mark=(point.spot, int(to)), identity=None)]
+
+    def words(self, node: Node, point: Point, to: int | str) -> str:
+        return f"holds {to}" + (f" at [{commas(point.spot)}]" if point.spot else "")
+
+
+class Extent(Scale):
+    """A size of an array, a side of an image, or the length of a list or of a buffer."""
+
+    least = 0
+
+    def points(self, seed: Seed, place: Place) -> Iterator[Point]:
+        has_axes = isinstance(place.node, Array | Image)
+        for axis, size in enumerate(shape_of(place.node)):
+            if size:
+                yield Point(self, size, axis if has_axes else None)
+
+    def settings(self, node: Node, point: Point, to: int | str) -> list[Node]:
+        size, shape = int(to), resized(shape_of(node), point.axis or 0, int(to))
+        if isinstance(node, Array):
+            return [node.with_shape(shape)]
+        if isinstance(node, Image):
+            cropped = node.source and f"{operand(node.source)}.crop({(0, 0, *shape)})"
+            return [replace(node, shape=shape, source=cropped, identity=None)]
+        if isinstance(node, Buffer):
+            change = f"[:{size}]" if size <= node.length else f" + bytes({size - node.length})"
+            return [replace(node, length=size, source=node.source and operand(node.source) + change)]
+        items = cast(Container, node).items
+        more, last = size - len(items), integer_of(items[-1])
+        lists = [items[:size], items[len(items) - size :]] if more <= 0 else [(*items, *items[-1:] * more)]
+        if more > 0 and last is not None:
+            counting = tuple(Constant(last + 1 + each) for each in range(more))
+            lists = [(*items, *counting), *lists, (*[Constant(1)] * more, *items), (*items, *[Constant(0)] * more)]
+        return [replace(cast(Container, node), items=each) for each in dict.fromkeys(lists)]
+
+    def words(self, node: Node, point: Point, to: int | str) -> str:
+        if isinstance(node, Array):
+            return f"has size {to} in dimension {point.axis}"
+        if isinstance(node, Image):
+            return f"has {('width', 'height')[point.axis or 0]} {to}"
+        return f"has {counted(int(to), 'byte' if isinstance(node, Buffer) else 'item')}"
+
+    def noun_for(self, place: Place) -> str:
+        quantity = {Array: "a size", Image: "a side"}.get(type(place.node), "the length")
+        return f"{quantity} of {place.label}"
+
+    def spellings(self, node: Node, to: int | str) -> tuple[Spelling, ...]:
+        whole = node.shape if isinstance(node, Array | Image) else node.numbers if isinstance(node, Container) else ()
+        return (*([whole] if whole else []), to, *([] if to else ["empty"]))
+
+
+class Rank(Scale):
+    noun = "the number of dimensions of {}"
+    least = 0
+
+    def points(self, seed: Seed, place: Place) -> Iterator[Point]:
+        if isinstance(place.node, Array):
+            yield Point(self, len(place.node.shape))
+
+    def settings(self, node: Node, point: Point, to: int | str) -> list[Node]:
+        array = cast(Array, node)
+        shape, more = array.shape, int(to) - len(array.shape)
+        if array.source and 0 not in shape:
+            cut = f"{operand(array.source)}[{commas([None] * more or [0] * -more or ['...'])}]"
+            return [replace(array, shape=(*[1] * more, *shape[max(0, -more) :]), source=cut, identity=None)]
+        shapes = [(*[1] * more, *shape), (*shape, *[1] * more)] if more > 0 else [shape[-more:], shape[: int(to)]]
+        return [array.with_shape(each) for each in dict.fromkeys(shapes)]
+
+    def words(self, node: Node, point: Point, to: int | str) -> str:
+        return f"has {counted(int(to), 'dimension')}"
+
+    def neighbours(self, seed: Seed, point: Point, to: int | str) -> Sequence[int | str]:
+        return range(max(int(to), int(point.own or 0)) + MARGIN)
+
+    def spellings(self, node: Node, to: int | str) -> tuple[Spelling, ...]:
+        return f"{to}-d", to, shape_of(node)
+
+
+class Dtype(Scale):
+    noun = "the dtype of {}"
+
+    def points(self, seed: Seed, place: Place) -> Iterator[Point]:
+        if isinstance(place.node, Array):
+            yield Point(self, place.node.dtype)
+
+    def settings(self, node: Node, point: Point, to: int | str) -> list[Node]:
+        old = cast(Array, node)
+        array = replace(old, dtype=str(to), needs_grad=old.needs_grad and "float" in str(to), identity=None)
+        return [replace(array, source=array.source and cast_to(operand(array.source), array))]
+
+    def words(self, node: Node, point: Point, to: int | str) -> str:
+        return f"is {to}"
+
+    def neighbours(self, seed: Seed, point: Point, to: int | str) -> Sequence[int | str]:
+        return list(dict.fromkeys([str(point.own), *DTYPES]))
+
+
+class Mode(Scale):
+    """The mode of an image, or a text that names one."""
+
+    def points(self, seed: Seed, place: Place) -> Iterator[Point]:
+        if isinstance(place.node, Image):
+            yield Point(self, place.node.mode)
+        elif isinstance(place.node, Constant) and place.node.value in MODES:
+            yield Point(self, str(place.node.value))
+
+    def settings(self, node: Node, point: Point, to: int | str) -> list[Node]:
+        if not isinstance(node, Image):
+            return [Constant(to)]
+        converted = node.source and f'{operand(node.source)}.convert("{to}")'
+        return [replace(node, mode=str(to), source=converted, identity=None)]
+
+    def words(self, node: Node, point: Point, to: int | str) -> str:
+        return f"has mode {to}" if isinstance(node, Image) else f'is "{to}"'
+
+    def noun_for(self, place: Place) -> str:
+        return f"the mode of {place.label}" if isinstance(place.node, Image) else place.label
+
+    def neighbours(self, seed: Seed, point: Point, to: int | str) -> Sequence[int | str]:
+        return list(dict.fromkeys([str(point.own), *MODES]))
+
+
+INTEGER, ELEMENT, EXTENT, RANK, DTYPE, MODE = Integer(), Element(), Extent(), Rank(), Dtype(), Mode()

@@ -1,0 +1,72 @@
+"""Twins: valid input in another form, which has to give the result of its plain form."""
+
+import re
+from typing import cast
+
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Array, Container, Image, Node, Place
+from errmatrix.generation.calls.writing import Writer
+
+# What these return is defined by the strides, or is not initialised.
+DEPENDS_ON_LAYOUT = re.compile(r"stride|storage|empty|resize_|set_|_alias")
+_HALF_PRECISION = ("float16", "bfloat16")
+
+
+def compared_outputs(seed: Seed, place: Place) -> list[int]:
+    """The outputs that a twin has to match. Integers that come from floats are positions, which ties leave open."""
+    if not seed.is_repeatable or seed.backward or DEPENDS_ON_LAYOUT.search(seed.name):
+        return []
+    has_ties = isinstance(place.node, Array) and place.node.is_floating
+    return [at for at, each in enumerate(seed.outputs) if not (has_ties and getattr(each, "dtype", "") == "int64")]
+
+
+def comparison(seed: Seed, place: Place, plain_form: str, *, plain_last: bool = False) -> tuple[str, int, str]:
+    """A script that makes the call both ways and prints both results, its line, and the check that they are equal.
+
+    `plain_form` has `{}` for the value at `place`. That call runs on copies of whatever the call writes to.
+    """
+    writer, outputs = Writer(seed), compared_outputs(seed, place)
+    actual, expected = writer.unused("actual"), writer.unused("expected")
+    written = [each for each in seed.given if seed.writes_to(each) and getattr(each.node, "library", "") == "torch"]
+    texts = {each.path: f"{writer.variables[each.path]}.clone()" for each in written}
+    texts[place.path] = plain_form.format(writer.variables.get(place.path))
+    only = f"[{outputs[0]}]" if isinstance(seed.result, Container) and len(outputs) == 1 else ""
+    parts = [""] if len(outputs) == 1 else [f"[{at}]" for at in outputs]
+    shown = (
+        "{}" if parts[1:] else "list({}.tobytes())" if isinstance(seed.outputs[outputs[0]], Image) else "{}.tolist()"
+    )
+    report = f'print({shown.format(actual)}, "should be", {shown.format(expected)})'
+    call, reference = f"{actual} = {writer.statement()}{only}", f"{expected} = {writer.statement(texts)}{only}"
+    if seed.call.method == "__setitem__":  # Its result is what it wrote to.
+        actual, call = writer.variables[0,], writer.statement()
+        reference = f"{expected} = {texts[0,]}\n{writer.statement({**texts, (0,): expected})}"
+        report = f'print({actual}.tolist(), "should be", {expected}.tolist())'
+    source, line = (
+        writer.script(call, f"{reference}\n{report}")
+        if plain_last
+        else writer.script(call, report, reference.split("\n"))
+    )
+    checks = (
+        _equality(seed, seed.outputs[at], actual + part, expected + part)
+        for at, part in zip(outputs, parts, strict=True)
+    )
+    return source, line, " and ".join(checks)
+
+
+def _equality(seed: Seed, result: Node, actual: str, expected: str) -> str:
+    """Loose enough for another order of summation, and for an 8-bit pixel that is rounded the other way."""
+    if isinstance(result, Image):
+        return f"({actual}.size, {actual}.tobytes()) == ({expected}.size, {expected}.tobytes())"
+    array = cast(Array, result)
+    is_half = any(
+        getattr(each, "dtype", "") in _HALF_PRECISION for each in (array, *(each.node for each in seed.given))
+    )
+    tolerances = "0.05, 0.05, True" if is_half else "0.001, 0.001, True"
+    is_alike = f"{actual}.shape == {expected}.shape"
+    if array.library == "numpy":
+        return f"{is_alike} and __import__('numpy').allclose({actual}, {expected}, {tolerances})"
+    if array.dtype == "uint8":
+        return f"{is_alike} and {actual}.float().allclose({expected}.float(), 0, 1)"
+    if "int" in array.dtype or array.dtype == "bool":
+        return f"{is_alike} and {actual}.equal({expected})"
+    return f"{is_alike} and {actual}.allclose({expected}, {tolerances})"

@@ -1,0 +1,1 @@
+"""Turning cases into minimal repros: survey, shrink, confirm."""

@@ -1,0 +1,250 @@
+"""Reading live values into a call tree, as the JSON that `generation/calls/tree.py` decodes.
+
+Seeds, `probe` and `diagnose` all read their calls here.
+"""
+
+from __future__ import annotations
+
+import enum
+import inspect
+import math
+import os
+import re
+import sys
+from typing import Any, Callable, Dict
+
+from .names import is_a, name_of
+from .signatures import parameters_of
+
+Node = Dict[str, Any]
+# Reads one argument, given its place among the positional ones or its keyword, and its parameter's name.
+ArgumentReader = Callable[[Any, str], Node]
+
+# No more values than these are written out, and no more are compared with the standard fills.
+MAX_ITEMS = 32
+MAX_COMPARED = 1 << 16
+# In a user's program, a longer list of numbers is data, and not a size or a box.
+MAX_PLAIN_NUMBERS = 8
+_PATHS = ("fp", "f", "path", "filename")
+# Modes, formats, reductions and einsum's equations.
+_OPTION = re.compile(r"[A-Za-z0-9_;-]{0,16}|[A-Za-z., ]{1,40}->[A-Za-z. ]*")
+
+
+def node(type: str, **fields: Any) -> Node:
+    return {"type": type, **fields}
+
+
+def read_arguments(
+    function: Any, name: str, args: list[Any], kwargs: dict[str, Any], read: ArgumentReader
+) -> list[Node]:
+    """Each argument of a call with its parameter's name, and then each parameter that is left to a plain default."""
+    parameters = parameters_of(function, name, args, kwargs)
+    by_place = [each for each in parameters if each["is_positional"]]
+    by_name = {each["name"]: each for each in parameters}
+    arguments = []
+    for place in range(len(args)):
+        parameter: dict[str, Any] = by_place[place] if place < len(by_place) else {"name": "", "is_rest": False}
+        if parameter["is_rest"]:
+            items = [read(each, parameter["name"]) for each in range(place, len(args))]
+            arguments.append({"name": parameter["name"], "value": node("Container", kind="spread", items=items)})
+            break
+        value = read(place, parameter["name"])
+        arguments.append({"name": parameter["name"], "value": value, "is_optional": "default" in parameter})
+    for keyword in kwargs:
+        is_optional = keyword != "out" and "default" in by_name.get(keyword, {"default": None})
+        arguments.append(
+            {"name": keyword, "value": read(keyword, keyword), "is_keyword": True, "is_optional": is_optional}
+        )
+    given = {each["name"] for each in arguments}
+    for each in parameters:
+        if each["name"] not in given and is_plain(each.get("default", each)):
+            left = {"is_keyword": True, "is_optional": True, "is_given": False}
+            arguments.append({"name": each["name"], "value": Capture().read(each["default"]), **left})
+    return arguments
+
+
+def is_plain(value: Any) -> bool:
+    if type(value) in (list, tuple):
+        return all(map(is_plain, value))
+    return value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value))
+
+
+class Capture:
+    """Reads the values of one call. A `private` one keeps their shapes and types, and none of their content."""
+
+    def __init__(self, *, private: bool = False) -> None:
+        self.private = private
+        # Each array is held, so that no other can take its address.
+        self._seen: list[Any] = []
+
+    def read(self, value: Any, name: str = "", source: str | None = None) -> Node:
+        """`name` is the parameter's, and `source` an expression that gives the value where the tree cannot."""
+        if is_a(value, "numpy.generic"):
+            value = value.item()
+        if is_a(value, "torch.Tensor") or is_a(value, "numpy.ndarray"):
+            return self._array(value, source) or _opaque(value, source)
+        if is_a(value, "PIL.Image.Image"):
+            return self._image(value, source)
+        if self.private and (name in _PATHS or isinstance(value, os.PathLike)):
+            suffix = os.path.splitext(os.fsdecode(value))[1] if isinstance(value, (str, os.PathLike)) else ""
+            return node("File", suffix=suffix if re.fullmatch(r"\.\w{1,5}", suffix) else "")
+        if isinstance(value, (bytes, bytearray, memoryview)):
+            own = None if self.private or not any(bytes(value)) else source
+            return node("Buffer", kind="bytes" if type(value) is bytes else "bytearray", length=len(value), source=own)
+        if isinstance(value, (list, tuple, range, dict, slice)) and (self.private or not hasattr(value, "_fields")):
+            return self._container(value, name, source)
+        return self._single(value, source)
+
+    def _single(self, value: Any, source: str | None) -> Node:
+        if isinstance(value, enum.Enum):
+            is_number = isinstance(value, int) and self.private
+            named = source or f"{name_of(type(value))}.{value.name}"
+            return node("Constant", value=value.value) if is_number else node("Expression", source=named)
+        if isinstance(value, str) and self.private and not _OPTION.fullmatch(value):
+            return node("Constant", value="text")
+        if is_plain(value):
+            return node("Constant", value=value)
+        if value is ... or isinstance(value, (float, complex)):
+            return node("Expression", source="..." if value is ... else f'{type(value).__name__}("{value}")')
+        if any(is_a(value, f"torch.{kind}") for kind in ("dtype", "layout", "memory_format")):
+            return node("Expression", source=str(value))
+        if is_a(value, "numpy.dtype") and value.kind in "biufc" and value.isnative:
+            return node("Expression", source=f"np.{value.name}".replace("bool", "bool_"))
+        if is_a(value, "torch.device"):
+            return node("Constant", value=value.type)
+        return self._constructed(value) if self.private else _opaque(value, source)
+
+    def _constructed(self, value: Any) -> Node:
+        """A layer or a transform, whose attributes have the names of its constructor's parameters."""
+        if is_a(value, "PIL.ImageDraw.ImageDraw"):
+            image = {"name": "im", "value": node("Image", mode=value.mode, shape=value.im.size)}
+            return node("Call", name="Draw", function="PIL.ImageDraw.Draw", arguments=[image])
+        if not type(value).__module__.startswith(("torch.nn.modules.", "torchvision.transforms", "PIL.ImageFilter")):
+            return _opaque(value, None)
+        arguments = []
+        for parameter in parameters_of(type(value), type(value).__name__, [], {}):
+            name, default = parameter["name"], parameter.get("default", inspect.Parameter.empty)
+            setting = getattr(value, name, default)
+            if isinstance(default, bool) and not isinstance(setting, bool):
+                setting = setting is not None
+            if not (setting is default or (is_plain(setting) and setting == default)):
+                flags = {"is_keyword": True, "is_optional": True}
+                arguments.append({"name": name, "value": self.read(setting, name), **flags})
+        return node("Call", name=type(value).__name__, function=name_of(type(value)), arguments=arguments)
+
+    def _container(self, value: Any, name: str, source: str | None) -> Node:
+        if isinstance(value, slice):
+            return node(
+                "Container", kind="slice", items=[self.read(each) for each in (value.start, value.stop, value.step)]
+            )
+        if isinstance(value, dict):
+            if self.private or not all(type(key) is str for key in value):
+                return _opaque(value, source)
+            items = [self.read(each, "", source and f"{source}[{key!r}]") for key, each in value.items()]
+            return node("Container", kind="dict", items=items, keys=list(value))
+        if self.private and (len(value) > MAX_PLAIN_NUMBERS or name.endswith("lengths")) and self.numbers(value):
+            return self.numbers(value)  # type: ignore[return-value]
+        if len(value) > MAX_ITEMS and self.private:  # One of each sort will do, as for samples that cannot be stacked.
+            sorts = {repr(Capture(private=True).read(item)): item for item in value}
+            value = list(sorts.values())[:MAX_ITEMS]
+        elif not self.private and (len(value) > MAX_ITEMS or isinstance(value, range)):
+            return _opaque(value, source)
+        items = [self.read(each, "", source and f"{source}[{place}]") for place, each in enumerate(value)]
+        return node("Container", kind="list" if isinstance(value, list) else "tuple", items=items)
+
+    def numbers(self, value: Any) -> Node | None:
+        """A number, or lists of numbers that are not ragged, as data that is known by its shape alone."""
+        shape, first = _nested_shape(value), value
+        for _ in shape if shape and all(shape) else ():
+            first = first[0]
+        dtype = "bool" if isinstance(first, bool) else "float64" if isinstance(first, float) else "int64"
+        return None if shape is None else node("Array", library="python", shape=shape, dtype=dtype, fill=0)
+
+    def _identity(self, value: Any) -> int:
+        self._seen.append(value)
+        return next(place for place, each in enumerate(self._seen) if each is value)
+
+    def _image(self, value: Any, source: str | None) -> Node:
+        image = node("Image", mode=value.mode, shape=value.size, identity=self._identity(value))
+        if self.private:
+            return {**image, "cut_off": value.format if getattr(value, "tile", None) else None}
+        is_blank = type(value).__name__ == "Image" and not value.info and not any(value.tobytes())
+        return {**image, "source": None if is_blank else source}
+
+    def _array(self, value: Any, source: str | None) -> Node | None:
+        """None for one that has more to it than a shape and strides, as a sparse tensor has."""
+        if is_a(value, "numpy.ndarray"):
+            is_number = value.dtype.kind in "biufc" and value.dtype.isnative
+            if not (self.private or (is_number and type(value) is sys.modules["numpy"].ndarray)):
+                return None
+            strides, offset = [each // (value.itemsize or 1) for each in value.strides], 0
+            array = node("Array", library="numpy", dtype=value.dtype.name if is_number else value.dtype.str)
+        else:
+            is_dense = "strided" in str(value.layout) and not (value.is_quantized or getattr(value, "is_nested", False))
+            # A call that makes a Parameter for an argument needs one, and the tree would write a plain tensor.
+            classes = ("Tensor",) if "Parameter(" in (source or "") else ("Tensor", "Parameter")
+            if not is_dense or not (self.private or type(value).__name__ in classes):
+                return None
+            strides, offset = list(map(int, value.stride())), int(value.storage_offset())
+            array = node("Array", library="torch", dtype=str(value.dtype).rpartition(".")[2])
+            array.update(device=value.device.type if self.private else "cpu", needs_grad=bool(value.requires_grad))
+        shape = list(map(int, value.shape))
+        array.update(shape=shape, identity=self._identity(value))
+        layout = _layout(shape, strides, offset)
+        if self.private:
+            return {**array, "fill": 0, "layout": layout}
+        is_usual = not (layout and any(layout["steps"])) and (not layout or layout["order"] == sorted(layout["order"]))
+        content = _content(value, shape) if is_usual and math.prod(shape) <= MAX_COMPARED else None
+        return {**array, **(content or {"source": source, "needs_grad": False})}
+
+
+def _opaque(value: Any, source: str | None) -> Node:
+    return node("Expression", source=source, what=type(value).__name__)
+
+
+def _nested_shape(value: Any) -> list[int] | None:
+    if not isinstance(value, (list, tuple, range)):
+        return [] if isinstance(value, (int, float)) or is_a(value, "numpy.number") else None
+    shapes = [_nested_shape(item) for item in value]
+    if None in shapes or any(shape != shapes[0] for shape in shapes):
+        return None
+    return [len(value), *((shapes[0] or []) if shapes else [])]
+
+
+def _content(value: Any, shape: list[int]) -> Node | None:
+    """The standard fill that has these values, or else the values if they are few and short."""
+    flat = (value.detach() if hasattr(value, "detach") else value).reshape(-1).tolist()
+    count, is_float = len(flat), bool(flat) and isinstance(flat[0], float)
+    if any(isinstance(each, complex) and each.imag for each in flat):
+        return None
+    flat = [each.real for each in flat]
+    fractions = [0.1 + 0.8 * place / max(count - 1, 1) for place in range(count)]
+    rows, columns = ([1, 1, *shape])[-2:]
+    fills: dict[Any, list[Any]] = {1: [1] * count, 0: [0] * count}
+    is_shifted = is_float and hasattr(value, "detach")
+    fills["counting"] = [each % 256 if "uint8" in str(value.dtype) else each + is_shifted for each in range(count)]
+    fills["fractions"] = fractions
+    fills["matrix"] = [each + 4 * (at // columns % rows == at % columns) for at, each in enumerate(fractions)]
+    for fill, wanted in fills.items():
+        if all(abs(one - other) < 1e-6 for one, other in zip(flat, wanted)):
+            return {"fill": fill}
+    short = [round(each, 3) for each in flat if math.isfinite(each) and abs(each - round(each, 3)) < 1e-6]
+    return {"data": short} if len(short) == count <= MAX_ITEMS else None
+
+
+def _layout(shape: list[int], strides: list[int], offset: int) -> Node | None:
+    """How each dimension steps through memory, and their order there. None for a fresh, contiguous one."""
+    moving = [dim for dim, size in enumerate(shape) if size > 1 and strides[dim]]
+    in_memory = sorted(moving, key=lambda dim: -abs(strides[dim]))
+    steps = ["expanded" if size > 1 and not strides[dim] else "" for dim, size in enumerate(shape)]
+    for outer, inner in zip(in_memory, in_memory[1:]):
+        steps[inner] = "cut" if abs(strides[outer]) > shape[inner] * abs(strides[inner]) else ""
+    for dim in in_memory[-1:]:
+        steps[dim] = "stepped" if abs(strides[dim]) > 1 else steps[dim]
+    steps = ["reversed" if stride < 0 else step for step, stride in zip(steps, strides)]
+    turns = iter(in_memory)
+    order = [next(turns) if dim in moving else dim for dim in range(len(shape))]
+    is_dense = all(strides[dim] == math.prod(shape[dim + 1 :]) for dim in range(len(shape)) if shape[dim] > 1)
+    if 0 in shape or (is_dense and not offset and not any(steps)):
+        return None
+    return {"steps": steps, "order": order, "strides": strides, "offset": offset}

@@ -1,0 +1,126 @@
+"""The names and defaults of a callable's parameters: from its signature, or from the schema of a torch operator."""
+
+from __future__ import annotations
+
+import contextlib
+import inspect
+import sys
+from typing import Any, Dict
+
+from .names import is_a
+
+Message = Dict[str, Any]
+
+_SUBSCRIPTS = {"__getitem__": ("index",), "__setitem__": ("index", "value")}
+_NUMBERS = ("int", "SymInt", "float", "number", "complex", "bool")
+# Keywords that torch's binding takes, and its schemas lack.
+_PYTHON_ONLY = ("out", "input", "requires_grad", "check_invariants", "as_tuple")
+
+
+def parameters_of(function: Any, name: str, positional: list[Any], keywords: Message) -> list[Message]:
+    """Each has a `name`, `is_positional`, `is_rest` if it takes every later positional, and a `default` if any."""
+    if name in _SUBSCRIPTS:
+        return [{"name": each, "is_positional": True, "is_rest": False} for each in _SUBSCRIPTS[name]]
+    signature = _signature(function)
+    if any(not each["is_rest"] or each["name"] != "args" for each in signature):
+        return signature[_supplied_by_the_class(function, signature, positional, keywords) :]
+    return (
+        _wrapped(function) or _schema(function, getattr(function, "__name__", name), positional, keywords) or signature
+    )
+
+
+def _supplied_by_the_class(function: Any, signature: list[Message], positional: list[Any], keywords: Message) -> int:
+    """How many parameters a class fills in before it hands its arguments to its base, as `nn.LSTM` does `mode`."""
+    if not (inspect.isclass(function) and positional and _hands_on(function)):
+        return 0
+    made = function(*positional, **keywords)
+    kept = (place for place, each in enumerate(signature) if getattr(made, each["name"], made) is positional[0])
+    return next(kept, 0)
+
+
+def _hands_on(function: Any) -> bool:
+    parameters = inspect.signature(function).parameters.values()
+    return all(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters)
+
+
+def _wrapped(function: Any, *outer: Any) -> list[Message]:
+    """A function that takes only `*args` hands them on to one that it closes over, as `max_pool2d` does."""
+    inner = inspect.getclosurevars(function).nonlocals.values() if inspect.isfunction(function) else ()
+    functions = [each for each in inner if inspect.isfunction(each) and each not in outer]
+    signatures = (max(_signature(each), _wrapped(each, *outer, each), key=len) for each in functions)
+    return max(signatures, key=len, default=[])
+
+
+def _signature(function: Any) -> list[Message]:
+    with contextlib.suppress(TypeError, ValueError):
+        called = function.forward if is_a(function, "torch.nn.Module") else function
+        parameters = inspect.signature(called).parameters.values()
+        if inspect.isclass(function) and _hands_on(function):
+            return _signature(function.__mro__[1]) if function.__mro__[1:] else []
+        return [
+            {
+                "name": each.name,
+                "is_positional": each.kind != each.KEYWORD_ONLY,
+                "is_rest": each.kind == each.VAR_POSITIONAL,
+                **({} if each.default is each.empty else {"default": each.default}),
+            }
+            for each in parameters
+            if each.kind != each.VAR_KEYWORD
+        ]
+    return []
+
+
+def _schema(function: Any, name: str, positional: list[Any], keywords: Message) -> list[Message]:
+    """Of the first overload that fits the call."""
+    torch = sys.modules.get("torch")
+    operator = getattr(function, "_qualified_op_name", None) or getattr(function, "_qualname", None)
+    own: Any = getattr(function, "_schema", None)
+    is_method = is_a(getattr(function, "__self__", None), "torch.Tensor")
+    if not torch or not (operator or own or is_method or str(getattr(function, "__module__", "")).startswith("torch")):
+        return []
+    schemas = (
+        [own] if hasattr(own, "arguments") else torch._C._jit_get_schemas_for_operator(operator or f"aten::{name}")
+    )
+    takes_out = not is_method and any(each.name == "out" for schema in schemas for each in schema.arguments)
+    for schema in schemas:
+        arguments = [
+            each for each in schema.arguments if each.name != "out" and not (is_method and each.name == "self")
+        ]
+        by_place = [each for each in arguments if not getattr(each, "kwarg_only", False)]
+        # `x.view(2, 3)` stands for `x.view([2, 3])`.
+        is_spread = len(by_place) == 1 and "List" in str(by_place[0].type) and type(next(iter(positional), 0)) is int
+        left = {each.name for each in by_place[len(positional) :] if not each.has_default_value()}
+        fits = is_spread or (len(positional) <= len(by_place) and all(map(_fits, positional, by_place)))
+        if fits and left <= set(keywords) <= {*_PYTHON_ONLY, *(each.name for each in arguments)}:
+            found = [_parameter(each, is_spread and each in by_place) for each in arguments]
+            return found + [{"name": "out", "is_positional": False, "default": None}] * takes_out
+    return []
+
+
+def _fits(value: Any, argument: Any) -> bool:
+    kind = str(argument.type)
+    if value is None:
+        return kind.startswith("Optional")
+    kind = kind[len("Optional[") : -1] if kind.startswith("Optional") else kind
+    if is_a(value, "torch.Tensor"):
+        return kind == "Tensor"
+    if isinstance(value, (tuple, list)):
+        return kind.startswith("List") and ("Tensor" in kind) == any(is_a(each, "torch.Tensor") for each in value)
+    if isinstance(value, (int, float)):
+        is_exact = type(value) is bool or kind != "bool"
+        return is_exact and (kind in _NUMBERS or (kind in ("List[int]", "List[SymInt]") and bool(argument.N)))
+    return kind != "Tensor" and isinstance(value, str) == (kind == "str")
+
+
+def _parameter(argument: Any, is_rest: bool) -> Message:
+    """Python's own name for an operator's `self` is `input`, and it writes an empty default as None."""
+    default = None if argument.default_value == [] else argument.default_value
+    # These are enumerations, which a schema calls integers.
+    if argument.name in ("dtype", "layout", "memory_format"):
+        default = None
+    return {
+        "name": "input" if argument.name == "self" else argument.name,
+        "is_positional": not getattr(argument, "kwarg_only", False),
+        "is_rest": is_rest,
+        **({"default": default} if argument.has_default_value() else {}),
+    }

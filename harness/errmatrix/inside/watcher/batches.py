@@ -1,0 +1,265 @@
+"""Which sample a DataLoader is loading, and which samples each batch holds."""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import operator
+import sys
+import threading
+import weakref
+from collections.abc import Mapping
+from typing import Any, Callable, Iterator, NamedTuple
+
+from ..names import is_a
+from . import journal, lineage, mode, patching
+from .calls import Mistake
+from .datasets import Indexing, indexing_of
+from .stacks import Step, receiver
+
+# Many times what loaders fetch ahead. A batch whose file another has taken gets no sample.
+BATCH_FILES = 1024
+MAX_OPEN_LOADERS = 4
+MAX_SHOWN_INDICES = 1024
+MAX_LEAVES = 64
+
+
+class Batch(NamedTuple):
+    """`keys` are what the sampler gave: a list, or one key if the loader makes no batches."""
+
+    number: int | None
+    keys: Any
+    dataset: Indexing
+    is_batched: bool
+    is_in_rows: bool = False
+
+
+class _Loading(threading.local):
+    batch: Batch | None = None
+    key: tuple[Any] | None = None
+
+
+class Context(NamedTuple):
+    """The state of the loaders at one moment."""
+
+    loading: Batch | None
+    key: tuple[Any] | None
+    latest: Batch | None
+
+
+_loading = _Loading()
+# The last batch of each loader that has not run out, by its iterator's id.
+_latest: dict[int, Batch] = {}
+_sent: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
+
+
+def context() -> Context:
+    return Context(_loading.batch, _loading.key, next(reversed(list(_latest.values())), None))
+
+
+def forget() -> None:
+    _latest.clear()
+
+
+class _Noting:
+    """Stands in for a dataset during one fetch."""
+
+    def __init__(self, dataset: Any, indexing: Indexing, extremes: list[Any] | None) -> None:
+        self.dataset, self.indexing, self.extremes = dataset, indexing, extremes
+
+    def __getitem__(self, key: Any) -> Any:
+        _loading.key = (key,)
+        journal.mark_sample(*self.indexing.resolve(key))
+        sample = self.dataset[key]
+        _loading.key = None
+        if self.extremes is not None:
+            with mode.suspended():
+                self.extremes.append(_extremes(sample))
+        return sample
+
+
+def _leaves(value: Any, depth: int = 4) -> Iterator[Any]:
+    """What nested containers hold. A list of numbers is one leaf."""
+    if type(value) is sys.modules["torch"].Tensor:
+        yield value
+        return
+    if type(value) not in (list, tuple) and isinstance(value, Mapping):
+        value = list(dict.values(value) if isinstance(value, dict) else getattr(value, "data", {}).values())
+    elif hasattr(type(value), "__dataclass_fields__"):
+        value = list(getattr(value, "__dict__", {}).values())
+    if not isinstance(value, (list, tuple)) or (isinstance(value, list) and value and type(value[0]) is int):
+        yield value
+    elif depth:
+        for item in value[:MAX_LEAVES]:
+            yield from _leaves(item, depth - 1)
+
+
+def _extremes(sample: Any) -> list[int]:
+    found: list[int] = []
+    for leaf in _leaves(sample):
+        with contextlib.suppress(Exception):
+            if isinstance(leaf, (int, list)):
+                found += [int(min(leaf)), int(max(leaf))] if isinstance(leaf, list) else [leaf]
+            elif "int" in str(getattr(leaf, "dtype", "")):
+                found += [int(leaf.min()), int(leaf.max())]
+    return found
+
+
+def _batch_file(batch: Batch) -> tuple[str, str]:
+    """Its name, and what tells the batch from others that get that name."""
+    identity = f"{list(map(batch.dataset.resolve, batch.keys))}"
+    return f"batch-{journal.digest(identity) % BATCH_FILES}", identity
+
+
+def _collates_in_rows(collate: Any) -> bool:
+    return collate is sys.modules["torch.utils.data._utils.collate"].default_collate
+
+
+def watch_fetchers(module: Any, observe: Callable[[Exception], None]) -> None:
+    def noting(original: Any) -> Any:
+        def fetch(self: Any, keys: Any) -> Any:
+            dataset, outer = self.dataset, (_loading.batch, _loading.key)
+            indexing = vars(self).get("_indexing") or vars(self).setdefault("_indexing", indexing_of(dataset))
+            _loading.batch, _loading.key = Batch(None, keys, indexing, self.auto_collation), None
+            extremes: list[Any] | None = None
+            if not self.auto_collation or indexing.is_one_by_one:
+                # A collate function of the user's may sort, drop or transpose, so rows say nothing there.
+                extremes = [] if self.auto_collation and not _collates_in_rows(self.collate_fn) else None
+                self.dataset = _Noting(dataset, indexing, extremes)
+            try:
+                batch = original(self, keys)
+                if extremes:
+                    with contextlib.suppress(Exception):
+                        name, identity = _batch_file(_loading.batch)
+                        journal.write(name, [identity, extremes])
+                return batch
+            except Exception as error:
+                observe(error)
+                raise
+            finally:
+                self.dataset, (_loading.batch, _loading.key) = dataset, outer
+                journal.mark_sample("", None)
+
+        return fetch
+
+    patching.wrap(module._MapDatasetFetcher, "fetch", noting)
+
+
+def watch_loaders(module: Any) -> None:
+    if not hasattr(module._BaseDataLoaderIter, "_next_data"):
+        return
+
+    def sending(original: Any) -> Any:
+        def _next_index(self: Any) -> Any:
+            keys = original(self)
+            _sent.setdefault(self, {})[getattr(self, "_send_idx", None)] = keys
+            return keys
+
+        return _next_index
+
+    def receiving(original: Any) -> Any:
+        def _get_data(self: Any) -> Any:
+            received = original(self)
+            _sent.setdefault(self, {})["received"] = received[0]
+            return received
+
+        return _get_data
+
+    def delivering(original: Any) -> Any:
+        def __next__(self: Any) -> Any:
+            _latest.pop(id(self), None)
+            data = original(self)
+            with contextlib.suppress(Exception), mode.suspended():
+                _deliver(self, data)
+            return data
+
+        return __next__
+
+    patching.wrap(module._BaseDataLoaderIter, "_next_index", sending)
+    patching.wrap(module._MultiProcessingDataLoaderIter, "_get_data", receiving)
+    patching.wrap(module._BaseDataLoaderIter, "__next__", delivering)
+
+
+def _deliver(iterator: Any, data: Any) -> None:
+    sent = _sent.setdefault(iterator, {})
+    if not hasattr(iterator, "_rcvd_idx"):
+        task = None
+    else:
+        task = iterator._rcvd_idx - 1 if getattr(iterator, "_in_order", True) else sent["received"]
+    keys = sent.pop(task, None)
+    if "traits" not in sent:
+        has_keys = not is_a(iterator._dataset, "torch.utils.data.IterableDataset")
+        sent["traits"] = indexing_of(iterator._dataset), has_keys, _collates_in_rows(iterator._collate_fn)
+    indexing, has_keys, is_in_rows = sent["traits"]
+    batch = Batch(iterator._num_yielded - 1, keys if has_keys else None, indexing, iterator._auto_collation, is_in_rows)
+    _latest[id(iterator)] = batch
+    if len(_latest) > MAX_OPEN_LOADERS:
+        del _latest[next(iter(_latest))]
+    for leaf in _leaves(data):
+        if isinstance(leaf, sys.modules["torch"].Tensor):
+            lineage.sources.put(leaf, lineage.Source(leaf.shape, batch, writes=[]))
+
+
+def whereabouts(state: Context, stack: list[Step], mistake: Mistake | None) -> dict[str, Any]:
+    """The sample where it is certain, and otherwise the batch."""
+    if state.loading and state.key:
+        return _sample(state.loading.dataset, state.key[0])
+    asked = _asked_for(stack)
+    if asked:
+        return asked
+    if state.loading:
+        return _batch(state.loading)
+    source = lineage.sources.get(mistake.holder) if mistake and mistake.position is not None else None
+    batch = source.batch if source else state.latest
+    if batch is None:
+        return {}
+    found = {**_batch(batch), "is_from_batch": source is not None}
+    if source and mistake and batch.keys is not None:
+        row = _row(batch, source, mistake) if batch.is_batched else 0
+        if row is not None:
+            found.update(_sample(batch.dataset, list(batch.keys)[row] if batch.is_batched else batch.keys))
+            found["is_computed"] = source.is_changed
+    return found
+
+
+def _row(batch: Batch, source: lineage.Source, mistake: Mistake) -> int | None:
+    if batch.is_in_rows and batch.dataset.is_one_by_one:
+        return lineage.row_of(mistake.holder, mistake.position or [])
+    name, identity = _batch_file(batch)
+    written = journal.read(name)
+    if source.is_changed or source.writes or not written or written[0] != identity:
+        return None
+    if mistake.value not in (int(mistake.holder.min()), int(mistake.holder.max())):
+        return None
+    rows = [row for row, extremes in enumerate(written[1]) if mistake.value in extremes]
+    return rows[0] if len(rows) == 1 else None
+
+
+def _sample(dataset: Indexing, key: Any) -> dict[str, Any]:
+    name, index = dataset.resolve(key)
+    if index is None:
+        return {}
+    through = {"loader_index": operator.index(key)} if dataset.parts else {}
+    return {"sample": index, "dataset": name, **through}
+
+
+def _batch(batch: Batch) -> dict[str, Any]:
+    keys = [] if batch.keys is None else batch.keys if batch.is_batched else [batch.keys]
+    indices = [batch.dataset.resolve(key)[1] for key in list(keys)[:MAX_SHOWN_INDICES]]
+    return {"batch": batch.number, "indices": indices if indices and None not in indices else None}
+
+
+def _asked_for(stack: list[Step]) -> dict[str, Any]:
+    """The index of a `__getitem__` that no loader called, unless the method has changed its argument."""
+    for step in stack:
+        code, dataset = step.frame.f_code, receiver(step)
+        if step.function != "__getitem__" or code.co_argcount < 2 or not hasattr(type(dataset), "__len__"):
+            continue
+        if step.in_library and not is_a(dataset, "torch.utils.data.Dataset"):
+            continue
+        name = code.co_varnames[1]
+        stores = [each for each in dis.get_instructions(code) if each.opname.startswith("STORE_")]
+        if any(name == each.argval or (isinstance(each.argval, tuple) and name in each.argval) for each in stores):
+            return {}
+        return _sample(indexing_of(dataset), step.frame.f_locals.get(name))
+    return {}

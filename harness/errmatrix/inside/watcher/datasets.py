@@ -1,0 +1,50 @@
+"""From the key that a sampler gives to the index in the user's own dataset."""
+
+from __future__ import annotations
+
+import bisect
+import operator
+from typing import Any, NamedTuple
+
+from ..names import find
+
+
+class Indexing(NamedTuple):
+    """A dataset's Subsets and ConcatDatasets, without the dataset, which the program may want to free."""
+
+    name: str
+    is_one_by_one: bool
+    parts: tuple[Indexing, ...] = ()
+    chosen: Any = None
+    ends: list[int] | None = None
+
+    def resolve(self, key: Any) -> tuple[str, int | None]:
+        """The innermost dataset's class, and the index there. A key that is no integer has none."""
+        try:
+            index = operator.index(key)
+            if self.chosen is not None:
+                return self.parts[0].resolve(self.chosen[index])
+            if self.ends:
+                index %= self.ends[-1]
+                part = bisect.bisect_right(self.ends, index)
+                return self.parts[part].resolve(index - (self.ends[part - 1] if part else 0))
+        except (TypeError, LookupError):
+            return self.name, None
+        return self.name, index if abs(index) < 2**63 else None
+
+
+def indexing_of(dataset: Any) -> Indexing:
+    """`is_one_by_one`: a batch of it is the same as its samples, fetched in turn."""
+    name, is_one_by_one = type(dataset).__name__, not getattr(dataset, "__getitems__", None)
+    if _indexes_as(dataset, "Subset"):
+        whole = indexing_of(dataset.dataset)
+        is_plain = type(dataset) is find("torch.utils.data.Subset") and whole.is_one_by_one
+        return Indexing(name, is_one_by_one or is_plain, (whole,), chosen=dataset.indices)
+    if _indexes_as(dataset, "ConcatDataset"):
+        return Indexing(name, is_one_by_one, tuple(map(indexing_of, dataset.datasets)), ends=dataset.cumulative_sizes)
+    return Indexing(name, is_one_by_one)
+
+
+def _indexes_as(dataset: Any, name: str) -> bool:
+    base = find(f"torch.utils.data.{name}")
+    return base is not None and getattr(type(dataset), "__getitem__", None) is base.__getitem__

@@ -1,0 +1,252 @@
+"""Exceptions. Each is noted as it passes a watched call, and looked into only if nothing catches it."""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import linecache
+import os
+import re
+import sys
+from typing import Any
+
+from ..names import is_a
+from ..parameters import ranges_of
+from . import batches, findings, images, indices, journal, layouts, mode, stacks
+from .calls import Call, Mistake, call_in
+from .stacks import Step
+
+ATTRIBUTE = "_errmatrix"
+# These only pass a call on to the user's code, or look a name up for it.
+_PLUMBING = (
+    "_call_impl",
+    "_wrapped_call_impl",
+    "_forward_unimplemented",
+    "__getattr__",
+    "decorate_context",
+    "fetch",
+    "<listcomp>",
+    "inner",
+)
+MAX_CALLS = 4
+_UNSEEN_CALL = re.compile(r"\btorch\.(?:cuda\.)?\w*Tensor\(|\.set_\(")
+# These raise for a process that died or a device that is missing. The first interrupts whichever call is running.
+_MACHINERY = (
+    "torch.utils.data._utils.signal_handling",
+    "torch.multiprocessing.",
+    "torch.distributed.elastic",
+    "torch.distributed.launcher",
+    "torch.distributed.rendezvous",
+    "torch.cuda",
+)
+_NO_CALL_AT_FAULT = re.compile(r"OutOfMemory|out of memory|can't allocate memory|^Dist\w+Error|NCCL|/gloo/|CUDA driver")
+_COMPILER = ("torch._dynamo", "torch._inductor", "torch._functorch")
+# After one of these, every call on the GPU raises the same.
+_KILLS_THE_CONTEXT = re.compile(r"device-side assert triggered|illegal memory access|misaligned address|launch failure")
+
+sees_subscripts = True
+_first_on_the_gpu: dict[str, Note] = {}
+
+
+class Note:
+    """What the watcher saw of an exception. In another process it arrives as the finding that it stands for."""
+
+    def __init__(self, error: BaseException, stack: list[Step]) -> None:
+        self.stack, self.loaders = stack, batches.context()
+        self.type, self.message = type(error).__name__, findings.message_of(error)
+        self.is_foreign, self.instruction = _is_about_the_machine(error), _last_instruction(error)[1]
+        # Each watched call that it has passed, innermost first, with the number of frames above that call.
+        self.calls: list[tuple[int, Call]] = []
+        self.mistake: tuple[Call, Mistake] | None = None
+        self.stopped = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (self.finding(),)
+
+    def finding(self) -> dict[str, Any]:
+        kind, calls, mistake = "unrelated", [], None
+        with contextlib.suppress(Exception), mode.suspended():
+            calls = [] if self.is_foreign else self._library_calls()
+            kind = "failure" if calls else "unrelated"
+            mistake = self.mistake[1] if self.mistake else _explain(calls)
+        found = findings.describe(kind, calls, mistake, self.stack, self.loaders)
+        if not calls and not self.is_foreign and self._may_be_torchs():
+            found["kind"] = "unseen"
+        found["launches_block"] = os.environ.get("CUDA_LAUNCH_BLOCKING") == "1"
+        return {**found, "type": self.type, "message": self.message, "stopped": self.stopped}
+
+    def _may_be_torchs(self) -> bool:
+        """No mode sees TorchScript, compiled code or a few old constructors. Python's own code says `raise`."""
+        if "torch" not in sys.modules or not self.instruction.startswith(("CALL", "PRECALL", "BINARY", "STORE_SUBSCR")):
+            return False
+        if self.type == "IndexError":
+            return not sees_subscripts and not re.match(r"(list|tuple|string) |pop from|.* axis ", self.message)
+        line = linecache.getline(self.stack[-1].file, self.stack[-1].line)
+        return self.type == "RuntimeError" or bool(_UNSEEN_CALL.search(line))
+
+    def _library_calls(self) -> list[Call]:
+        """The calls that the library was in when it raised, the most telling first; none if other code raised."""
+        if self.mistake:
+            return [self.mistake[0]]
+        start = len(self.stack)
+        while start and (self.stack[start - 1].in_library or self.stack[start - 1].in_helper):
+            start -= 1
+        watched = [(depth, call) for depth, call in reversed(self.calls) if depth >= start]
+        frames = [(depth, step) for depth, step in enumerate(self.stack) if depth >= start and step.in_library]
+        if frames and frames[-1][1].module.startswith(_MACHINERY):
+            return []
+        if not watched and (not frames or frames[-1][1].function in _PLUMBING or _is_loader(frames[-1][1])):
+            return []
+        if not watched and any(step.module.startswith(_COMPILER) for _, step in frames):
+            return [Call("torch.compile", (), {})]
+        read = [(depth, call) for depth, step in frames if _is_operation(step) for call in [call_in(step)] if call]
+        by_depth = dict([*read, *watched])
+        is_watched = {depth for depth, _ in watched}
+
+        def worth(depth: int) -> tuple[int, int]:
+            """A transform's function says more than the transform, and than the tensor method at its heart."""
+            call = by_depth[depth]
+            if call.name[:1].isupper():
+                return 2, -depth
+            if call.operation.startswith(("PIL.", "torchvision.")):
+                return (0 if ".functional." in call.operation or call.operation.startswith("PIL.") else 1), depth
+            return (1, depth) if depth in is_watched or ".functional." in call.operation else (3, -depth)
+
+        distinct: dict[str, Call] = {}
+        for depth in sorted(by_depth, key=worth):
+            distinct.setdefault(by_depth[depth].operation, by_depth[depth])
+        return list(distinct.values())[:MAX_CALLS] or [Call(f"{frames[-1][1].module}.{frames[-1][1].function}", (), {})]
+
+
+def _is_loader(step: Step) -> bool:
+    """A loader raises for a worker that died, which that worker's own files explain, and for its end."""
+    return step.module.startswith("torch.utils.data") and not step.module.endswith("collate")
+
+
+def _is_operation(step: Step) -> bool:
+    if step.function in ("forward", "__call__"):
+        return step.module.startswith(("torch.nn.modules.", "torchvision.transforms"))
+    is_internal = step.module.startswith(("torch.utils.data", "torch.overrides", "torch._", "torch.autograd."))
+    return not step.function.startswith(("_", "<")) and not is_internal
+
+
+def _is_about_the_machine(error: BaseException) -> bool:
+    """A missing file or module, no memory, or a peer that has gone: no call was wrong."""
+    if isinstance(error, (ImportError, MemoryError, RecursionError, StopIteration)):
+        return True
+    said = f"{type(error).__name__}: {findings.message_of(error)}"
+    return bool(_NO_CALL_AT_FAULT.search(said)) or (isinstance(error, OSError) and error.errno is not None)
+
+
+def _explain(calls: list[Call]) -> Mistake | None:
+    for call in calls[:1]:
+        if call.name in ("backward", "grad"):
+            return Mistake(
+                ["It failed in the backward pass. torch.autograd.set_detect_anomaly(True) names the forward line."]
+            )
+        mistake = indices.check(ranges_of(call.operation, call.args, call.kwargs))
+        if mistake:
+            return mistake
+        for explain in (layouts.explain_view, _explain_strides, images.explain_image):
+            with contextlib.suppress(Exception):
+                mistake = explain(call)
+                if mistake:
+                    return mistake
+    return None
+
+
+def _explain_strides(call: Call) -> Mistake | None:
+    array = next((each for each in call.args if is_a(each, "numpy.ndarray") and min(each.strides) < 0), None)
+    if array is None or call.operation.startswith("PIL."):
+        return None
+    dim = array.strides.index(min(array.strides))
+    has = f"The array has shape {list(array.shape)} and strides {list(array.strides)} in bytes"
+    return Mistake([f"{has}: dimension {dim} runs backwards."], ("negative-stride", "reversed-channels"))
+
+
+def _note_on(error: BaseException, above: list[Step]) -> Any:
+    """`above` are the frames that the exception has not reached yet."""
+    if ATTRIBUTE not in vars(error):
+        note = Note(error, above + stacks.unwound_stack(error.__traceback__))
+        sticky = _KILLS_THE_CONTEXT.search(note.message)
+        first = _first_on_the_gpu.setdefault(sticky.group(), note) if sticky else note
+        # The program caught the first one. This call only ran into the dead context.
+        vars(error)[ATTRIBUTE] = note if first is note else first.finding()
+    return vars(error)[ATTRIBUTE]
+
+
+def observe(error: BaseException, call: Call | None = None, mistake: Mistake | None = None) -> None:
+    """To be called where a wrapper has caught `error`."""
+    if not journal.is_open():
+        return
+    with contextlib.suppress(Exception):
+        above = stacks.live_stack()
+        note = _note_on(error, above)
+        if call and isinstance(note, Note):
+            note.calls.append((len(above), call))
+            note.mistake = note.mistake or (mistake and (call, mistake))
+
+
+def stopped(call: Call, mistake: Mistake) -> RuntimeError:
+    """The error in place of a kernel's run. It is a finding even if caught, since a plain run never raises it."""
+    error = RuntimeError(f"{call.name}(): {mistake.facts[0]} errmatrix stopped the call before its kernel ran.")
+    with contextlib.suppress(Exception):
+        note = _note_on(error, stacks.live_stack())
+        note.mistake, note.stopped = (call, mistake), True
+        journal.write_failure(note.finding())
+    return error
+
+
+def finding_for(error: BaseException) -> dict[str, Any]:
+    """Of the library's exception behind `error`, if there is one."""
+    chain = [error]
+    while len(chain) < 10:
+        earlier = _reason_for(chain[-1])
+        if earlier is None:
+            break
+        chain.append(earlier)
+    found = []
+    for each in chain:
+        note = _note_on(each, _callers_of(each))
+        found.append(note.finding() if isinstance(note, Note) else note)
+        if found[-1]["kind"] != "unrelated":
+            return dict(found[-1])
+    return dict(found[0])
+
+
+def _callers_of(error: BaseException) -> list[Step]:
+    steps = []
+    frame = error.__traceback__.tb_frame.f_back if error.__traceback__ else None
+    while frame is not None:
+        if not stacks.is_own(frame):
+            steps.append(Step(frame, frame.f_lineno))
+        frame = frame.f_back
+    return steps[::-1]
+
+
+def _reason_for(error: BaseException) -> BaseException | None:
+    """What `error` was raised for. A second bug in an `except` block is not raised for the first."""
+    members = getattr(error, "exceptions", None)
+    if error.__cause__ is not None or (isinstance(members, tuple) and members):
+        return error.__cause__ or members[0]  # type: ignore[index]
+    context, (frame, instruction) = error.__context__, _last_instruction(error)
+    if context is None or context.__traceback__ is None:
+        return None
+    return context if instruction == "RAISE_VARARGS" and frame is context.__traceback__.tb_frame else None
+
+
+def _last_instruction(error: BaseException) -> tuple[Any, str]:
+    """The frame in which `error` arose, and the name of what that was executing."""
+    last = error.__traceback__
+    while last is not None and last.tb_next is not None:
+        last = last.tb_next
+    return (last.tb_frame, dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]]) if last else (None, "")
+
+
+def report(error: BaseException | None, *, if_program_fails: bool = False) -> None:
+    """Nothing caught `error`, or its handler ends the process."""
+    if isinstance(error, Exception) and journal.is_open():
+        with contextlib.suppress(Exception):
+            found = finding_for(error)
+            if not found["stopped"]:
+                journal.write_failure({**found, "if_program_fails": if_program_fails})

@@ -1,0 +1,174 @@
+"""What is wrong with a call on an image: the facts of a failure, and the mistakes that pass in silence."""
+
+from __future__ import annotations
+
+import math
+import os
+import reprlib
+import sys
+from typing import Any, Callable
+
+from ..names import is_a
+from .calls import Call, Mistake
+from .stacks import Place, current_place
+from .tags import Tags
+
+# Modes whose every band is one byte.
+_BYTE_MODES = ("L", "P", "LA", "PA", "RGB", "RGBA", "RGBX", "CMYK", "YCbCr", "HSV", "LAB")
+INT16_LIMIT = 2**15
+
+# For each image with no pixels, the sentence that says where it came from, and that place.
+_origins: Tags[tuple[str, Place | None]] = Tags()
+
+
+def _is_empty(value: Any) -> bool:
+    return is_a(value, "PIL.Image.Image") and 0 in value.size
+
+
+def remember_empty(call: Call, result: Any) -> None:
+    given = call.bound()
+    first: Any = next(iter(given.values()), None)
+    place = current_place()
+    at = f" at {place}" if place else ""
+    if _is_empty(first):
+        origin, place = _origins.get(first) or ("", None)
+    elif call.name == "crop":
+        origin = f"`crop`{at} made it so, with the box {_plain(given.get('box'))} on an image of size {first.size}."
+    elif call.name == "fromarray":
+        origin = f"`fromarray`{at} made it of an array of shape {list(first.shape)}."
+    else:
+        origin = f"`{call.name}`{at} made it so."
+    if origin:
+        _origins.put(result, (origin, place))
+
+
+def _plain(numbers: Any) -> tuple[float, ...]:
+    return tuple(each if type(each) in (int, float) else each.item() for each in numbers)
+
+
+def _of_empty(image: Any, *more: str) -> Mistake:
+    origin, place = _origins.get(image) or ("", None)
+    facts = [f"The image has size {image.size}, so it has no pixels.", *filter(None, [origin]), *more]
+    return Mistake(facts, ("empty-image", "empty"), origin=place)
+
+
+def _filled(call: Call, result: Any) -> Mistake | None:
+    image = next(iter(call.bound().values()))
+    if not _is_empty(image) or _is_empty(result) or result.getbbox():
+        return None
+    return _of_empty(image, f"The result has size {result.size}, and is all black.")
+
+
+def _reinterpreted(call: Call, result: Any) -> Mistake | None:
+    given = call.bound()
+    array, mode = given["obj"], given.get("mode")
+    if mode not in _BYTE_MODES or array.itemsize == 1 or not array.any():
+        return None
+    has = f"The array has dtype {array.dtype} and shape {list(array.shape)}"
+    return Mistake([f"{has}, and mode {mode} took its raw bytes for 8-bit pixels."], ("mode-reinterprets",))
+
+
+def _first_of(pixels: Any, bad: Any) -> tuple[Any, list[int], int, int]:
+    """The first bad value and its position, how many are bad, and how many there are."""
+    is_array = is_a(pixels, "numpy.ndarray")
+    position = (sys.modules["numpy"].argwhere(bad) if is_array else bad.nonzero())[0].tolist()
+    return pixels[tuple(position)].item(), position, int(bad.sum()), math.prod(pixels.shape)
+
+
+def _out_of_range(call: Call, result: Any) -> Mistake | None:
+    """A value that rounding has put a little outside still gets the right byte."""
+    pic = call.bound()["pic"]
+    if "float" not in str(pic.dtype) or result.mode not in _BYTE_MODES:
+        return None
+    pixels = pic if is_a(pic, "numpy.ndarray") else pic.detach()
+    low, high = -1 / 255, 256 / 255
+    if not (float(pixels.min()) <= low or float(pixels.max()) >= high):
+        return None
+    value, position, count, total = _first_of(pixels, (pixels <= low) | (pixels >= high))
+    if not math.isfinite(value):
+        return None
+    value = float(f"{value:.6g}")
+    facts = [
+        f"pic{position} is {value}, but floats have to lie in [0, 1]: they are multiplied by 255 and wrap around.",
+        f"{count} of the {total} values {'is' if count == 1 else 'are'} outside; "
+        f"they run from {float(pixels.min()):.4g} to {float(pixels.max()):.4g}.",
+    ]
+    return Mistake(facts, ("float-range",), value, 1, position, count, pic)
+
+
+def _wrapped(call: Call, result: Any) -> Mistake | None:
+    pic = call.bound()["pic"]
+    if not str(getattr(pic, "mode", "")).startswith("I;16") or str(result.dtype) != "torch.int16":
+        return None
+    if not result.numel() or int(result.min()) >= 0:
+        return None
+    became, position, count, total = _first_of(result[0], result[0] < 0)
+    value, (row, column) = became + 2 * INT16_LIMIT, position
+    facts = [
+        f"The 16-bit pixel in row {row}, column {column} is {value}, and became {became} in an int16 tensor.",
+        f"{count} of the {total} pixels {'is' if count == 1 else 'are'} above {INT16_LIMIT - 1}.",
+    ]
+    return Mistake(facts, ("uint16-wraps",), value, INT16_LIMIT, position, count, pic)
+
+
+# By an operation's last name: what to ask once it has returned.
+SILENT_CHECKS: dict[str, Callable[[Call, Any], Mistake | None]] = {
+    **dict.fromkeys(("resize", "crop", "transform", "expand"), _filled),
+    "fromarray": _reinterpreted,
+    "to_pil_image": _out_of_range,
+    "to_tensor": _wrapped,
+}
+
+
+def explain_image(call: Call) -> Mistake | None:
+    given = call.bound()
+    image = next((value for value in given.values() if is_a(value, "PIL.Image.Image")), None)
+    if call.name == "fromarray":
+        return _of_array(given["obj"], given.get("mode"))
+    if call.name == "open" or getattr(image, "tile", None):
+        return _of_file(given["fp"] if image is None else getattr(image, "filename", None))
+    if call.operation.startswith("PIL.ImageDraw.") and "xy" in given:
+        return Mistake([f"xy is {reprlib.repr(given['xy'])}, and the image has size {given['self'].im.size}."])
+    if image is None:
+        return None
+    if _is_empty(image):
+        return _of_empty(image)
+    if isinstance(given.get("box"), (tuple, list)):
+        return Mistake([f"The box is {_plain(given['box'])}, and the image has size {image.size}."])
+    if call.name in ("getpixel", "putpixel"):
+        return _of_pixel(_plain(given["xy"]), image.size)
+    return None
+
+
+def _of_array(array: Any, mode: str | None) -> Mistake | None:
+    if not is_a(array, "numpy.ndarray"):
+        return Mistake([], ("tensor",) if is_a(array, "torch.Tensor") else ("not-an-array",))
+    shape = array.shape
+    has = f"The array has shape {list(shape)} and dtype {array.dtype}"
+    if 0 in shape:
+        return Mistake([f"{has}, so it has no pixels."], ("empty-crop",))
+    if mode:
+        return Mistake([f"{has}, and the mode is {mode}."])
+    if len(shape) > 3:
+        return Mistake([f"{has}: an image has at most 3 dimensions."], ("batch-dimension",))
+    if len(shape) == 3 and not 2 <= shape[2] <= 4:
+        is_first = shape[0] in (1, 3, 4) and shape[2] > 4
+        rules = ("channels-first", "channel-count") if is_first else ("channel-count",)
+        return Mistake([f"{has}: the last dimension has to hold 2, 3 or 4 channels."], rules)
+    if len(shape) == 3 and array.dtype != "uint8":
+        return Mistake([f"{has}: colour pixels have to be uint8."], ("colour-dtype",))
+    return Mistake([f"{has}."], ("grey-dtype",) if shape else ("scalar",))
+
+
+def _of_file(path: Any) -> Mistake | None:
+    if not isinstance(path, (str, os.PathLike)) or not os.path.isfile(path):
+        return None
+    return Mistake([f"The file is {os.fsdecode(path)}, of {os.path.getsize(path)} bytes."])
+
+
+def _of_pixel(point: tuple[float, ...], size: tuple[int, int]) -> Mistake | None:
+    for name, value, bound in zip("xy", point, size):
+        if not -bound <= value < bound:
+            rule = "past-end" if value >= 0 else "before-start"
+            return Mistake([f"{name} is {value} in {point}, but the image has size {size}."], (rule,), value, bound)
+    return None

@@ -1,0 +1,102 @@
+"""Checking the indices of a live call against the table of parameters, and what each release does with a bad one."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+from ..names import is_a
+from ..parameters import Range, indexing_name
+from .calls import Mistake
+
+FEW_VALUES = 512
+# `tools/publish.py` writes it from the published record.
+CHECKED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "checked.json")
+
+
+@lru_cache(maxsize=None)
+def handling(operation: str, is_negative: bool) -> str:
+    """What the installed release does with a bad index on the CPU: `raises`, `accepts` it, or `strays` out of bounds.
+
+    A release that is not published counts as the last one before it.
+    """
+    with open(CHECKED) as file:
+        known = json.load(file).get(indexing_name(operation), {})
+    installed = _numbers(getattr(sys.modules.get(known.get("library")), "__version__", ""))
+    changes = known.get("negative" if is_negative else "past-end", {})
+    since = [way for version, way in changes.items() if _numbers(version) <= installed]
+    return str((since or [*changes.values()][:1] or ["raises"])[-1])
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(each) for each in re.findall(r"\d+", version)[:2]]
+
+
+def check(ranges: list[Range]) -> Mistake | None:
+    """The first bad index."""
+    for wanted in ranges:
+        try:
+            mistake = _check_range(wanted)
+        except Exception:  # No numbers, or a tensor whose values cannot be read.
+            continue
+        if mistake:
+            return mistake
+    return None
+
+
+def _extremes(values: Any) -> tuple[float, float]:
+    """For a few values, a list is quicker than a kernel, and one transfer from a GPU in place of two."""
+    if values.numel() > FEW_VALUES:
+        return tuple(sys.modules["torch"].stack(values.detach().aminmax()).tolist())
+    listed = values.tolist()
+    if not isinstance(listed, list):
+        return listed, listed
+    while isinstance(listed[0], list):
+        listed = list(chain.from_iterable(listed))
+    return min(listed), max(listed)
+
+
+def _check_range(wanted: Range) -> Mistake | None:
+    torch, values = sys.modules["torch"], wanted.values
+    if not isinstance(values, torch.Tensor):
+        if hasattr(values, "__index__") and not hasattr(values, "__len__"):
+            return None if wanted.low <= values < wanted.bound else _mistake(wanted, int(values), None, 1, 1)
+        values = torch.tensor(values.copy() if is_a(values, "numpy.ndarray") else values, device="cpu")
+    if (values.is_floating_point() and not wanted.is_float) or not values.numel():
+        return None
+    lowest, highest = _extremes(values)
+    if wanted.low <= lowest and highest < wanted.bound:
+        return None
+    values = values.long()
+    bad = (values < wanted.low) | (values >= wanted.bound)
+    if wanted.ignored is not None:
+        bad &= values != wanted.ignored
+    if wanted.counted is not None:
+        bad &= wanted.counted
+    count = int(bad.sum())
+    if not count:
+        return None
+    position = bad.nonzero()[0].tolist()
+    total = values.numel() if wanted.counted is None else int(wanted.counted.expand_as(bad).sum())
+    return _mistake(wanted, int(values[tuple(position)]), position, count, total)
+
+
+def _mistake(wanted: Range, value: int, position: list[int] | None, count: int, total: int) -> Mistake:
+    name = wanted.name + (str(position) if position else "")
+    valid = f"{wanted.low} to {wanted.bound - 1} are valid" if wanted.bound else "no index is valid"
+    facts = [f"{name} is {value}, but {wanted.reason}, so {valid}."]
+    if total > 1:
+        facts.append(f"{count} of the {total} values {'is' if count == 1 else 'are'} out of range.")
+    if not wanted.bound:
+        rules: tuple[str, ...] = ("empty-dim", "empty-table", "empty-tensor")
+    elif value < 0:
+        rules = ("negative", "before-start", *(rule for rule in wanted.rules if "past-end" not in rule))
+    else:
+        rules = (*wanted.rules, "past-end")
+    holder = None if position is None else wanted.values
+    return Mistake(facts, (*rules, "out-of-range"), value, wanted.bound, position, count, holder, wanted.sized)

@@ -1,0 +1,181 @@
+"""What a TorchFunctionMode misses or would disturb: threads, compiled code, fast paths and a few functions."""
+
+from __future__ import annotations
+
+import atexit
+import functools
+import re
+import sys
+import threading
+from typing import Any
+
+from . import failures, journal, mode, patching, stacks, tensors
+from .calls import Call
+
+OLDEST_TORCH = (2, 0)
+
+
+def watch_torch(torch: Any) -> None:
+    stacks.forget_folders()  # torch may be a source build, outside them all.
+    journal.prepare_for_crash(stacks.installed_folders())
+    version = tuple(map(int, re.findall(r"\d+", torch.__version__)[:2]))
+    for name in ("from_numpy", "frombuffer"):
+        if hasattr(torch, name):
+            patching.replace(torch, name, _Unseen(getattr(torch, name)))
+    if version < OLDEST_TORCH:
+        journal.note(
+            f"torch {torch.__version__} is older than 2.0, so calls into its native code cannot be seen: no index is "
+            "checked before its kernel, a failed method or subscript gets no facts, and no value is traced to its "
+            "sample. Pillow, torchvision and torch's Python functions are watched."
+        )
+        failures.sees_subscripts = False
+        return
+    mode.watcher = tensors.make_watcher(torch)
+    patching.at_stop(_stop)
+    atexit.register(mode.switch, on=False)
+    _keep_fast_paths(torch)
+    if not _sees_subscripts(torch):
+        journal.note(
+            f"torch {torch.__version__} shows errmatrix no subscript, so x[index] is not checked and gets no facts, "
+            "and a value is not traced to its sample through one."
+        )
+        failures.sees_subscripts = False
+    patching.wrap(threading.Thread, "_bootstrap_inner", _watching_thread)
+    for name in ("apply", "apply_boxed"):
+        patching.wrap(torch.autograd.function.BackwardCFunction, name, _watching_backward)
+    mode.switch(on=True)
+
+
+def _stop() -> None:
+    mode.switch(on=False)
+    mode.watcher = None
+
+
+class _Unseen:
+    """Stands in for a built-in function that no mode sees. Like one, it binds to no class and pickles by name."""
+
+    def __init__(self, function: Any) -> None:
+        functools.update_wrapper(self, function)
+        self.function = function
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return self.function(*args, **kwargs)
+        except Exception as error:
+            failures.observe(error, Call(f"torch.{self.function.__name__}", args, kwargs))
+            raise
+
+    def __reduce__(self) -> str:
+        return str(self.function.__name__)
+
+    def __repr__(self) -> str:
+        return repr(self.function)
+
+
+def _keep_fast_paths(torch: Any) -> None:
+    """Attention layers take another path under any mode, and it gives other numbers."""
+    original = torch.overrides.has_torch_function
+
+    def has_torch_function(arguments: Any) -> Any:
+        with mode.suspended():
+            return original(arguments)
+
+    if "torch.jit._builtins" in sys.modules:  # TorchScript knows the function by its identity.
+        sys.modules["torch.jit._builtins"]._register_builtin(has_torch_function, "aten::has_torch_function")
+    patching.replace(torch.overrides, "has_torch_function", has_torch_function)
+
+
+def _watching_thread(original: Any) -> Any:
+    def _bootstrap_inner(self: Any) -> None:
+        owner = getattr(getattr(self, "_target", None) or type(self), "__module__", None) or ""
+        if owner.startswith(("multiprocessing.queues", "torch.")):
+            return original(self)  # type: ignore[no-any-return]
+        with mode.switched(on=True):
+            return original(self)  # type: ignore[no-any-return]
+
+    return _bootstrap_inner
+
+
+def _watching_backward(original: Any) -> Any:
+    """`backward()` is itself a watched call, and a mode is off within one."""
+
+    def apply(self: Any, *args: Any) -> Any:
+        if self._forward_cls.__module__.startswith("torch._"):
+            return original(self, *args)
+        with mode.switched(on=True):
+            return original(self, *args)
+
+    return apply
+
+
+def watch_optimizers(module: Any) -> None:
+    """torch's own make dozens of tiny calls for each parameter, and index nothing."""
+
+    def closure_watched(closure: Any) -> Any:
+        def watched() -> Any:
+            with mode.switched(on=True):
+                return closure()
+
+        return watched
+
+    def unwatched(original: Any) -> Any:
+        def method(self: Any, *args: Any, **kwargs: Any) -> Any:
+            if not mode.switch(on=False):
+                return original(self, *args, **kwargs)
+            try:
+                args = tuple(closure_watched(each) if callable(each) else each for each in args)
+                kwargs = {name: closure_watched(each) if callable(each) else each for name, each in kwargs.items()}
+                return original(self, *args, **kwargs)
+            finally:
+                mode.switch(on=True)
+
+        return method
+
+    patching.wrap(module.Optimizer, "zero_grad", unwatched)
+    for kind in list(vars(module).values()):
+        if isinstance(kind, type) and kind is not module.Optimizer and "step" in vars(kind):
+            patching.wrap(kind, "step", unwatched)
+
+
+def watch_compiler(module: Any) -> None:
+    """The compiler would trace the watcher along with the program."""
+
+    def enter() -> Any:
+        journal.note("Code under torch.compile was not watched. Set TORCHDYNAMO_DISABLE=1 to have it run eagerly.")
+        was_on = mode.switch(on=False)
+        return lambda: mode.switch(on=was_on)
+
+    def hooking(original: Any) -> Any:
+        def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
+            original(self, *args, **kwargs)
+            if hasattr(self, "enter_exit_hooks"):
+                self.enter_exit_hooks.insert(0, enter)
+            else:  # Before torch 2.2 there is no way to come back.
+                enter()
+
+        return __init__
+
+    patching.wrap(module.OptimizeContext, "__init__", hooking)
+
+
+def watch_signal_handlers(module: Any) -> None:
+    def keeping_ours(original: Any) -> Any:
+        def install() -> None:
+            with journal.changing_signal_handlers():
+                original()
+
+        return install
+
+    patching.wrap(module, "_set_worker_signal_handlers", keeping_ours)
+
+
+def _sees_subscripts(torch: Any) -> bool:
+    seen = []
+
+    def __torch_function__(self: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> None:
+        seen.append(function)
+
+    tensor = torch.empty(1, device="cpu")
+    with type("Probe", (torch.overrides.TorchFunctionMode,), {"__torch_function__": __torch_function__})():
+        tensor[0]
+    return bool(seen)

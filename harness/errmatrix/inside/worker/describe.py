@@ -1,0 +1,88 @@
+"""Turning an exception or a returned value into plain data."""
+
+from __future__ import annotations
+
+import dis
+import re
+import reprlib
+from typing import Any
+
+from ..names import is_a
+from .system import Message
+
+MAX_TEXT = 8000
+MAX_FRAMES = 4
+SHOWN_VALUES = 6
+# Reading a view of 2**40 elements would be a hang of our own making.
+MAX_READ_ELEMENTS = 100_000
+_CALLS = {code for name, code in dis.opmap.items() if name.startswith("CALL") and "INTRINSIC" not in name}
+
+
+def clip(text: str, limit: int = MAX_TEXT) -> str:
+    """Bounded, and valid Unicode whatever the library put in it."""
+    if len(text) > limit:
+        text = f"{text[: limit * 3 // 4]}\n[cut]\n{text[-limit // 4 :]}"
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def _text_of(error: BaseException) -> str:
+    try:
+        return clip(str(error))
+    except Exception:
+        return "<unprintable>"
+
+
+def describe_exception(error: BaseException, filename: str, modules: list[str]) -> Message:
+    """Frames are kept where they lie in one of `modules`."""
+    library_file = re.compile(rf".*[/\\]((?:{'|'.join(modules)})(?:[/\\].*|\.py))$")
+    line, inner, frames = None, False, []
+    step = error.__traceback__
+    while step is not None:
+        code = step.tb_frame.f_code
+        in_library = library_file.match(code.co_filename)
+        if code.co_filename == filename:
+            if line is None:  # A repro's statements are compiled one by one, so any later call is this one's.
+                line, inner = step.tb_lineno, not _CALLS.isdisjoint(code.co_code[step.tb_lasti + 2 :: 2])
+        elif in_library:
+            frames.append(in_library.group(1).replace("\\", "/") + ":" + code.co_name)
+        step = step.tb_next
+    cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    return {
+        "kind": "raised",
+        "type": type(error).__name__,
+        "bases": [base.__name__ for base in type(error).__mro__[1:] if base is not object],
+        "message": _text_of(error),
+        "cause": None if cause is None else f"{type(cause).__name__}: {_text_of(cause)}",
+        "line": line,
+        "inner": inner,
+        "frames": frames[-MAX_FRAMES:],
+    }
+
+
+def summarise(value: Any) -> str:
+    """A short account of what came back. Reading it can crash, so the outcome is reported first."""
+    if is_a(value, "torch.Tensor") or is_a(value, "numpy.ndarray"):
+        return _summarise_array(value)
+    if is_a(value, "PIL.Image.Image"):
+        extrema = f", extrema {value.getextrema()}" if 0 < value.width * value.height <= MAX_READ_ELEMENTS else ""
+        return f"{value.mode} image of size {value.size}{extrema}"
+    if isinstance(value, (tuple, list)) and value and not isinstance(value[0], (int, float, list)):
+        return "(" + ", ".join(summarise(item) for item in value[:2]) + (", ...)" if len(value) > 2 else ")")
+    return clip(reprlib.repr(value), 200)
+
+
+def _summarise_array(array: Any) -> str:
+    is_tensor = hasattr(array, "numel")
+    text = f"{str(array.dtype).replace('torch.', '')} {'tensor' if is_tensor else 'array'} of shape {list(array.shape)}"
+    count = array.numel() if is_tensor else array.size
+    if "sparse" in str(getattr(array, "layout", "")):
+        return "sparse " + text
+    if getattr(array, "is_meta", False):
+        return "meta " + text
+    if not 0 < count <= MAX_READ_ELEMENTS or min(array.shape, default=1) < 0:
+        return text
+    flat = (array.detach() if is_tensor else array).reshape(-1)
+    shown = ", ".join(f"{item:.4g}" if isinstance(item, float) else str(item) for item in flat[:SHOWN_VALUES].tolist())
+    if count <= SHOWN_VALUES:
+        return f"{text}: [{shown}]"
+    return f"{text}, all {shown.partition(',')[0]}" if bool((flat == flat[0]).all()) else f"{text}: [{shown}, ...]"

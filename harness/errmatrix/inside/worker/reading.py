@@ -1,0 +1,189 @@
+"""Reading the call that a script ends in. The controller runs a script that imports this, which prints the answer."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import inspect
+import io
+import json
+import re
+import sys
+from typing import Any, Callable
+
+from ..capture import Capture, Node, node, read_arguments
+from ..names import is_a
+from ..parameters import ranges_of
+from .system import in_dirty_memory
+
+
+def report(setup: str, statement: str, operation: str) -> None:
+    """`statement` is a call or a subscript, which is made after `setup` has run."""
+    variables = vars(sys.modules["__main__"])
+    with contextlib.redirect_stdout(io.StringIO()):
+        exec(compile(setup, "repro.py", "exec"), variables)
+        answer = _examined(_Reader(statement, variables), operation)
+    sys.stdout.flush()
+    kept = sys.stdout.buffer.raw.kept  # type: ignore[union-attr]
+    kept[:] = json.dumps(answer, separators=(",", ":")).encode()
+
+
+class _Reader:
+    def __init__(self, statement: str, variables: dict[str, Any]) -> None:
+        self.statement, self.variables, self.capture = statement, variables, Capture()
+        self.last: Any = ast.parse(statement).body[0]
+
+    def source(self, expression: ast.expr) -> str:
+        return ast.get_source_segment(self.statement, expression) or ""
+
+    def value(self, expression: Any) -> Any:
+        return eval(compile(ast.Expression(expression), "repro.py", "eval"), self.variables)
+
+    def parts(self, call: Any) -> tuple[Any, str, list[Any], dict[str, Any]]:
+        """The expressions of a call: its object or None, its method, and its arguments."""
+        if isinstance(call, ast.Assign) and isinstance(call.targets[0], ast.Subscript):
+            return call.targets[0].value, "__setitem__", [call.targets[0].slice, call.value], {}
+        if isinstance(call, ast.Subscript):
+            return call.value, "__getitem__", [call.slice], {}
+        args = [item for each in call.args for item in self._spread(each)]
+        kwargs = {each.arg: each.value for each in call.keywords if each.arg}
+        for mapping in (self.source(each.value) for each in call.keywords if not each.arg):
+            kwargs.update({key: f"{mapping}[{key!r}]" for key in eval(mapping, self.variables)})
+        if isinstance(call.func, ast.Call):
+            return call.func, "__call__", args, kwargs
+        if isinstance(call.func, ast.Attribute):
+            owner = call.func.value
+            if isinstance(owner, ast.Call) or Capture().read(self.value(owner))["type"] in ("Array", "Image"):
+                return owner, call.func.attr, args, kwargs
+        return None, "", args, kwargs
+
+    def _spread(self, argument: ast.expr) -> list[Any]:
+        if not isinstance(argument, ast.Starred):
+            return [argument]
+        items = f"list({self.source(argument.value)})"
+        return [f"{items}[{place}]" for place in range(len(eval(items, self.variables)))]
+
+    def evaluate(self, part: Any) -> Any:
+        """A part is an expression, a subscript's key, or the source of one item of `*args` or `**kwargs`."""
+        if isinstance(part, str):
+            return eval(part, self.variables)
+        keys = type("Keys", (), {"__getitem__": lambda _, key: key})()
+        subscript = ast.Subscript(ast.Name("_", ast.Load()), part, ast.Load())
+        is_key = isinstance(part, (ast.Slice, ast.Tuple)) or not isinstance(part, ast.expr)
+        tree = ast.fix_missing_locations(ast.Expression(subscript if is_key else part))
+        return eval(compile(tree, "repro.py", "eval"), self.variables, {"_": keys} if is_key else None)
+
+    def live(self, call: Any) -> tuple[Any, Any, list[Any], dict[str, Any]]:
+        """The object, the function and the arguments, evaluated anew."""
+        owner, method, args, kwargs = self.parts(call)
+        receiver = None if owner is None else self.value(owner)
+        function = (
+            self.value(call.func) if owner is None else receiver if method == "__call__" else getattr(receiver, method)
+        )
+        return (
+            receiver,
+            function,
+            list(map(self.evaluate, args)),
+            {key: self.evaluate(each) for key, each in kwargs.items()},
+        )
+
+    def tree(self, call: Any) -> Node:
+        (owner, method, args, kwargs), (receiver, function, values, keywords) = self.parts(call), self.live(call)
+        written = method if method and method != "__call__" else self.source(call.func).rpartition(".")[2]
+        # A layer goes by its class.
+        name = written if hasattr(function, "__name__") else type(function).__name__
+
+        def read(key: Any, _: str) -> Node:
+            return self.argument(*((args[key], values[key]) if isinstance(key, int) else (kwargs[key], keywords[key])))
+
+        arguments = read_arguments(function, name, values, keywords, read)
+        if owner is None:
+            return node("Call", name=name, function=self.source(call.func), arguments=arguments)
+        own = {"name": "self", "value": self.argument(owner, receiver)}
+        return node("Call", name=name, method=method, arguments=[own, *arguments])
+
+    def argument(self, part: Any, value: Any) -> Node:
+        """A call that makes something which the tree cannot hold, such as a layer, is read as a call."""
+        source = part if isinstance(part, str) else self.source(part) if isinstance(part, ast.expr) else None
+        found = self.capture.read(value, source=source)
+        if isinstance(part, ast.Call) and found["type"] == "Expression" and found.get("what"):
+            with contextlib.suppress(Exception):
+                return self.tree(part)
+        if isinstance(part, (ast.List, ast.Tuple)) and len(found.get("items", ())) == len(part.elts):
+            found["items"] = [self.argument(*each) for each in zip(part.elts, value)]
+        return found
+
+
+def _examined(reader: _Reader, operation: str) -> dict[str, Any]:
+    call = getattr(reader.last, "value", None) if isinstance(reader.last, ast.Expr) else reader.last
+    tree = reader.tree(call)
+
+    def run() -> tuple[Any, bool]:
+        """The result of the call on copies, and whether it changed one of them."""
+        receiver, function, args, kwargs = reader.live(call)
+        given = [receiver, *args, *kwargs.values()]
+        own, *copies = map(_copy, given)
+        called = function if own is receiver else getattr(own, tree["method"])
+        result = called(*copies[: len(args)], **dict(zip(kwargs, copies[len(args) :])))
+        is_changed = any(_snapshot(new) != _snapshot(old) for new, old in zip([own, *copies], given) if new is not old)
+        return own if tree.get("method") == "__setitem__" else result, is_changed
+
+    receiver, function, args, kwargs = reader.live(call)
+    state = _random_state()
+    reader.live(call)
+    draws_for_arguments, state = _random_state() != state, _random_state()
+    result, changes_arguments = run()
+    first = _snapshot(result)
+    draws = _random_state() != state
+    documentation = inspect.getdoc(function) or ""
+    ranges = ranges_of(operation, (receiver, *args) if tree.get("method") else tuple(args), kwargs)
+    return {
+        "call": tree,
+        "result": _outline(result),
+        "changes_arguments": changes_arguments,
+        "is_random": draws or draws_for_arguments,
+        "is_repeatable": not draws and first is not None and first == _snapshot(in_dirty_memory(run)[0]),
+        "documented_errors": sorted(set(re.findall(r"\b[A-Z]\w*Error\b", documentation.partition(">>>")[0]))),
+        "documents_layout": bool(re.search(r"(?i)contiguous|\bstride (?:of|must)|\bstrides\b", documentation)),
+        "bounds": {each.name: [each.low, each.bound] for each in ranges[::-1]},
+    }
+
+
+def _outline(result: Any) -> Node:
+    """The shapes and types of a result, or of each of several."""
+    if isinstance(result, (tuple, list)) and result and all(map(_has_values, result)):
+        return node("Container", kind="tuple", items=list(map(_outline, result[:8])))
+    found = (
+        Capture(private=True).read(result) if _has_values(result) else node("Expression", what=type(result).__name__)
+    )
+    return {key: value for key, value in found.items() if key not in ("layout", "identity", "device", "needs_grad")}
+
+
+def _has_values(value: Any) -> bool:
+    """Whether it is an image, an array or a dense tensor."""
+    is_array = is_a(value, "torch.Tensor") or is_a(value, "numpy.ndarray")
+    return is_a(value, "PIL.Image.Image") or (is_array and Capture(private=True).read(value)["type"] == "Array")
+
+
+def _copy(value: Any) -> Any:
+    if is_a(value, "numpy.ndarray"):
+        return value.copy("K")
+    return value.clone() if is_a(value, "torch.Tensor") and _has_values(value) else value
+
+
+def _snapshot(value: Any) -> str | None:
+    if isinstance(value, (tuple, list)) and value and all(map(_has_values, value)):
+        return repr(list(map(_snapshot, value)))
+    if not _has_values(value):
+        return None
+    read: Callable[[], Any] = value.tobytes if is_a(value, "PIL.Image.Image") else value.tolist
+    return repr(read())
+
+
+def _random_state() -> list[Any]:
+    torch, numpy, python = (sys.modules.get(name) for name in ("torch", "numpy.random", "random"))
+    return [
+        torch and torch.get_rng_state().tolist(),
+        numpy and (numpy.get_state()[1].tolist(), numpy.get_state()[2]),
+        python and python.getstate(),
+    ]

@@ -1,0 +1,1 @@
+"""What results come to: the gate's verdict, the findings and the page."""

@@ -1,0 +1,145 @@
+"""Holding one set of results to another. Every form of the gate ends here."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from errmatrix.catalogue.retired import is_retired
+from errmatrix.catalogue.selection import is_selected
+from errmatrix.common.model import TIERS, Environment, Outcome, Results, Row, Tier
+from errmatrix.reporting.gate.crashes import gate_change
+from errmatrix.reporting.gate.known import KnownChange, is_covered
+from errmatrix.reporting.gate.report import CheckReport, Difference, Pairing
+from errmatrix.results.comparison.accidents import with_accidents_marked
+from errmatrix.results.comparison.kinds import REGRESSIONS, SEVERITY
+from errmatrix.running.runtimes import runtime_of
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The user's terms: what is excused, what fails, and which cases and packages are left out.
+
+    `other_tiers` has the ids of the baseline's cases that are not in `tiers`.
+    """
+
+    known: Sequence[KnownChange] = ()
+    fail_on: Collection[str] = frozenset(REGRESSIONS)
+    keywords: Sequence[str] = ()
+    without: Collection[str] = ()
+    tiers: tuple[Tier, ...] = TIERS
+    other_tiers: Collection[str] = ()
+
+    def report(self, pairs: Iterable[tuple[Results, Results]]) -> CheckReport:
+        by_case = defaultdict(list)
+        for entry in self.known:
+            for case in entry.cases:
+                by_case[case].append(entry)
+        report = CheckReport([], [], [], [])
+        used: set[KnownChange] = set()
+        tested: set[KnownChange] = set()
+        for old, new in pairs:
+            pairing, rows = self._pair_rows(with_accidents_marked(old), new)
+            report.pairings.append(pairing)
+            for before, after in rows:
+                entries = [entry for entry in by_case[after.case] if entry.applies_to(new.environment)]
+                tested.update(entries)
+                if change := gate_change(before, after):
+                    concerned = tuple(entry for entry in entries if entry.concerns(after, change))
+                    used.update(concerned)
+                    known = concerned if is_covered(change, concerned, self.fail_on) else ()
+                    fails = not known and any(kind in self.fail_on for kind in change.kinds)
+                    report.differences.append(Difference(pairing.old, pairing.new, before, after, change, known, fails))
+        report.differences.sort(
+            key=lambda each: (not each.fails, SEVERITY[each.change.kind], each.new.case, each.environment.name)
+        )
+        report.stale = [entry for entry in self.known if entry in tested and entry not in used]
+        return report
+
+    def reason_to_skip(self, row: Row, environment: Environment) -> str | None:
+        """For a row of the baseline that was recorded in `environment`."""
+        if not is_selected(row.case, self.keywords):
+            return "left out by -k"
+        if row.case in self.other_tiers:
+            return "left out by --tier"
+        if left_out := environment.subjects_of(row.script.source).intersection(self.without):
+            return f"left out by --without {','.join(sorted(left_out))}"
+        return None
+
+    def _pair_rows(self, old: Results, new: Results) -> tuple[Pairing, list[tuple[Row, Row]]]:
+        pairing = Pairing(old.environment, new.environment)
+        later = {row.key: row for row in new.results}
+        rows, cases, by_script = [], old.case_info, {_script_of(row): row for row in new.results}
+        for before in old.results:
+            after = later.pop(before.key, None)
+            has_left = after is None and is_retired(*before.key)
+            if has_left and (same := by_script.get(_script_of(before))):
+                before, after = _under_one_name(before, same)
+            if after and after.outcome.check_error and before.outcome.verdict == "legitimate":
+                after = _as_wrong_result(after)
+            if after is None:
+                pairing.removed += 1
+            if reason := self.reason_to_skip(before, old.environment) or _excuse(
+                before, after, new, cases[before.case].tier
+            ):
+                pairing.skipped.append((before, reason))
+            elif after is None:
+                (pairing.retired if has_left else pairing.absent).append(before)
+            elif before.outcome.kind == "not_run":
+                pairing.unmeasured.append(before)
+            elif after.outcome.kind == "not_run":
+                pairing.not_run.append(after)
+            elif after.other_build:
+                pairing.other_build.append(after)
+            else:
+                pairing.compared.append(after)
+                rows.append((before, after))
+        added = [
+            row for row in later.values() if is_selected(row.case, self.keywords) and row.case not in self.other_tiers
+        ]
+        pairing.added = len(added)
+        pairing.not_run += [row for row in added if row.outcome.kind == "not_run"]
+        lacking = old.environment.installed - new.environment.installed - set(self.without)
+        if self.keywords or new.scope.is_partial:  # A subset needs only the packages that its own scripts import.
+            lacking &= {name for row in pairing.absent for name in old.environment.subjects_of(row.script.source)}
+        pairing.missing = sorted(lacking)
+        return pairing, rows
+
+
+def _script_of(row: Row) -> tuple[str, str | None]:
+    return row.script.source, row.script.legitimate_if
+
+
+def _under_one_name(before: Row, same: Row) -> tuple[Row, Row | None]:
+    """A retired repro whose very script lives on. Its control may be another, so a failure of that shows nothing."""
+    if "unsupported" in (before.outcome.kind, same.outcome.kind) and before.control != same.control:
+        return before, None
+    ungraded = {"grading": None, "grading_outcome": None}
+    return replace(before, script=same.script, **ungraded), replace(
+        same, case=before.case, repro=before.repro, **ungraded
+    )
+
+
+def _as_wrong_result(row: Row) -> Row:
+    """The check held in the baseline, so it is the result that changed, and the case is not at fault."""
+    return replace(row, outcome=Outcome("accepted", returned=f"a result whose check raises {row.outcome.check_error}"))
+
+
+def _excuse(before: Row, after: Row | None, new: Results, tier: Tier) -> str | None:
+    """Why no regression can hide in a row that is not compared."""
+    if after is None and not is_selected(before.case, new.subset):
+        return "left out by the recording's -k"
+    if after is None and tier not in new.tiers:
+        return "left out by the recording's --tier"
+    if after is None and runtime_of(new.environment).checks_memory and not _lacks_packages(before, new):
+        return "not accepted in this build, which is for the check in eager to judge"
+    if after is None and before.outcome.kind == "unsupported":
+        return "unsupported in the baseline"
+    if after and after.outcome.check_error and before.outcome.verdict == "unchecked":
+        return "unchecked in the baseline, and its legitimate_if raises"
+    return None
+
+
+def _lacks_packages(row: Row, results: Results) -> bool:
+    return not results.environment.subjects_of(row.script.source) <= results.environment.installed

@@ -1,0 +1,97 @@
+"""Changes that the user has accepted, and what each of them covers."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from fnmatch import fnmatchcase
+
+import msgspec
+from packaging.requirements import Requirement
+from packaging.version import InvalidVersion, Version
+
+from errmatrix.catalogue.retired import current_case, current_repro
+from errmatrix.common.model import Environment, Row
+from errmatrix.common.subjects import canonical_name
+from errmatrix.results.comparison.changes import Change
+from errmatrix.results.comparison.kinds import ALSO_COVERS
+from errmatrix.results.grading.grader import FACT_CHECKS
+from errmatrix.running.runtimes import CPU, runtime_of
+
+
+class KnownChange(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`repros` and `facts` narrow the entry; `environment` and `versions` describe the new side."""
+
+    case: str
+    kind: str
+    reason: str
+    repros: tuple[str, ...] = ()
+    facts: tuple[str, ...] = ()
+    environment: str | None = None
+    versions: str | None = None
+    link: str | None = None
+
+    def applies_to(self, environment: Environment) -> bool:
+        if self.environment and not fnmatchcase(environment.name, self.environment):
+            return False
+        if not self.versions:
+            return True
+        wanted = version_range(self.versions, environment.library)
+        installed = environment.versions.get(canonical_name(wanted.name))
+        try:
+            # A nightly or a source build of 2.10 counts as 2.10.
+            return wanted.specifier.contains(Version(installed or "").base_version)
+        except InvalidVersion:
+            return False
+
+    def concerns(self, row: Row, change: Change) -> bool:
+        """An entry also holds for what took the place of its case and its repros."""
+        repros = {*self.repros, *(current_repro(self.case, each) for each in self.repros)}
+        same_repro = row.case in self.cases and (not repros or row.repro in repros)
+        return same_repro and not self.kinds.isdisjoint(change.kinds)
+
+    @property
+    def cases(self) -> set[str]:
+        return {self.case, current_case(self.case)}
+
+    @property
+    def kinds(self) -> set[str]:
+        return {self.kind, *ALSO_COVERS.get(self.kind, ())}
+
+
+def is_covered(change: Change, entries: Sequence[KnownChange], failing: Collection[str]) -> bool:
+    """Whether the entries that concern a change account for every part of it that would fail."""
+    kinds = {kind for entry in entries for kind in entry.kinds}
+    facts = {fact for entry in entries if entry.kind == "fact-lost" for fact in entry.facts or FACT_CHECKS}
+    needed = {kind for kind in change.kinds if kind in failing}
+    return bool(entries) and needed <= kinds and ("fact-lost" not in needed or set(change.lost) <= facts)
+
+
+def version_range(versions: str, library: str) -> Requirement:
+    """A range with no name is one of `library`."""
+    return Requirement(library + versions if versions[0] in "<>=!~" else versions)
+
+
+def entries_for(
+    changes: Iterable[tuple[Row, Change, Environment, str]], reason: str, link: str | None = None
+) -> list[KnownChange]:
+    """The narrowest entries that cover these changes, each from this version on of the package that it belongs to."""
+    repros: defaultdict[KnownChange, set[str]] = defaultdict(set)
+    for row, change, environment, package in changes:
+        for kind in change.kinds:
+            entry = KnownChange(
+                row.case,
+                kind,
+                reason,
+                facts=change.lost if kind == "fact-lost" else (),
+                environment=environment.name if runtime_of(environment) != CPU else None,
+                versions=_versions_from(package, environment),
+                link=link,
+            )
+            repros[entry].add(row.repro)
+    return [msgspec.structs.replace(entry, repros=tuple(sorted(ids))) for entry, ids in repros.items()]
+
+
+def _versions_from(package: str, environment: Environment) -> str | None:
+    try:
+        return f"{package}>={Version(environment.version_of(package)).base_version}"
+    except InvalidVersion:
+        return None

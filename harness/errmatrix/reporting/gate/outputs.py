@@ -1,0 +1,143 @@
+"""A check's report for machines: JSON, JUnit XML, and GitHub's summary and annotations."""
+
+from collections.abc import Iterator
+from typing import Any
+from xml.etree import ElementTree
+
+import msgspec
+
+from errmatrix.common.text import counted, for_terminal, markdown_block, markdown_text, visible
+from errmatrix.reporting.gate import wording
+from errmatrix.reporting.gate.report import CheckReport, Difference, Pairing
+from errmatrix.results.comparison.packages import package_differences
+
+# GitHub drops a step summary over 1 MiB, and shows ten annotations of a level for each step.
+SUMMARY_BYTES = 1_000_000
+MAX_ANNOTATIONS = 10
+
+
+def as_json(report: CheckReport) -> dict[str, Any]:
+    return {
+        "exit_code": report.exit_code,
+        "regressions": [difference_json(each) for each in report.failures],
+        "changes": [difference_json(each) for each in report.differences if not each.fails],
+        "stale": msgspec.to_builtins(report.stale),
+        "faults": report.faults,
+        "unpaired": report.unpaired,
+        "retired": [{"case": row.case, "repro": row.repro} for row in report.retired],
+        "partial": bool(report.skipped),
+        "notices": wording.notices(report),
+        "pairs": [
+            {
+                "old": each.old.name,
+                "new": each.new.name,
+                "compared": len(each.compared),
+                "added": each.added,
+                "removed": each.removed,
+                "skipped": len(each.skipped),
+                "missing": len(each.absent),
+                "retired": len(each.retired),
+            }
+            for each in report.pairings
+        ],
+    }
+
+
+def difference_json(difference: Difference) -> dict[str, Any]:
+    old, new = wording.outcomes_of(difference)
+    return {
+        "case": difference.new.case,
+        "repro": difference.new.repro,
+        **msgspec.structs.asdict(difference.change),
+        "owners": difference.owners,
+        "known": bool(difference.known),
+        "old_environment": difference.old_environment.name,
+        "environment": difference.environment.name,
+        "packages": package_differences(difference.old_environment, difference.environment),
+        "old": old.to_json(),
+        "new": new.to_json(),
+        "source": wording.script_of(difference),
+    }
+
+
+def as_junit(report: CheckReport) -> bytes:
+    """One suite for each pair of environments, and one test for each repro. Each fault is a test with an error."""
+    root = ElementTree.Element("testsuites", name="errmatrix")
+    differences = {(each.environment.name, each.new.key): each for each in report.differences}
+    for pairing in report.pairings:
+        suite = ElementTree.SubElement(root, "testsuite", name=visible(pairing.new.name))
+        for row in pairing.compared:
+            test = _test(suite, pairing, f"{row.case}[{row.repro}]")
+            if difference := differences.get((pairing.new.name, row.key)):
+                _add_difference(test, difference)
+        for row, reason in [*pairing.skipped, *((row, "retired from the corpus") for row in pairing.retired)]:
+            ElementTree.SubElement(
+                _test(suite, pairing, f"{row.case}[{row.repro}]"), "skipped", message=visible(reason)
+            )
+        for row in pairing.not_run:
+            ElementTree.SubElement(_test(suite, pairing, f"{row.case}[{row.repro}]"), "error", message="not run")
+        faults = [*(report.problems if pairing is report.pairings[0] else ()), *pairing.faults]
+        for number, fault in enumerate(faults, 1):
+            ElementTree.SubElement(_test(suite, pairing, f"incomplete[{number}]"), "error", message=visible(fault))
+        suite.set("skipped", str(len(suite.findall(".//skipped"))))  # Jenkins's schema has none on the root.
+    for element in [root, *root]:
+        counts = {"tests": "testcase", "failures": "failure", "errors": "error"}
+        element.attrib.update({name: str(len(element.findall(f".//{tag}"))) for name, tag in counts.items()})
+    ElementTree.indent(root)
+    return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True))
+
+
+def _add_difference(test: ElementTree.Element, difference: Difference) -> None:
+    if difference.fails:
+        element = ElementTree.SubElement(
+            test, "failure", message=wording.headline(difference), type=difference.change.kind
+        )
+    elif difference.known or difference.change.kind == "feature-missing":
+        element = ElementTree.SubElement(test, "skipped", message=wording.headline(difference))
+    else:
+        element = ElementTree.SubElement(test, "system-out")
+    element.text = visible(wording.as_text(difference))
+
+
+def _test(suite: ElementTree.Element, pairing: Pairing, name: str) -> ElementTree.Element:
+    return ElementTree.SubElement(suite, "testcase", classname=visible(pairing.new.name), name=visible(name))
+
+
+def as_step_summary(report: CheckReport, acknowledge: str, room: int = SUMMARY_BYTES) -> str:
+    """Markdown of at most `room` bytes, worst first."""
+    parts = ["## errmatrix", markdown_text(wording.verdict(report))]
+    parts += [markdown_text(notice) for notice in [*report.faults, *wording.notices(report)][:50]]
+    if report.failures:
+        parts += ["To accept these changes:", markdown_block(acknowledge, "sh")]
+    room -= len("\n\n".join(parts).encode()) + 200
+    if room < 0:
+        return ""
+    for shown, difference in enumerate(report.failures):
+        lines = "\n".join(f"- {label}: {markdown_text(text)}" for label, text in wording.facts_of(difference))
+        script = markdown_block(wording.script_of(difference), "python")
+        section = f"### {markdown_text(wording.headline(difference))}\n\n{lines}\n\n{script}"
+        room -= len(section.encode()) + 2
+        if room < 0:
+            parts.append(f"{counted(len(report.failures) - shown, 'more is', 'more are')} in the job's log.")
+            break
+        parts.append(section)
+    return "\n\n".join(parts) + "\n"
+
+
+def as_annotations(report: CheckReport) -> Iterator[str]:
+    errors = [("errmatrix: incomplete", fault) for fault in report.faults]
+    for difference in report.failures[:MAX_ANNOTATIONS]:
+        errors.append(
+            (
+                wording.headline(difference),
+                "\n".join(f"{label}: {text}" for label, text in wording.facts_of(difference)),
+            )
+        )
+    warnings = [("errmatrix", notice) for notice in wording.notices(report)]
+    for level, notices in (("error", errors), ("warning", warnings)):
+        for title, text in notices[:MAX_ANNOTATIONS]:
+            yield f"::{level} title={_escape(title).replace(':', '%3A').replace(',', '%2C')}::{_escape(text)}"
+
+
+def _escape(text: str) -> str:
+    return for_terminal(text).replace("%", "%25").replace("\n", "%0A")

@@ -1,0 +1,225 @@
+"""`check --update`: writing a first baseline, or making the build at hand the new one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from msgspec import structs
+
+from errmatrix.catalogue.corpus import Entry
+from errmatrix.catalogue.retired import is_retired
+from errmatrix.catalogue.selection import CaseSelection, is_selected, matching
+from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
+from errmatrix.common.files import exclusively
+from errmatrix.common.messages import behaviour
+from errmatrix.common.model import Environment, Results, Row, Scope
+from errmatrix.common.progress import SILENT, Progress
+from errmatrix.reporting.gate.checking import Terms, like_baseline
+from errmatrix.reporting.gate.crashes import crashes_after_silence, was_ever_unchecked
+from errmatrix.reporting.gate.judge import Judge
+from errmatrix.reporting.gate.known import KnownChange
+from errmatrix.reporting.gate.known_file import read_known, remove_known
+from errmatrix.reporting.gate.pairing import check_devices
+from errmatrix.reporting.gate.replaying import answer, can_replay, modules_of_baselines, with_corpus
+from errmatrix.reporting.gate.report import Difference
+from errmatrix.results.comparison.changes import compare
+from errmatrix.results.recording.recorder import DEFAULT_OUT, check_name, modules_in, named, runnable_rows
+from errmatrix.results.recording.replay import failures_among, rows_for_mode
+from errmatrix.results.recording.results_file import assemble, differences
+from errmatrix.results.storage.files import read_results, write_results
+from errmatrix.results.storage.loading import Source, load_sources, results_in
+from errmatrix.results.storage.published import is_published
+from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.fleet import Fleet
+from errmatrix.running.execution.selection import EnvironmentSelection
+from errmatrix.running.runtimes import runtime_of
+
+BASELINE_SLOT = "baseline"
+
+
+@dataclass
+class BaselineUpdate:
+    """What became of one file. `accepted` holds the changes that the baseline now expects."""
+
+    path: Path
+    results: Results
+    created: bool
+    added: list[Row]
+    dropped: list[Row]
+    accepted: list[Difference]
+
+
+@dataclass
+class UpdateReport:
+    baselines: list[BaselineUpdate] = field(default_factory=list)
+    dropped_known: list[KnownChange] = field(default_factory=list)
+    failures: list[ErrmatrixError] = field(default_factory=list)
+
+
+def update_baseline(
+    baseline: Path | str,
+    environments: EnvironmentSelection,
+    cases: CaseSelection,
+    terms: Terms,
+    *,
+    name: str | None = None,
+    out: Path | None = None,
+    prune: bool = False,
+    progress: Progress = SILENT,
+) -> UpdateReport:
+    """A path that ends in .json holds one environment; a folder holds a file for each.
+
+    Rows of cases that `cases` does not know are run again and stay, unless `prune` is given.
+    """
+    if is_published(baseline):
+        raise UsageError(f"{baseline} cannot be updated. Give a path of your own, such as baseline.json.")
+    path = Path(baseline)
+    is_file = path.is_file() or (path.suffix == ".json" and not path.is_dir())
+    sources = load_sources([path] if path.is_file() else results_in(path) if path.is_dir() else [])
+    earlier = [source.results for source in sources]
+    fleet = like_baseline(environments, earlier if is_file else []).fleet(progress)
+    check_name(name, fleet)
+    if is_file and len(fleet.targets) * len(fleet.columns) > 1:
+        raise UsageError(f"{path} holds one environment, and several are selected. Give a folder as the baseline.")
+    entries = _entries(cases, earlier, fleet, (out or DEFAULT_OUT) / "corpus")
+    if fleet.failures:
+        return UpdateReport(failures=fleet.failures)
+    known = read_known(terms.known, earlier, entries) if terms.known else []
+    judge = replace(replace(terms, known=None, keywords=()).judge(earlier), keywords=cases.keywords)
+    updater = _Updater(entries, judge, Scope(tuple(cases.keywords), tuple(cases.tiers)), prune, progress)
+
+    def work(worker: Worker, _: object) -> BaselineUpdate:
+        environment = named(worker.identify(), name, fleet, worker.settings.column)
+        own = next((each for each in sources if is_file or each.results.environment.name == environment.name), None)
+        if own and own.results.environment.named_by_user and not name:
+            environment = structs.replace(environment, name=own.results.environment.name, named_by_user=True)
+        file = own.path if own and own.path else path if is_file else path / f"{environment.name}.json"
+        # After a new version, a folder's only baseline still has the user's own cases for it.
+        predecessor = own or (sources[0] if len(sources) == 1 and _is_like(sources[0], environment) else None)
+        return updater.update(worker, environment, file, predecessor.results if predecessor else None)
+
+    updates = fleet.each(work, modules=sorted({*modules_in(entries), *modules_of_baselines(earlier)}))
+    untouched = [source.results for source in sources if source.path not in {update.path for update in updates}]
+    stale = [entry for entry in known if _is_stale(entry, updates, untouched, cases.keywords)]
+    if terms.known and stale:
+        remove_known(terms.known, stale)
+    return UpdateReport(updates, stale, fleet.failures)
+
+
+def _entries(cases: CaseSelection, earlier: Sequence[Results], fleet: Fleet, folder: Path) -> list[Entry]:
+    """A -k text may select cases that only the baseline has."""
+    known = cases.all_ids()
+    ids = matching({*known, *(case for results in earlier for case in results.case_info)}, cases.keywords)
+    entries = [cases.entry(case_id) for case_id in ids if case_id in known]
+    if all(entry.repros for entry in entries):
+        return entries
+    from errmatrix.generation.written.missing import fill_gaps
+
+    return fill_gaps(entries, cases, fleet, folder)
+
+
+def _is_like(source: Source, environment: Environment) -> bool:
+    recorded = source.results.environment
+    return (recorded.library, runtime_of(recorded)) == (environment.library, runtime_of(environment))
+
+
+def _stands_for(stored: Row | None, fresh: Row) -> bool:
+    """What differs from run to run, such as a stray access's signal or its garbage, is no reason to rewrite a line."""
+    if stored is None or stored.other_build or stored.outcome.kind == "not_run":
+        return False
+    has_same_texts = (stored.script, stored.control, stored.grading) == (fresh.script, fresh.control, fresh.grading)
+    is_new_crash = crashes_after_silence(stored, fresh)
+    return (
+        has_same_texts
+        and behaviour(stored.outcome) == behaviour(fresh.outcome)
+        and not (compare(stored, fresh) or is_new_crash)
+    )
+
+
+def _is_stale(
+    entry: KnownChange, updates: Sequence[BaselineUpdate], untouched: Sequence[Results], keywords: Sequence[str]
+) -> bool:
+    """The refreshed baseline expects what the entry excused, and no other baseline of the folder may need it."""
+    if any(entry.case in other.case_info and entry.applies_to(other.environment) for other in untouched):
+        return False
+    for update in (each for each in updates if not each.created and is_selected(entry.case, keywords)):
+        if not entry.cases.isdisjoint(update.results.case_info):
+            if entry.applies_to(update.results.environment):
+                return True
+        elif any(row.case == entry.case for row in update.dropped):
+            return True
+    return False
+
+
+@dataclass
+class _Updater:
+    entries: Sequence[Entry]
+    judge: Judge
+    scope: Scope
+    prune: bool
+    progress: Progress
+
+    def update(self, worker: Worker, environment: Environment, path: Path, old: Results | None) -> BaselineUpdate:
+        old = with_corpus(old, self.entries) if old else Results(environment, [])
+        check_devices(old.environment, environment)
+        runnable = runnable_rows(self.entries, environment, self.progress)
+        # A rejection that stands in a baseline has to be certain, and a row that runs alone is asked again.
+        fresh = [
+            structs.replace(row, alone=row.alone or was_ever_unchecked(row))
+            for row in runnable
+            if self._is_asked_for(row, environment)
+        ]
+        wanted = rows_for_mode(worker, [*fresh, *self._rows_that_stay(old, fresh, environment)], self.progress)
+        rows = answer(worker, environment, wanted, self.progress)
+        if not rows:
+            raise UsageError(f"{environment.name} can run none of the selected cases. Change -k or the environment.")
+        if failures := failures_among(rows, environment.name, f"{path} stays as it was."):
+            raise failures[0]
+        cases = {**old.case_info, **{entry.info.id: entry.info for entry in self.entries}}
+        with exclusively(path):
+            current = read_results(path) if path.exists() else None  # Another update may have saved meanwhile.
+            kept, scope = self._unselected(current, environment)
+            cases = {**(current.case_info if current else {}), **cases}
+            stored = {row.key: row for row in current.results} if current else {}
+            steady = [stored[row.key] if _stands_for(stored.get(row.key), row) else row for row in rows]
+            results = assemble(environment, [*kept, *steady], cases, BASELINE_SLOT, scope)
+            if current is None or structs.replace(results, origin=current.origin) != current:
+                write_results(path, results)
+        before, after = {row.key for row in old.results}, {row.key for row in results.results}
+        return BaselineUpdate(
+            path,
+            results,
+            created=current is None,
+            added=[row for row in rows if row.key not in before],
+            dropped=[row for row in old.results if row.key not in after] if current else [],
+            accepted=self.judge.report([(old, structs.replace(results, results=rows))]).differences,
+        )
+
+    def _rows_that_stay(self, old: Results, fresh: Sequence[Row], environment: Environment) -> list[Row]:
+        """The baseline's own: of the cases that the corpus has no repro for, and has not retired."""
+        if self.prune:
+            return []
+        replaced = {row.case for row in fresh}
+        rows = [row for row in old.results if row.case not in replaced and self._is_asked_for(row, old.environment)]
+        rows = [row for row in rows if not is_retired(*row.key)]
+        for row in rows:
+            if row.outcome.kind != "unsupported" and not can_replay(row, environment):
+                lacking = environment.subjects_of(row.script.source) - environment.installed
+                raise EnvironmentFailure(
+                    f"{environment.name} cannot run {row.case} of the baseline: it lacks "
+                    f"{' and '.join(sorted(lacking)) or 'its script'}. Install that, or drop such rows with --prune."
+                )
+        return [row for row in rows if can_replay(row, environment)]
+
+    def _is_asked_for(self, row: Row, environment: Environment) -> bool:
+        return self.judge.reason_to_skip(row, environment) is None
+
+    def _unselected(self, current: Results | None, environment: Environment) -> tuple[list[Row], Scope]:
+        """The rows that -k, --tier and --without leave as they are, and what the file then stands for."""
+        if current is None:
+            return [], self.scope
+        is_other = bool(differences(current.environment, environment))
+        rows = [row for row in current.results if not self._is_asked_for(row, current.environment)]
+        return [structs.replace(row, other_build=row.other_build or is_other) for row in rows], current.scope.joined(
+            self.scope
+        )

@@ -1,0 +1,137 @@
+"""One changed repro in words, for the terminal, JUnit, GitHub and pytest alike."""
+
+from collections import Counter
+from collections.abc import Iterable
+from textwrap import indent
+
+from errmatrix.common.messages import describe, said
+from errmatrix.common.model import Outcome, Row
+from errmatrix.common.text import counted, listed, one_line, plain_diff
+from errmatrix.reporting.gate.known import KnownChange
+from errmatrix.reporting.gate.report import CheckReport, Difference
+from errmatrix.results.comparison.kinds import KINDS
+from errmatrix.results.comparison.packages import describe_differences, owners_title
+from errmatrix.results.grading.rows import graded_outcome
+from errmatrix.running.runtimes import as_run, runtime_of
+
+MESSAGE_WIDTH = 600
+
+
+def headline(difference: Difference) -> str:
+    change, row = difference.change, difference.new
+    lost = f" ({', '.join(change.lost)})" if change.lost else ""
+    return one_line(f"{', '.join(change.kinds)}{lost}: {row.case} [{row.repro}] in {owners_title(difference.owners)}")
+
+
+def outcomes_of(difference: Difference) -> tuple[Outcome, Outcome]:
+    """Before and after, of the script that `script_of` gives."""
+
+    def outcome(row: Row) -> Outcome:
+        return row.grading_outcome if difference.change.in_grading and row.grading_outcome else row.outcome
+
+    return outcome(difference.old), outcome(difference.new)
+
+
+def script_of(difference: Difference) -> str:
+    texts = as_run(difference.new, runtime_of(difference.environment))
+    if difference.new.outcome.kind == "unsupported" and difference.new.outcome.line is None:
+        return texts.control
+    return (texts.grading if difference.change.in_grading and texts.grading else texts.script).source
+
+
+def facts_of(difference: Difference) -> list[tuple[str, str]]:
+    """Labelled lines of plain text."""
+    old, new = outcomes_of(difference)
+    change = difference.change
+    names = dict.fromkeys(each.name for each in (difference.old_environment, difference.environment))
+    lines = [
+        ("what", KINDS[change.kind]),
+        ("in", " -> ".join(names)),
+        ("before", describe(old)),
+        ("after", describe(new)),
+    ]
+    if old.verdict == new.verdict and said(old) != said(new):
+        lines.append(("diff", plain_diff(describe(old), describe(new))))
+    before, after = graded_outcome(difference.old), graded_outcome(difference.new)
+    if before and after and said(before) != said(after) and (change.lost or said(old) == said(new)):
+        lines.append(("graded", plain_diff(said(before), said(after))))
+    if change.in_grading:
+        lines.append(("note", "this is the grading script; the minimal repro is still rejected"))
+    if change.except_misses:
+        lines.append(("note", f"`except {change.except_misses}` no longer catches this"))
+    lines.append(
+        ("packages", describe_differences(difference.old_environment, difference.environment) or "none differ")
+    )
+    lines += [("known", entry.reason) for entry in difference.known]
+    return [(label, one_line(text, MESSAGE_WIDTH)) for label, text in lines]
+
+
+def as_text(difference: Difference) -> str:
+    lines = [headline(difference), *(f"  {label:9}{text}" for label, text in facts_of(difference))]
+    return "\n".join([*lines, "", indent(script_of(difference), "    ")]).rstrip()
+
+
+def except_notices(differences: Iterable[Difference]) -> list[str]:
+    """Where a change of type passes the gate, yet gets past an old `except` clause."""
+    cases: dict[tuple[str, str | None], dict[str, None]] = {}
+    for each in differences:
+        if each.change.except_misses:
+            cases.setdefault((each.change.except_misses, each.new.outcome.type), {})[each.new.case] = None
+    lines = [
+        one_line(f"`except {old}` would miss the {new} of {', '.join(ids)}", MESSAGE_WIDTH)
+        for (old, new), ids in cases.items()
+    ]
+    return [*lines, "To fail on these, add --fail-on=+type-changed."] if lines else []
+
+
+def stale_notice(entry: KnownChange) -> str:
+    return f"Stale known change: {entry.case} shows no {entry.kind} any more. Remove its entry."
+
+
+def notices(report: CheckReport) -> list[str]:
+    """What the reader should know, though it fails nothing."""
+    lacking: dict[tuple[str, str], list[str]] = {}
+    for each in report.differences:
+        if feature := each.new.outcome.missing_feature:
+            lacking.setdefault((each.environment.name, feature), []).append(each.new.case)
+    return [
+        *(
+            f"The environments differ: {name} was built without {feature}, so it cannot run {listed(cases, 5)}."
+            for (name, feature), cases in lacking.items()
+        ),
+        *map(stale_notice, report.stale),
+        *(f"{name} has no baseline, and was not compared." for name in report.unpaired),
+        *report.notices,
+        *([_retired_notice(report)] if report.retired else []),
+        *(
+            f"Skipped {counted(count, 'repro')}: {why}."
+            for why, count in Counter(why for _, why in report.skipped).items()
+        ),
+    ]
+
+
+def _retired_notice(report: CheckReport) -> str:
+    return (
+        f"{counted(len(report.retired), 'repro')} of the baseline were retired from the corpus, and not compared. "
+        "`errmatrix check BASELINE --python PATH` still replays them, and --update takes in their successors."
+    )
+
+
+def verdict(report: CheckReport) -> str:
+    compared = sum(len(pairing.compared) for pairing in report.pairings)
+    known = sum(1 for difference in report.differences if difference.known)
+    others = len(report.differences) - known - len(report.failures)
+    if report.failures:
+        word = "regression" if all(each.change.is_regression for each in report.failures) else "failing change"
+        opening = counted(len(report.failures), word)
+    else:
+        opening = "Incomplete: no regression" if report.faults else "No regressions"
+    added = sum(pairing.added for pairing in report.pairings)
+    absent = sum(len(pairing.absent) for pairing in report.pairings)
+    rest = f"{known} known, {counted(others, 'other change')}, {added} added, {absent} missing"
+    rest += f", {len(report.retired)} retired" if report.retired else ""
+    text = f"{opening} in {counted(compared, 'repro')} compared; {rest}."
+    by_owner = Counter(owners_title(each.owners) for each in report.failures)
+    if len(by_owner) > 1:
+        text += f" By package: {', '.join(f'{count} in {owner}' for owner, count in by_owner.most_common())}."
+    return f"{text} This check is partial: {len(report.skipped)} skipped." if report.skipped else text

@@ -1,0 +1,105 @@
+"""One root cause in findings.md: with its script, or in a line."""
+
+import re
+
+from errmatrix.common.text import counted, markdown_block, markdown_link, markdown_text, one_line
+from errmatrix.reporting.report.markdown import said_at
+from errmatrix.reporting.report.ranking import Evidence, Finding
+from errmatrix.reporting.report.summary import describe_plain_runs
+from errmatrix.results.grading.symptoms import observed
+from errmatrix.results.matrix.matrix import Matrix
+
+OUTCOME_WIDTH = 220
+BRIEF_WIDTH = 130
+
+
+def full_entry(matrix: Matrix, number: int, finding: Finding) -> str:
+    best = finding.best
+    runs = describe_plain_runs([each.cell for each in finding.evidence])
+    repros = {each.cell.key for each in finding.evidence}
+    sound = best.last_sound
+    lines = [
+        f"{_release(matrix, best, best.column)}: {markdown_text(observed(best.cell), OUTCOME_WIDTH)}.",
+        _history(matrix, best) + ("." if sound is None else _what_it_said(best, sound)),
+        f"{counted(len(repros), 'repro')}, run as plain `python repro.py`: {runs or 'not yet'}.",
+        f"{_cases(finding)} {_upstream(matrix, finding)}",
+        *_notes(matrix, finding),
+    ]
+    parts = [
+        f"### {number}. {markdown_text(finding.cause.title)}",
+        markdown_block(matrix.texts_at(best.row, best.column).script.source, "python"),
+        "\n".join(f"- {line}" for line in lines),
+    ]
+    return "\n\n".join(parts)
+
+
+def brief_entry(matrix: Matrix, finding: Finding) -> str:
+    best = finding.best
+    script = matrix.texts_at(best.row, best.column).script
+    lines = script.source.splitlines()
+    # What follows the wrong call may be what crashes.
+    statements = [each.strip() for each in lines[script.line - 1 :] if not each.startswith("print(")] or lines[-1:]
+    sentences = [
+        f"**{markdown_text(finding.cause.title.rstrip('.'))}.**",
+        f"{_code('; '.join(statements))} in {_release(matrix, best, best.column)}:",
+        f"{markdown_text(observed(best.cell), BRIEF_WIDTH).rstrip('.')}.",
+        *([] if best.last_sound is None else [f"{_history(matrix, best)}."]),
+        *_notes(matrix, finding),
+        _cases(finding),
+        _upstream(matrix, finding),
+    ]
+    return " ".join(sentences)
+
+
+def _code(text: str) -> str:
+    line = one_line(text, BRIEF_WIDTH)
+    return markdown_text(line) if re.search(r"[`<]|^$", line) else f"`{line}`"
+
+
+def _release(matrix: Matrix, evidence: Evidence, column: int) -> str:
+    return markdown_text(matrix.title(column, evidence.axis))
+
+
+def _history(matrix: Matrix, evidence: Evidence) -> str:
+    """Of the script that is shown and of its variants, and of no other case with this cause."""
+    if (sound := evidence.last_sound) is not None:
+        verb = "rejected by" if _was_rejected(evidence, sound) else "right in"
+        later = evidence.axis.columns[evidence.axis.columns.index(sound) :]
+        measured = "" if all(evidence.row.at(column) for column in later) else ", of the releases that ran it"
+        variants = f", counting its {counted(len(evidence.variants) - 1, 'variant')}" if evidence.variants[1:] else ""
+        return f"Last {verb} {_release(matrix, evidence, sound)}{variants}{measured}"
+    cells = {column: cell for column in evidence.axis.columns if (cell := evidence.row.at(column))}
+    ran = [column for column, cell in cells.items() if cell.outcome.verdict not in ("unsupported", "not_run")]
+    if len(ran) == 1:
+        return "No earlier release ran this script"
+    if any(cell.outcome.verdict in ("rejected", "legitimate") for cell in cells.values()):
+        return "No release is known to have handled it: those that pass it do so by accident, or fail on a variant"
+    return f"Handled by none of the {len(ran)} releases that ran it, from {_release(matrix, evidence, ran[0])} on"
+
+
+def _what_it_said(evidence: Evidence, sound: int) -> str:
+    return f": {said_at(evidence.row, sound)}" if _was_rejected(evidence, sound) else "."
+
+
+def _was_rejected(evidence: Evidence, column: int) -> bool:
+    cell = evidence.row.at(column)
+    return cell is not None and cell.outcome.has_message
+
+
+def _cases(finding: Finding) -> str:
+    others = len(finding.cases) - 1
+    more = f", and {counted(others, 'more case')}" if others else ""
+    return f"Case {markdown_text(finding.best.row.case)} (repro {markdown_text(finding.best.row.repro)}){more}."
+
+
+def _upstream(matrix: Matrix, finding: Finding) -> str:
+    cause = finding.cause
+    reports = ", ".join(map(markdown_link, finding.reports_in(matrix)))
+    related = f"; related: {', '.join(map(markdown_link, cause.related))}" if cause.related else ""
+    return f"Upstream: {reports or ('no report found' if cause.searched else 'not searched')}{related}."
+
+
+def _notes(matrix: Matrix, finding: Finding) -> list[str]:
+    """The note of another case says nothing about the script that is shown."""
+    note = matrix.cases[finding.best.row.case].note
+    return [f"Note: {markdown_text(note)}"] if note else []

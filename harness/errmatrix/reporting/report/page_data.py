@@ -1,0 +1,144 @@
+"""All that the page shows, as named fields. The page's scripts filter and draw; they decide nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from errmatrix.common.messages import PARTICULARS, SOURCE_FILE
+from errmatrix.common.subjects import title_of
+from errmatrix.common.text import visible
+from errmatrix.reporting.report import summary
+from errmatrix.reporting.report.coverage import METHOD, Coverage
+from errmatrix.reporting.report.packing import pack
+from errmatrix.reporting.report.page_findings import HARMS, page_findings, page_operations
+from errmatrix.reporting.report.page_rows import MEMORY_ERROR, PageRow, page_rows
+from errmatrix.reporting.report.ranking import RootCause
+from errmatrix.results.comparison.kinds import KINDS
+from errmatrix.results.comparison.modes import DISAGREEMENTS
+from errmatrix.results.comparison.packages import describe_differences
+from errmatrix.results.matrix.axes import Axis
+from errmatrix.results.matrix.matrix import Matrix, Tally
+from errmatrix.running.runtimes import CPU, runtime_of
+
+NEWEST_REGRESSIONS = 6
+TIER_MEANINGS = {
+    "written": "Mistakes that someone thought of, each with the facts that a good message would give.",
+    "derived": "Valid calls of the documented API, each with one argument changed by a rule. The limit is measured, "
+    "and these scores cannot be compared with those of written cases.",
+    "private": "ATen operators that have no documented function, such as backward kernels. They enter no headline "
+    "and no finding.",
+}
+
+
+def page_data(matrix: Matrix, causes: Sequence[RootCause] = (), coverage: Coverage | None = None) -> dict[str, Any]:
+    rows = page_rows(matrix)
+    public = [shown for shown, row in zip(rows, matrix.rows, strict=True) if matrix.is_public(row)]
+    document = {
+        "columns": [_column(matrix, column) for column in range(len(matrix.environments))],
+        "axes": [_axis(matrix, axis, public) for axis in matrix.axes],
+        "families": matrix.families,
+        "mistakes": matrix.kinds,
+        "tiers": [_tier(tier, part) for tier, part in matrix.tiers.items()],
+        "publicTiers": [tier for tier in matrix.tiers if any(row.case.tier == tier for row in public)],
+        "findings": page_findings(matrix, causes),
+        "operations": page_operations(matrix),
+        "coverage": _coverage(coverage) if coverage else None,
+        "newestRegressions": _newest_regressions(matrix),
+        "kinds": KINDS,
+        "harms": HARMS,
+        "modeKinds": {MEMORY_ERROR: "the memory checker reports an invalid read or write", **DISAGREEMENTS},
+        "outcomes": {kind: label._asdict() for kind, label in summary.OUTCOMES.items()},
+        # What differs between a user's message and ours. JavaScript reads these patterns as Python does.
+        "particulars": [SOURCE_FILE, "<source>", *(pattern for pattern, _ in PARTICULARS)],
+    }
+    return {**_visible(document), "rows": pack(rows)}
+
+
+def _visible(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _visible(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_visible, value))
+    return visible(value) if isinstance(value, str) else value
+
+
+def _column(matrix: Matrix, column: int) -> dict[str, Any]:
+    environment, axis = matrix.environments[column], matrix.main_axes[column]
+    place = axis.columns.index(column)
+    return {
+        "name": environment.name,
+        "title": matrix.title(column),
+        "axis": matrix.axes.index(axis),
+        "tally": _tally(matrix.tallies[column]),
+        "isPlain": runtime_of(environment) == CPU,
+        "onGpu": runtime_of(environment).on_gpu,
+        "isEager": environment.mode == CPU.mode,
+        "checksMemory": runtime_of(environment).checks_memory,
+        "twin": matrix.twins.get(column),
+        "before": axis.columns[place - 1] if place else None,
+        "differencesFrom": [describe_differences(other, environment, "→") or "none" for other in matrix.environments],
+    }
+
+
+def _tally(tally: Tally) -> dict[str, Any]:
+    return {
+        "scores": tally.scores,
+        "kinds": tally.kinds,
+        "counts": tally.counts,
+        "excused": tally.excused.total(),
+        "trend": tally.trend,
+        "repros": tally.repros,
+    }
+
+
+def _axis(matrix: Matrix, axis: Axis, public: list[PageRow]) -> dict[str, Any]:
+    """`newest` compares its last release with the one before, on the repros that both ran."""
+    pair = axis.columns[-2:]
+    variants = ((row, row.cells[pair[0]], row.cells[pair[-1]]) for row in public)
+    changes = [row.changes[old][new] for row, old, new in variants if old is not None and new is not None]
+    newest = {"compared": len(changes), "regressions": sum(change.is_regression for change in changes if change)}
+    return {
+        **msgspec.to_builtins(axis),
+        "title": title_of(axis.library),
+        "shortLabel": matrix.environments[axis.columns[-1]].mode,
+        "newest": newest if len(pair) == 2 else None,
+        "isBesideEager": all(column in matrix.twins and not _is_eager(matrix, column) for column in axis.columns),
+    }
+
+
+def _is_eager(matrix: Matrix, column: int) -> bool:
+    return matrix.environments[column].mode == CPU.mode
+
+
+def _tier(tier: str, part: Matrix) -> dict[str, Any]:
+    return {
+        "name": tier,
+        "meaning": TIER_MEANINGS[tier],
+        "cases": len(part.cases),
+        "repros": len(part.rows),
+        "tallies": list(map(_tally, part.tallies)),
+    }
+
+
+def _coverage(coverage: Coverage) -> dict[str, Any]:
+    return {
+        **msgspec.to_builtins(coverage),
+        "total": msgspec.to_builtins(coverage.total),
+        "headline": coverage.headline,
+        "method": METHOD,
+    }
+
+
+def _newest_regressions(matrix: Matrix) -> list[dict[str, Any]]:
+    first_of_each = {(step.row.case, step.new): step for step in reversed(matrix.regressions)}
+    steps = [step for step in matrix.regressions if first_of_each[step.row.case, step.new] is step]
+    return [
+        {
+            "releases": summary.releases_of(matrix, step, "→"),
+            "kind": step.change.kind,
+            "row": next(place for place, row in enumerate(matrix.rows) if row is step.row),
+            "column": step.new,
+        }
+        for step in steps[:NEWEST_REGRESSIONS]
+    ]

@@ -1,0 +1,89 @@
+"""The page's findings and operations. Both name rows and columns by their numbers."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from errmatrix.reporting.report.page_rows import home_axis
+from errmatrix.reporting.report.ranking import Finding, RootCause, ranked_defects, ranked_findings
+from errmatrix.reporting.report.summary import describe_plain_runs
+from errmatrix.results.grading.rows import case_scores, mean_score
+from errmatrix.results.grading.symptoms import Symptom, observed
+from errmatrix.results.matrix.matrix import Matrix, MatrixRow
+
+EXCUSED = "excused"
+# Worst first: each symptom's name in an address, and its words.
+SYMPTOMS = {
+    Symptom.WRONG_RESULT: ("wrong-result", "wrong result"),
+    Symptom.INVALID_WRITE: ("invalid-write", "invalid write"),
+    Symptom.CRASH: ("crash", "crash"),
+    Symptom.HANG: ("hang", "hang"),
+    Symptom.INVALID_READ: ("invalid-read", "invalid read"),
+    Symptom.SILENCE: ("silent", "accepted in silence"),
+    Symptom.WARNING: ("warned", "accepted with a warning"),
+    Symptom.VALID_REFUSED: ("refused", "valid input refused"),
+    Symptom.DEFECT: ("defect", "internal error"),
+}
+HARMS = {**dict(SYMPTOMS.values()), EXCUSED: "left to the caller"}
+
+
+def page_findings(matrix: Matrix, causes: Sequence[RootCause]) -> list[dict[str, Any]]:
+    """A title names one finding, so that it can stand in an address."""
+    numbers = {(row.case, row.repro): number for number, row in enumerate(matrix.rows)}
+    ranked = [*ranked_findings(matrix, causes), *ranked_defects(matrix, causes)]
+    uses: Counter[str] = Counter()
+    described = []
+    for finding in sorted(ranked, key=lambda each: each.is_excused):
+        title = finding.cause.title
+        uses[title] += 1
+        described.append(
+            {
+                "title": title if uses[title] == 1 else f"{title} ({uses[title]})",
+                "evidence": [{"row": numbers[each.cell.key], "column": each.column} for each in finding.evidence],
+                "harms": _harms(matrix, finding),
+                "observed": observed(finding.best.cell),
+                "lastSound": finding.best.last_sound,
+                "plainRuns": describe_plain_runs([each.cell for each in finding.evidence]),
+                "note": matrix.cases[finding.best.row.case].note,
+                **_upstream(matrix, finding),
+            }
+        )
+    return described
+
+
+def _upstream(matrix: Matrix, finding: Finding) -> dict[str, Any]:
+    cause, reports = finding.cause, finding.reports_in(matrix)
+    state = "reported" if reports else "unreported" if cause.is_unreported else "unsearched"
+    return {"upstream": state, "reports": reports, "related": cause.related}
+
+
+def _harms(matrix: Matrix, finding: Finding) -> list[dict[str, Any]]:
+    """For each release, that of the repro which ranks first. A memory checker speaks for the release that it ran."""
+    found: dict[int, str] = {}
+    for each in finding.evidence:
+        assert each.symptom is not None
+        column = matrix.twins.get(each.column, each.column) if each.cell.outcome.memory_error else each.column
+        found.setdefault(column, EXCUSED if matrix.cases[each.row.case].note else SYMPTOMS[each.symptom][0])
+    return [{"column": column, "harm": harm} for column, harm in found.items()]
+
+
+def page_operations(matrix: Matrix) -> list[dict[str, Any]]:
+    rows = defaultdict(list)
+    for row in matrix.rows:
+        rows[matrix.cases[row.case].operation].append(row)
+    return [_operation(matrix, name, own) for name, own in sorted(rows.items()) if name]
+
+
+def _operation(matrix: Matrix, name: str, rows: list[MatrixRow]) -> dict[str, Any]:
+    """Its figures are those of one column: the newest, on the axis of its first repro, that ran any of them."""
+    columns = reversed(home_axis(matrix, rows[0]).columns)
+    column = next(column for column in columns if any(row.at(column) for row in rows))
+    tiers = []
+    for tier in matrix.tiers:
+        own = [row for row in rows if matrix.cases[row.case].tier == tier]
+        if own:
+            scores = case_scores((row.case, row.grade_at(column).score) for row in own)
+            tiers.append({"name": tier, "score": mean_score(scores.values())})
+    cells = (cell for row in rows if (cell := row.at(column)))
+    counts = Counter(EXCUSED if matrix.is_excused(cell) else cell.outcome.category for cell in cells)
+    return {"name": name, "column": column, "repros": counts.total(), "counts": counts, "tiers": tiers}

@@ -1,0 +1,174 @@
+"""The findings as data: what the newest releases leave unchecked, by root cause, worst first."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import msgspec
+
+from errmatrix.common.errors import UsageError
+from errmatrix.common.files import read_toml
+from errmatrix.common.model import EAGER, CaseInfo, Row
+from errmatrix.results.grading.checks import is_accident
+from errmatrix.results.grading.symptoms import Symptom, symptom_of
+from errmatrix.results.matrix.axes import Axis
+from errmatrix.results.matrix.matrix import Matrix, MatrixRow
+
+
+class RootCause(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Cases that fail for one reason, and what a search of the upstream tracker found.
+
+    Of equally bad cases, one that fits the first pattern is shown. `related` threads are near, and no report of it.
+    """
+
+    title: str
+    cases: tuple[str, ...]
+    reports: tuple[str, ...] = ()
+    searched: bool = False
+    related: tuple[str, ...] = ()
+
+    @property
+    def is_unreported(self) -> bool:
+        return self.searched and not self.reports
+
+    def place_of(self, case_id: str) -> int | None:
+        """The first pattern that fits."""
+        return next((place for place, pattern in enumerate(self.cases) if fnmatchcase(case_id, pattern)), None)
+
+
+class _Notes(msgspec.Struct, forbid_unknown_fields=True):
+    cause: list[RootCause] = []
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`variants` are all the repros of its case."""
+
+    row: MatrixRow
+    axis: Axis
+    cell: Row
+    variants: Sequence[MatrixRow]
+
+    @property
+    def column(self) -> int:
+        return self.axis.columns[-1]
+
+    @property
+    def symptom(self) -> Symptom | None:
+        return symptom_of(self.cell)
+
+    @property
+    def harm(self) -> int:
+        """0 for a wrong result, an invalid write, a crash or a hang; 1 for an invalid read; 2 for the rest."""
+        symptom = self.symptom
+        if symptom is None or symptom > Symptom.INVALID_READ:
+            return 2
+        return 1 if symptom == Symptom.INVALID_READ else 0
+
+    @property
+    def last_sound(self) -> int | None:
+        """The newest release that rejected the script on purpose or gave its right result, and failed on no variant."""
+        cells = ((column, self.row.at(column)) for column in reversed(self.axis.columns))
+        sound = (column for column, cell in cells if cell and _is_sound(cell))
+        return next((column for column in sound if not fails_on_any(self.variants, column)), None)
+
+
+def fails_on_any(rows: Iterable[MatrixRow], column: int) -> bool:
+    return any(cell.outcome.verdict == "unchecked" for row in rows if (cell := row.at(column)))
+
+
+def _is_sound(cell: Row) -> bool:
+    if symptom_of(cell) is not None:
+        return False
+    if cell.outcome.verdict == "rejected":
+        return not (is_accident(cell.outcome) or cell.is_unrelated or cell.script.is_valid)
+    return cell.outcome.verdict == "legitimate" and cell.script.checks_result
+
+
+@dataclass(frozen=True)
+class Finding:
+    """It `is_excused` if each of its cases has a note, as where the documentation leaves the check to the caller.
+
+    The `evidence` begins with the repro to show.
+    """
+
+    cause: RootCause
+    evidence: list[Evidence]
+    is_excused: bool
+
+    @property
+    def best(self) -> Evidence:
+        return self.evidence[0]
+
+    @property
+    def cases(self) -> list[str]:
+        return list(dict.fromkeys(each.row.case for each in self.evidence))
+
+    def reports_in(self, matrix: Matrix) -> list[str]:
+        """A case's own link counts until the tracker has been searched for the root cause."""
+        own = () if self.cause.searched else filter(None, (matrix.cases[case].link for case in self.cases))
+        return list(self.cause.reports or dict.fromkeys(own))
+
+
+def read_root_causes(path: Path) -> list[RootCause]:
+    try:
+        return msgspec.convert(read_toml(path), _Notes).cause
+    except msgspec.ValidationError as error:
+        raise UsageError(
+            f"{path}: {error}. Each [[cause]] takes title, cases, reports, related and searched."
+        ) from error
+
+
+def ranked_findings(matrix: Matrix, causes: Sequence[RootCause] = ()) -> list[Finding]:
+    """Unchecked input and invalid accesses."""
+    found = (each for each in newest_evidence(matrix) if each.symptom not in (None, Symptom.DEFECT))
+    return _by_root_cause(matrix, found, causes)
+
+
+def ranked_defects(matrix: Matrix, causes: Sequence[RootCause] = ()) -> list[Finding]:
+    """Internal assertions and leaked C++ exceptions, of the root causes that do nothing worse."""
+    worse = {finding.cause for finding in ranked_findings(matrix, causes)} & set(causes)
+    found = (each for each in newest_evidence(matrix) if each.symptom == Symptom.DEFECT)
+    return [finding for finding in _by_root_cause(matrix, found, causes) if finding.cause not in worse]
+
+
+def _by_root_cause(matrix: Matrix, found: Iterable[Evidence], causes: Sequence[RootCause]) -> list[Finding]:
+    groups: dict[RootCause, list[Evidence]] = defaultdict(list)
+    for evidence in found:
+        groups[cause_of(matrix.cases[evidence.row.case], causes)].append(evidence)
+    return sorted((_finding(matrix, cause, own) for cause, own in groups.items()), key=_rank)
+
+
+def _finding(matrix: Matrix, cause: RootCause, evidence: list[Evidence]) -> Finding:
+    def preference(each: Evidence) -> tuple[int, ...]:
+        """A case with a note never speaks for one without."""
+        case = matrix.cases[each.row.case]
+        worst = bool(case.note), each.harm, each.symptom == Symptom.WARNING
+        plainest = each.symptom or 0, each.last_sound is None, case.tier != "written", len(each.row.script.source)
+        return *worst, cause.place_of(case.id) or 0, *plainest
+
+    return Finding(cause, sorted(evidence, key=preference), all(matrix.cases[each.row.case].note for each in evidence))
+
+
+def _rank(finding: Finding) -> tuple[bool, int, bool, int, str]:
+    best = finding.best
+    return finding.is_excused, best.symptom or 0, best.last_sound is None, -len(finding.cases), finding.cause.title
+
+
+def newest_evidence(matrix: Matrix) -> Iterable[Evidence]:
+    """Beside its eager twin, a mode adds only what a memory checker says. The rest has a section of its own."""
+    for row in filter(matrix.is_public, matrix.rows):
+        for axis in {axis.columns[-1]: axis for axis in matrix.home_axes(row)}.values():
+            column = axis.columns[-1]
+            is_beside_eager = column in matrix.twins and matrix.environments[column].mode != EAGER
+            if (cell := row.at(column)) and (cell.outcome.memory_error or not is_beside_eager):
+                yield Evidence(row, axis, cell, matrix.rows_by_case[row.case])
+
+
+def cause_of(case: CaseInfo, causes: Sequence[RootCause]) -> RootCause:
+    """Where none is given, a written case stands alone, and the derived ones of an operation stand together."""
+    noted = (cause for cause in causes if cause.place_of(case.id) is not None)
+    own = RootCause(f"{case.operation}: {case.headline}", (case.id,))
+    return next(noted, own if case.tier == "written" else RootCause(f"{case.operation} mishandles some inputs", ()))

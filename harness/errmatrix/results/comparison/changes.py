@@ -1,0 +1,165 @@
+"""The kind of each change. The gate, the pytest suite and the matrix all ask here."""
+
+import msgspec
+
+from errmatrix.common.messages import behaviour, said, template
+from errmatrix.common.model import Outcome, Row
+from errmatrix.common.scripts import outermost_call
+from errmatrix.results.comparison.facts import contradicted_facts, lost_facts
+from errmatrix.results.comparison.kinds import REGRESSIONS
+from errmatrix.results.grading.checks import is_accident, is_internal_assertion, states_a_requirement
+from errmatrix.results.grading.grader import CHECKS
+from errmatrix.results.grading.rows import grade_row
+
+
+class Change(msgspec.Struct, frozen=True, omit_defaults=True):
+    """`kind` is the worst that applies, and `also` has the lesser regressions behind it.
+
+    `in_grading` means that the repro itself is still rejected, and its grading script is not.
+    """
+
+    kind: str
+    also: tuple[str, ...] = ()
+    lost: tuple[str, ...] = ()
+    except_misses: str | None = None
+    in_grading: bool = False
+
+    @property
+    def kinds(self) -> tuple[str, ...]:
+        return self.kind, *self.also
+
+    @property
+    def is_regression(self) -> bool:
+        return self.kind in REGRESSIONS
+
+    @property
+    def mark(self) -> str:
+        return "▼" if self.is_regression else "▲" if self.kind == "improved" else "◆"
+
+
+def compare(old: Row, new: Row) -> Change | None:
+    """What changed for one repro; None if nothing did, or if either side was not run."""
+    before, after = old.outcome.verdict, new.outcome.verdict
+    if "not_run" in (before, after):
+        return None
+    if new.outcome.memory_error and not old.outcome.memory_error and before != "unsupported":
+        return Change("memory-error")
+    if old.outcome.memory_error and not new.outcome.memory_error and before == after:
+        return Change("improved")
+    if old.outcome.has_message and new.outcome.has_message:
+        return _compare_grading_scripts(old, new) or _compare_rejections(old, new)
+    if before == after:
+        return _compare_warnings(old.outcome, new.outcome)
+    if before == "unsupported":
+        # errmatrix 0.1 recorded a rejection before the wrong call as unsupported.
+        is_same = new.outcome.phase == "setup" and said(old.outcome) == said(new.outcome)
+        # A control that died may do so by chance.
+        is_new_crash = new.outcome.kind in ("crashed", "hung") and old.outcome.type is not None
+        return None if is_same else Change("new-crash" if is_new_crash else "now-supported")
+    if after == "unsupported":
+        return Change("feature-missing" if new.outcome.missing_feature else "control-broken")
+    if before == "unchecked":
+        return Change("improved")
+    if after == "unchecked":
+        if new.outcome.kind != "accepted":
+            return Change("new-crash")
+        if before == "legitimate":
+            return Change("wrong-result")
+        return Change("unmasked" if old.is_unrelated else "no-longer-rejected")
+    if before == "legitimate":
+        return Change("valid-refused" if new.script.is_valid or new.script.checks_result else "now-rejected")
+    return Change("now-allowed")
+
+
+def compare_releases(old: Row, new: Row) -> Change | None:
+    """For a history, which says that a release got worse only if the one before it handled the mistake."""
+    change = compare(old, new)
+    if change and change.kind == "new-crash" and (old.is_unrelated or old.outcome.kind == "unsupported"):
+        return Change("unmasked" if old.is_unrelated else "now-supported")
+    return change
+
+
+def _compare_warnings(old: Outcome, new: Outcome) -> Change | None:
+    """By their words, since errmatrix 0.1 recorded warnings without saying which concern the mistake."""
+    if (old.kind, new.kind) != ("accepted", "accepted") or bool(old.warning) == bool(new.warning):
+        return None
+    if template(old.warning or new.warning or "") in map(template, new.warnings if old.warning else old.warnings):
+        return None
+    return Change("lower-grade" if old.warning else "improved")
+
+
+def _compare_grading_scripts(old: Row, new: Row) -> Change | None:
+    """A check can be weakened so that it stops the smallest mistake and lets a larger one through."""
+    before, after = old.grading_outcome, new.grading_outcome
+    if not (before and after and new.grading and before.has_message and after.verdict == "unchecked"):
+        return None
+    if after.kind != "accepted":
+        return Change("new-crash", in_grading=True)
+    # errmatrix 0.1 did not record whether a grading script's acceptance was legitimate.
+    return None if new.grading.legitimate_if else Change("no-longer-rejected", in_grading=True)
+
+
+def _compare_rejections(old: Row, new: Row) -> Change | None:
+    if _are_alike(old, new):
+        return None
+    misses = _except_misses(old.outcome, new.outcome)
+    if old.outcome.kind != new.outcome.kind:
+        return Change("device-assert" if new.outcome.kind == "device_assert" else "improved", except_misses=misses)
+    if _is_earlier(old, new) and not is_accident(new.outcome):
+        # Another call now refuses the mistake, and the facts of the later one are not its to give.
+        return Change("type-changed" if misses else "improved", except_misses=misses)
+    gain = _gain(old, new)
+    # An error that the library never meant to raise has nothing to lose.
+    was_meant = new.outcome.kind == "device_assert" or not (is_accident(old.outcome) or old.is_unrelated)
+    false = contradicted_facts(old, new) if was_meant else ()
+    lost = tuple(dict.fromkeys([*lost_facts(old, new), *false])) if was_meant else ()
+    applies = {
+        "internal-assertion": is_internal_assertion(new.outcome) and not is_internal_assertion(old.outcome),
+        "type-unfit": was_meant and grade_row(old).credit("type") and not grade_row(new).credit("type"),
+        "fact-lost": false or (lost and gain + _gain_in_words(old, new) <= 0),
+    }
+    if regressions := [kind for kind, found in applies.items() if found]:
+        return Change(regressions[0], tuple(regressions[1:]), lost if applies["fact-lost"] else (), misses)
+    if gain > 0 and not (misses and was_meant):
+        return Change("improved", lost=lost, except_misses=misses)
+    if old.outcome.type != new.outcome.type:
+        return Change("type-changed", except_misses=misses)
+    return Change("lower-grade" if gain < 0 else "reworded")
+
+
+def _is_earlier(old: Row, new: Row) -> bool:
+    """By an earlier statement, or by an inner call of a statement that ends in the case's operation."""
+    if "setup" in (old.outcome.phase, new.outcome.phase):
+        return old.outcome.phase != "setup"
+    is_inner_now = new.outcome.inner and not old.outcome.inner and old.outcome.line == new.outcome.line
+    return is_inner_now and outermost_call(new.script) in new.script.facts.operation
+
+
+def _are_alike(old: Row, new: Row) -> bool:
+    """The numbers of a minimal repro are 0 and 1, so a wrong one may show only in its grading script."""
+    if old.outcome == new.outcome and old.grading_outcome == new.grading_outcome:
+        return True
+    is_a_race = old.outcome.kind == new.outcome.kind == "device_assert"
+    if (old.outcome.phase or "call") != (new.outcome.phase or "call") and not is_a_race:
+        return False
+    pairs = [(old.outcome, new.outcome), (old.grading_outcome, new.grading_outcome)]
+    return all(behaviour(before) == behaviour(after) for before, after in pairs if before and after)
+
+
+def _gain(old: Row, new: Row) -> float:
+    """Only the checks that both sides could judge, or a number turning ambiguous would move the grade."""
+    return sum(
+        before.weight * (after.credit - before.credit)
+        for before, after in zip(grade_row(old).checks, grade_row(new).checks, strict=True)
+        if before.credit is not None and after.credit is not None
+    )
+
+
+def _gain_in_words(old: Row, new: Row) -> float:
+    """A case that knows no bound is not graded on one. A requirement that is newly stated still earns its half."""
+    is_gained = states_a_requirement(new.outcome) and not states_a_requirement(old.outcome)
+    return CHECKS["bound"][0] / 2 if is_gained and not new.script.facts.bound else 0
+
+
+def _except_misses(old: Outcome, new: Outcome) -> str | None:
+    return None if old.type in (new.type, *(new.bases or ())) else old.type

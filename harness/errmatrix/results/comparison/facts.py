@@ -1,0 +1,103 @@
+"""Which facts a message lost, counting only those that can be matched exactly."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from errmatrix.common.messages import said
+from errmatrix.common.model import Facts, Outcome, Row, Script, Spelling
+from errmatrix.results.grading.grader import FACT_CHECKS, grade
+from errmatrix.results.grading.rows import graded_outcome
+from errmatrix.results.grading.spelling import CONCEPTS, DTYPES, stated_least
+
+# Half is for a requirement in words, where its number is missing.
+_ABSENT = (0, 0.5)
+_WORD = re.compile(r"[A-Za-z]+|-?\d+")
+_AXES = [
+    set(each.split()) for each in ("width height", "x y", "row column", "rows columns", "left upper", "right lower")
+]
+
+
+def lost_facts(old: Row, new: Row) -> tuple[str, ...]:
+    """Certainly there before, and certainly gone now."""
+    before, after = graded_outcome(old), graded_outcome(new)
+    if before and after and old.grading and new.grading:
+        return _lost(before, old.grading, after, new.grading)
+    lost = _lost(old.outcome, old.script, new.outcome, new.script)
+    if before and old.grading:
+        # Only the old side has distinct numbers. What they prove counts where the repro's own message lost it too.
+        own_before, own_after = (grade(_words(row.outcome), row.script.facts) for row in (old, new))
+        gone = [
+            name for name in FACT_CHECKS if own_before.credit(name) not in _ABSENT and own_after.credit(name) in _ABSENT
+        ]
+        return tuple(name for name in gone if name in lost or name in _exact_facts(before, old.grading))
+    return lost
+
+
+def contradicted_facts(old: Row, new: Row) -> tuple[str, ...]:
+    """Facts that the message had right and now has wrong: another limit, or the other axis."""
+    pairs = [(old.outcome, new.outcome, new.script.facts)]
+    if (before := graded_outcome(old)) and (after := graded_outcome(new)) and new.grading:
+        pairs.append((before, after, new.grading.facts))
+    found = (name for one, other, facts in pairs for name in _contradicted(said(one), said(other), facts))
+    return tuple(dict.fromkeys(found))
+
+
+def _contradicted(before: str, after: str, facts: Facts) -> Iterator[str]:
+    least = stated_least(before)
+    if least in facts.bound and stated_least(after) not in (None, *facts.bound):
+        yield "bound"
+    old_words, new_words = _WORD.findall(before), _WORD.findall(after)
+    if len(old_words) != len(new_words):
+        return
+    changed = [(at, *pair) for at, pair in enumerate(zip(old_words, new_words, strict=True)) if pair[0] != pair[1]]
+    if not all(
+        {old.lower(), new.lower()} in _AXES or (old + new).replace("-", "").isdigit() for _, old, new in changed
+    ):
+        return
+    bounds, right = set(map(str, facts.bound)), {*facts.argument, *map(str, facts.dimension)}
+    for at, old, new in changed if sorted(old_words) != sorted(new_words) else ():
+        if old.isalpha() or old_words[at - 1] in ("dim", "dimension"):
+            yield from () if new.lower() in right else ("argument",)
+        elif old in bounds and new not in bounds:
+            yield "bound"
+
+
+def _lost(old: Outcome, old_script: Script, new: Outcome, new_script: Script) -> tuple[str, ...]:
+    now = grade(_words(new), new_script.facts)
+    return tuple(name for name in _exact_facts(old, old_script) if now.credit(name) in _ABSENT)
+
+
+def _words(outcome: Outcome) -> Outcome:
+    """Kernel names and expressions are not facts; what a kernel printed is."""
+    return replace(outcome, message=None, assertion=None) if outcome.kind == "device_assert" else outcome
+
+
+def _exact_facts(outcome: Outcome, script: Script) -> list[str]:
+    """The facts that the message gives as a number, a shape, a dtype, a mode or a name, and not in our own words."""
+    facts, text = script.facts, said(_words(outcome))
+    exact = replace(
+        facts,
+        value=tuple(each for each in facts.value if _is_exact(each, script.source)),
+        bound=tuple(each for each in facts.bound if _is_exact(each, script.source)),
+        argument=tuple(name for name in facts.argument if _is_named(name, text, is_own=name == facts.argument[0])),
+    )
+    found = grade(_words(outcome), exact)
+    return [name for name in FACT_CHECKS if found.credit(name) == 1]
+
+
+def _is_exact(spelling: Spelling, source: str) -> bool:
+    if not isinstance(spelling, str) or spelling in DTYPES:
+        return True
+    if spelling in CONCEPTS:
+        return False
+    is_plain_word = re.fullmatch(r"[a-z -]+", spelling)
+    return not is_plain_word or bool(re.search(rf"""(?i)["'.]{re.escape(spelling)}["':]""", source))
+
+
+def _is_named(name: str, text: str, *, is_own: bool) -> bool:
+    """A case lists the argument's own name, then other words for it. Those count only where they stand as code."""
+    if is_own or "_" in name:
+        return bool(re.search(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z])", text))
+    return bool(re.search(rf"""['"`]{re.escape(name)}['"`]""", text))

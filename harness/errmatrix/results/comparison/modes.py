@@ -1,0 +1,34 @@
+"""How a repro's outcome on another device or in another mode differs from its outcome in eager on the CPU."""
+
+from errmatrix.common.model import Row
+from errmatrix.results.comparison.changes import compare
+from errmatrix.running.runtimes import CPU, Runtime
+
+# Worst first.
+DISAGREEMENTS = {
+    "crashes": "it crashes or hangs where eager does not",
+    "accepts": "it accepts what eager rejects",
+    "other-type": "it raises a type that an `except` for eager's would miss",
+    "loses-fact": "its message lacks a number, a shape, a dtype or a name that eager's gives",
+    "differs": "the device gives another verdict, another type of exception or another result",
+}
+
+
+def disagreement(eager: Row, other: Row, runtime: Runtime) -> str | None:
+    """A mode is not blamed for a script that it cannot run, nor for an acceptance that is legitimate."""
+    one, two = eager.outcome, other.outcome
+    if "not_run" in (one.kind, two.kind) or runtime.checks_memory:
+        return None
+    if runtime.mode == CPU.mode:
+        ends = {(each.verdict, each.kind == "raised" and each.type) for each in (one, two)}
+        return "differs" if len(ends) == 2 or two.cpu_difference else None
+    change = compare(eager, other)
+    if change is None or change.in_grading:
+        return None
+    found = {
+        "crashes": change.kind == "new-crash",
+        "accepts": change.kind == "no-longer-rejected",
+        "other-type": change.except_misses,
+        "loses-fact": change.lost,
+    }
+    return next((kind for kind, applies in found.items() if applies), None)

@@ -1,0 +1,274 @@
+"""The checks. Each returns its credit, from 0 to 1 or None if it cannot be judged, and its evidence."""
+
+import builtins
+import re
+from functools import lru_cache
+
+from errmatrix.common.messages import MAX_COMPARED_CHARACTERS, SOURCE_FILE, said
+from errmatrix.common.model import Facts, Mistake, Outcome, Spelling
+from errmatrix.results.grading.spelling import CONCEPTS, find_name, find_spelling, last_valid_pattern
+from errmatrix.running.runtimes.cuda_output import is_cuda_error
+
+Finding = tuple[float | None, str]
+
+# For each sort of mistake: the types that name it, and the broader ones that earn half.
+FITTING_TYPES: dict[Mistake, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "index": (("IndexError",), ("ValueError", "RuntimeError", "OverflowError")),
+    "value": (("ValueError",), ("RuntimeError", "IndexError", "TypeError", "OverflowError", "OSError", "BufferError")),
+    "type": (("TypeError",), ("ValueError", "RuntimeError", "IndexError", "OSError", "BufferError")),
+    "state": (("RuntimeError", "ValueError"), ("OSError", "TypeError", "IndexError", "BufferError")),
+    "data": (("OSError", "ValueError", "EOFError"), ("RuntimeError", "TypeError")),
+}
+# These say that the library broke, whatever they inherit from.
+NEVER_FITTING = {"SystemError", "AttributeError", "AssertionError", "RecursionError", "MemoryError"}
+# For an outcome that was written by hand, without its bases.
+KNOWN_BASES = {
+    "AcceleratorError": "RuntimeError",
+    "NotImplementedError": "RuntimeError",
+    "UnidentifiedImageError": "OSError",
+}
+
+_INTERNAL_ASSERTION = re.compile(
+    r"(?i)internal assert\w*|(?:report|file) (?:a|this|the) bug|\bassertion [`'].{1,200}?[`'] failed"
+)
+# What the C++ standard library and c10's containers say when code runs into them unchecked.
+_CPP_EXCEPTION = re.compile(
+    r"\b(?:vector|basic_string|map|unordered_map|_Map_base|bitset|array|deque)::\w+|std::(?:vector|bad_(?!alloc)\w+|\w+_error)"
+    r"|bad[ _]optional[ _]access|ArrayRef: |SmallVector unable|Optional has no value|^map::at"
+)
+# A function or a type of C++, or a kernel by the name that only its source has.
+_NATIVE_NAME = (
+    r"\b\w+::\w+|\b[a-z]+(?:(?:[A-Z][a-z]+){2,}|[A-Z][a-z]+(?=[:(]))|\b_th(?:nn)?_\w+|\bTH[A-Z]\w+"
+    r"|\b[a-z]{3,}[ABC]\b|\b[A-Z]\w+(?:Ref|Impl|Ptr)\b|\bSym(?:Int|Float|Bool)\b"
+    r"|\b\w+_(?:cpu|cuda|kernel\d?|impl|out|template)(?:_\w*)?\b"
+)
+_INTERNALS = re.compile(
+    rf"{SOURCE_FILE}|{_NATIVE_NAME}|enforce fail|to be true, but got false|frame #\d| && | \|\| |\w->\w+"
+    r"|'NoneType' object"
+)
+# ATen's dispatch by dtype quotes its kernel, which may or may not be called as the operation is.
+_DISPATCHED = re.compile(r'(?<=")\w+_\w+(?=" not implemented for)')
+# What TORCH_CHECK says when it is given no message.
+_WORDLESS_CHECK = re.compile(r"Expected (.{1,200}?) to be true, but got false")
+_ADVICE_VERBS = "use|try|call|consider|convert|clone|copy|pass|specify|cast|make|ensure|provide|check|reshape"
+_REMEDY = re.compile(
+    rf"(?i)(?:^|[.;:,!] |\()(?:{_ADVICE_VERBS})(?: |\(\) )(?!failed)\S+"
+    r"|\b(?:please|you (?:can|could|should|may|might|need to|must)) (?!report|file|open|see|not |only )"
+    r"\w+(?:\(\))? \S+"
+    r"|did you mean \S+|you (?:probably )?meant \S+|you probably want \S+"
+)
+_FOR_AUTHORS = re.compile(rf"{_NATIVE_NAME}|\bkernel\b(?! size)")
+# What is required, or what is wrong, put in words.
+_REQUIREMENT = re.compile(
+    r"(?i)\b(?:must|should|needs? to|ha(?:s|ve) to|cannot|can't|expect\w*|requires?|only)\b(?: \S+){0,5}? "
+    r"(?:non-?\w+|positive|negative|same|match\w*|equal|less|greater|larger|smaller|exceed|within|between"
+    r"|at (?:least|most)|divisible|multiple|empty|[<>]=?)(?!\w)"
+    r"|\b(?:less|greater|larger|smaller) than\b|(?:not |mis)match"
+)
+# Numbers in brackets that are said to exceed another, and an index that is said to lie outside a size.
+_EXCEEDS = re.compile(r"((?:\w+ \(-?\d+\)(?: \+ )?)+) (?:exceeds|is (?:greater|larger) than) [a-z ]+\((-?\d+)\)")
+_OUTSIDE = re.compile(r"(?i)\bindex:? (\d+) (?:is )?out of \w+ for [\w ]*?size:? (\d+)\b")
+_DIMENSION = re.compile(r"(?i)(?<!of )\b(?:dimension|dim)[ =](-?\d+)\b")
+_COUNT = re.compile(r"(?<![\w-])(\d+) (?:rows|columns|elements|classes|entries|items)\b|\b(?:size|length) (\d+)\b")
+# A smaller count may be any size of a small script, which is one off the bound by chance.
+_LEAST_DISTINCT = 7
+# Words that look like an argument's name and are none: a placeholder for any operand, an attribute, the end of a
+# longer name, and a name that only says whose weights are meant.
+_NO_NAMES = re.compile(r"\btensor [ab]\b|(?<=[\w)\]])\.[A-Za-z]\w*|\b\w+(?= (?:weights|bias(?:es)?) shape)")
+_SNAKE_CASE = re.compile(r"\b[a-z\d]+(?:_[a-z\d]+)+\b")
+_BLAMED = re.compile(r"(?i)\b(?:index|target):? (-?\d+) (?:is )?out of")
+
+
+def exception_type(outcome: Outcome, facts: Facts) -> Finding:
+    name = outcome.type or "no exception"
+    family = {name, KNOWN_BASES.get(name), *(outcome.bases or ())}
+    best, broader = FITTING_TYPES[facts.mistake]
+    if name in facts.types:
+        return 1, f"{name} is what the documentation names"
+    # A library's own class, such as DecompressionBombError, was made to name its mistake.
+    builtin_base = next((each for each in (name, *(outcome.bases or ())) if hasattr(builtins, each)), None)
+    if name.endswith("Error") and builtin_base == "Exception":
+        return 1, f"{name} fits"
+    if name in NEVER_FITTING or family.isdisjoint(best + broader):
+        return 0, f"{name} does not fit; {best[0]} would"
+    if family.isdisjoint(best):
+        return 0.5, f"{name} fits loosely; {best[0]} would be exact"
+    return 1, f"{name} fits"
+
+
+def timing(outcome: Outcome, facts: Facts) -> Finding:
+    if outcome.kind == "device_assert":
+        return 0, "raised by whichever call next hears from the GPU"
+    if outcome.phase in ("sync", "later"):
+        return (0, "raised by the synchronisation" if outcome.phase == "sync" else "raised by a later statement")
+    return 1, "raised where the mistake was made" if outcome.phase == "setup" else "raised by the wrong call itself"
+
+
+def value(outcome: Outcome, facts: Facts) -> Finding:
+    return _find_fact(outcome, facts, facts.value, facts.bound, is_limit=False)
+
+
+def bound(outcome: Outcome, facts: Facts) -> Finding:
+    credit, evidence = _find_fact(outcome, facts, facts.bound, facts.value, is_limit=True)
+    if credit == 0 and (found := _search(_REQUIREMENT, said(outcome))):
+        # A limit that was measured at 0 or 1 is not given by just any requirement.
+        if any(each in CONCEPTS for each in facts.bound) and {0, 1}.isdisjoint(facts.bound):
+            return 1, _quoted(found[0])
+        return 0.5, f"{_quoted(found[0])} is the requirement, but it {evidence}"
+    return credit, evidence
+
+
+def argument(outcome: Outcome, facts: Facts) -> Finding:
+    # `index` inside `index_select` names the operation, not the argument.
+    text = said(outcome)
+    for operation in facts.operation:
+        if "_" in operation.strip("_"):
+            text = text.replace(operation.strip("_"), "")
+    # `self` is the tensor that is indexed, and never the one that holds a wrong index.
+    if facts.mistake == "index" and "self" not in facts.argument:
+        text = re.sub(r"\bself\b", "", text)
+    # Where `indices` is the parameter's own name, and not merely what it holds, one of them is an `index`.
+    names = (*facts.argument, "index") if facts.argument[:1] == ("indices",) else facts.argument
+    # `kernel_size` is another argument than `size`, while `input_size` speaks of `input`.
+    text = _SNAKE_CASE.sub(lambda found: found[0] if any(_begins(found[0], name) for name in names) else "", text)
+    return _find_name(_NO_NAMES.sub("", text), names)
+
+
+def _begins(word: str, name: str) -> bool:
+    found = find_name(name, word)
+    return found is not None and found.start() == 0
+
+
+def operation(outcome: Outcome, facts: Facts) -> Finding:
+    # `x[i]` has no name that a message could give.
+    names = [name for name in facts.operation if not name.startswith("__")]
+    # A layer is also named by its function: `AvgPool2d` by `avg_pool2d`.
+    functions = [re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower() for name in names]
+    return _find_name(said(outcome), tuple(dict.fromkeys([*names, *functions])))
+
+
+def remedy(outcome: Outcome, facts: Facts) -> Finding:
+    found = _search(_REMEDY, said(outcome))
+    if found and _FOR_AUTHORS.search(re.split(r"(?<=\w\w)\. ", found.string[found.start() + 1 :])[0]):
+        return 0, "advises the library's authors, and not its users"
+    return (1, _quoted(found[0].lstrip(".;:,!( "))) if found else (0, "offers no way out")
+
+
+def internals(outcome: Outcome, facts: Facts) -> Finding:
+    if _is_bare_assertion(outcome):
+        return 0, "leaks a bare assertion"
+    found = _search(_INTERNAL_ASSERTION, _raw(outcome)) or _search(_INTERNALS, _raw(outcome))
+    if not found and (kernel := _search(_DISPATCHED, _raw(outcome))) and not operation(outcome, facts)[0]:
+        found = kernel
+    return (0, f"leaks {_quoted(found[0])}") if found else (1, "leaks none")
+
+
+def truth(outcome: Outcome, facts: Facts) -> Finding:
+    text = said(outcome)
+    named = list(_DIMENSION.finditer(text))
+    if facts.dimension and named and all(int(found[1]) not in facts.dimension for found in named):
+        return 0, f"says {_quoted(named[0][0])}, but it is dimension {facts.dimension[0]}"
+    values, bounds = _numbers(facts.value), _numbers(facts.bound)
+    for found in _COUNT.finditer(text) if bounds and bound(outcome, facts)[0] in (0, 0.5) else ():
+        count = int(found[1] or found[2])
+        if count >= _LEAST_DISTINCT and count not in values and any(abs(count - size) == 1 for size in bounds):
+            return 0, f"says {_quoted(found[0])}, but it is {min(bounds, key=lambda size: abs(count - size))}"
+    blamed = _BLAMED.search(text)
+    if blamed and facts.mistake in ("index", "type") and value(outcome, facts)[0] == 0:
+        return 0, f"says {_quoted(blamed[0])}, but the value is {spell(facts.value[0])}"
+    if (claim := _EXCEEDS.search(text)) and sum(map(int, re.findall(r"\((-?\d+)", claim[1]))) <= int(claim[2]):
+        return 0, f"says {_quoted(claim[0])}, which it does not"
+    if (claim := _OUTSIDE.search(text)) and int(claim[1]) < int(claim[2]):
+        return 0, f"says {_quoted(claim[0])}, which it is not"
+    return 1, "nothing false found"
+
+
+def states_a_requirement(outcome: Outcome) -> bool:
+    return bool(_search(_REQUIREMENT, said(outcome)))
+
+
+def is_internal_assertion(outcome: Outcome) -> bool:
+    return _is_bare_assertion(outcome) or bool(_INTERNAL_ASSERTION.search(_raw(outcome)))
+
+
+def is_defect(outcome: Outcome) -> bool:
+    """A rejection that needs no judgement to be a finding: an internal assertion, or a leaked C++ or CUDA error."""
+    is_leaked = bool(_CPP_EXCEPTION.search(_raw(outcome))) or is_cuda_error(outcome.message or "")
+    return outcome.kind == "raised" and (is_internal_assertion(outcome) or is_leaked)
+
+
+def is_accident(outcome: Outcome) -> bool:
+    """The library ran into the mistake instead of checking for it. An `assert` with a message is a check."""
+    return is_internal_assertion(outcome) or outcome.type in NEVER_FITTING - {"AssertionError"}
+
+
+def speaks_of_something_else(outcome: Outcome, facts: Facts) -> bool:
+    """A check with no words of its own, which compares nothing and names no fact of the mistake."""
+    found = _search(_WORDLESS_CHECK, said(outcome))
+    if not found or re.search(r"[<>=]", found[1].replace("->", ".")):
+        return False
+    condition = Outcome("raised", message=re.sub(r"\W|_", " ", found[1]))
+    return not any(check(condition, facts)[0] for check in (argument, bound))
+
+
+def _is_bare_assertion(outcome: Outcome) -> bool:
+    return outcome.type == "AssertionError" and not (outcome.message or "").strip()
+
+
+def wanted_fact(facts: Facts, check: str) -> str:
+    """The first spelling of what one of the four checks of a fact looks for."""
+    spellings = {"value": facts.value, "bound": facts.bound, "argument": facts.argument, "operation": facts.operation}
+    return spell(spellings[check][0])
+
+
+def spell(spelling: Spelling) -> str:
+    return str(list(spelling)) if isinstance(spelling, tuple) else str(spelling)
+
+
+def _find_fact(
+    outcome: Outcome, facts: Facts, wanted: tuple[Spelling, ...], other: tuple[Spelling, ...], *, is_limit: bool
+) -> Finding:
+    """A number that could as well be the other fact, or any 0 or 1, proves nothing; its absence does."""
+    if not wanted:
+        return None, "the case has no such fact"
+    text = _DIMENSION.sub("dimension", said(outcome)) if facts.dimension else said(outcome)
+    doubtful = None
+    for spelling in wanted:
+        found = find_spelling(spelling, text)
+        if not found and is_limit and isinstance(spelling, int):
+            found = last_valid_pattern(spelling).search(text)
+        if found and isinstance(spelling, int) and (spelling in (0, 1) or spelling in other):
+            doubtful = found[0]
+        elif found:
+            return 1, _quoted(found[0])
+    if doubtful:
+        return None, f"{_quoted(doubtful)} is ambiguous here"
+    return 0, f"does not give {spell(wanted[0])}"
+
+
+def _find_name(text: str, names: tuple[str, ...]) -> Finding:
+    if not names:
+        return None, "the case has no such name"
+    for name in names:
+        if found := find_name(name, text):
+            return 1, _quoted(found[0])
+    return 0, f"does not name {names[0]}"
+
+
+def _numbers(spellings: tuple[Spelling, ...]) -> list[int]:
+    return [each for each in spellings if isinstance(each, int)]
+
+
+def _raw(outcome: Outcome) -> str:
+    return f"{(outcome.message or '')[:MAX_COMPARED_CHARACTERS]} {(outcome.assertion or '')[:MAX_COMPARED_CHARACTERS]}"
+
+
+@lru_cache(maxsize=16384)
+def _search(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+    """Many repros get one message."""
+    return pattern.search(text)
+
+
+def _quoted(words: str) -> str:
+    words = words.strip()
+    return f'"{words if len(words) <= 60 else "..." + words[-57:]}"'

@@ -1,0 +1,255 @@
+"""Running one repro: the control, then the misuse, then the grading script."""
+
+import dataclasses
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import starmap
+from signal import Signals
+
+from msgspec.structs import replace
+
+from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
+from errmatrix.common.messages import template
+from errmatrix.common.model import Environment, Outcome, Repro, Rewritten, Row, Script
+from errmatrix.common.progress import Progress
+from errmatrix.common.scripts import mistake_line, parse
+from errmatrix.common.subjects import FEATURE_WORDS, title_of
+from errmatrix.common.text import counted, listed
+from errmatrix.results.grading.rows import with_score
+from errmatrix.running.execution.client import Job, Task, Worker
+from errmatrix.running.runtimes import CPU, CUDA
+from errmatrix.running.runtimes.checker_output import origin_of
+from errmatrix.running.runtimes.cuda_output import is_memory_fault
+
+NOT_REACHED = Outcome("not_run", message="The recording stopped before this repro. Continue it with --resume.")
+# Further runs of a repro that may touch stray memory, before its rejection counts.
+SECOND_OPINIONS = 2
+# ENOMEM, EAGAIN, ENOSPC, EMFILE, EDQUOT, and a GPU's driver that finds no room: the machine ran out of something,
+# and the library is not at fault.
+_EXHAUSTED = re.compile(r"\[Errno (?:12|11|28|24|122)\]|No space left on device|CUDA (?:driver )?error: out of memory")
+# Before the wrong call, these mean that the release lacks what the mistake is made with.
+_LACKING = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError")
+_NOT_CHECKED = re.compile(
+    r"(?i)\b(?:check|validat)\w* (?:\w+ ){0,3}(?:disabled|skipped|off)\b|\bnot (?:checked|validated)"
+)
+_STATE_SETTERS = (
+    "torch.set_",
+    "torch.use_",
+    "torch.backends.",
+    "autograd.set_",
+    "os.environ",
+    "MAX_IMAGE_PIXELS",
+    "ImageFile.",
+)
+
+
+def unrun_row(case_id: str, repro: Repro) -> Row:
+    return Row(
+        case_id,
+        repro.id,
+        NOT_REACHED,
+        script=repro.script,
+        control=repro.control,
+        grading=repro.grading,
+        alone=repro.alone,
+        is_harmless=repro.is_harmless,
+    )
+
+
+def replay(worker: Worker, rows: Iterable[Row], confirm: int = 0, *, in_order: bool = False) -> Iterator[Row]:
+    """Run each row's own scripts, and yield it with its new outcome as soon as it has one.
+
+    An unchecked repro is then run `confirm` times more, as plain `python repro.py`.
+    """
+    tasks = (_replay(worker, row, confirm) for row in rows)
+    return (row for _, row in worker.as_completed(tasks, in_order=in_order))
+
+
+def run_pairs(worker: Worker, pairs: Sequence[tuple[Script, str, bool]]) -> list[Outcome]:
+    """The outcome of each (script, control, alone)."""
+
+    def task(script: Script, control: str, alone: bool) -> Task[Outcome]:
+        texts = worker.runtime.rewrite(script, control) or Rewritten(script, control)
+        outcome = yield from _misuse(worker, texts, alone)
+        return (yield from _settled(worker, outcome, script, control, texts.script))
+
+    return worker.complete(starmap(task, pairs))
+
+
+def rows_for_mode(worker: Worker, rows: Sequence[Row], progress: Progress) -> list[Row]:
+    """Those that the worker's mode is to run, which a memory checker finds out in eager first. Says what they cost."""
+    runtime, chosen = worker.runtime, list(rows)
+    if runtime.checks_memory and chosen and not worker.settings.checks_every_repro:
+        with progress.task("Finding the repros that are accepted"), worker.in_eager() as eager:
+            accepted = {row.key for row in replay(eager, rows) if row.outcome.kind == "accepted"}
+        chosen = [row for row in rows if row.key in accepted]
+    minutes = round(len(chosen) * runtime.seconds_each / worker.settings.children / 60)
+    if minutes > 1:
+        progress.say(
+            f"{counted(len(chosen), 'repro')} in {runtime.mode}: about {minutes} minutes. -k and --tier narrow them."
+        )
+    return chosen
+
+
+def failures_among(rows: Sequence[Row], name: str, way_out: str) -> list[ErrmatrixError]:
+    """Rows without an outcome are the fault of their case or of the machine, and never of the library."""
+    broken = [row for row in rows if row.outcome.check_error]
+    unrun = [row for row in rows if row.outcome.kind == "not_run" and not row.outcome.check_error]
+    failures: list[ErrmatrixError] = []
+    if broken:
+        cases = listed((row.case for row in broken), 5)
+        failures.append(UsageError(f"Case {cases} is broken in {name}. {broken[0].outcome.message}"))
+    if unrun:
+        problem = f"{counted(len(unrun), 'repro')} did not run in {name}, the first from {unrun[0].case}"
+        failures.append(EnvironmentFailure(f"{problem}: {unrun[0].outcome.message} {way_out}"))
+    return failures
+
+
+def _replay(worker: Worker, row: Row, confirm: int) -> Task[Row]:
+    rewritten = worker.runtime.rewrite(row.script, row.control, row.grading)
+    texts = rewritten or Rewritten(row.script, row.control, row.grading)
+    on_cpu = row.script.source if row.is_harmless and worker.runtime == CUDA else None
+    outcome = yield from _misuse(worker, texts, row.alone, row.is_harmless, on_cpu)
+    for attempt in range(1, SECOND_OPINIONS + 1) if row.alone and worker.runtime == CPU else ():
+        # A stray access may damage what a later check reads, and so raise by chance.
+        if (
+            outcome.kind == "raised"
+            and (other := (yield Job(texts.script, alone=True, attempt=attempt))).kind == "crashed"
+        ):
+            outcome = other
+    outcome = yield from _settled(worker, outcome, row.script, row.control, texts.script)
+    graded, plain_runs = None, []
+    # Only an exception, or what a kernel printed, has numbers in it.
+    if texts.grading and (outcome.kind == "raised" or outcome.detail):
+        graded = yield from _patiently(_job(texts.grading, row.alone))
+        graded = _words_of((yield from _settled(worker, graded, row.grading or row.script, row.control, texts.grading)))
+    for attempt in range(confirm if outcome.verdict == "unchecked" else 0):
+        plain_runs.append(_ending((yield Job(texts.script, plain=True, attempt=attempt))))
+    keeps_grading = graded or outcome.kind == "not_run"
+    return with_score(
+        replace(
+            row,
+            outcome=outcome,
+            grading=row.grading if keeps_grading else None,
+            grading_outcome=graded,
+            confirmed=(sum(each not in ("raised", "not_run") for each in plain_runs), confirm) if plain_runs else None,
+            plain_runs=tuple(plain_runs),
+            rewritten=rewritten if keeps_grading or not rewritten else replace(rewritten, grading=None),
+            other_build=False,
+            is_unrelated=False,
+        )
+    )
+
+
+def _misuse(
+    worker: Worker, texts: Rewritten, alone: bool, is_harmless: bool = False, on_cpu: str | None = None
+) -> Task[Outcome]:
+    """A misuse runs only where its control passes."""
+    control = yield from _patiently(dataclasses.replace(_job(Script(texts.control), False), control=True))
+    if control.kind != "accepted":
+        return _unsupported(control, texts.control, worker.environment)
+    outcome = yield from _patiently(
+        dataclasses.replace(_job(texts.script, alone), is_harmless=is_harmless, on_cpu=on_cpu)
+    )
+    if outcome.check_error:
+        message = f"Its legitimate_if raised {outcome.check_error}. Make it true or false for any result."
+        return Outcome("not_run", message=message, check_error=outcome.check_error)
+    if outcome.kind == "raised" and outcome.phase == "setup" and not _rejects_the_mistake(outcome, texts):
+        return _unsupported(outcome, texts.script.source, worker.environment)
+    outcome = _without_reports_of(control, outcome)
+    if outcome.category == "accepted" and outcome.warnings:
+        # In a child that has run other scripts, the control may have missed a warning that is given only once.
+        control = yield Job(Script(texts.control), control=True, alone=True)
+        outcome = replace(outcome, warning=_warning_about_the_mistake(outcome, control))
+    return outcome
+
+
+def _warning_about_the_mistake(outcome: Outcome, control: Outcome) -> str | None:
+    """One that the valid call does not get, or else one that says that the input is not checked."""
+    for_anyone = set(map(template, control.warnings))
+    own = [each for each in outcome.warnings if template(each) not in for_anyone]
+    return next(iter(own or filter(_NOT_CHECKED.search, outcome.warnings)), None)
+
+
+def _without_reports_of(control: Outcome, outcome: Outcome) -> Outcome:
+    """What the checker says of a valid call too is not the mistake's doing."""
+    if not outcome.memory_error:
+        return outcome
+    excused = {origin_of(each) for each in (control.memory_error, *control.later_memory_errors) if each}
+    own = (each for each in (outcome.memory_error, *outcome.later_memory_errors) if origin_of(each) not in excused)
+    first = next(own, None)
+    return replace(outcome, memory_error=first, later_memory_errors=(), legitimate=outcome.legitimate and not first)
+
+
+def _settled(worker: Worker, outcome: Outcome, script: Script, control: str, ran: Script) -> Task[Outcome]:
+    """A mode may have a good reason to accept what eager does not."""
+    answers = []
+    for doubt in worker.runtime.doubts(script, control, ran) if outcome.category in ("accepted", "warned") else ():
+        answers.append((yield Job(doubt, alone=True)))
+    return worker.runtime.settle(outcome, answers) if answers else outcome
+
+
+def _job(script: Script, alone: bool) -> Job:
+    return Job(script, alone=alone or any(setter in script.source for setter in _STATE_SETTERS))
+
+
+def _patiently(job: Job) -> Task[Outcome]:
+    """A hang or a kill can be the machine's doing, such as a cold disk or the OOM killer, so it has to recur."""
+    outcome = yield job
+    if outcome.kind == "hung" or outcome.signal == "SIGKILL":
+        outcome = yield dataclasses.replace(job, alone=True, attempt=1)
+    return Outcome("not_run", message=outcome.message) if _EXHAUSTED.search(outcome.message or "") else outcome
+
+
+def _ending(plain: Outcome) -> str:
+    """How a plain run ended: its kind, or the name of its signal."""
+    if is_memory_fault(plain.stderr or ""):
+        return "crashed"
+    return Signals(-plain.exit_code).name if -(plain.exit_code or 0) in set(Signals) and plain.exit_code else plain.kind
+
+
+def _rejects_the_mistake(outcome: Outcome, texts: Rewritten) -> bool:
+    """For a failure before the wrong call: did the library refuse a statement that the mistake had reached?"""
+    first = mistake_line(texts.script.source, texts.control)
+    if first is None or outcome.type in _LACKING:
+        return False
+    statements = parse(texts.script.source).body
+    return any(each.lineno <= (outcome.line or 0) and (each.end_lineno or 0) >= first for each in statements)
+
+
+def _unsupported(failure: Outcome, source: str, environment: Environment) -> Outcome:
+    if failure.kind == "not_run":
+        return failure
+    return Outcome(
+        "unsupported",
+        type=failure.type,
+        bases=failure.bases,
+        message="The control hung." if failure.kind == "hung" else failure.message,
+        signal=failure.signal,
+        assertion=failure.assertion,
+        stderr=failure.stderr,
+        line=failure.line if failure.phase == "setup" else None,
+        missing_feature=_missing_feature(f"{source} {failure.message}", environment) if failure.type else None,
+    )
+
+
+def _missing_feature(text: str, environment: Environment) -> str | None:
+    """A feature that this build was made without, and that a failing script or its error names."""
+    words = set(re.findall(r"[a-z\d]+", text.lower()))
+    for subject, features in environment.lacks.items():
+        for feature in features:
+            if not words.isdisjoint(FEATURE_WORDS.get(feature, (feature,))):
+                return f"{feature} in {title_of(subject)}"
+    return None
+
+
+def _words_of(graded: Outcome) -> Outcome:
+    return Outcome(
+        graded.kind,
+        graded.type,
+        message=graded.message,
+        signal=graded.signal,
+        assertion=graded.assertion,
+        detail=graded.detail,
+        legitimate=graded.legitimate,
+    )

@@ -1,0 +1,1 @@
+"""Recorded evidence on disk: results files, and the published record of all releases."""

@@ -1,0 +1,83 @@
+"""Reading and writing results files."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from errmatrix.common.errors import UsageError
+from errmatrix.common.files import read_text, write_atomically
+from errmatrix.common.model import DEFAULT_TIERS, Results, Row
+
+FORMAT = 1
+# About seven times a recording of the whole corpus.
+MAX_RESULTS_BYTES = 64 * 2**20
+_ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|\\(ud[89a-f]..)", re.IGNORECASE)
+
+
+class _Header(msgspec.Struct):
+    format: int
+    environment: msgspec.Raw = msgspec.Raw()
+
+
+def read_results(path: Path) -> Results:
+    data = _without_surrogates(read_text(path, MAX_RESULTS_BYTES))
+    way_out = "Record it again with `errmatrix record`, or leave it out."
+    if not data or data.isspace():
+        raise UsageError(f"{path} is blank. {way_out}")
+    try:
+        header = msgspec.json.decode(data, type=_Header)
+        version = header.format
+        if version > FORMAT:
+            raise UsageError(f"{path} has format {version}, newer than format {FORMAT}. Upgrade errmatrix.")
+        if version < 1:
+            raise UsageError(f"{path} has format {version}, which errmatrix never wrote. {way_out}")
+        results = msgspec.json.decode(data, type=Results)
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{path} is not a results file: {error}. {way_out}") from error
+    except msgspec.DecodeError as error:
+        problem = "is cut short" if "truncated" in str(error) else "is not valid JSON"
+        raise UsageError(f"{path} {problem} ({error}). {way_out}") from error
+    except RecursionError as error:
+        raise UsageError(f"{path} is nested too deeply to be a results file. {way_out}") from error
+    for (case, repro), count in Counter(row.key for row in results.results).most_common(1):
+        if count > 1:
+            raise UsageError(f"{path} holds repro {repro} of {case} {count} times. {way_out}")
+    return results if "named_by_user" in msgspec.json.decode(header.environment) else _with_naming(results)
+
+
+def _without_surrogates(text: str) -> str:
+    """Each escape of a lone surrogate becomes visible text."""
+    if not re.search(r"\\u[dD][89a-fA-F]", text):
+        return text
+    return _ESCAPE.sub(lambda escape: "\\\\" + escape[1] if escape[1] else escape[0], text)
+
+
+def _with_naming(results: Results) -> Results:
+    """errmatrix 0.1 did not record whether the user chose an environment's name."""
+    environment = results.environment
+    is_default = environment.name.startswith(f"{environment.library}-{environment.version}-py")
+    return replace(results, environment=replace(environment, named_by_user=not is_default))
+
+
+def write_results(path: Path, results: Results) -> None:
+    """One case or row a line, so that two recordings compare well in a diff."""
+    head: dict[str, object] = {"format": FORMAT, "errmatrix": results.errmatrix, "environment": results.environment}
+    head |= {key: value for key, value in [("subset", results.subset), ("origin", results.origin)] if value}
+    head |= {} if results.tiers == DEFAULT_TIERS else {"tiers": results.tiers}
+    cases = ",\n".join(map(_compact, results.cases))
+    rows = ",\n".join(_compact(_row_to_json(row)) for row in results.results)
+    write_atomically(path, f'{_compact(head)[:-1]},\n"cases":[\n{cases}\n],\n"results":[\n{rows}\n]}}\n')
+
+
+def _row_to_json(row: Row) -> dict[str, Any]:
+    fields = {**msgspec.structs.asdict(row), "outcome": row.outcome.to_json()}
+    return {key: value for key, value in fields.items() if value not in (None, False, ()) or key == "score"}
+
+
+def _compact(value: object) -> str:
+    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))

@@ -1,0 +1,64 @@
+"""Telling two builds of one version apart, by a digest of their code."""
+
+import hashlib
+import os
+import re
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from errmatrix.common.errors import ErrmatrixError
+from errmatrix.common.files import write_atomically
+from errmatrix.running.environments.cache import digests_folder
+
+_CODE = re.compile(r"\.(?:py|pyd|dll|dylib|so(?:\.[\d.]+)?)$")
+# Bytecode follows its source, and torch's 9,000 headers run nothing.
+PASSED_OVER = ("__pycache__", "include")
+CHUNK = 1 << 20
+WORTH_REMEMBERING = 100 << 20
+
+
+def build_of(homes: Sequence[Path]) -> str:
+    """Equal for equal Python files and native libraries, wherever and whenever they were installed.
+
+    Reading torch takes a second or two, so a large package's digest is kept until a file's size or times change.
+    """
+    files = [file for home in homes for file in _code_files(str(home), home.name)]
+    if sum(stat.st_size for _, _, stat in files) < WORTH_REMEMBERING:
+        return _digest(files)
+    listing = repr([(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, _, stat in files])
+    remembered = digests_folder() / hashlib.sha256(listing.encode()).hexdigest()[:24]
+    with suppress(OSError):
+        return remembered.read_text()
+    digest = _digest(files)
+    with suppress(ErrmatrixError):  # A cache that cannot be written costs only time.
+        write_atomically(remembered, digest)
+    return digest
+
+
+def _digest(files: Sequence[tuple[str, str, os.stat_result]]) -> str:
+    content = repr([(name, stat.st_size, _checksum(path)) for path, name, stat in files])
+    return hashlib.sha256(content.encode()).hexdigest()[:12]
+
+
+def _code_files(path: str, name: str) -> Iterator[tuple[str, str, os.stat_result]]:
+    """Each file's path, its name within the package, and its status."""
+    with suppress(OSError):
+        if _CODE.search(name) and os.path.isfile(path):
+            yield path, name, os.stat(path)
+            return
+        for entry in sorted(os.scandir(path), key=lambda each: each.name):
+            if entry.is_dir():
+                if entry.name not in PASSED_OVER:
+                    yield from _code_files(entry.path, f"{name}/{entry.name}")
+            elif _CODE.search(entry.name) and entry.is_file():
+                yield entry.path, f"{name}/{entry.name}", entry.stat()
+
+
+def _checksum(path: str) -> int:
+    checksum = 0
+    with suppress(OSError), open(path, "rb") as file:
+        while chunk := file.read(CHUNK):
+            checksum = zlib.crc32(chunk, checksum)
+    return checksum

@@ -1,0 +1,87 @@
+"""The package index that the user configured, for uv or else for pip."""
+
+import os
+import re
+import sys
+from functools import cache
+from pathlib import Path
+
+from packaging.version import Version
+from platformdirs import site_config_path
+
+from errmatrix.common.errors import EnvironmentFailure, UsageError
+from errmatrix.common.files import read_toml
+from errmatrix.common.processes import run_tool
+from errmatrix.common.scripts import literal
+
+# pip's settings, and the variables that tell uv the same.
+UV_VARIABLES = {
+    "index-url": "UV_DEFAULT_INDEX",
+    "cert": "SSL_CERT_FILE",
+    "client-cert": "SSL_CLIENT_CERT",
+    "trusted-host": "UV_INSECURE_HOST",
+    "proxy": "ALL_PROXY",
+}
+# Of pip's sections, a later one overrides an earlier one.
+PIP_SECTIONS = ("global", "install", ":env:")
+PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
+
+
+def settings_from_pip() -> dict[str, str]:
+    """Variables that give uv what the user told pip. An index that uv has been given comes first."""
+    configured = _pip_settings()
+    variables = {name: " ".join(configured[key].split()) for key, name in UV_VARIABLES.items() if configured.get(key)}
+    if _uv_index():
+        return {
+            name: value for name, value in variables.items() if name != "UV_DEFAULT_INDEX" and name not in os.environ
+        }
+    if "UV_INSECURE_HOST" in variables:
+        variables["UV_INSECURE_HOST"] = (
+            f"{os.environ.get('UV_INSECURE_HOST', '')} {variables['UV_INSECURE_HOST']}".strip()
+        )
+    return variables
+
+
+@cache
+def _pip_settings() -> dict[str, str]:
+    """pip alone knows all the places and spellings of its files."""
+    _, output, _ = run_tool([*PIP, "config", "list"], Path.cwd(), {**os.environ, "PIP_QUIET": "0"})
+    listed = dict(re.findall(r"(?m)^(\S+?)=(['\"].*['\"])\s*$", output))
+    return {
+        key: str(literal(listed[f"{section}.{key}"]))
+        for section in PIP_SECTIONS
+        for key in UV_VARIABLES
+        if f"{section}.{key}" in listed
+    }
+
+
+def _uv_index() -> str | None:
+    """The index that stands in for the public one in uv's own settings. An extra index is none."""
+    if named := os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL"):
+        return named
+    for file in _uv_files():
+        settings = read_toml(file) if file.is_file() else {}
+        defaults = [index.get("url") for index in settings.get("index", []) if index.get("default")]
+        for url in (settings.get("pip", {}).get("index-url"), *defaults, settings.get("index-url")):
+            if url:
+                return str(url)
+    return None
+
+
+def _uv_files() -> list[Path]:
+    if named := os.environ.get("UV_CONFIG_FILE"):
+        return [Path(named)]
+    user = os.environ.get("APPDATA" if sys.platform == "win32" else "XDG_CONFIG_HOME") or Path.home() / ".config"
+    return [folder / "uv.toml" for folder in (Path(user, "uv"), site_config_path("uv", False), Path("/etc/uv"))]
+
+
+def versions_on_index(name: str) -> list[Version]:
+    """A package's final releases, oldest first."""
+    index = [f"--index-url={url}"] if (url := _uv_index()) else []
+    command = [*PIP, "index", "versions", "--ignore-requires-python", "--retries=1", *index, name]
+    _, output, errors = run_tool(command, Path.cwd(), {**os.environ, "PIP_QUIET": "0"})
+    if listed := re.search(r"Available versions: (.*)", output):
+        return sorted(map(Version, re.findall(r"[^,\s]+", listed[1])))
+    if "Retrying" in errors or "No matching distribution" not in errors:
+        raise EnvironmentFailure(f"Cannot list the releases of {name}. Check the network and your index settings.")
+    raise UsageError(f"--package {name}: the index has no package of that name. Check the spelling.")

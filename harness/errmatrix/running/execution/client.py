@@ -1,0 +1,253 @@
+"""The controller's end of a worker: scripts go in, outcomes come out."""
+
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from dataclasses import replace as replace_settings
+from itertools import count, islice
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from errmatrix.common.errors import EnvironmentFailure
+from errmatrix.common.model import Environment, Gpu, Outcome, Phase, Script
+from errmatrix.common.scripts import call_lines
+from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES
+from errmatrix.running.environments.builds import build_of
+from errmatrix.running.environments.targets import Interpreter
+from errmatrix.running.execution.connection import Connection, ServerDied
+from errmatrix.running.execution.masking import PathMask
+from errmatrix.running.execution.settings import WorkerSettings
+from errmatrix.running.runtimes import CPU, CUDA
+from errmatrix.running.runtimes.cuda_output import without_race
+
+Result = TypeVar("Result")
+
+# A plain interpreter has to import the libraries first.
+PLAIN_SECONDS = 60
+MAX_STREAM = 4000
+# Tasks under way at once. With many, their controls run together and so share warm children.
+WINDOW = 2048
+# Still enough to keep sixteen children busy.
+ORDERLY_WINDOW = 64
+
+
+@dataclass(frozen=True)
+class Job:
+    """A text exactly as it is to run, or a user's script at `path`, which a text replaces.
+
+    `plain` runs it with no harness around it.
+    """
+
+    script: Script
+    control: bool = False
+    alone: bool = False
+    path: Path | None = None
+    attempt: int = 0  # Tells the runs of one script apart, when it is to run several times.
+    plain: bool = False
+    is_harmless: bool = False  # Its child may live on after accepting it legitimately, or refusing it as a control.
+    timeout: float | None = None
+    on_cpu: str | None = None  # For valid input on a GPU: the same script for the CPU, whose result is compared.
+
+
+# Yields a job, is sent its outcome, and decides from that what to run next.
+Task = Generator[Job, Outcome, Result]
+
+
+class Worker:
+    """One server process in one environment. Use it as a context manager."""
+
+    def __init__(self, python: Path | Interpreter, settings: WorkerSettings, *, label: str = "") -> None:
+        self.interpreter = Interpreter(python) if isinstance(python, Path) else python
+        self.settings, self.runtime = settings, settings.runtime
+        self.label = label or str(self.interpreter.python)
+        self.timeout: float | None = None  # In place of that of the settings, from now on.
+        self._ids = count()
+        self._in_flight: dict[int, Job] = {}
+
+    def __enter__(self) -> Self:
+        self._start()
+        self.environment = self._describe(self.connection.hello)
+        if self.runtime.bad_read and not self.run([Job(Script(self.runtime.bad_read))])[0].memory_error:
+            self.connection.close()
+            raise EnvironmentFailure(
+                f"The memory checker missed a deliberate bad read in {self.label}, so it is watching nothing. If that "
+                "is a pyenv shim or another wrapper, give the interpreter itself: its `sys.executable`."
+            )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    def identify(self) -> Environment:
+        """The environment with a digest of each subject's code, which tells two builds of one version apart."""
+        names = {**BUNDLED_MODULES, **self.environment.modules}
+        homes: dict[str, list[Path]] = {}
+        for module, home in sorted(self.connection.hello["homes"].items()):
+            homes.setdefault(names[module], []).append(Path(home))
+        return replace(self.environment, builds={name: build_of(paths) for name, paths in homes.items()})
+
+    def in_eager(self) -> "Worker":
+        """Another worker, still to be started, in the same environment and on the same device."""
+        return Worker(self.interpreter, replace_settings(self.settings, mode=CPU.mode), label=self.label)
+
+    def run(self, jobs: Sequence[Job]) -> list[Outcome]:
+        """The outcome of each job, in order."""
+
+        def task(job: Job) -> Task[Outcome]:
+            return (yield job)
+
+        return self.complete(map(task, jobs))
+
+    def complete(self, tasks: Iterable[Task[Result]]) -> list[Result]:
+        """The result of each task, in order."""
+        return [result for _, result in sorted(self.as_completed(tasks), key=lambda each: each[0])]
+
+    def as_completed(self, tasks: Iterable[Task[Result]], *, in_order: bool = False) -> Iterator[tuple[int, Result]]:
+        """Each task's place and result, as soon as it has one. No task waits for another, and equal jobs run once.
+
+        With `in_order`, few are under way at a time, so that they finish about in the order given.
+        """
+        self._in_flight.clear()
+        schedule = _Schedule(tasks, ORDERLY_WINDOW if in_order else WINDOW)
+        while True:
+            jobs = schedule.take_jobs()
+            yield from schedule.take_results()
+            if not schedule.waiting:
+                return
+            for job, outcome in self._exchange(jobs):
+                schedule.answer(job, outcome)
+
+    def _exchange(self, jobs: list[Job]) -> Iterator[tuple[Job, Outcome]]:
+        """Send these jobs, and yield at least one answer to them or to earlier ones."""
+        try:
+            self._send(jobs)
+            yield self._receive()
+            while self._in_flight and self.connection.has_reply:
+                yield self._receive()
+        except ServerDied:
+            suspects = list(self._in_flight.values())
+            self._restart()
+            # Several scripts were in flight. One at a time, the one that kills the server shows itself.
+            for job in suspects:
+                try:
+                    self._send([job])
+                    yield self._receive()
+                except ServerDied:
+                    self._restart()
+                    yield job, Outcome("not_run", message="The worker died while this script ran.")
+
+    def _start(self) -> None:
+        self.connection = Connection(self.interpreter, self.settings, self.label)
+        self._mask = PathMask(self.connection.hello)
+
+    def _restart(self) -> None:
+        self._in_flight.clear()
+        self.connection.close()
+        self._start()
+
+    def _describe(self, hello: dict[str, Any]) -> Environment:
+        found = Environment(
+            name="",
+            python=hello["python"],
+            device=self.runtime.device,
+            packages={**dict.fromkeys(BUNDLED), **hello["packages"]},
+            platform=hello["platform"],
+            gpu=msgspec.convert(hello["gpu"], Gpu | None),
+            mode=self.runtime.mode,
+            layers=self.interpreter.layers,
+            modules=hello["modules"],
+            lacks={name: tuple(features) for name, features in hello["lacks"].items()},
+        )
+        return replace(found, name=found.default_name(self.settings.device))
+
+    def _send(self, jobs: list[Job]) -> None:
+        numbered = {next(self._ids): job for job in jobs}
+        self._in_flight.update(numbered)
+        if numbered:
+            self.connection.send([self._request(number, job) for number, job in numbered.items()])
+
+    def _receive(self) -> tuple[Job, Outcome]:
+        reply = self.connection.receive()
+        while reply["id"] not in self._in_flight:  # Of tasks that their caller gave up.
+            reply = self.connection.receive()
+        job = self._in_flight.pop(reply["id"])
+        return job, self._read_outcome(reply, job)
+
+    def _request(self, number: int, job: Job) -> dict[str, Any]:
+        alone = job.alone or self.settings.isolate or self.runtime.isolates
+        request: dict[str, Any] = {"id": number, "alone": alone, "control": job.control, "source": job.script.source}
+        if job.path:
+            return {**request, "alone": True, "path": str(job.path.absolute()), "cwd": str(Path.cwd())}
+        if job.plain:
+            return {**request, "alone": True, "plain": True, "timeout": PLAIN_SECONDS}
+        request |= {"timeout": job.timeout or self.timeout, "harmless": job.is_harmless, "on_cpu": job.on_cpu}
+        return {**request, "call": call_lines(job.script), "legitimate_if": job.script.legitimate_if}
+
+    def _read_outcome(self, reply: dict[str, Any], job: Job) -> Outcome:
+        outcome = msgspec.convert({key: self._mask.apply(value) for key, value in reply["outcome"].items()}, Outcome)
+        if outcome.line and (call := call_lines(job.script)):
+            outcome = replace(outcome, phase=self._phase(outcome.line, call, job.script.source))
+        # A user's script chooses its own device.
+        outcome = (CUDA if job.path else self.runtime).classify(outcome, healthy=reply["healthy"])
+        if self.runtime.on_gpu and not self.settings.launch_blocking:
+            outcome = without_race(outcome)
+        if reports := self.runtime.memory_reports(self.connection.folder, reply["pid"]):
+            outcome = replace(outcome, memory_error=reports[0], later_memory_errors=reports[1:])
+        return replace(outcome, stderr=_shortened(outcome.stderr), native_stdout=_shortened(outcome.native_stdout))
+
+    def _phase(self, line: int, call: tuple[int, int], source: str) -> Phase:
+        if line < call[0]:
+            return "setup"
+        if line <= call[1]:
+            return "call"
+        is_next = line == call[1] + 1
+        return "sync" if is_next and source.split("\n")[line - 1] == self.runtime.synchronisation else "later"
+
+
+class _Schedule(Generic[Result]):
+    """The tasks that are under way, by the job that each waits for."""
+
+    def __init__(self, tasks: Iterable[Task[Result]], window: int) -> None:
+        self.waiting: dict[Job, list[tuple[int, Task[Result]]]] = {}
+        self._tasks, self._room = enumerate(tasks), window
+        self._outcomes: dict[Job, Outcome] = {}
+        self._unsent: list[Job] = []
+        self._results: list[tuple[int, Result]] = []
+
+    def take_jobs(self) -> list[Job]:
+        while starting := list(islice(self._tasks, self._room)):
+            self._room -= len(starting)
+            for place, task in starting:
+                self._advance(place, task, None)
+        jobs, self._unsent = self._unsent, []
+        return jobs
+
+    def take_results(self) -> list[tuple[int, Result]]:
+        results, self._results = self._results, []
+        return results
+
+    def answer(self, job: Job, outcome: Outcome) -> None:
+        self._outcomes[job] = outcome
+        for place, task in self.waiting.pop(job):
+            self._advance(place, task, outcome)
+
+    def _advance(self, place: int, task: Task[Result], outcome: Outcome | None) -> None:
+        try:
+            job = next(task) if outcome is None else task.send(outcome)
+            while job in self._outcomes:
+                job = task.send(self._outcomes[job])
+        except StopIteration as finished:
+            self._results.append((place, finished.value))
+            self._room += 1
+            return
+        if job not in self.waiting:
+            self._unsent.append(job)
+        self.waiting.setdefault(job, []).append((place, task))
+
+
+def _shortened(text: str | None) -> str | None:
+    if text and len(text) > MAX_STREAM:
+        return f"{text[: MAX_STREAM // 2]}\n[cut]\n{text[-MAX_STREAM // 2 :]}"
+    return text or None

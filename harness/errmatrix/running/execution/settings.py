@@ -1,0 +1,93 @@
+"""How a worker is started: its device, its limits and its environment variables."""
+
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from errmatrix.common.subjects import BUNDLED
+from errmatrix.running.environments.targets import Interpreter
+from errmatrix.running.runtimes import CPU, Column, Runtime
+
+DEFAULT_MEMORY_GB = 4.0
+# Beyond this the server, which forks and hears every child, is the bottleneck.
+MAX_CHILDREN = 16
+# These change what the libraries say, and we measure what users get by default.
+UNSET_VARIABLES = (
+    "CUDA_LAUNCH_BLOCKING",
+    "PYTHONDEVMODE",
+    "PYTHONFAULTHANDLER",
+    "PYTHONINSPECT",
+    "PYTHONOPTIMIZE",
+    "PYTHONWARNINGS",
+    "PYTORCH_USE_CUDA_DSA",
+    "TORCH_SHOW_CPP_STACKTRACES",
+)
+# One parallel operation in the server would hang its children.
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
+
+
+@dataclass(frozen=True)
+class WorkerSettings:
+    """`modules` are what the scripts import beyond the bundled subjects, and `search_path` where else they may lie.
+
+    Unless it `checks_every_repro`, a memory checker gets those that eager accepts.
+    `deadline` is on the monotonic clock.
+    """
+
+    device: str = CPU.device
+    mode: str = CPU.mode
+    isolate: bool = False
+    launch_blocking: bool = False
+    timeout: float | None = None
+    memory_gb: float = DEFAULT_MEMORY_GB
+    children: int = 1
+    modules: tuple[str, ...] = ()
+    search_path: tuple[Path, ...] = ()
+    checks_every_repro: bool = False
+    deadline: float = float("inf")
+
+    @property
+    def runtime(self) -> Runtime:
+        return self.column.runtime
+
+    @property
+    def column(self) -> Column:
+        return Column(self.device, self.mode)
+
+    def for_server(self, interpreter: Interpreter) -> dict[str, object]:
+        runtime = self.runtime
+        return {
+            "subjects": msgspec.to_builtins(list(BUNDLED.values())),
+            "modules": self.modules,
+            "layers": interpreter.layers,
+            "traced": [*(subject.module for subject in BUNDLED.values() if not subject.is_tool), *self.modules],
+            "gpu": runtime.on_gpu,
+            "synchronisation": runtime.synchronisation,
+            "timeout": self.timeout or runtime.timeout,
+            "children": min(self.children, MAX_CHILDREN),
+            **runtime.limits(int(self.memory_gb * 2**30)),
+            "preparation": runtime.preparation,
+            "requirement": runtime.requirement,
+            "mode": runtime.mode,
+            "fork": forks(),
+            "controller": os.getpid(),
+        }
+
+    def variables(self, interpreter: Interpreter, folder: Path) -> dict[str, str]:
+        """A user's own interpreter keeps PYTHONPATH, which a source build may rely on; ours do not."""
+        dropped = (*UNSET_VARIABLES, *(("PYTHONPATH", "PYTHONHOME") if interpreter.managed else ()))
+        variables = {name: value for name, value in os.environ.items() if name not in dropped}
+        variables.update(dict.fromkeys(THREAD_VARIABLES, "1"), PYTHONHASHSEED="0")
+        folders = [*self.search_path, interpreter.layer_folder, *variables.pop("PYTHONPATH", "").split(os.pathsep)]
+        if any(folders):
+            variables["PYTHONPATH"] = os.pathsep.join(str(Path(each).absolute()) for each in folders if each)
+        return variables | self.runtime.variables(self.device, folder, launch_blocking=self.launch_blocking)
+
+
+def forks() -> bool:
+    """On macOS, system libraries that torch loads can abort a forked child, so there it takes ERRMATRIX_NO_FORK=0."""
+    chosen = os.environ.get("ERRMATRIX_NO_FORK")
+    return chosen == "0" if chosen else sys.platform != "darwin"

@@ -1,0 +1,115 @@
+"""The same script with its wrong call in a compiled function, whose inputs are the call's tensors."""
+
+import ast
+import copy
+from functools import lru_cache
+from itertools import count
+
+from msgspec.structs import replace
+
+from errmatrix.common.model import Rewritten, Script
+from errmatrix.common.scripts import call_lines, parse
+from errmatrix.running.runtimes import torch_calls
+from errmatrix.running.runtimes.rewrite import statements_after_call
+
+_MAKERS = (torch_calls.FACTORIES, torch_calls.HOST_FACTORIES, torch_calls.LAYERS)
+_SCOPES = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+
+def wrap_repro(script: Script, control: str, grading: Script | None) -> Rewritten:
+    later = statements_after_call(script)
+    return Rewritten(
+        _wrap(script, later),
+        _wrap(Script(control), later).source,
+        _wrap(grading, statements_after_call(grading)) if grading else None,
+    )
+
+
+def wrap_users_script(source: str) -> str | None:
+    """Its last statement is taken for the call. A script that compiles something itself stays as it is."""
+    return None if "torch.compile" in source else _wrap(Script(source), 0).source
+
+
+def split_at_call(script: Script) -> tuple[str, str, str]:
+    lines = script.source.splitlines(keepends=True)
+    first, last = call_lines(script) or (1, len(lines))
+    return "".join(lines[: first - 1]), "".join(lines[first - 1 : last]), "".join(lines[last:])
+
+
+@lru_cache(maxsize=8192)
+def _wrap(script: Script, later: int) -> Script:
+    try:
+        *before, statement = parse(script.source).body[: -later or None]
+    except (SyntaxError, ValueError, RecursionError):  # Running it reports that.
+        return script
+    name = next(each for each in ("compiled", *(f"compiled{n}" for n in range(2, 99))) if each not in script.source)
+    function, call = _as_function(copy.deepcopy(statement), _variables(before), name, script.source)
+    lines = script.source.rstrip("\n").split("\n")
+    # Statements that share a line with the call are written anew.
+    start = min((each.lineno for each in before if each.end_lineno == statement.lineno), default=statement.lineno)
+    head = [*lines[: start - 1], *(ast.unparse(each) for each in before if each.lineno >= start)]
+    if not any(isinstance(each, ast.Import) and "torch" in _bound_by(each) for each in before):
+        futures = [each.lineno for each in before if getattr(each, "module", "") == "__future__"]
+        head.insert(max(futures, default=0), "import torch")
+    above = "\n".join(head).rstrip("\n") + f"\n\n\n@torch.compile\n{function}\n\n\n"
+    source = above + "\n".join([call, *lines[statement.end_lineno :]]) + "\n"
+    return replace(script, source=source, line=above.count("\n") + 1 if script.line else 0)
+
+
+def _as_function(statement: ast.stmt, variables: set[str], name: str, source: str) -> tuple[str, str]:
+    """The function's text, and the statement that calls it in place of the old one."""
+    fresh = (each for number in count(1) if (each := f"input{number}") not in source)
+    target = statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement, "target", None)
+    is_write = isinstance(statement, ast.AugAssign) or isinstance(target, ast.Subscript | ast.Attribute)
+    value = getattr(statement, "value", None) if isinstance(statement, ast.Expr | ast.Assign) else None
+    around = "{}" if isinstance(statement, ast.Expr) or is_write or not target else f"{ast.unparse(target)} = {{}}"
+    if isinstance(value, ast.Call) and ast.unparse(value.func) == "print" and len(value.args) == 1:
+        value, around = value.args[0], "print({})"
+    body = ast.Return(value) if value and not is_write else statement
+    made: dict[str, str] = {}
+
+    class Inputs(ast.NodeTransformer):
+        """A tensor that is made inside the function would be folded into the graph as a constant."""
+
+        def visit(self, node: ast.AST) -> ast.AST:
+            if isinstance(node, _SCOPES):
+                return node
+            if node is not value and isinstance(node, ast.Call) and _makes_an_input(node):
+                made[parameter := next(fresh)] = ast.unparse(node)
+                return ast.Name(parameter)
+            return self.generic_visit(node)
+
+    lines = ast.unparse(Inputs().visit(body)).split("\n")
+    used = sorted(
+        (each for each in ast.walk(parse("def _():\n " + "\n ".join(lines))) if isinstance(each, ast.Name)), key=_place
+    )
+    inputs = {each.id: made.get(each.id, each.id) for each in used if each.id in variables or each.id in made}
+    if is_write and target:
+        written = next((each.id for each in ast.walk(target) if isinstance(each, ast.Name)), None)
+        lines += [f"return {written}"] if written else []
+        around = f"{written} = {{}}" if isinstance(target, ast.Name) else around
+    function = "\n    ".join([f"def {name}({', '.join(inputs)}):", *lines])
+    return function, around.replace("{}", f"{name}({', '.join(inputs.values())})")
+
+
+def _makes_an_input(call: ast.Call) -> bool:
+    name = ast.unparse(call.func)
+    return any(pattern.fullmatch(f"torch.{name}" if name.startswith("nn.") else name) for pattern in _MAKERS)
+
+
+def _variables(statements: list[ast.stmt]) -> set[str]:
+    assigned = (each for each in statements if isinstance(each, ast.Assign | ast.AnnAssign))
+    return {
+        node.id
+        for each in assigned
+        for node in ast.walk(each)
+        if isinstance(getattr(node, "ctx", None), ast.Store) and isinstance(node, ast.Name)
+    }
+
+
+def _bound_by(statement: ast.Import) -> set[str]:
+    return {alias.asname or alias.name.partition(".")[0] for alias in statement.names}
+
+
+def _place(node: ast.Name) -> tuple[int, int]:
+    return node.lineno, node.col_offset

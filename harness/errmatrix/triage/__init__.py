@@ -1,0 +1,1 @@
+"""The commands for one failure: `diagnose`, `explain`, `show`, `try` and `bisect`."""

@@ -1,0 +1,159 @@
+"""The search for the release in which a behaviour changed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from errmatrix.common.errors import EnvironmentFailure
+from errmatrix.common.messages import behaviour, describe, signature
+from errmatrix.common.model import Environment, Outcome
+from errmatrix.common.progress import SILENT, Progress
+from errmatrix.common.subjects import BUNDLED
+from errmatrix.common.text import one_line
+from errmatrix.results.comparison.packages import package_differences
+from errmatrix.running.environments.releases import Release
+
+# What asking a release costs.
+RECORDED, CACHED, BUILT = "recorded", "cached", "built"
+# One respect in which two outcomes can differ.
+View = Callable[[Outcome], object]
+
+
+@dataclass(frozen=True)
+class Observation:
+    """What one release did with each of the scripts: a case's repros, or a user's one, which has `repeats`."""
+
+    release: Release
+    environment: Environment
+    outcomes: Sequence[Outcome]
+    origin: str
+    repeats: Sequence[Outcome] = ()
+
+    def seen_as(self, view: View, script: int) -> set[object]:
+        return {view(outcome) for outcome in (self.outcomes[script], *self.repeats)}
+
+
+@dataclass
+class Bisection:
+    """`script` is the place of the script that was followed. If the ends agree, they are `old` and `new`.
+
+    `unstable` has the releases in which it does not do the same every time. Then no release is blamed.
+    """
+
+    old: Observation
+    new: Observation
+    script: int = 0
+    agree: bool = False
+    seen: list[Observation] = field(default_factory=list)
+    third: list[Observation] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+    unstable: list[Observation] = field(default_factory=list)
+
+    @property
+    def is_found(self) -> bool:
+        return not (self.agree or self.unstable)
+
+    def outcome(self, observation: Observation) -> Outcome:
+        return observation.outcomes[self.script]
+
+    @property
+    def link(self) -> str | None:
+        subject = BUNDLED.get(self.old.release.library)
+        if not self.is_found or subject is None or subject.compare_link is None:
+            return None
+        return subject.compare_link.format(self.old.release.version, self.new.release.version)
+
+    @property
+    def packages(self) -> dict[str, tuple[str | None, str | None]]:
+        return package_differences(self.old.environment, self.new.environment)
+
+
+def bisect(
+    releases: Sequence[Release],
+    observe: Callable[[Release], Observation],
+    cost: Callable[[Release], str],
+    progress: Progress = SILENT,
+) -> Bisection:
+    """`observe` raises EnvironmentFailure for a release that does not install, which is then skipped."""
+    return _Search(releases, observe, cost, progress).run()
+
+
+class _Search:
+    def __init__(
+        self,
+        releases: Sequence[Release],
+        observe: Callable[[Release], Observation],
+        cost: Callable[[Release], str],
+        progress: Progress,
+    ) -> None:
+        self.releases, self.observe, self.cost, self.progress = releases, observe, cost, progress
+        self.seen: dict[int, Observation] = {}
+        self.skipped: dict[str, str] = {}
+        self.script = 0
+
+    def run(self) -> Bisection:
+        places = range(len(self.releases))
+        low = next((place for place in places if self._ask(place)), len(places))
+        high = next((place for place in reversed(places[low + 1 :]) if self._ask(place)), None)
+        if high is None:
+            reason = next(iter(self.skipped.values()))
+            raise EnvironmentFailure(
+                f"Fewer than two releases of the range install, so there is nothing to bisect. {reason}"
+            )
+        ends = list(zip(self.seen[low].outcomes, self.seen[high].outcomes, strict=True))
+        self.script = max(range(len(ends)), key=lambda script: _distance(*ends[script]))
+        view, first, last = self._view(self.seen[low], self.seen[high]), self.seen[low], self.seen[high]
+        old, new = (each.seen_as(view, self.script) for each in (first, last))
+        if old != new and len(old) == len(new) == 1:
+            low, _ = self._boundary(low, high, lambda each: each.seen_as(view, self.script) == old)
+            _, high = self._boundary(low, high, lambda each: each.seen_as(view, self.script) != new)
+        seen = [self.seen[place] for place in sorted(self.seen)]
+        unstable = [each for each in seen if len(each.seen_as(view, self.script)) > 1]
+        known = [behaviour(each.outcomes[self.script]) for each in (first, last)]
+        third = [each for each in seen if behaviour(each.outcomes[self.script]) not in known]
+        agree = old == new and not unstable
+        return Bisection(self.seen[low], self.seen[high], self.script, agree, seen, third, self.skipped, unstable)
+
+    def _view(self, first: Observation, last: Observation) -> View:
+        """The coarsest respect in which the ends differ, since a rewording on the way to a crash is not the change.
+
+        A case's repro may flicker between silence and a crash. A user's script that ran to its end did work.
+        Numbers in a message, and what is printed, count only if they are the same in every run.
+        """
+        ending: View = (lambda each: each.kind) if first.repeats else (lambda each: each.verdict)
+        finer: list[View] = [behaviour, *([lambda each: (each.stdout, behaviour(each))] if first.repeats else [])]
+        steady = [view for view in finer if all(len(each.seen_as(view, self.script)) == 1 for each in (first, last))]
+        for view in (ending, signature, *steady):
+            if len(first.seen_as(view, self.script) | last.seen_as(view, self.script)) > 1:
+                return view
+        return ending
+
+    def _boundary(self, low: int, high: int, is_before: Callable[[Observation], bool]) -> tuple[int, int]:
+        while open_places := [
+            place for place in range(low + 1, high) if self.releases[place].version not in self.skipped
+        ]:
+            middle = (low + high) / 2
+            place = min(open_places, key=lambda each: (self._price(each), abs(each - middle)))
+            if observation := self._ask(place):
+                low, high = (place, high) if is_before(observation) else (low, place)
+        return low, high
+
+    def _price(self, place: int) -> int:
+        return -1 if place in self.seen else (RECORDED, CACHED, BUILT).index(self.cost(self.releases[place]))
+
+    def _ask(self, place: int) -> Observation | None:
+        release = self.releases[place]
+        if place not in self.seen and release.version not in self.skipped:
+            try:
+                found = self.seen[place] = self.observe(release)
+            except EnvironmentFailure as failure:
+                self.skipped[release.version] = str(failure)
+                self.progress.warn(f"Skipping {release}. {failure}")
+            else:
+                self.progress.say(f"{release} ({found.origin}): {one_line(describe(found.outcomes[self.script]), 100)}")
+        return self.seen.get(place)
+
+
+def _distance(old: Outcome, new: Outcome) -> tuple[bool, bool, bool]:
+    """Which of a case's repros changed most: in its verdict, else in its words."""
+    changed = behaviour(old) != behaviour(new)
+    return changed and "unsupported" not in (old.kind, new.kind), old.verdict != new.verdict, changed

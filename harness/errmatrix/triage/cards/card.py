@@ -1,0 +1,116 @@
+"""What is known of one case."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from errmatrix.catalogue.corpus import Entry
+from errmatrix.catalogue.lookup import choose_repro
+from errmatrix.common.errors import UsageError
+from errmatrix.common.model import CaseInfo, Rewritten, Row
+from errmatrix.results.grading.grader import Grade
+from errmatrix.results.grading.rows import grade_row
+from errmatrix.results.matrix.axes import Axis
+from errmatrix.results.matrix.history import Period, periods
+from errmatrix.results.matrix.matrix import Matrix, MatrixRow
+from errmatrix.running.runtimes import CPU, Runtime, runtime_for, runtime_of
+
+
+@dataclass
+class Card:
+    """`row` is the repro that is shown; `rows` holds all of the case's. `device` narrows it to that device's axes."""
+
+    matrix: Matrix
+    case: CaseInfo
+    row: MatrixRow
+    rows: list[MatrixRow]
+    device: str | None = None
+
+    @cached_property
+    def history(self) -> list[tuple[Axis, list[Period]]]:
+        axes = self.matrix.home_axes(self.row)
+        chosen = [axis for axis in axes if self.device in (None, self.matrix.environments[axis.columns[0]].device_type)]
+        return [(axis, found) for axis in chosen if (found := periods(self.matrix, self.row, axis))]
+
+    @cached_property
+    def column(self) -> int | None:
+        """The newest release that ran the repro."""
+        return self.history[0][1][-1].columns[-1] if self.history else None
+
+    @property
+    def title(self) -> str:
+        """Of `column`."""
+        return "" if self.column is None else self.matrix.title(self.column, self.history[0][0])
+
+    @property
+    def newest(self) -> Row | None:
+        return None if self.column is None else self.row.at(self.column)
+
+    @property
+    def runtime(self) -> Runtime:
+        if self.column is not None:
+            return runtime_of(self.matrix.environments[self.column])
+        return runtime_for(self.device or (CPU.device if CPU.device in self.case.devices else self.case.devices[0]))
+
+    @cached_property
+    def texts(self) -> Rewritten:
+        """As they ran in `column`, or as they would run."""
+        if self.column is not None:
+            return self.matrix.texts_at(self.row, self.column)
+        return self.runtime.rewrite(self.row.script, self.row.control) or Rewritten(self.row.script, self.row.control)
+
+    def script_in(self, period: Period) -> str:
+        return self.matrix.texts_at(self.row, period.columns[-1]).script.source
+
+    @property
+    def grade(self) -> Grade:
+        return Grade(None) if self.column is None else self.row.grade_at(self.column)
+
+    @cached_property
+    def siblings(self) -> list[tuple[Row, Grade]]:
+        """Other operations that are given the same mistake, in the same release."""
+        found: dict[str, tuple[Row, Grade]] = {}
+        kind = _mistake_of(self.case)
+        for row in self.matrix.rows if self.column is not None else ():
+            other = self.matrix.cases[row.case]
+            is_alike = other.id != self.case.id and _mistake_of(other) == kind
+            if is_alike and other.id not in found and (cell := row.at(self.column or 0)):
+                found[other.id] = cell, grade_row(cell)
+        return sorted(
+            found.values(), key=lambda item: (self.matrix.cases[item[0].case].cause != self.case.cause, item[0].case)
+        )
+
+
+def _mistake_of(case: CaseInfo) -> tuple[object, ...]:
+    return case.family, case.argument, case.rule, case.tier, case.is_valid
+
+
+def make_card(
+    matrix: Matrix, entry: Entry | None, case_id: str, repro: str | None = None, device: str | None = None
+) -> Card:
+    """`entry` supplies the repros that the matrix has not measured."""
+    rows = [row for row in matrix.rows if row.case == case_id]
+    measured = {row.repro for row in rows}
+    no_cells: list[int | None] = [None] * len(matrix.environments)
+    for each in entry.repros if entry else ():
+        if each.id not in measured:
+            rows.append(MatrixRow(case_id, each.id, each.script, each.control, [], no_cells))
+    if not rows:
+        raise UsageError(f"{case_id} has no repro yet. Run `errmatrix generate`, then give its folder as --corpus.")
+    case = matrix.cases[case_id] if entry is None else entry.info
+    if device and device not in case.devices:
+        raise UsageError(f"{case_id} does not run on {device}. Use --device {case.devices[0]}.")
+    cards = [Card(matrix, case, row, rows, device) for row in rows]
+    if repro:
+        chosen = choose_repro([row.repro for row in rows], repro, case_id)
+        return next(card for card in cards if card.row.repro == chosen)
+    return min(cards, key=_interest)
+
+
+def _interest(card: Card) -> int:
+    """A repro that crashes today comes first, then one that is accepted, then the first that was measured."""
+    outcome = card.newest.outcome if card.newest else None
+    if outcome is None:
+        return 3
+    if outcome.verdict != "unchecked":
+        return 2
+    return 1 if outcome.kind == "accepted" else 0

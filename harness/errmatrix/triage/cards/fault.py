@@ -1,0 +1,105 @@
+"""What is wrong with a card's newest outcome, in terms of the one script that shows it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import msgspec
+
+from errmatrix.common.model import Outcome, Rewritten, Row
+from errmatrix.results.grading.grader import FACT_CHECKS, Check
+from errmatrix.results.grading.rows import graded_outcome
+from errmatrix.results.grading.symptoms import Symptom, symptom_of
+from errmatrix.results.matrix.matrix import MatrixRow
+from errmatrix.results.storage.record import Variant
+from errmatrix.triage.cards.card import Card
+
+FACT_WORDS = {
+    "value": "the value",
+    "bound": "the limit",
+    "argument": "the argument",
+    "operation": "the operation",
+}
+
+
+@dataclass(frozen=True)
+class Fault:
+    """`minimal` is the card of the repro itself."""
+
+    minimal: Card
+
+    @cached_property
+    def card(self) -> Card:
+        """Its script has the numbers that its outcomes and its grade speak of."""
+        return _as_graded(self.minimal)
+
+    @property
+    def cell(self) -> Row | None:
+        """None where no release could run the script."""
+        newest = self.card.newest
+        return newest if newest and newest.outcome.verdict not in ("unsupported", "not_run") else None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.cell.outcome if self.cell else None
+
+    @cached_property
+    def symptom(self) -> Symptom | None:
+        return symptom_of(self.cell) if self.cell else None
+
+    @cached_property
+    def failed(self) -> dict[str, Check]:
+        """A type that fits loosely is the library's custom, and advice is no more than a courtesy."""
+        return {
+            check.name: check
+            for check in self.card.grade.checks
+            if check.name != "remedy" and (check.credit == 0 or (check.credit == 0.5 and check.name in FACT_CHECKS))
+        }
+
+    @property
+    def missing_facts(self) -> list[str]:
+        return [name for name in FACT_CHECKS if name in self.failed]
+
+    @property
+    def exists(self) -> bool:
+        return self.symptom is not None or bool(self.failed)
+
+
+def fault_of(card: Card) -> Fault:
+    """What a memory checker saw comes first. Otherwise it is the first device or mode in which anything is wrong."""
+    faults = [Fault(_led_by(card, place)) for place in range(len(card.history))] or [Fault(card)]
+    return min(faults, key=lambda each: (not (each.outcome and each.outcome.memory_error), not each.exists))
+
+
+def graded_script(card: Card) -> str | None:
+    """The script with distinct numbers, where the grade is of its message."""
+    return card.texts.grading.source if card.newest and card.texts.grading and graded_outcome(card.newest) else None
+
+
+def _led_by(card: Card, place: int) -> Card:
+    led = replace(card)
+    led.history = [card.history[place], *card.history[:place], *card.history[place + 1 :]]
+    return led
+
+
+def _as_graded(card: Card) -> Card:
+    """The card of the grading script, which has no control. A release that did not run it has no cell."""
+    row = card.row
+    if row.grading is None or not graded_script(card):
+        return card
+    distinct = MatrixRow(row.case, row.repro, row.grading, "", [], [])
+    for place in row.cells:
+        variant = None if place is None else _grading_variant(row.variants[place])
+        distinct.cells.append(None if variant is None else distinct.place_of(variant))
+    graded = replace(card, row=distinct)
+    return _led_by(graded, [axis for axis, _ in graded.history].index(card.history[0][0]))
+
+
+def _grading_variant(variant: Variant) -> Variant | None:
+    texts = variant.rewritten
+    rewritten = Rewritten(texts.grading, "") if texts and texts.grading else None
+    if variant.grading_outcome is None:
+        return Variant(variant.outcome, rewritten=rewritten) if variant.outcome.kind == "unsupported" else None
+    outcome = variant.grading_outcome
+    if outcome.has_message and variant.outcome.has_message and outcome.type == variant.outcome.type:
+        outcome = msgspec.structs.replace(variant.outcome, message=outcome.message, detail=outcome.detail)
+    return Variant(outcome, rewritten=rewritten)

@@ -1,0 +1,144 @@
+"""A triage card as text and as JSON."""
+
+from dataclasses import replace
+from textwrap import indent
+from typing import Any
+
+import msgspec
+
+from errmatrix.common.messages import describe
+from errmatrix.common.scripts import fix_diff
+from errmatrix.common.text import counted, one_line, rounded
+from errmatrix.results.grading.rows import graded_outcome
+from errmatrix.results.grading.symptoms import observed
+from errmatrix.results.matrix.history import span
+from errmatrix.running.runtimes import CUDA
+from errmatrix.triage.cards.card import Card
+from errmatrix.triage.cards.fault import graded_script
+
+WIDTH = 200
+MAX_SIBLINGS = 8
+MAX_UNTESTED = 6
+
+
+def as_text(card: Card) -> str:
+    case = card.case
+    sections = [
+        "\n".join(filter(None, [f"{case.id} ({case.operation})", case.headline, card.row.script.summary])),
+        _section(f"Script (repro {card.row.repro})", card.texts.script.source),
+        _section(
+            "The input is valid, and so is this variant" if case.is_valid else "Fix",
+            "\n".join(filter(None, [case.fix, *fix_diff(card.texts.script.source, card.texts.control)])),
+        ),
+        *(
+            _section(f"History: {axis.label}", "\n".join(_history_lines(card, number)))
+            for number, (axis, _) in enumerate(card.history)
+        ),
+        *([] if card.history else [_section("History", "Not yet measured.")]),
+        *_grade_sections(card),
+        *_sibling_sections(card),
+    ]
+    notes = [case.note, case.legitimate and f"Accepting can be legitimate: {case.legitimate}"]
+    sections += [_section("Note", note) for note in notes if note]
+    if CUDA.device in case.devices and not card.matrix.measured_cuda:
+        sections.append(_section("CUDA", "Not measured in these results."))
+    if others := [row.repro for row in card.rows if row is not card.row]:
+        sections.append(_section("Other repros (--repro ID)", " ".join(others)))
+    return "\n\n".join([*sections, _section("Upstream", case.link or "No report is linked to this case.")])
+
+
+def _section(title: str, body: str) -> str:
+    return f"{title}\n{indent(body.rstrip(), '    ')}"
+
+
+def _history_lines(card: Card, number: int) -> list[str]:
+    axis, found = card.history[number]
+    width = max(len(span(axis, period.columns)) for period in found)
+    lines = []
+    for period in found:
+        if period.untested_before:
+            lines.append(f"{'?':{width}}  untested: {_few(period.untested_before)}")
+        gaps = f" [{counted(len(period.untested_within), 'release')} within untested]" if period.untested_within else ""
+        lines.append(f"{span(axis, period.columns):{width}}  {one_line(observed(period.cell), WIDTH)}{gaps}")
+    if (script := card.script_in(found[-1])) != card.texts.script.source:
+        lines += ["", "There the script is:", indent(script, "    ")]
+    return lines
+
+
+def _few(versions: list[str]) -> str:
+    return (
+        ", ".join(versions)
+        if len(versions) <= MAX_UNTESTED
+        else f"{versions[0]} to {versions[-1]} ({len(versions)} releases)"
+    )
+
+
+def _grade_sections(card: Card) -> list[str]:
+    if card.column is None or card.newest is None or card.grade.score is None:
+        return []
+    title = f"Grade in {card.title}: {rounded(card.grade.score)} of 100"
+    if card.grade.approximate:
+        title += " (approximate)"
+    if not card.grade.checks:
+        return [_section(title, f"Unchecked input: {one_line(observed(card.newest), WIDTH)}")]
+    graded = graded_outcome(card.newest)
+    lines = []
+    if graded and (script := graded_script(card)):
+        lines += ["The grade is of this script, whose numbers can be told apart:", indent(script, "    ")]
+        lines.append(f"With distinct numbers: {one_line(describe(graded), WIDTH)}")
+    marks = {1: "ok", 0.5: "half", 0: "MISSING"}
+    lines += [
+        f"{marks[check.credit]:8}{check.name:10}{check.evidence}"
+        for check in card.grade.checks
+        if check.credit is not None
+    ]
+    return [_section(title, "\n".join(lines))]
+
+
+def _sibling_sections(card: Card) -> list[str]:
+    if card.column is None or not card.siblings:
+        return []
+    shown = card.siblings[:MAX_SIBLINGS]
+    width = max(len(cell.case) for cell, _ in shown)
+    lines = [
+        f"{cell.case:{width}}  {'-' if grade.score is None else rounded(grade.score):>3}  "
+        f"{one_line(describe(graded_outcome(cell) or cell.outcome), 100)}"
+        for cell, grade in shown
+    ]
+    if any(graded_outcome(cell) for cell, _ in shown):
+        lines.insert(0, "Each message has the numbers of its own case's script.")
+    if len(card.siblings) > len(shown):
+        lines.append(f"and {len(card.siblings) - len(shown)} more, which --json lists")
+    return [_section(f"The same mistake in other operations, in {card.title}", "\n".join(lines))]
+
+
+def as_json(card: Card) -> dict[str, Any]:
+    history = [
+        {
+            "axis": axis.label,
+            "environments": [card.matrix.environments[column].name for column in period.columns],
+            "outcome": period.cell.outcome.to_json(),
+            "source": card.script_in(period),
+            "untested_before": period.untested_before,
+            "untested_within": period.untested_within,
+        }
+        for axis, found in card.history
+        for period in found
+    ]
+    return {
+        **card.case.to_json(),
+        "summary": card.row.script.summary or None,
+        "case": card.case.id,
+        "repro": card.row.repro,
+        "device": card.runtime.device,
+        "source": card.texts.script.source,
+        "control": card.texts.control,
+        "graded_source": graded_script(card),
+        "repros": [{"id": row.repro, "source": replace(card, row=row).texts.script.source} for row in card.rows],
+        "history": history,
+        "grade": msgspec.to_builtins(card.grade),
+        "siblings": [
+            {"case": cell.case, "outcome": cell.outcome.to_json(), "score": grade.score}
+            for cell, grade in card.siblings
+        ],
+    }

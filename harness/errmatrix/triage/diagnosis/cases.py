@@ -1,0 +1,111 @@
+"""The case that a finding is an instance of, and the releases that behave as the user's does."""
+
+import re
+
+from errmatrix.common.messages import signature
+from errmatrix.common.model import TIERS, CaseInfo, Outcome
+from errmatrix.generation.calls.tree import Array, Constant, File, integer_of
+from errmatrix.results.matrix.history import spans
+from errmatrix.results.matrix.matrix import Matrix, MatrixRow
+from errmatrix.running.runtimes import CPU, runtime_of
+from errmatrix.triage.diagnosis.findings import Finding
+
+MAX_CASES = 3
+
+
+def match_cases(finding: Finding, matrix: Matrix) -> None:
+    """One case, or several where only the message is known and they share it."""
+    if finding.assertion or not finding.operation:  # The CPU's cases give other messages.
+        return
+    outcome = finding.repro_outcome or _own_outcome(finding)
+    wanted = signature(outcome) if outcome else None
+    operations = {_short(each) for each in [finding.operation or "", *finding.operations]}
+    mistakes = [row for row in matrix.rows if not matrix.cases[row.case].is_valid]
+    own = [row for row in mistakes if _short(matrix.cases[row.case].operation) in operations]
+    alike = _columns_by_case(own, wanted)
+    if (
+        not alike
+        and not finding.rules
+        and finding.kind == "failure"
+        and "PIL" in {library for library, _ in operations}
+    ):
+        # Pillow reads a file within whichever call first needs its pixels.
+        alike = _columns_by_case(
+            [row for row in mistakes if matrix.cases[row.case].operation.endswith(".load")], wanted
+        )
+    by_rule = [
+        case
+        for case in {matrix.cases[row.case] for row in own}
+        if case.rule in finding.rules and case.tier == "written"
+    ]
+    if by_rule:
+        finding.cases = [min(by_rule, key=lambda case: (_distance(case, finding, case.id in alike), _plainness(case)))]
+    elif outcome and outcome.has_message and finding.value is None:
+        numbers = [integer_of(each) or 0 for each in finding.values]
+        closest = {row.case for row in matrix.rows if row.case in alike and _extremes(row) == _extremes_of(numbers)}
+        distances = {case: _distance(matrix.cases[case], finding, True) for case in closest or alike}
+        nearest = [matrix.cases[case] for case in distances if distances[case] == min(distances.values())]
+        by_length = sorted(nearest, key=_plainness, reverse=True)
+        finding.cases = sorted({(case.argument, case.rule): case for case in by_length}.values(), key=_plainness)[
+            :MAX_CASES
+        ]
+    if finding.cases:
+        plain = {column for column, each in enumerate(matrix.environments) if runtime_of(each) == CPU}
+        finding.releases = spans(matrix, alike.get(finding.cases[0].id, set()) & plain)
+
+
+def _own_outcome(finding: Finding) -> Outcome | None:
+    if finding.kind == "silent":
+        return Outcome("accepted")
+    return None if finding.stopped or not finding.type else Outcome("raised", finding.type, message=finding.message)
+
+
+def _short(operation: str) -> tuple[str, str]:
+    """`torch.gather`, `Tensor.gather` and an in-place twin are one operation."""
+    library = operation.partition(".")[0] + (" v2" if ".v2." in operation else "")
+    return library, operation.rpartition(".")[2].strip("_")
+
+
+def _columns_by_case(rows: list[MatrixRow], wanted: tuple[str, ...] | None) -> dict[str, set[int]]:
+    """Where each case's repros behave so."""
+    found: dict[str, set[int]] = {}
+    for row in rows:
+        fitting = {number for number, variant in enumerate(row.variants) if signature(variant.outcome) == wanted}
+        if fitting:
+            found.setdefault(row.case, set()).update(column for column, cell in enumerate(row.cells) if cell in fitting)
+    return found
+
+
+def _extremes(row: MatrixRow) -> tuple[bool, bool]:
+    return _extremes_of([int(number) for number in re.findall(r"(?<![\w.])-?\d+", row.script.source)])
+
+
+def _extremes_of(numbers: list[int]) -> tuple[bool, bool]:
+    """Cases that share a message often differ in that one has a negative number, or one that overflows."""
+    return any(number < 0 for number in numbers), any(number >= 2**31 for number in numbers)
+
+
+def _plainness(case: CaseInfo) -> tuple[int, str]:
+    return len(case.id), case.id
+
+
+def _distance(case: CaseInfo, finding: Finding, behaves_so: bool) -> tuple[object, ...]:
+    """Least for the case of this very operation, whose script has the same sort of index and the same format."""
+    holder = next((each for each in finding.values if isinstance(each, Array) and each.mark), None)
+    sort = "int" if holder is None else "list" if holder.library == "python" else "tensor"
+    texts = [
+        each.suffix if isinstance(each, File) else each.value
+        for each in finding.values
+        if isinstance(each, File | Constant)
+    ]
+    formats = [
+        f"-{each.lower().strip('.').replace('jpg', 'jpeg')}/" for each in texts if isinstance(each, str) and each
+    ]
+    slug = finding.name.strip("_").replace("_", "-") + (f"-{sort}" if finding.name.endswith("item__") else "")
+    return (
+        TIERS.index(case.tier),
+        finding.rules.index(case.rule) if case.rule in finding.rules else 0,
+        not behaves_so,
+        case.operation.rpartition(".")[2] != finding.name,
+        not any(part in case.id for part in (f"/{slug}/", *formats)),
+    )

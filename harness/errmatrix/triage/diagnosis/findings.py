@@ -1,0 +1,83 @@
+"""What `diagnose` finds. The watcher writes these as JSON, and the controller adds the repro and the case."""
+
+import signal
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from errmatrix.common.model import CaseInfo, Outcome
+from errmatrix.generation.calls.tree import Call, Node, places_in
+
+
+class Finding(msgspec.Struct):
+    """docs/diagnose.md describes the fields that a user sees.
+
+    `unrelated` and `unseen` failures are no findings: other code raised them, or native code that no wrapper saw.
+    `calls` are the nested calls that might reproduce it, best first, `operations` their names,
+    and `rules` the ends of its likely cases' ids.
+    """
+
+    kind: Literal["failure", "silent", "unrelated", "unseen"]
+    operation: str | None = None
+    facts: list[str] = []
+    value: int | float | None = None
+    bound: int | None = None
+    position: list[int] | None = None
+    bad_values: int | None = None
+    type: str | None = None
+    message: str | None = None
+    signal: str | None = None
+    assertion: str | None = None
+    stopped: bool = False
+    file: str | None = None
+    line: int | None = None
+    function: str | None = None
+    code: str | None = None
+    module: str | None = None
+    module_type: str | None = None
+    sample: int | None = None
+    samples: list[int] = []
+    dataset: str | None = None
+    loader_index: int | None = None
+    batch: int | None = None
+    indices: list[int] | None = None
+    is_from_batch: bool = False
+    is_computed: bool = False
+    count: int = 1
+    repro: str | None = None
+    repro_path: Path | None = None
+    repro_outcome: Outcome | None = None
+    no_repro: str | None = None
+    cases: list[CaseInfo] = []
+    releases: list[str] = []
+    calls: list[Call] = []
+    operations: list[str] = []
+    rules: list[str] = []
+    in_backward: bool = False
+    if_program_fails: bool = False
+    launches_block: bool = False
+    place: int = 0
+    time: float = 0
+
+    @property
+    def name(self) -> str:
+        return (self.operation or "").rpartition(".")[2]
+
+    @property
+    def values(self) -> list[Node]:
+        """Those that its first call was given."""
+        return [place.node for call in self.calls[:1] for place in places_in(call) if place.argument.is_given]
+
+
+class Diagnosis(msgspec.Struct):
+    """`exit_code` is the program's, negative for a signal. `notes` say what could not be seen."""
+
+    findings: list[Finding] = []
+    unrelated: list[Finding] = []
+    notes: list[str] = []
+    exit_code: int = 0
+
+
+def signal_name(exit_code: int) -> str | None:
+    return signal.Signals(-exit_code).name if -exit_code in set(signal.Signals) else None

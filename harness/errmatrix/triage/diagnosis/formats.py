@@ -1,0 +1,148 @@
+"""The answer of `diagnose`, as text and as JSON."""
+
+import os
+import signal
+from textwrap import indent, wrap
+from typing import Any
+
+from errmatrix.common.messages import describe, normalise
+from errmatrix.common.text import counted, listed, one_line
+from errmatrix.running.runtimes.cuda_output import is_cuda_error
+from errmatrix.triage.diagnosis.findings import Diagnosis, Finding, signal_name
+
+WIDTH = 116
+MAX_MESSAGE = 400
+MAX_INDICES = 32
+_JSON_KEYS = (
+    *("kind", "operation", "value", "bound", "position", "module", "sample", "file", "line", "repro"),
+    *("facts", "bad_values", "count", "type", "message", "signal", "stopped", "function", "code", "module_type"),
+    *("samples", "dataset", "loader_index", "batch", "indices", "no_repro", "releases", "assertion"),
+)
+_OTHER_KEYS = ("type", "message", "signal", "file", "line", "sample")
+
+
+def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
+    return {
+        "findings": list(map(_finding_json, diagnosis.findings)),
+        **{
+            kind: [
+                {key: getattr(each, key) for key in _OTHER_KEYS} for each in diagnosis.unrelated if each.kind == kind
+            ]
+            for kind in ("unrelated", "unseen")
+        },
+        "notes": diagnosis.notes,
+        "program_exit_code": diagnosis.exit_code,
+    }
+
+
+def _finding_json(finding: Finding) -> dict[str, Any]:
+    case = finding.cases[0] if len(finding.cases) == 1 else None
+    return {
+        **{key: getattr(finding, key) for key in _JSON_KEYS},
+        "repro_path": finding.repro_path and str(finding.repro_path),
+        "repro_outcome": finding.repro_outcome and finding.repro_outcome.to_json(),
+        "case": case and case.id,
+        "fix": case and case.fix,
+        "cases": [each.id for each in finding.cases],
+    }
+
+
+def diagnosis_text(diagnosis: Diagnosis) -> str:
+    """Empty if the program succeeded and nothing was found."""
+    parts = [*map(_finding_text, diagnosis.findings), *map(_unrelated_text, diagnosis.unrelated)]
+    is_explained = diagnosis.unrelated or any(each.kind == "failure" for each in diagnosis.findings)
+    if diagnosis.exit_code and not is_explained and diagnosis.exit_code != -signal.SIGINT:
+        parts.append(f"Unrelated: the program {_ending(diagnosis.exit_code)}, and no call that was watched failed.")
+    return "\n\n".join(parts)
+
+
+def _ending(exit_code: int) -> str:
+    name = signal_name(exit_code)
+    return f"was ended by {name}" if name else f"exited with status {exit_code}"
+
+
+def _block(title: str, rows: list[tuple[str, list[str]]]) -> str:
+    lines = [title]
+    for label, paragraphs in rows:
+        wrapped = [
+            line
+            for text in paragraphs
+            for line in wrap(one_line(text), WIDTH - 13, break_long_words=False, break_on_hyphens=False)
+        ]
+        lines += [f"    {'' if number else label + ':':9}{line}" for number, line in enumerate(wrapped)]
+    return "\n".join(lines)
+
+
+def _finding_text(finding: Finding) -> str:
+    times = f", {finding.count} times" if finding.count > 1 else ", once" if finding.kind == "silent" else ""
+    where = f"in {finding.operation}" if finding.operation else "on the GPU, in an unknown call"
+    title = f"{'Failure' if finding.kind == 'failure' else 'Silent mistake'} {where}{times}"
+    rows = [("Error", _error(finding)), ("Kernel", [finding.assertion or ""]), ("Facts", finding.facts)]
+    rows += [*_place_rows(finding), *_case_rows(finding)]
+    if finding.repro is None:
+        return _block(title, [*rows, ("Repro", [f"none: {finding.no_repro}"] if finding.no_repro else [])])
+    confirmed = "confirmed in a fresh interpreter"
+    if finding.stopped and finding.repro_outcome:
+        confirmed = f"in a fresh interpreter, unchecked: {one_line(describe(finding.repro_outcome), MAX_MESSAGE)}"
+    repro = f"{finding.repro_path}, {confirmed}" if finding.repro_path else confirmed
+    return f"{_block(title, [*rows, ('Repro', [repro])])}\n\n{indent(finding.repro.rstrip(), ' ' * 8)}"
+
+
+def _unrelated_text(failure: Finding) -> str:
+    title = "Unrelated failure: no call into torch, torchvision or Pillow was at fault"
+    if failure.kind == "unseen":
+        title = "Failure in native code that errmatrix cannot see into, which may be torch's"
+    return _block(title, [("Error", _error(failure)), *_place_rows(failure)])
+
+
+def _error(finding: Finding) -> list[str]:
+    if finding.signal:
+        return [f"crashed ({finding.signal})"]
+    if finding.stopped:
+        return ["errmatrix stopped the call before its kernel ran."]
+    return [one_line(f"{finding.type}: {_without_boilerplate(finding)}", MAX_MESSAGE)] if finding.type else []
+
+
+def _without_boilerplate(finding: Finding) -> str | None:
+    return normalise(finding.message) if finding.message and is_cuda_error(finding.message) else finding.message
+
+
+def _place_rows(finding: Finding) -> list[tuple[str, list[str]]]:
+    rows = []
+    if finding.file:
+        file = finding.file.removeprefix(os.getcwd() + os.sep)
+        rows.append(
+            ("Line", [f"{file}:{finding.line} in {finding.function}", one_line(finding.code or "", WIDTH - 13)])
+        )
+    if finding.module_type:
+        rows.append(
+            ("Module", [f"{finding.module} ({finding.module_type})" if finding.module else finding.module_type])
+        )
+    batch = f"batch {finding.batch}" if finding.batch is not None else "the batch being loaded"
+    if finding.sample is not None:
+        text = f"{finding.sample} of {finding.dataset}"
+        text += f" ({finding.loader_index} of the loader's dataset)" if finding.loader_index is not None else ""
+        text += f", in {batch}" if finding.batch is not None else ""
+        text += "; the program computed the value from what that sample held" if finding.is_computed else ""
+        if others := [str(each) for each in finding.samples if each != finding.sample]:
+            text += f"; also {', '.join(others)}" + (" and maybe more" if finding.count > len(others) + 1 else "")
+        rows.append(("Sample", [text]))
+    elif finding.kind in ("failure", "silent") and (finding.batch is not None or finding.indices):
+        text = batch if finding.batch is None or finding.is_from_batch else f"the latest was {batch}"
+        if finding.indices:
+            text += (
+                f", with {counted(len(finding.indices), 'sample')}: {listed(map(str, finding.indices), MAX_INDICES)}"
+            )
+        rows.append(("Batch", [text]))
+    return rows
+
+
+def _case_rows(finding: Finding) -> list[tuple[str, list[str]]]:
+    if not finding.cases:
+        return []
+    fixes = {case.fix for case in finding.cases}
+    return [
+        ("Case", [" or ".join(case.id for case in finding.cases)]),
+        ("Fix", list(fixes) if len(fixes) == 1 else []),
+        ("Same in", [", ".join(finding.releases)]),
+    ]

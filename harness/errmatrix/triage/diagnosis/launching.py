@@ -1,0 +1,91 @@
+"""Starting the user's program as it always starts, with the watcher on its import path."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from errmatrix.common.processes import die_with_parent
+from errmatrix.common.subjects import BUNDLED, LIBRARIES
+from errmatrix.running.environments.targets import find_interpreter
+from errmatrix.triage.diagnosis.relay import Relay
+
+INSIDE = Path(__file__).parents[2] / "inside"
+STARTUP = INSIDE / "watcher" / "startup.py"
+# Schedulers announce a pre-emption with the last two.
+PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
+_FROM_KEYBOARD = ("SIGINT", "SIGQUIT")
+
+
+def users_interpreter(typed: str | None) -> Path:
+    """With none named: errmatrix's own if it has a library to watch, as pipx's has not; else the shell's `python`."""
+    if typed is not None:
+        return find_interpreter(typed)
+    has_library = any(find_spec(BUNDLED[name].module) for name in LIBRARIES)
+    on_path = shutil.which("python") or shutil.which("python3")
+    return Path(sys.executable) if has_library or not on_path else find_interpreter(on_path)
+
+
+@contextmanager
+def journal_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="errmatrix-", ignore_cleanup_errors=True) as name:
+        startup = Path(name, "startup")
+        startup.mkdir()
+        shutil.copyfile(STARTUP, startup / "sitecustomize.py")
+        (startup / "watcher").write_bytes(os.fsencode(INSIDE))
+        yield Path(name)
+
+
+def search_path(journal: Path) -> str:
+    """The PYTHONPATH under which a Python is watched."""
+    return os.pathsep.join(filter(None, [str(journal / "startup"), os.environ.get("PYTHONPATH")]))
+
+
+def run_program(command: Sequence[str], journal: Path, relay: Relay) -> int:
+    """Its exit status, negative for a signal. Each signal that is meant for it reaches it once.
+
+    At a terminal it shares our process group, to which Ctrl-C goes. Elsewhere it has its own, and we pass all on.
+    """
+    shares_group = sys.platform == "win32" or _has_terminal()
+    program: subprocess.Popen[bytes] | None = None
+
+    def pass_on(number: int, _: object) -> None:
+        is_typed = signal.Signals(number).name in _FROM_KEYBOARD
+        if program is None:
+            raise KeyboardInterrupt if is_typed else SystemExit(128 + number)
+        with suppress(OSError):
+            if not is_typed:
+                program.send_signal(number)
+            elif not shares_group:
+                os.killpg(program.pid, number)
+
+    numbers = [getattr(signal, name) for name in PASSED_ON if hasattr(signal, name)]
+    before = {each: signal.signal(each, pass_on) for each in numbers if signal.getsignal(each) != signal.SIG_IGN}
+    try:
+        program = subprocess.Popen(
+            command,
+            env={**os.environ, "PYTHONPATH": search_path(journal)},
+            stdout=relay.stdout,
+            stderr=relay.stderr,
+            close_fds=False,  # For `--data <(...)`.
+            process_group=None if shares_group else 0,
+            preexec_fn=die_with_parent if sys.platform == "linux" else None,
+        )
+        return program.wait()
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _has_terminal() -> bool:
+    try:
+        os.close(os.open("/dev/tty", os.O_RDONLY))
+    except OSError:
+        return False
+    return True

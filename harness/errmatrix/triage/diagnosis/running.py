@@ -1,0 +1,103 @@
+"""`diagnose`, step by step: run the program, read its journal, and give each finding its repro and its case."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
+from errmatrix.common.files import check_script, write_atomically
+from errmatrix.common.progress import SILENT, Progress
+from errmatrix.common.text import counted
+from errmatrix.generation.calls.tree import Array
+from errmatrix.triage.diagnosis.collecting import collect
+from errmatrix.triage.diagnosis.findings import Diagnosis, Finding
+from errmatrix.triage.diagnosis.launching import journal_folder, run_program
+from errmatrix.triage.diagnosis.relay import relayed
+
+# Each takes a fresh interpreter, and so some seconds.
+MAX_REPROS = 10
+
+
+def watch_program(
+    python: Path, script: str | None, module: str | None, arguments: Sequence[str], *, output_to_stderr: bool = False
+) -> Diagnosis:
+    if module is not None and not re.fullmatch(r"[^\W\d][\w.-]*", module):
+        raise UsageError(f"-m {module!r} is not a module's name. Write one like app.train.")
+    if module is None:
+        _check_program(Path(script or ""))
+    program = ["-m", module] if module is not None else ["--", script or ""]
+    with journal_folder() as journal:
+        with relayed(output_to_stderr=output_to_stderr) as relay:
+            exit_code = run_program([str(python), *program, *arguments], journal, relay)
+        if exit_code >= 0 and not (journal / "started").exists():
+            raise EnvironmentFailure(
+                f"The program ran unwatched: {python} did not load errmatrix's sitecustomize from PYTHONPATH. "
+                "If it is a wrapper that passes -E, -I or -S, give the interpreter itself with --python."
+            )
+        return collect(journal, exit_code, relay.assertion)
+
+
+def _check_program(script: Path) -> None:
+    if script.suffix == ".ipynb":
+        raise UsageError(f"{script} is a notebook. Put `with errmatrix.diagnose():` around the cell that fails.")
+    if re.fullmatch(r"python[\d.]*(?:\.exe)?", script.name):
+        raise UsageError(f"{script} is an interpreter. Leave it out, or write `--python {script}` before the script.")
+    check_script(script)
+
+
+def complete(diagnosis: Diagnosis, python: Path, out: Path | None, progress: Progress = SILENT) -> list[ErrmatrixError]:
+    """Add repros and cases, and write the repros into `out`. What fails is returned, and loses no finding."""
+    if not diagnosis.findings:
+        return []
+    from errmatrix.results.matrix.matrix import published_matrix
+    from errmatrix.triage.diagnosis.cases import match_cases
+
+    failures: list[ErrmatrixError] = []
+    try:
+        _reproduce([each for each in diagnosis.findings if each.calls], python, progress)
+        for finding in diagnosis.findings:
+            if out and finding.repro:
+                path = _free_path(out, finding)
+                write_atomically(path, finding.repro)
+                finding.repro_path = path
+    except ErrmatrixError as failure:
+        failures.append(failure)
+    for finding in diagnosis.findings:
+        match_cases(finding, published_matrix())
+    return failures
+
+
+def _reproduce(findings: list[Finding], python: Path, progress: Progress) -> None:
+    from errmatrix.running.execution.client import Worker
+    from errmatrix.running.execution.settings import WorkerSettings
+    from errmatrix.running.runtimes import CPU, CUDA
+    from errmatrix.triage.diagnosis.shrinking import reproduce
+
+    for finding in findings[MAX_REPROS:]:
+        finding.no_repro = f"only the first {MAX_REPROS} findings get one"
+    by_device: dict[str, list[Finding]] = {}
+    for finding in findings[:MAX_REPROS]:
+        devices = {each.device for each in finding.values if isinstance(each, Array) and each.shape}
+        # Only a mismatch of devices needs the GPU, and a repro that does not runs anywhere.
+        by_device.setdefault(CUDA.device if devices > {CUDA.device} else CPU.device, []).append(finding)
+    for device, group in by_device.items():
+        with (
+            progress.task(f"Shrinking {counted(len(group), 'repro')}"),
+            Worker(python, WorkerSettings(device=device)) as worker,
+        ):
+            for finding in group:
+                reproduce(finding, worker)
+
+
+def _free_path(out: Path, finding: Finding) -> Path:
+    """An earlier repro may have been edited since, so only an equal one is replaced."""
+    stem = "repro_" + re.sub(r"\W+", "_", finding.name).strip("_").lower()
+    paths = (out / f"{stem}{f'_{number}' if number > 1 else ''}.py" for number in range(1, 10**6))
+    return next(path for path in paths if not path.exists() or _has(path, finding.repro or ""))
+
+
+def _has(path: Path, text: str) -> bool:
+    try:
+        return path.read_bytes() == text.encode()
+    except OSError:
+        return False

@@ -1,0 +1,339 @@
+"""The cases that an error in a log points to."""
+
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import BinaryIO
+
+from msgspec.structs import replace
+
+from errmatrix.common.errors import UsageError
+from errmatrix.common.messages import normalise
+from errmatrix.common.model import EAGER, CaseInfo, Rewritten
+from errmatrix.results.matrix.history import spans
+from errmatrix.results.matrix.matrix import Matrix, MatrixRow, published_matrix
+from errmatrix.running.runtimes import CUDA
+from errmatrix.triage.explanation import evidence
+from errmatrix.triage.explanation.alignment import Letters
+from errmatrix.triage.explanation.answers import Answer, answer_from
+from errmatrix.triage.explanation.assertions import assertions_in
+from errmatrix.triage.explanation.evidence import Quote
+from errmatrix.triage.explanation.frames import Site, plain_name, site_before
+from errmatrix.triage.explanation.logs import read_excerpts
+from errmatrix.triage.explanation.message_index import MessageIndex, Occurrence
+from errmatrix.triage.explanation.numbers import graded_message, in_words, own_numbers
+from errmatrix.triage.explanation.wordings import WORDINGS
+
+FIND_THE_CAUSE = (
+    "A CUDA kernel failed an assertion, and the traceback may blame a later, innocent call. To find the cause, "
+    "run the program under `errmatrix diagnose`, or on the CPU, or with CUDA_LAUNCH_BLOCKING=1. "
+    "The line with `Assertion ... failed` goes to standard error; a notebook prints it in its server's log."
+)
+# The log cannot tell a case from the best if its evidence is this close, unless the case is this much rarer.
+CLOSE_EVIDENCE, MUCH_RARER = 1.0, 0.9
+# How much it counts that many cases break one rule, and that an operation can be misused in many ways.
+COMMON_RULE, COMMON_OPERATION = 0.15, 0.1
+# Hundreds of derived cases can share a message. Of those whose operation the log does not show, these few will do.
+MAX_UNSHOWN = 12
+_DEVICE_ASSERT = re.compile(r"(?i)device-\s*side\s+assert\s+triggered|cudaErrorAssert")
+
+
+@dataclass
+class Match:
+    """`evidence` says what matched, `releases` which ones say it, and `numbers` what the log's own are.
+
+    `texts` has the script that gives the error, which for a GPU's is not the one in `row`. `rank` is the points in all,
+    those from the log alone, and those for rarity. A match `is_likely` if the log cannot tell it from the best, and
+    `is_variant` if the log shows that the user passed something else than the script does.
+    """
+
+    case: CaseInfo
+    row: MatrixRow
+    evidence: str
+    texts: Rewritten
+    releases: list[str] = field(default_factory=list)
+    numbers: str | None = None
+    rank: tuple[float, ...] = ()
+    in_traceback: bool = False
+    is_likely: bool = False
+    is_variant: bool = False
+
+
+@dataclass
+class Explanation:
+    """Best first, and the `answer` that the likely ones share. With no match there may still be advice."""
+
+    matches: list[Match]
+    advice: str | None = None
+    answer: Answer | None = None
+
+
+@dataclass
+class _Error:
+    """One error of the log, and the cases that could have given it."""
+
+    matches: list[Match]
+    site: Site
+
+
+def explain(log: str | Path | BinaryIO, matrix: Matrix | None = None) -> Explanation:
+    """Match the text of a log, a file or a binary stream against recorded messages. Nothing in it is run."""
+    if isinstance(log, str):
+        return explain(io.BytesIO(log.encode("utf-8", "replace")), matrix)
+    if isinstance(log, Path):
+        try:
+            with log.open("rb") as stream:
+                return explain(stream, matrix)
+        except OSError as error:
+            raise UsageError(f"Cannot read {log}: {error.strerror}. Give a file, or pipe the text in.") from error
+    matcher = _Matcher(matrix) if matrix else _published_matcher()
+    name = str(getattr(log, "name", "The input")).replace("<stdin>", "Standard input")
+    pastes = [Letters(excerpt.text, excerpt.start) for excerpt in read_excerpts(log, name, matcher.is_promising)]
+    asserted = [site_before(paste.text, found.start()) for paste in pastes if (found := _device_assert(paste))]
+    errors = [error for paste in pastes for error in matcher.errors_in(paste, asserted)]
+    if not any(re.search(r"assertion(?!s)\w{0,200}?failed", paste.letters) for paste in pastes):
+        errors += map(matcher.by_last_frame, asserted)
+    return _explanation([error for error in errors if error.matches], FIND_THE_CAUSE if asserted else None)
+
+
+@cache
+def _published_matcher() -> "_Matcher":
+    return _Matcher(published_matrix())
+
+
+def _device_assert(paste: Letters) -> re.Match[str] | None:
+    return _DEVICE_ASSERT.search(paste.text, paste.places[0] if paste.places else 0)
+
+
+def _explanation(errors: list[_Error], advice: str | None) -> Explanation:
+    if not errors:
+        return Explanation([], advice)
+    for error in errors:
+        error.matches.sort(key=lambda match: (-match.rank[0], len(match.case.id), match.case.id))
+    errors.sort(key=lambda error: -error.matches[0].rank[0])
+    by_case: dict[str, Match] = {}
+    for match in (match for error in errors for match in error.matches):
+        first = by_case.setdefault(match.case.id, match)
+        first.releases = first.releases or match.releases
+    best, site = errors[0].matches[0], errors[0].site
+    likely = [
+        match
+        for match in errors[0].matches
+        if match is by_case[match.case.id]
+        and match.rank[1] >= best.rank[1] - CLOSE_EVIDENCE
+        and match.rank[2] >= best.rank[2] - MUCH_RARER
+    ]
+    for match in likely:
+        match.is_likely = True
+    # What many operations say, one that was never recorded may say too.
+    speakers = {plain_name(match.case.operation) for match in errors[0].matches}
+    is_called = best.in_traceback or len(speakers) <= 2 or not site.has_frames
+    answer = answer_from(
+        [_in_written_terms(match) for match in likely], _agreed(likely), is_called=is_called, is_variant=best.is_variant
+    )
+    return Explanation(list(by_case.values()), advice, answer)
+
+
+def _in_written_terms(match: Match) -> CaseInfo:
+    """A derived case with the rule under which the written cases know its mistake, or else with its kind."""
+    case, is_out_of_range = match.case, match.row.script.facts.mistake == "index"
+    if case.tier == "written":
+        return case
+    known = {"dimension": "bad-dim", "index": "out-of-range"}.get(case.kind or "") if is_out_of_range else None
+    return replace(case, rule=known or f"{case.argument} {case.rule} {case.kind}")
+
+
+def _agreed(matches: list[Match]) -> str | None:
+    said = [match.numbers for match in matches if match.numbers]
+    return said[0] if len({tuple(evidence.NUMBER.findall(each)) for each in said}) == 1 else None
+
+
+class _Matcher:
+    def __init__(self, matrix: Matrix) -> None:
+        self.matrix, self.index = matrix, MessageIndex(matrix)
+        written = [case for case in matrix.cases.values() if case.tier == "written"]
+        self.newest = {axis.columns[-1] for axis in matrix.axes}
+        self.eager = {column for column, each in enumerate(matrix.environments) if each.mode == EAGER}
+        self.assertions = assertions_in(matrix)
+        self.ways = Counter(case.operation for case in written)
+
+    def is_promising(self, line: str) -> bool:
+        is_known = any(re.search(wording.pattern, line) for wording in WORDINGS)
+        return is_known or "Assertion" in line or "device-side" in line or self.index.is_promising(line)
+
+    def errors_in(self, paste: Letters, asserted: list[Site]) -> Iterator[_Error]:
+        """`asserted` are the sites of the log's device asserts, to which its assertions belong."""
+        for group in _by_place(list(self.index.occurrences(paste))):
+            site = site_before(paste.text, min(each.alignment.start for each in group))
+            matches = [match for occurrence in group for match in self._by_message(occurrence, paste.text, site)]
+            rules = Counter(match.case.rule for match in matches if match.case.tier == "written")
+            for match in matches:
+                match.rank = (match.rank[0] + COMMON_RULE * math.log1p(rules[match.case.rule]), *match.rank[1:])
+            yield _Error(_without_copies(matches), site)
+        yield from self._by_wording(paste, asserted)
+        yield from self._by_assertion(paste, asserted)
+
+    def _match(self, row: MatrixRow, case: CaseInfo, said: str, points: float, quote: Quote, shown: float) -> Match:
+        points += shown + (evidence.cause_points(case, row.script, quote.site) if shown else 0)
+        rarity = evidence.rarity_points(case, row.script, quote)
+        prior = COMMON_OPERATION * math.log1p(self.ways[case.operation]) + evidence.prior_points(case, row.script)
+        texts = Rewritten(row.script, row.control)
+        return Match(case, row, said, texts, rank=(points + rarity + prior, points, rarity), in_traceback=shown > 0)
+
+    def _by_message(self, occurrence: Occurrence, log: str, site: Site) -> Iterator[Match]:
+        start, end = occurrence.alignment.start, occurrence.alignment.end
+        line = log[max(0, start - 80) : start].rstrip().rpartition("\n")[2] + " " + log[start:end]
+        quote = Quote(_whole_message(log, start, end), line, site)
+        said = "the message" if occurrence.exact else "the message, in part"
+        cases = [self.matrix.cases[entry.row.case] for entry in occurrence.entries]
+        speakers = {plain_name(case.operation) for case in cases if case.tier == "written"}
+        unshown = 0
+        releases: dict[frozenset[int], list[str]] = {}
+        for entry, case in zip(occurrence.entries, cases, strict=True):
+            shown = evidence.operation_points(case, quote)
+            unshown += case.tier == "derived" and not shown
+            if unshown > MAX_UNSHOWN and case.tier == "derived" and not shown:
+                continue
+            if (
+                case.is_valid and not entry.row.script.checks_result
+            ):  # An old release lacked support. That is no mistake.
+                continue
+            if case.tier == "private" and not evidence.names_operator(log, case.operation):
+                continue
+            if not evidence.is_enough(case, entry, quote, shown, len(speakers)):
+                continue
+            points = evidence.WHOLE_MESSAGE if occurrence.exact else evidence.PART_OF_MESSAGE
+            likeness = evidence.message_points(entry, graded_message(entry)[0], quote)
+            match = self._match(entry.row, case, said, points + likeness, quote, shown)
+            rarer = evidence.NO_LONGER_SAID if entry.columns.isdisjoint(self.newest) else 0
+            rarer += evidence.ONLY_IN_ANOTHER_MODE if entry.columns.isdisjoint(self.eager) else 0
+            total, from_log, rarity = match.rank
+            match.rank = (total + rarer, from_log, rarity + rarer)
+            columns = frozenset(entry.columns & self.eager or entry.columns)
+            match.texts = self.matrix.texts_at(entry.row, min(columns))
+            if columns not in releases:
+                releases[columns] = spans(self.matrix, set(columns))
+            match.releases = releases[columns]
+            match.numbers = own_numbers(case, entry, quote.text) if occurrence.exact else None
+            match.is_variant = evidence.names_another_class(entry, quote)
+            yield match
+
+    def _by_wording(self, paste: Letters, asserted: list[Site]) -> Iterator[_Error]:
+        for wording in WORDINGS:
+            # A wrap may fall between any two words.
+            if found := re.compile(wording.pattern.replace(" ", r"\s+").replace(r"\d\s+x", r"\d x"), re.DOTALL).search(
+                paste.text
+            ):
+                is_assertion = "Assertion" in paste.text[max(0, found.start() - 20) : found.start()]
+                site = _trusted(asserted) if is_assertion else site_before(paste.text, found.start())
+                quote = Quote(found[0], paste.text[found.start() : found.end() + 200], site)
+                matches = list(self._known(wording.cases, f"the wording of {wording.speaker}", evidence.WORDING, quote))
+                value, bound = (
+                    int(number) if (number := found.groupdict().get(name)) else None for name in ("value", "bound")
+                )
+                for match in matches:
+                    match.numbers = in_words(value, bound)
+                yield _Error([match for match in matches if match.in_traceback or not wording.needs_operation], site)
+
+    def _by_assertion(self, paste: Letters, asserted: list[Site]) -> Iterator[_Error]:
+        for known in self.assertions:
+            letters = Letters(known.expression).letters
+            # A short expression has to follow the word "Assertion"; a long one speaks for itself.
+            wanted = letters if len(letters) >= 16 else f"assertion{letters}" if letters else "assertionfailed"
+            if wanted in paste.letters and Letters(known.kernel).letters in paste.letters:
+                named = f"`{known.expression}`" if letters else f"in `{known.kernel}`"
+                said = f"the CUDA assertion {named}" + (f" of {known.source}" if known.source else ", as recorded")
+                site = _trusted(asserted)
+                matches = list(self._known(known.cases, said, evidence.ASSERTION, Quote("", "", site), on_gpu=True))
+                for match in matches:
+                    match.releases = spans(self.matrix, set(known.columns))
+                    # Any operation may fail a kernel that has no expression of its own.
+                    match.is_variant = not letters and not match.in_traceback
+                yield _Error(matches, site)
+
+    def by_last_frame(self, site: Site) -> _Error:
+        """A device assert with no assertion line: the last frame is all there is to go on."""
+        cases = tuple(dict.fromkeys(case for known in self.assertions for case in known.cases))
+        said = "the last frame alone, which is reliable only with CUDA_LAUNCH_BLOCKING=1"
+        matches = self._known(cases, said, evidence.LAST_FRAME_ALONE, Quote("", "", site), on_gpu=True)
+        return _Error(
+            [
+                match
+                for match in matches
+                if match.rank[1] >= evidence.IN_OUTER_FRAME and "item__" not in match.case.operation
+            ],
+            site,
+        )
+
+    def _known(
+        self, ids: tuple[str, ...], said: str, points: float, quote: Quote, *, on_gpu: bool = False
+    ) -> Iterator[Match]:
+        """Cases from a table, which lists the commonest first."""
+        for place, case_id in enumerate(ids):
+            if found := self._first_row(case_id):
+                case, row = found
+                match = self._match(row, case, said, points, quote, evidence.operation_points(case, quote))
+                match.rank = (match.rank[1] - place / 100, match.rank[1], 0)
+                match.texts = CUDA.rewrite(row.script, row.control) if on_gpu else match.texts
+                yield match
+
+    def _first_row(self, case_id: str) -> tuple[CaseInfo, MatrixRow] | None:
+        """A case that needs a GPU may be in no results, and is then taken from the corpus."""
+        if row := next((row for row in self.matrix.rows if row.case == case_id), None):
+            return self.matrix.cases[case_id], row
+        from errmatrix.catalogue.corpus import bundled_corpus, read_entry
+
+        entry = read_entry(bundled_corpus(), case_id)
+        if entry is None or not entry.repros:
+            return None
+        repro = entry.repros[0]
+        return entry.info, MatrixRow(
+            case_id, repro.id, repro.script, repro.control, [], [None] * len(self.matrix.environments)
+        )
+
+
+def _without_copies(matches: list[Match]) -> list[Match]:
+    """Where a written case of an operation gives the message, a derived one says the same in vaguer words."""
+    written = {plain_name(match.case.operation) for match in matches if match.case.tier == "written"}
+    return [
+        match for match in matches if match.case.tier != "derived" or plain_name(match.case.operation) not in written
+    ]
+
+
+def _trusted(asserted: list[Site]) -> Site:
+    """A kernel fails after its call has returned, so a line that calls something else proves nothing."""
+    site = asserted[0] if asserted else Site([], "", has_frames=False)
+    return Site(site.library, site.own_line, has_frames=False)
+
+
+def _whole_message(text: str, start: int, end: int) -> str:
+    """An alignment runs from letter to letter; the numbers at its two ends belong to the message too."""
+    before = re.search(r"[^A-Za-z:\n]*\Z", text[max(0, start - 24) : start])
+    after = re.match(r"[^\n]*?(?:<class '[\w.]+|(?=[A-Za-z]{3}|\n|\Z)(?:[<>|]?\w*\d)?)", text[end : end + 80])
+    return normalise((before[0] if before else "") + text[start:end] + (after[0] if after else ""))
+
+
+def _by_place(occurrences: list[Occurrence]) -> list[list[Occurrence]]:
+    """Where several messages fit one place, those that explain nearly as much of it as the best."""
+
+    def overlap(one: Occurrence, other: Occurrence) -> bool:
+        return one.alignment.start < other.alignment.end and other.alignment.start < one.alignment.end
+
+    def is_beaten(one: Occurrence, other: Occurrence) -> bool:
+        longer = other.alignment.matched * 0.8 > one.alignment.matched
+        is_better = longer or (other.exact > one.exact and other.alignment.matched >= one.alignment.matched)
+        return overlap(one, other) and is_better
+
+    groups: list[list[Occurrence]] = []
+    for one in sorted(occurrences, key=lambda each: each.alignment.start):
+        if not any(is_beaten(one, other) for other in occurrences):
+            if groups and overlap(groups[-1][0], one):
+                groups[-1].append(one)
+            else:
+                groups.append([one])
+    return groups

@@ -1,0 +1,138 @@
+"""Every recorded message, and how sure one can be of having found it in a paste."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+
+from errmatrix.results.matrix.matrix import Matrix, MatrixRow
+from errmatrix.triage.explanation.alignment import Alignment, Letters, Pattern, align
+
+# In letters. A shorter message must be the whole of the error; a longer one may differ in a part.
+SHORT_MESSAGE = 18
+LONG_MESSAGE = 45
+CUT_OFF_MESSAGE = 15
+# So much of a message's start is enough to tell whether a paste can hold it.
+SKETCH_CHARACTERS = 250
+# In words. A message up to this long may have no three in a row that are not its particulars.
+FEW_WORDS = 6
+_WORD = re.compile("[a-z]+")
+_DIGITS = re.compile("[0-9]+")
+
+
+@dataclass
+class RecordedMessage:
+    """One repro that gave a message under one exception type, and the variants of its row in which it did."""
+
+    row: MatrixRow
+    type: str
+    message: str
+    variants: list[int] = field(default_factory=list)
+    frames: tuple[str, ...] = ()
+
+    @cached_property
+    def columns(self) -> set[int]:
+        return {column for column, cell in enumerate(self.row.cells) if cell in self.variants}
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    entries: list[RecordedMessage]
+    alignment: Alignment
+    exact: bool
+
+
+class MessageIndex:
+    """Thousands of messages are recorded and a paste holds a few, so the rest get only a glance."""
+
+    def __init__(self, matrix: Matrix) -> None:
+        by_message: dict[str, list[tuple[MatrixRow, int, str]]] = {}
+        for row in matrix.rows:
+            for number, variant in enumerate(row.variants):
+                outcome = variant.outcome
+                if outcome.kind == "raised" or outcome.detail:
+                    message = outcome.detail or outcome.message or ""
+                    by_message.setdefault(message, []).append((row, number, message))
+        self._said_by: dict[str, list[tuple[MatrixRow, int, str]]] = {}
+        for message, speakers in by_message.items():
+            self._said_by.setdefault(_DIGITS.sub("", message), []).extend(speakers)
+        self._runs = {sketch: _runs_of(sketch) for sketch in self._said_by}
+
+    @cached_property
+    def _all_runs(self) -> set[str]:
+        return set().union(*self._runs.values())
+
+    def is_promising(self, line: str) -> bool:
+        """A quick test for long logs: do a few words in a row occur in any message?"""
+        words = _WORD.findall(line.lower())
+        runs = ("".join(words[at : at + length]) for at in range(len(words)) for length in (3, 2))
+        return not self._all_runs.isdisjoint(runs)
+
+    def occurrences(self, paste: Letters) -> Iterator[Occurrence]:
+        for pattern, entries in self._candidates(paste).items():
+            alignment = align(pattern, paste)
+            if alignment is None or _speaks_numpy(paste.text[alignment.start : alignment.end], pattern):
+                continue
+            exact = alignment.matched == pattern.size and alignment.inserted <= 1
+            if pattern.size < SHORT_MESSAGE:
+                if exact and _stands_alone(paste.text, alignment, pattern, entries):
+                    yield Occurrence(entries, alignment, True)
+            elif exact or _is_most_of(pattern, alignment) or _is_cut_off(paste.text, alignment, pattern, entries):
+                yield Occurrence(entries, alignment, exact)
+
+    def _candidates(self, paste: Letters) -> dict[Pattern, list[RecordedMessage]]:
+        pieces = {paste.letters[at : at + 6] for at in range(len(paste.letters))}
+        present = {run for run in self._all_runs if (len(run) < 6 or run[:6] in pieces) and run in paste.letters}
+        found: dict[Pattern, dict[tuple[int, str], RecordedMessage]] = {}
+        for sketch, runs in self._runs.items():
+            if present.isdisjoint(runs):
+                continue
+            pattern = Pattern.of(self._said_by[sketch][0][2])
+            for row, number, message in self._said_by[sketch] if pattern.words else ():
+                outcome = row.variants[number].outcome
+                entry = found.setdefault(pattern, {}).setdefault(
+                    (id(row), outcome.type or ""), RecordedMessage(row, outcome.type or "", message)
+                )
+                entry.variants.append(number)
+                entry.frames = (*entry.frames, *outcome.frames)
+        return {pattern: list(entries.values()) for pattern, entries in found.items()}
+
+
+def _runs_of(message: str) -> list[str]:
+    words = _WORD.findall(message[:SKETCH_CHARACTERS].lower())
+    if len(words) > FEW_WORDS:
+        return [a + b + c for a, b, c in zip(words, words[1:], words[2:], strict=False)]
+    return [a + b for a, b in pairwise(words)] or words
+
+
+def _is_most_of(pattern: Pattern, alignment: Alignment) -> bool:
+    """Another release's wording: a long stretch word for word, or most of it with a few words added."""
+    share = 0.6 if alignment.inserted else 0.3
+    return alignment.matched >= max(LONG_MESSAGE, pattern.size * share) and alignment.inserted <= 3
+
+
+def _is_cut_off(text: str, alignment: Alignment, pattern: Pattern, entries: list[RecordedMessage]) -> bool:
+    """All that follows the exception's type is the start of the message, as in the title of a report."""
+    if alignment.matched < CUT_OFF_MESSAGE:
+        return False
+    words = Pattern.of(text[alignment.start : alignment.start + 300].partition("\n")[0].strip()).words
+    has_type = text[: alignment.start].rstrip(": ").endswith(tuple(entry.type for entry in entries))
+    return has_type and len(words) > 3 and words == pattern.words[: len(words)]
+
+
+def _speaks_numpy(words: str, pattern: Pattern) -> bool:
+    """torch took many of its sentences from NumPy, and these words are the difference."""
+    return any(word not in pattern.words for word in re.findall(r"\b(?:arrays?|axis|newaxis)\b", words))
+
+
+def _stands_alone(text: str, alignment: Alignment, pattern: Pattern, entries: list[RecordedMessage]) -> bool:
+    """`index out of range` is not to be found in `list index out of range`, nor under another type."""
+    before = text[text.rfind("\n", 0, alignment.start) + 1 : alignment.start][-80:]
+    named = re.search(r"(\w*(?:Error|Exception))\W*$", before)
+    if named and not any(named[1].endswith(entry.type) for entry in entries):
+        return False
+    starts = bool(named) or not re.search("[A-Za-z]", before)
+    return starts and (
+        bool(pattern.gaps[-1]) or not re.match(r"[a-z]| +[a-z]", text[alignment.end : alignment.end + 8])
+    )

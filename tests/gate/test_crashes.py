@@ -1,0 +1,61 @@
+"""A new crash, and the luck of a stray access."""
+
+from pathlib import Path
+
+from errmatrix.catalogue.corpus import Entry, write_entry
+from errmatrix.common.model import CaseInfo, Repro, Script
+from support import as_json, errmatrix
+
+# Each run takes the next letter of a file: r raises, c crashes, and anything else passes.
+FLICKERS = """import ctypes, PIL
+with open({path!r}, "r+") as file:
+    turn, rest = file.read(1), file.read()
+    file.seek(0), file.truncate(), file.write(rest or turn)
+result = None if turn == "n" else [1 / (turn != "r"), turn == "c" and ctypes.string_at(0)]
+"""
+
+
+def check(python, turns, *flags, alone=True, legitimate_if=None, code=0):
+    Path("turns").write_text(turns)
+    script = Script(FLICKERS.format(path=str(Path("turns").absolute())), 5, legitimate_if=legitimate_if)
+    write_entry(Path("corpus"), Entry(CaseInfo("pil/mine/stray"), (Repro(script, "import PIL", alone=alone),)))
+    return as_json("check", "baseline.json", "--python", python, "--corpus", "corpus", *flags, code=code)
+
+
+def kinds(report):
+    return [each["kind"] for each in report["regressions"]]
+
+
+def test_a_rejection_by_luck_is_not_stored(pillow_new):
+    check(pillow_new, "rc", "--update")
+    assert check(pillow_new, "c")["changes"] == []
+
+
+def test_a_crash_that_does_not_recur_alone_is_no_regression(pillow_new):
+    check(pillow_new, "r", "--update", alone=False)
+    assert check(pillow_new, "cr", alone=False)["changes"] == []
+    assert kinds(check(pillow_new, "c", alone=False, code=1)) == ["new-crash"]
+
+
+def test_silence_that_becomes_a_certain_crash_fails(pillow_new):
+    check(pillow_new, "a", "--update")
+    assert check(pillow_new, "ccca")["changes"] == []
+    assert kinds(check(pillow_new, "c", code=1)) == ["new-crash"]
+
+
+def test_a_result_that_its_check_cannot_read_is_a_wrong_result(pillow_new):
+    check(pillow_new, "a", "--update", legitimate_if="len(result) == 2")
+    assert kinds(check(pillow_new, "n", legitimate_if="len(result) == 2", code=1)) == ["wrong-result"]
+
+
+def test_an_update_that_changes_nothing_changes_no_byte(pillow_new):
+    command = ["check", "baseline.json", "--python", pillow_new, "-k", "frombuffer", "-k", "imagechops", "--update"]
+    errmatrix(*command)
+    first = Path("baseline.json").read_bytes()
+    errmatrix(*command)
+    assert Path("baseline.json").read_bytes() == first
+
+
+def test_a_published_release_is_checked_whole_unless_a_tier_is_named():
+    report = as_json("check", "published:torch-2.16", "published:torch-2.16")
+    assert (report["partial"], report["notices"]) == (False, [])
