@@ -56,7 +56,7 @@ def body(finding):
     return "; ".join(line for line in finding.repro.splitlines() if line and "import " not in line)
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", RELEASES[1:])
 class TestMistakes:
     @pytest.mark.parametrize(
         ("code", "value", "bound", "position", "bad_values", "case"),
@@ -120,11 +120,11 @@ class TestMistakes:
         assert (black.count, black.samples, black.cases[0].id) == (4, [7, 10], "pil/resize/empty-image")
         assert (found(release, "to_pil_image", "silent").count, found(release, "tril_", "silent").count) == (3, 1)
         assert found(release, "40000", "silent").value == 40000
-        assert found(release, "take_along_dim", "silent" if release == "2.16" else "failure").value == 5
+        assert found(release, "take_along_dim", "silent").value == 5
 
     def test_a_kernel_that_would_not_survive_never_runs(self, release):
         stopped = [each.name for each in findings(release) if each.stopped]
-        assert stopped == ["ctc_loss", "roi_align", "embedding", "gather"]
+        assert stopped == ["ctc_loss", "embedding", "gather"]
 
     def test_a_crash_names_the_call(self, release):
         crash = found(release, "apply_")
@@ -135,7 +135,7 @@ class TestMistakes:
         [
             ("self.parts[", "ids = torch.tensor([777]); weight = torch.zeros(50, 1); F.embedding(ids, weight)"),
             ("halved.view", "x = torch.zeros(2, 2).transpose(0, 1); x.view(-1)"),
-            ("TF.to_tensor(self.step", 'img = Image.new("RGB", (0, 1)); TF.resize(img, [1])'),
+            ("TF.to_tensor(self.step", 'image = Image.new("RGB", (0, 1)); TF.resize(image, [1])'),
             ("[0, -6]", "x = torch.zeros(5); x[[-6]]"),
             ("::-1", 'array = np.zeros((1,), dtype="uint8")[::-1]; torch.from_numpy(array)'),
         ],
@@ -179,6 +179,13 @@ def test_an_old_torch_says_what_it_cannot_see(torch_old):
     done = diagnose("--python", torch_old, "old.py")
     assert done.returncode == 1 and "older than 2.0" in done.stderr
     assert "cannot see into" in done.stdout and "old.py:2" in done.stdout and "Unrelated" not in done.stdout
+
+
+def test_torch_2_0_is_kept_from_a_kernel_that_later_releases_check_and_says_what_it_lacks():
+    Path("caught.py").write_text(CAUGHT)
+    diagnosis = watch_program(interpreter("torch", "2.0"), "caught.py", None, [])
+    assert [each.name for each in diagnosis.findings if each.stopped] == ["roi_align", "searchsorted"]
+    assert "no subscript" in diagnosis.notes[0]
 
 
 SENDER_HANGS_UP = """

@@ -138,9 +138,12 @@ class Execution:
             exec(code, vars(self.module))
 
         in_threads: list[Message] = []
-        threading.excepthook = lambda failure: (
-            isinstance(failure.exc_value, Exception) and in_threads.append(self._describe(failure.exc_value))
-        )
+
+        def keep(failure: Any) -> None:
+            if isinstance(failure.exc_value, Exception):
+                in_threads.append(self._describe(failure.exc_value))
+
+        threading.excepthook = keep
         outcome = self._attempt(run)
         for thread in threading.enumerate():
             if thread is not threading.current_thread() and not thread.daemon and "Executor" not in thread.name:

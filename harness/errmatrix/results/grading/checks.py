@@ -75,6 +75,7 @@ _LEAST_DISTINCT = 7
 # Words that look like an argument's name and are none: a placeholder for any operand, an attribute, the end of a
 # longer name, and a name that only says whose weights are meant.
 _NO_NAMES = re.compile(r"\btensor [ab]\b|(?<=[\w)\]])\.[A-Za-z]\w*|\b\w+(?= (?:weights|bias(?:es)?) shape)")
+_SHAPE = re.compile(r"(?<!range of )(?<!range )[\[(]-?\d+(?:(?:, ?| ?x ?)-?\d+)+[\])]")
 _SNAKE_CASE = re.compile(r"\b[a-z\d]+(?:_[a-z\d]+)+\b")
 _BLAMED = re.compile(r"(?i)\b(?:index|target):? (-?\d+) (?:is )?out of")
 
@@ -237,13 +238,19 @@ def _find_fact(
         found = find_spelling(spelling, text)
         if not found and is_limit and isinstance(spelling, int):
             found = last_valid_pattern(spelling).search(text)
-        if found and isinstance(spelling, int) and (spelling in (0, 1) or spelling in other):
+        if found and isinstance(spelling, int) and (spelling in (0, 1, *other) or _is_only_a_size(spelling, text)):
             doubtful = found[0]
         elif found:
             return 1, _quoted(found[0])
     if doubtful:
         return None, f"{_quoted(doubtful)} is ambiguous here"
     return 0, f"does not give {spell(wanted[0])}"
+
+
+def _is_only_a_size(number: int, text: str) -> bool:
+    """A small number that stands nowhere but in shapes is likely to be there by chance."""
+    is_in_shapes = -1 <= number < _LEAST_DISTINCT and find_spelling(number, " ".join(_SHAPE.findall(text)))
+    return bool(is_in_shapes) and not find_spelling(number, _SHAPE.sub("", text))
 
 
 def _find_name(text: str, names: tuple[str, ...]) -> Finding:

@@ -58,7 +58,10 @@ _SYNONYMS = {
     "dim": "dim|dimension",
     "dims": "dim|dimension",
     "size": "size|shape",
+    "sizes": "size|shape",
     "shape": "size|shape",
+    "padding": "padding|pad",
+    "var": "var|variance",
     # Linear algebra calls its input A, which is also an article.
     "input": f"input|self|{_MATRIX_A}",
     "A": f"input|self|{_MATRIX_A}",

@@ -3,8 +3,10 @@
 import json
 from collections import defaultdict
 
+from errmatrix.common.model import CaseInfo, Script
 from errmatrix.inside.parameters import indexing_name
 from errmatrix.results.matrix.matrix import Matrix
+from errmatrix.results.storage.record import version_key
 from errmatrix.running.runtimes import CPU, runtime_of
 
 # From the least harmful.
@@ -26,15 +28,10 @@ def render_checked(matrix: Matrix) -> str:
     worst: defaultdict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
     for row in matrix.rows:
         case = matrix.cases[row.case]
-        name, facts = indexing_name(case.operation), row.script.facts
-        value = next((each for each in facts.value if isinstance(each, int)), 1)
-        is_out_of_range = case.rule in _WRITTEN if case.tier == "written" else bool(value and facts.bound)
-        # An overflow at the integers' limit says nothing of the indices that programs have.
-        if not (name and is_out_of_range and case.kind == "index" and abs(value) < 2**62):
+        found = _bad_index(case, row.script)
+        if not found:
             continue
-        if "backward" in row.script.source:
-            continue
-        side = "negative" if value < 0 else "past-end"
+        name, side = found
         library = case.operation.partition(".")[0]
         for column, environment in enumerate(matrix.environments):
             cell = row.at(column)
@@ -50,7 +47,9 @@ def render_checked(matrix: Matrix) -> str:
                 versions[version] = max(way, versions.get(version, 0))
     table: defaultdict[str, dict[str, object]] = defaultdict(dict)
     for (name, library, side), versions in sorted(worst.items()):
-        ways = list(versions.items())
+        ways = sorted(versions.items(), key=lambda each: version_key(each[0]))
+        # Silence that a later release replaced by a check was an access out of bounds, and no meaning.
+        ways = [(version, 2 if way == 1 and not ways[-1][1] else way) for version, way in ways]
         changes = {
             version: WAYS[way]
             for (version, way), (_, last) in zip(ways, [("", -1), *ways], strict=False)
@@ -58,3 +57,18 @@ def render_checked(matrix: Matrix) -> str:
         }
         table[name] |= {"library": library, side: changes}
     return "{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(each)}" for name, each in table.items()) + "\n}\n"
+
+
+def _bad_index(case: CaseInfo, script: Script) -> tuple[str, str] | None:
+    """The operation that gets an index out of range in a plain forward call, and the side on which that lies."""
+    facts = script.facts
+    value = next((each for each in facts.value if isinstance(each, int)), 1)
+    # A sparse tensor's bad index does its harm in whichever call uses the tensor.
+    maker = indexing_name(f"torch.{facts.operation[1]}") if case.tier == "derived" and facts.operation[1:] else None
+    name = maker or indexing_name(case.operation)
+    is_out_of_range = case.rule in _WRITTEN if case.tier == "written" else value and (facts.bound or maker)
+    # An overflow at the integers' limit says nothing of the indices that programs have.
+    is_plain = abs(value) < 2**62 and "backward" not in script.source and "check_invariants=True" not in script.source
+    if name and is_out_of_range and is_plain and case.kind == "index":
+        return name, "negative" if value < 0 else "past-end"
+    return None

@@ -76,7 +76,9 @@ def _guesses(call: Call) -> Iterator[Program]:
             device = node.device if len(devices) > 1 else "cpu"
             layout = layout and (replace(layout, strides=()) if node.library == "numpy" else layout)
             # The number of an image's channels decides its mode.
-            has_channels = node.library == "numpy" and node.shape[2:] in ((3,), (4,))
+            has_channels = (
+                node.library == "numpy" and not call.function.startswith("torch.") and node.shape[2:] in ((3,), (4,))
+            )
             kept = 2 if has_channels and node.kept_dimension is None else node.kept_dimension
             return replace(node, fill=fills[not node.is_floating], layout=layout, device=device, kept_dimension=kept)
         if isinstance(node, Image) and not is_exact:
