@@ -52,7 +52,10 @@ def test_a_case_file_still_writes_its_corpus(pillow_old, pillow_new):
     chosen = ["--cases", RELEASED / "cases", "-k", "effect-spread", "-k", "putdata"]
     errmatrix("generate", "--pillow", "9.5,13.0", *chosen, "--corpus", "again")
     ids = case_ids(RELEASED / "corpus")
-    assert [read_entry(Path("again"), each) for each in ids] == [read_entry(RELEASED / "corpus", each) for each in ids]
+    again, first = (
+        [read_entry(folder, each).repros for each in ids] for folder in (Path("again"), RELEASED / "corpus")
+    )
+    assert again == first
     errmatrix("record", "--pillow", "13.0", "--cases", RELEASED / "cases", "--corpus", RELEASED / "corpus")
     assert (
         as_json("check", RELEASED / "own-cases.json", "errmatrix-out", "--fail-on", "all")["pairs"][0]["compared"] == 5

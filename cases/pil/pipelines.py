@@ -17,6 +17,7 @@ LOADERS = [
     cause="A transform crops a white image to nothing and resizes it; where nothing raises, the batch is all black.",
     fix="Check each box against the image before cropping, and skip empty ones.",
     link="https://github.com/python-pillow/Pillow/issues/4517",
+    note="Older releases raised through a bug in fromarray, which Pillow mended on purpose. No check was removed.",
     alone=True,
 )
 def empty_crop(call: Call) -> Misuse:

@@ -151,7 +151,7 @@ def test_text_stays_text(passes):
 @pytest.mark.parametrize(
     ("recorded", "title"),
     [
-        (cell(CRASH), "shelf.take crashes with SIGSEGV"),
+        (cell(CRASH), "shelf.take crashes the process"),
         (cell(SILENCE), "shelf.take raises no error"),
         (cell(SILENCE, plain_runs=("SIGABRT",) * 3), "shelf.take crashes the process"),
         (cell(replace(SILENCE, warning="UserWarning: too large")), "shelf.take only warns"),
@@ -160,7 +160,7 @@ def test_text_stays_text(passes):
         (cell(raised("vector::_M_range_check")), "shelf.take leaks a C++ exception"),
         (cell(raised(GOOD, "SystemError")), "shelf.take raises a misleading SystemError"),
         (cell(raised("no")), "shelf.take raises an error that omits the value and the limit"),
-        (in_mode("compile", cell(CRASH)), "shelf.take under torch.compile crashes with SIGSEGV"),
+        (in_mode("compile", cell(CRASH)), "shelf.take under torch.compile crashes the process"),
         (in_mode("meta", cell(SILENCE)), "shelf.take on meta tensors raises no error"),
         (cell(Outcome("unsupported")), "Not measured: what shelf.take does"),
     ],

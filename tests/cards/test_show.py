@@ -56,7 +56,7 @@ def is_sampled(entry):
 def test_every_format_of_a_card(entry):
     card = make_card(published_matrix(), entry, entry.info.id)
     assert entry.info.cause in formats.as_text(card)
-    assert "### Workaround" in exports.as_bug_report(card)
+    assert ("### Workaround" in exports.as_bug_report(card)) == bool(entry.info.fix)
     assert ast.parse(exports.as_pytest(card)).body[-1].name.startswith("test_")
 
 

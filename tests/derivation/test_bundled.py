@@ -7,8 +7,7 @@ import pytest
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.common.model import TIERS
 from errmatrix.generation.derivation.seed_files import note_for
-from errmatrix.reporting.report.coverage import NO_REASON
-from errmatrix.reporting.report.measuring import measure_coverage
+from errmatrix.reporting.report.measuring import NO_REASON, measure_coverage
 from errmatrix.results.matrix.matrix import published_matrix
 from support import REPORTS
 

@@ -49,7 +49,7 @@ def test_the_seed_shrinks_with_the_mistake(derived):
 
 
 def test_a_wrong_result_shows_in_plain_python(derived, torch_new):
-    [repro] = derived["stride/median/input-expanded"]
+    repro = derived["stride/median/input-expanded"][0]
     actual, expected = subprocess.check_output([torch_new, "-c", repro.script.source], text=True).split(" should be ")
     assert actual != expected.strip()
 
@@ -62,7 +62,7 @@ def test_flags_and_defaults_are_broken_too(derived):
 
 
 def test_the_twin_of_an_expanded_input_runs_last_so_that_its_result_is_not_left_in_memory(derived):
-    [repro] = derived["stride/median/input-expanded"]
+    repro = derived["stride/median/input-expanded"][0]
     assert [line.split()[0] for line in body(repro).splitlines()[-3:-1]] == ["actual", "expected"]
 
 

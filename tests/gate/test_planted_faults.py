@@ -250,23 +250,23 @@ def test_rewording_stays_green(pillow):
     assert "lower-grade" in pillow.check_each_way(0)
 
 
-def test_one_bad_error_for_another_stays_green(pillow_new):
+def test_an_error_that_becomes_a_bare_assertion_is_red(pillow_new):
     pillow = Copy(pillow_new)
     pillow.edit("ImageFile.py", "assert self.fp is not None", "self.fp.closed")
     pillow.update()
     pillow.edit("ImageFile.py", "self.fp.closed\n", "assert self.fp is not None\n")
-    assert pillow.check_each_way(0) == {"type-changed"}
+    assert pillow.check_each_way(1) == {"internal-assertion"}
 
 
 @pytest.mark.parametrize("between", ["\\nimage", ""], ids=["an earlier line", "an inner call"])
-def test_rejecting_the_mistake_earlier_is_an_improvement(pillow, between):
+def test_rejecting_the_mistake_earlier_passes_though_the_old_except_misses_it(pillow, between):
     script = f"image = Image.new({{wrong(repr('HSV'), repr('L'))}}, (1, 1)){between}.save(io.BytesIO(), 'TIFF')"
     case = OWN_CASE.replace("putdata", "save").partition("    return")[0]
     Path("mine.py").write_text(f'{case}    return Misuse(f"{script}", value="HSV")')
     Path("pyproject.toml").write_text('[tool.errmatrix]\ncases = "mine.py"')
     pillow.update()
     pillow.plant(REFUSES_HSV)
-    assert pillow.check_each_way(0) == {"improved"}
+    assert pillow.check_each_way(0) == {"type-changed"}
 
 
 def test_a_missing_feature_is_a_difference_of_environment(pillow):

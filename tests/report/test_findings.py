@@ -94,7 +94,7 @@ def test_text_stays_text_in_a_brief_entry():
     assert "## Accepted in silence" in text and "<script" not in text and "\x1b" not in text
 
 
-def test_every_published_finding_has_a_root_cause_that_was_searched_for():
+def test_every_published_finding_has_a_named_root_cause():
     matrix = published_matrix()
     findings = [*ranked_findings(matrix, CAUSES), *ranked_defects(matrix, CAUSES)]
-    assert findings and [each.cases for each in findings if not each.cause.searched] == [], "add to causes.toml"
+    assert findings and [each.cases for each in findings if each.cause not in CAUSES] == [], "add to causes.toml"

@@ -72,9 +72,11 @@ def _history(matrix: Matrix, evidence: Evidence) -> str:
     ran = [column for column, cell in cells.items() if cell.outcome.verdict not in ("unsupported", "not_run")]
     if len(ran) == 1:
         return "No earlier release ran this script"
-    if any(cell.outcome.verdict in ("rejected", "legitimate") for cell in cells.values()):
-        return "No release is known to have handled it: those that pass it do so by accident, or fail on a variant"
-    return f"Handled by none of the {len(ran)} releases that ran it, from {_release(matrix, evidence, ran[0])} on"
+    is_passed = any(cell.outcome.verdict in ("rejected", "legitimate") for cell in cells.values())
+    aside = "; those that pass it do so by accident, or fail on a variant" if is_passed else ""
+    return (
+        f"Handled by none of the {len(ran)} releases that ran it, from {_release(matrix, evidence, ran[0])} on{aside}"
+    )
 
 
 def _what_it_said(evidence: Evidence, sound: int) -> str:

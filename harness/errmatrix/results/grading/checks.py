@@ -131,8 +131,9 @@ def argument(outcome: Outcome, facts: Facts) -> Finding:
     # Where `indices` is the parameter's own name, and not merely what it holds, one of them is an `index`.
     names = (*facts.argument, "index") if facts.argument[:1] == ("indices",) else facts.argument
     # `kernel_size` is another argument than `size`, while `input_size` speaks of `input`.
+    text = _NO_NAMES.sub("", text)
     text = _SNAKE_CASE.sub(lambda found: found[0] if any(_begins(found[0], name) for name in names) else "", text)
-    return _find_name(_NO_NAMES.sub("", text), names)
+    return _find_name(text, names)
 
 
 def _begins(word: str, name: str) -> bool:

@@ -51,7 +51,7 @@ def smallest_script(finding: Finding, worker: Worker) -> str | None:
     for call in finding.calls:
         deadline = time.monotonic() + SECONDS
         try:
-            for guess in _guesses(call):
+            for guess in _guesses(call, finding.value):
                 shrinker = Shrinker(guess, keep, partial(_script_if_same, finding, deadline))
                 worker.complete([shrinker.first_pass()])
                 with private_hypothesis_home():
@@ -65,7 +65,7 @@ def smallest_script(finding: Finding, worker: Worker) -> str | None:
     return None
 
 
-def _guesses(call: Call) -> Iterator[Program]:
+def _guesses(call: Call, value: float | None) -> Iterator[Program]:
     """The call with each stand-in for what was not captured: values, a damaged file, and at last the exact strides."""
     devices = {each.node.device for each in Program(call).given if isinstance(each.node, Array) and each.node.shape}
 
@@ -80,7 +80,12 @@ def _guesses(call: Call) -> Iterator[Program]:
                 node.library == "numpy" and not call.function.startswith("torch.") and node.shape[2:] in ((3,), (4,))
             )
             kept = 2 if has_channels and node.kept_dimension is None else node.kept_dimension
-            return replace(node, fill=fills[not node.is_floating], layout=layout, device=device, kept_dimension=kept)
+            # Which elements count may depend on another argument's data, and the first one always does.
+            mark = node.mark if is_exact or not node.mark else ((0,) * len(node.shape), node.mark[1])
+            fill = fills[not node.is_floating]
+            return replace(node, fill=fill, mark=mark, layout=layout, device=device, kept_dimension=kept)
+        if isinstance(node, Image) and is_exact and value is not None:
+            return replace(node, shape=(1, 1), source=f'Image.new("{node.mode}", (1, 1), {value})')
         if isinstance(node, Image) and not is_exact:
             return replace(node, cut_off=None)
         return Constant("cpu") if name == "device" and len(devices) < 2 and node != Constant(None) else node

@@ -30,7 +30,7 @@ function withKnownCell(view, problems) {
   if (!row) {
     if (ofCase.length) {
       problems.push(`This page has no repro “${view.repro}” of ${view.case}. It may have been rewritten, so this is the first of ${ofCase[0].case.id}.`);
-      return withKnownCell({ ...view, repro: "" }, problems);
+      return withKnownCell(readView(linkTo({ q: ofCase[0].case.id, case: ofCase[0].case.id, in: view.in })), problems);
     }
     problems.push(`This page has no ${view.case ? `case “${view.case}”` : `repro “${view.repro}”`}.`);
     return { view: withoutCell(view) };

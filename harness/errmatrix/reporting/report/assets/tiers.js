@@ -36,7 +36,7 @@ function kindTable(tier, axis) {
   const field = (mistake) => ({
     title: capitalised(mistake),
     isNumber: true,
-    draw: (column) => link({ view: "matrix", library: axis.library, release: columns[column].name, tier: tier.name, mistake }, scoreText(tier.tallies[column].kinds[mistake])),
+    draw: (column) => scoreText(tier.tallies[column].kinds[mistake]),
   });
   const scored = mistakes.filter((mistake) => shown.some((column) => (tier.tallies[column].kinds[mistake] ?? null) !== null));
   return scored.length > 0 && table([{ title: axis.label, draw: (column) => columns[column].title }, ...scored.map(field)], shown, "stacking");
