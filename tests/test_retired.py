@@ -33,7 +33,7 @@ def test_beside_a_new_recording_a_retired_repro_is_listed_and_is_no_fault(baseli
     errmatrix("record", "--python", pillow_old, *keywords(baseline))
     report = as_json("check", "baseline.json", "errmatrix-out/results", "--fail-on", "all")
     assert report["retired"] and all(is_retired(each["case"], each["repro"]) for each in report["retired"])
-    assert report["pairs"][0]["compared"] + len(report["retired"]) == len(baseline.results)
+    assert sum(report["pairs"][0][key] for key in ("compared", "retired", "skipped")) == len(baseline.results)
 
 
 def test_a_retired_repro_whose_script_lives_on_is_still_compared(baseline, pillow_old):
@@ -74,6 +74,8 @@ def test_released_ids_work_in_show_and_in_k():
     for case in random.Random(0).sample(gone, 5):
         shown = as_json("show", case)["case"]
         assert shown in {each["id"] for each in as_json("list", "--tier", "all", "-k", case)}
-    case, retired = next((case, each) for case, each in retired_cases().items() if case in bundled_derived())
+    case, retired = next(
+        (case, each) for case, each in retired_cases().items() if case in bundled_derived() and each.repros
+    )
     [(old, new), *_] = retired.repros.items()
     assert as_json("show", case, "--repro", old)["repro"] == new

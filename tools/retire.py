@@ -69,7 +69,8 @@ def retirement(old: Entry, others: Sequence[Entry]) -> Retired:
         return Retired(repros=dict.fromkeys(each.id for each in gone), near=near)
     scripts = [(each.id, each.script.source) for each in alike[0].repros]
     by = alike[0].info.id
-    return Retired(None if by == old.info.id else by, {each.id: nearest(each.script.source, scripts) for each in gone})
+    successors = {each.id: nearest(each.script.source, scripts) for each in gone}
+    return Retired(None if by == old.info.id else by, successors, added=tuple(sorted(_ids(alike[0]) - _ids(old))))
 
 
 def _ids(entry: Entry) -> set[str]:
@@ -91,9 +92,9 @@ def main() -> None:
     for case, earlier in retired.items():  # What an older release retired follows its successor.
         if later := now.get(earlier.by or case):
             repros = {old: later.repros.get(new or "", new) for old, new in earlier.repros.items()}
-            retired[case] = Retired(later.by or earlier.by, repros, later.near or earlier.near)
+            retired[case] = Retired(later.by or earlier.by, repros, later.near or earlier.near, later.added)
     for case, later in now.items():
-        if later.repros:
+        if later.repros or later.added:
             retired[case] = replace(later, repros={**retired.get(case, later).repros, **later.repros})
     lines = (f"{msgspec.json.encode({case: each}).decode()[1:-1]}" for case, each in sorted(retired.items()))
     write_atomically(bundled_corpus() / FILE, "{\n" + ",\n".join(lines) + "\n}\n")

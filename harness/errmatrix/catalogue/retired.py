@@ -16,11 +16,13 @@ class Retired(msgspec.Struct, omit_defaults=True):
         by: The id under which it lives on, if that is another.
         repros: For each repro that left, the one that is nearest to it now.
         near: Where no case makes its mistake any more, the nearest one of its operation.
+        added: The repros that it has gained.
     """
 
     by: str | None = None
     repros: dict[str, str | None] = {}
     near: str | None = None
+    added: tuple[str, ...] = ()
 
 
 @cache
@@ -49,5 +51,5 @@ def current_case(case_id: str) -> str:
     return retired_cases().get(case_id, Retired()).by or case_id
 
 
-def current_repro(case_id: str, repro: str) -> str:
-    return retired_cases().get(case_id, Retired()).repros.get(repro) or repro
+def added_repros(case_id: str) -> tuple[str, ...]:
+    return retired_cases().get(case_id, Retired()).added

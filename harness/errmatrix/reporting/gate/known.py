@@ -8,7 +8,7 @@ import msgspec
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
-from errmatrix.catalogue.retired import current_case, current_repro
+from errmatrix.catalogue.retired import added_repros, current_case
 from errmatrix.common.model import Environment, Row
 from errmatrix.common.subjects import canonical_name
 from errmatrix.results.comparison.changes import Change
@@ -43,9 +43,10 @@ class KnownChange(msgspec.Struct, frozen=True, omit_defaults=True):
             return False
 
     def concerns(self, row: Row, change: Change) -> bool:
-        """An entry also holds for what took the place of its case and its repros."""
-        repros = {*self.repros, *(current_repro(self.case, each) for each in self.repros)}
-        same_repro = row.case in self.cases and (not repros or row.repro in repros)
+        """An entry also holds for the repros that its case has gained since the release that it was written for."""
+        added = added_repros(self.case)
+        repros = {*self.repros, *(added if set(added).isdisjoint(self.repros) else ())}
+        same_repro = row.case in self.cases and (not self.repros or row.repro in repros)
         return same_repro and not self.kinds.isdisjoint(change.kinds)
 
     @property

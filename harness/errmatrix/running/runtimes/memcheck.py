@@ -26,11 +26,12 @@ _VALGRIND = (
     "--redzone-size=256",
     "--vgdb=no",
 )
+# Of an unusual type, since valgrind does not repeat a report that an import has already caused.
 _BAD_READ = """import ctypes
 
 malloc = ctypes.CDLL(None).malloc
 malloc.restype = ctypes.c_void_p
-ctypes.c_int.from_address(malloc(16) + 16).value
+ctypes.c_ushort.from_address(malloc(16) + 16).value
 """
 # Of one script. Each thread of a kernel that strays has a report of its own.
 MAX_LOG_BYTES = 1 << 22
