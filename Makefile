@@ -13,7 +13,7 @@ GPU_OUT ?= errmatrix-out/gpu
 matrix: .venv/installed
 	@$(BIN)/errmatrix run --torch 2.0,2.16 --pillow 9.5,13.0
 
-# The linter, and the tests that build no environment and start no browser.
+# The linter, and the tests of our own logic.
 quick: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -40,12 +40,29 @@ def torch_old():
     return interpreter("torch", "1.4")
 
 
+# The tests of our own logic. The others start interpreters, or go through the whole corpus.
+QUICK = (
+    "test_case_api",
+    "test_changes",
+    "test_checker_output",
+    "test_config",
+    "test_cuda_output",
+    "test_files",
+    "test_grading",
+    "test_rules",
+    "test_text",
+    "test_wrapping",
+)
+
+
 def _parameters(item):
     return map(str, item.callspec.params.values()) if hasattr(item, "callspec") else ()
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
+        if item.path.stem not in QUICK:
+            item.add_marker(pytest.mark.slow)
         if {"torch_new", "torch_old", "node"} & {*item.fixturenames, *_parameters(item)}:
             item.add_marker(pytest.mark.torch)
         if {"pillow_new", "pillow_old"} & {*item.fixturenames, *_parameters(item)}:

@@ -32,6 +32,7 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Print a case's triage card: its script, fix, history and grade."""
+    from errmatrix.catalogue.retired import former_ids
     from errmatrix.results.matrix.matrix import load_matrix
     from errmatrix.running.runtimes import parse_devices, runtime_for
     from errmatrix.triage.cards import exports, formats, overview
@@ -49,6 +50,8 @@ def show(
         device=runtime_for(parse_devices([device])[0]).device if device else None,
         one_case=bool(chosen),
     )
+    if not isinstance(found, overview.Overview) and case.strip() in former_ids(found.case.id):
+        output.write(f"note: {case.strip()} was retired. This is the nearest case.", stream=sys.stderr)
     if isinstance(found, overview.Overview):
         if as_json:
             output.write_json(overview.as_json(found))
