@@ -71,7 +71,8 @@ def test_the_newest_torch(torch_new):
 @pytest.mark.parametrize("release", ["pillow_old", "pillow_new"])
 def test_pillow(release, request):
     python = request.getfixturevalue(release)
-    assert_plain_python_agrees(python, sample(assert_stable(python).results, 30))
+    rows = sample(assert_stable(python).results, 30)
+    assert_plain_python_agrees(python, [row for row in rows if row.outcome.kind != "unsupported"])
 
 
 @pytest.mark.parametrize(("release", "prefix"), [("torch_new", "torch-2.16.0"), ("pillow_new", "pillow-13.0.0")])

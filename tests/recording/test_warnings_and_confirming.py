@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from errmatrix import load_results
-from errmatrix.reporting.report.summary import describe_plain_runs
+from errmatrix.reporting.report.summary import STRAY_ACCESS, describe_plain_runs
 from support import errmatrix
 
 CASES = """
@@ -32,4 +32,4 @@ def test_only_a_warning_about_the_mistake_earns_credit_and_confirming_tells_an_a
         ("accepted", 0),
     ]
     assert rows["aborts-plainly"].outcome.kind == "accepted"
-    assert describe_plain_runs([rows["aborts-plainly"]]) == "of 2 runs, 2 died of SIGABRT"
+    assert describe_plain_runs([rows["aborts-plainly"]]) == f"of 2 runs, 2 crashed ({STRAY_ACCESS})"

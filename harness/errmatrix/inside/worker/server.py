@@ -9,6 +9,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 from collections import deque
 from typing import Any, NoReturn
 
@@ -101,5 +102,6 @@ def _import_while_watching(settings: Message) -> Message:
     gc.enable()
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_REAL, 0)
+        time.sleep(0.01)  # valgrind holds a signal back until a call blocks, and the last one would then be fatal.
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
     return hello
