@@ -1,23 +1,26 @@
 """Remove or weaken one check at a time in a private copy of Pillow and of torchvision, and ask the gate.
 
-`--survivors` lists the faults that it lets pass.
+`--survivors` lists the faults that it lets pass. Pillow's C is built from its source archive, which needs the headers
+of zlib and libjpeg.
 """
 
 import os
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from checks import MODULES, packages_of
 from msgspec import structs
 from planting import Fault, plant
+from planting_c import plant_in_c
 from timing import warm_torch
 
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.common.model import Results
+from errmatrix.common.model import Results, Row
 from errmatrix.common.progress import SILENT
 from errmatrix.reporting.gate.judge import Judge
 from errmatrix.reporting.gate.replaying import answer, replay_baseline
@@ -28,11 +31,11 @@ from errmatrix.running.execution.selection import EnvironmentSelection
 RED, REDUNDANT, UNREACHED, ALLOWED = "red", "refused by a later check", "reached by no repro", "passed as now-allowed"
 
 
-def verdicts(python: Path, modules: list[str]) -> Iterator[tuple[Fault, str]]:
+def verdicts(python: Path, planting: Callable[[Path], list[Fault]]) -> Iterator[tuple[Fault, str]]:
     """A weaker check can change only the repros that fail in its function, so the gate replays those."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        faults = plant(packages_of(python), modules, folder)
+        faults = planting(folder)
         fleet = EnvironmentSelection(python=[os.fspath(python)]).fleet()
         fleet.settings = replace(fleet.settings, search_path=(folder,))
         entries = [each for each in CaseSelection().entries() if each.info.family == "pil"]
@@ -40,10 +43,10 @@ def verdicts(python: Path, modules: list[str]) -> Iterator[tuple[Fault, str]]:
             environment = worker.environment
             rows = answer(worker, environment, runnable_rows(entries, environment, SILENT), SILENT)
             whole = Results(environment, rows, [each.info for each in entries])
-            for fault in faults:
+            for fault in (each for each in faults if each.is_our_subject):
                 (folder / "fault").write_text(str(fault.number))
                 (folder / "reached").unlink(missing_ok=True)
-                old = structs.replace(whole, results=[row for row in rows if fault.frame in row.outcome.frames])
+                old = structs.replace(whole, results=[row for row in rows if _meets(row, fault)])
                 report = Judge().report([(old, replay_baseline(worker, environment, old, Judge()))])
                 if report.exit_code == 1:
                     yield fault, RED
@@ -56,13 +59,18 @@ def verdicts(python: Path, modules: list[str]) -> Iterator[tuple[Fault, str]]:
                     )
 
 
+def _meets(row: Row, fault: Fault) -> bool:
+    return fault.frame in row.outcome.frames or fault.frame in (row.outcome.native_stdout or "")
+
+
 def main() -> None:
     python = warm_torch()
-    for library in ("Pillow", "torchvision"):
-        found = list(verdicts(python, MODULES[library]))
-        ours = [(fault, verdict) for fault, verdict in found if fault.is_our_subject]
+    plantings = {name: partial(plant, packages_of(python), MODULES[name]) for name in ("Pillow", "torchvision")}
+    version = next(packages_of(python).glob("pillow-*.dist-info")).stem.partition("-")[2]
+    for library, planting in {"Pillow's C": partial(plant_in_c, python, version), **plantings}.items():
+        ours = list(verdicts(python, planting))
         counts = Counter(verdict for _, verdict in ours)
-        print(f"{library}: {len(ours)} of {len(found)} faults concern an index, a size, a stride or a buffer.")
+        print(f"{library}: {len(ours)} faults concern an index, a size, a stride or a buffer.")
         print(*(f"  {counts[verdict]} {verdict}" for verdict in (RED, REDUNDANT, UNREACHED, ALLOWED)), sep="\n")
         for fault, verdict in ours if "--survivors" in sys.argv else ():
             if verdict != RED:

@@ -11,7 +11,9 @@ import pytest
 from errmatrix import load_results
 from errmatrix.catalogue.derived_file import bundled_derived
 from errmatrix.catalogue.retired import is_retired, retired_cases
-from support import LAST_RELEASED, as_json, errmatrix
+from errmatrix.reporting.gate.known import entries_for
+from errmatrix.results.comparison.changes import Change
+from support import LAST_RELEASED, as_json, errmatrix, raised, results, row
 
 
 @pytest.fixture
@@ -41,8 +43,8 @@ def test_a_retired_repro_whose_script_lives_on_is_still_compared(baseline, pillo
     [path] = Path("errmatrix-out/results").iterdir()
     recorded = json.loads(path.read_text())
     sources = {row.script.source for row in baseline.results if is_retired(*row.key) and row.outcome.has_message}
-    for row in (each for each in recorded["results"] if each["script"]["source"] in sources):
-        row["outcome"] = {"kind": "crashed", "signal": "SIGSEGV"}
+    for stored in (each for each in recorded["results"] if each["script"]["source"] in sources):
+        stored["outcome"] = {"kind": "crashed", "signal": "SIGSEGV"}
     path.write_text(json.dumps(recorded))
     assert as_json("check", "baseline.json", path, code=1)["regressions"]
 
@@ -79,3 +81,10 @@ def test_released_ids_work_in_show_and_in_k():
     )
     [(old, new), *_] = retired.repros.items()
     assert as_json("show", case, "--repro", old)["repro"] == new
+
+
+def test_a_change_that_is_acknowledged_today_covers_its_own_repros_alone():
+    case, retired = next((case, each) for case, each in retired_cases().items() if each.added)
+    change, [released, added] = Change("new-crash"), (row(raised(), case, each) for each in ("r1", retired.added[0]))
+    [entry] = entries_for([(released, change, results().environment, "torch")], "A reason.")
+    assert entry.concerns(released, change) and not entry.concerns(added, change)

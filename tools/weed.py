@@ -14,10 +14,9 @@ from errmatrix.catalogue.corpus import Entry, bundled_corpus
 from errmatrix.catalogue.derived_file import read_derived, write_derived
 from errmatrix.catalogue.selection import is_selected
 from errmatrix.cli.output import TerminalProgress
-from errmatrix.common.messages import said
+from errmatrix.common.messages import quotes_stray_memory, said
 from errmatrix.common.model import EAGER, Row
 from errmatrix.common.progress import SILENT
-from errmatrix.generation.derivation.trial import quotes_stray_memory
 from errmatrix.generation.rules import RULES
 from errmatrix.results.recording.recorder import runnable_rows
 from errmatrix.results.recording.replay import failures_among, replay

@@ -1,6 +1,6 @@
 import pytest
 
-from errmatrix import Facts, Outcome
+from errmatrix import Facts, Outcome, check
 from errmatrix.common.errors import UsageError
 from errmatrix.common.model import Script
 from errmatrix.results.comparison.accidents import with_accidents_marked
@@ -148,3 +148,11 @@ def test_fail_on():
     assert parse_fail_on(["none,+reworded"]) == {"reworded"}
     with pytest.raises(UsageError, match="Did you mean 'reworded'"):
         parse_fail_on(["rewording"])
+
+
+@pytest.mark.parametrize(
+    "case",
+    ["to-dense/crow-indices-rank", "to-sparse-bsr/blocksize-past-end", "smm/mat2-rank", "nn-gru/input-size-zero"],
+)
+def test_a_real_message_that_was_corrected_or_came_earlier_is_no_regression(case):
+    assert check("published:torch-2.9", "published:torch-2.16", keywords=case).failures == []

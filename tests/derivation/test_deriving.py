@@ -8,9 +8,9 @@ import pytest
 
 from errmatrix import Outcome, load_results
 from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.common.messages import quotes_stray_memory
 from errmatrix.common.model import TIERS
 from errmatrix.generation.derivation.bundled import JOURNAL
-from errmatrix.generation.derivation.trial import quotes_stray_memory
 from support import as_json, blocks, errmatrix
 
 KEYWORDS = [

@@ -2,9 +2,14 @@
 
 from pathlib import Path
 
+import pytest
+
 from errmatrix.catalogue.corpus import Entry, write_entry
-from errmatrix.common.model import CaseInfo, Repro, Script
-from support import as_json, errmatrix
+from errmatrix.common.model import CaseInfo, Facts, Outcome, Repro, Script
+from errmatrix.reporting.gate.crashes import gate_change
+from errmatrix.results.storage.published import published_record
+from errmatrix.results.storage.record import Variant
+from support import as_json, errmatrix, raised, row, saved
 
 # Each run takes the next letter of a file: r raises, c crashes, and anything else passes.
 FLICKERS = """import ctypes, PIL
@@ -59,3 +64,25 @@ def test_an_update_that_changes_nothing_changes_no_byte(pillow_new):
 def test_a_published_release_is_checked_whole_unless_a_tier_is_named():
     report = as_json("check", "published:torch-2.16", "published:torch-2.16")
     assert (report["partial"], report["notices"]) == (False, [])
+
+
+def test_a_crash_of_another_repro_of_the_case_is_no_excuse():
+    def endings(row):
+        return {
+            "crashed" if each.outcome.memory_error or each.plain_runs else each.outcome.kind for each in row.variants
+        }
+
+    rows = published_record().rows
+    fatal = {row.case for row in rows if any(each.outcome.kind == "crashed" for each in row.variants)}
+    quiet = next(row for row in rows if row.case in fatal and "crashed" not in endings(row))
+    silent, crashed = (quiet.as_row(Variant(Outcome(kind))) for kind in ("accepted", "crashed"))
+    assert gate_change(silent, crashed).kind == "new-crash"
+
+
+@pytest.mark.parametrize(("version", "code"), [("1.13.1", 0), ("2.0.1", 1)])
+def test_an_operation_whose_valid_calls_read_stray_memory_is_no_baseline(version, code):
+    script = Script("import torch\n\nf()\n", 3, Facts(operation=("slice_scatter",)))
+    saved("old.json", row(raised(), script=script), row(raised(), repro="r2"), version=version)
+    broken = row(Outcome("unsupported", "RuntimeError", message="no"), script=script)
+    saved("new.json", broken, row(raised(), repro="r2"), version=version)
+    assert ("fail at random" in errmatrix("check", "old.json", "new.json", code=code).stdout) == (not code)

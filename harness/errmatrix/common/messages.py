@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from math import log2
 
 from msgspec.structs import replace
 
@@ -83,6 +84,16 @@ def behaviour(outcome: Outcome) -> tuple[str, ...]:
     if not outcome.has_message:
         return (outcome.verdict, "memory error") if outcome.memory_error else (outcome.verdict,)
     return outcome.verdict, outcome.type or "", said(outcome)
+
+
+def quotes_stray_memory(outcome: Outcome, source: str) -> bool:
+    """A huge number that is no limit of an integer, from a script with small ones, was read out of bounds.
+
+    Such a script is refused only by luck, and is accepted on another day.
+    """
+    numbers = map(int, re.findall(r"\b[1-9]\d{9,19}\b", outcome.message or ""))
+    is_stray = any(abs(number - 2 ** round(log2(number))) > 2**16 for number in numbers)
+    return is_stray and not re.search(r"\d{4}|\*\*|\de\d", source)
 
 
 def describe(outcome: Outcome) -> str:

@@ -38,12 +38,13 @@ def call_lines(script: Script) -> tuple[int, int] | None:
 
 
 def outermost_call(script: Script) -> str | None:
-    """The last name of what the wrong statement calls last."""
+    """The last name of what the wrong statement calls last. A layer that is called goes by its class."""
     try:
         statement = next(each for each in parse(script.source).body if each.lineno == script.line)
     except (SyntaxError, ValueError, StopIteration):
         return None
     function = getattr(getattr(statement, "value", None), "func", None)
+    function = getattr(function, "func", function)
     return getattr(function, "attr", None) or getattr(function, "id", None)
 
 

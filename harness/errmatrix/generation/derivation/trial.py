@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import log2
 
-from errmatrix.common.messages import said, signature
+from errmatrix.common.messages import quotes_stray_memory, said, signature
 from errmatrix.common.model import Outcome, Rewritten, Script
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Place
@@ -109,16 +108,6 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
     if outcome.phase == "setup" or outcome.check_error or outcome.kind == "not_run" or is_exhausted(outcome, change):
         return None
     return None if quotes_stray_memory(outcome, texts.source) else Trial(seed, place, change, texts, outcome)
-
-
-def quotes_stray_memory(outcome: Outcome, source: str) -> bool:
-    """A huge number that is no limit of an integer, from a script with small ones, was read out of bounds.
-
-    Such a script is refused only by luck, and is accepted on another day.
-    """
-    numbers = map(int, re.findall(r"\b[1-9]\d{9,19}\b", outcome.message or ""))
-    is_stray = any(abs(number - 2 ** round(log2(number))) > 2**16 for number in numbers)
-    return is_stray and not re.search(r"\d{4}|\*\*|\de\d", source)
 
 
 def is_exhausted(outcome: Outcome, change: Change) -> bool:

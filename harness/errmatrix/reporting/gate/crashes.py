@@ -1,12 +1,14 @@
 """Telling a new crash from the luck of a stray access, which may raise, pass or crash in one and the same build."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
 from msgspec.structs import replace
 
 from errmatrix.catalogue.retired import current_case
-from errmatrix.common.model import Row
+from errmatrix.common.messages import quotes_stray_memory
+from errmatrix.common.model import Environment, Row
 from errmatrix.results.comparison.changes import Change, compare
 from errmatrix.results.comparison.kinds import UNCHECKED_KINDS
 from errmatrix.results.recording.replay import replay
@@ -18,27 +20,53 @@ PLAIN_RUNS = 5
 
 
 @cache
-def _published_endings() -> dict[str, set[str]]:
-    """For each case, all that any release did with any of its repros."""
-    endings: dict[str, set[str]] = {}
+def _published_endings() -> dict[tuple[str, str | None], set[str]]:
+    """All that any release did with each repro, and under None with any repro of each case."""
+    endings: defaultdict[tuple[str, str | None], set[str]] = defaultdict(set)
     for row in published_record().rows:
-        for outcome in (each.outcome for each in row.variants):
-            endings.setdefault(row.case, set()).update(
-                (outcome.verdict, "crashed" if outcome.memory_error else outcome.kind)
-            )
-    return endings
+        for variant in row.variants:
+            outcome = variant.outcome
+            has_strayed = outcome.memory_error or any(map(_is_death, variant.plain_runs))
+            for repro in (row.repro, None):
+                endings[row.case, repro] |= {outcome.verdict, "crashed" if has_strayed else outcome.kind}
+    return dict(endings)
+
+
+def _endings_of(row: Row) -> set[str]:
+    """Those of its case, for a repro that is not published."""
+    endings = _published_endings()
+    return endings.get(row.key) or endings.get((current_case(row.case), None), set())
 
 
 def was_ever_unchecked(row: Row) -> bool:
-    return "unchecked" in _published_endings().get(current_case(row.case), ())
+    return "unchecked" in _published_endings().get((current_case(row.case), None), ())
 
 
 def crashes_after_silence(old: Row, new: Row) -> bool:
-    """In a case that no published release crashes on, since there either ending is chance."""
+    """In a repro that no published release crashes on, since there either ending is chance."""
     was_silent = old.outcome.verdict == "unchecked" and old.outcome.kind == "accepted" and not old.outcome.memory_error
     if not was_silent or new.outcome.kind != "crashed" or any(map(_is_death, old.plain_runs)):
         return False
-    return "crashed" not in _published_endings().get(current_case(new.case), ())
+    return "crashed" not in _endings_of(new)
+
+
+@cache
+def _unsteady_operations(library: str, version: str) -> set[str]:
+    """Those of a published release that read stray memory even in a valid call."""
+    record = published_record()
+    columns = [at for at, each in enumerate(record.environments) if (each.library, each.version) == (library, version)]
+    return {
+        row.script.facts.operation[0]
+        for row in record.rows
+        for cell in (row.cells[column] for column in columns)
+        if cell is not None and row.script.facts.operation and row.variants[cell].outcome.kind == "unsupported"
+        if quotes_stray_memory(row.variants[cell].outcome, row.control)
+    }
+
+
+def is_unsteady(row: Row, environment: Environment) -> bool:
+    """Whether this release answers at random in the row's operation, so that what it said is no baseline."""
+    return not _unsteady_operations(environment.library, environment.version).isdisjoint(row.script.facts.operation)
 
 
 def _is_death(ending: str) -> bool:
@@ -47,7 +75,7 @@ def _is_death(ending: str) -> bool:
 
 def gate_change(old: Row, new: Row) -> Change | None:
     is_new = crashes_after_silence(old, new) and all(map(_is_death, new.plain_runs))
-    return Change("new-crash") if is_new and (new.plain_runs or new.case in _published_endings()) else compare(old, new)
+    return Change("new-crash") if is_new and (new.plain_runs or _endings_of(new)) else compare(old, new)
 
 
 def confirmed(worker: Worker, before: Sequence[Row], after: Sequence[Row]) -> list[Row]:

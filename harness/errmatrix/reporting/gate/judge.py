@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from errmatrix.catalogue.retired import is_retired
 from errmatrix.catalogue.selection import is_selected
 from errmatrix.common.model import TIERS, Environment, Outcome, Results, Row, Tier
-from errmatrix.reporting.gate.crashes import gate_change
+from errmatrix.reporting.gate.crashes import gate_change, is_unsteady
 from errmatrix.reporting.gate.known import KnownChange, is_covered
 from errmatrix.reporting.gate.report import CheckReport, Difference, Pairing
 from errmatrix.results.comparison.accidents import with_accidents_marked
@@ -45,7 +45,11 @@ class Judge:
             for before, after in rows:
                 entries = [entry for entry in by_case[after.case] if entry.applies_to(new.environment)]
                 tested.update(entries)
-                if change := gate_change(before, after):
+                change = gate_change(before, after)
+                if change and is_unsteady(before, old.environment):
+                    pairing.compared.remove(after)
+                    pairing.skipped.append((before, "its valid calls fail at random in the baseline's release"))
+                elif change:
                     concerned = tuple(entry for entry in entries if entry.concerns(after, change))
                     used.update(concerned)
                     known = concerned if is_covered(change, concerned, self.fail_on) else ()

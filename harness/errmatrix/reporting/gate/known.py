@@ -18,7 +18,10 @@ from errmatrix.running.runtimes import CPU, runtime_of
 
 
 class KnownChange(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`repros` and `facts` narrow the entry; `environment` and `versions` describe the new side."""
+    """`repros` and `facts` narrow the entry; `environment` and `versions` describe the new side.
+
+    Unless it is `exact`, an entry that names released repros also holds for those that its case has gained since.
+    """
 
     case: str
     kind: str
@@ -28,6 +31,7 @@ class KnownChange(msgspec.Struct, frozen=True, omit_defaults=True):
     environment: str | None = None
     versions: str | None = None
     link: str | None = None
+    exact: bool = False
 
     def applies_to(self, environment: Environment) -> bool:
         if self.environment and not fnmatchcase(environment.name, self.environment):
@@ -43,8 +47,7 @@ class KnownChange(msgspec.Struct, frozen=True, omit_defaults=True):
             return False
 
     def concerns(self, row: Row, change: Change) -> bool:
-        """An entry also holds for the repros that its case has gained since the release that it was written for."""
-        added = added_repros(self.case)
+        added = () if self.exact else added_repros(self.case)
         repros = {*self.repros, *(added if set(added).isdisjoint(self.repros) else ())}
         same_repro = row.case in self.cases and (not self.repros or row.repro in repros)
         return same_repro and not self.kinds.isdisjoint(change.kinds)
@@ -86,6 +89,7 @@ def entries_for(
                 environment=environment.name if runtime_of(environment) != CPU else None,
                 versions=_versions_from(package, environment),
                 link=link,
+                exact=bool(added_repros(row.case)),
             )
             repros[entry].add(row.repro)
     return [msgspec.structs.replace(entry, repros=tuple(sorted(ids))) for entry, ids in repros.items()]

@@ -26,7 +26,7 @@ from errmatrix.results.comparison.changes import compare
 from errmatrix.results.recording.recorder import DEFAULT_OUT, check_name, modules_in, named, runnable_rows
 from errmatrix.results.recording.replay import failures_among, rows_for_mode
 from errmatrix.results.recording.results_file import assemble, differences
-from errmatrix.results.storage.files import read_results, write_results
+from errmatrix.results.storage.files import read_results, write_baseline
 from errmatrix.results.storage.loading import Source, load_sources, results_in
 from errmatrix.results.storage.published import is_published
 from errmatrix.running.execution.client import Worker
@@ -136,6 +136,12 @@ def _stands_for(stored: Row | None, fresh: Row) -> bool:
     )
 
 
+def _expectations(results: Results) -> Results:
+    """Without what changes though every repro does the same: the time, the code's digest and errmatrix's version."""
+    environment = structs.replace(results.environment, builds={})
+    return structs.replace(results, environment=environment, origin=None, errmatrix=None)
+
+
 def _is_stale(
     entry: KnownChange, updates: Sequence[BaselineUpdate], untouched: Sequence[Results], keywords: Sequence[str]
 ) -> bool:
@@ -183,8 +189,10 @@ class _Updater:
             stored = {row.key: row for row in current.results} if current else {}
             steady = [stored[row.key] if _stands_for(stored.get(row.key), row) else row for row in rows]
             results = assemble(environment, [*kept, *steady], cases, BASELINE_SLOT, scope)
-            if current is None or structs.replace(results, origin=current.origin) != current:
-                write_results(path, results)
+            if current and current.origin and current.origin.slot == BASELINE_SLOT:
+                results = structs.replace(results, origin=current.origin)
+            if current is None or _expectations(results) != _expectations(current):
+                write_baseline(path, results)
         before, after = {row.key for row in old.results}, {row.key for row in results.results}
         return BaselineUpdate(
             path,

@@ -125,7 +125,7 @@ def verdict(report: CheckReport) -> str:
         word = "regression" if all(each.change.is_regression for each in report.failures) else "failing change"
         opening = counted(len(report.failures), word)
     else:
-        opening = "Incomplete: no regression" if report.faults else "No regressions"
+        opening = "Incomplete: no regression" if report.faults else "No regressions" if compared else "No verdict"
     added = sum(pairing.added for pairing in report.pairings)
     absent = sum(len(pairing.absent) for pairing in report.pairings)
     rest = f"{known} known, {counted(others, 'other change')}, {added} added, {absent} missing"

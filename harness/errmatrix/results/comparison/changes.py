@@ -105,12 +105,12 @@ def _compare_rejections(old: Row, new: Row) -> Change | None:
     misses = _except_misses(old.outcome, new.outcome)
     if old.outcome.kind != new.outcome.kind:
         return Change("device-assert" if new.outcome.kind == "device_assert" else "improved", except_misses=misses)
-    if _is_earlier(old, new) and not is_accident(new.outcome):
-        # Another call now refuses the mistake, and the facts of the later one are not its to give.
-        return Change("type-changed" if misses else "improved", except_misses=misses)
-    gain = _gain(old, new)
     # An error that the library never meant to raise has nothing to lose.
     was_meant = new.outcome.kind == "device_assert" or not (is_accident(old.outcome) or old.is_unrelated)
+    if _is_earlier(old, new) and not is_accident(new.outcome):
+        # Another call now refuses the mistake, and the facts of the later one are not its to give.
+        return Change("type-changed" if misses and was_meant else "improved", except_misses=misses)
+    gain = _gain(old, new)
     false = contradicted_facts(old, new) if was_meant else ()
     lost = tuple(dict.fromkeys([*lost_facts(old, new), *false])) if was_meant else ()
     applies = {

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from errmatrix.common.messages import said
-from errmatrix.common.model import Facts, Outcome, Row, Script, Spelling
+from errmatrix.common.model import Outcome, Row, Script, Spelling
 from errmatrix.results.grading.grader import FACT_CHECKS, grade
 from errmatrix.results.grading.rows import graded_outcome
-from errmatrix.results.grading.spelling import CONCEPTS, DTYPES, stated_least
+from errmatrix.results.grading.spelling import CONCEPTS, DTYPES, find_spelling, stated_least
 
 # Half is for a requirement in words, where its number is missing.
 _ABSENT = (0, 0.5)
 _WORD = re.compile(r"[A-Za-z]+|-?\d+")
+_SHAPE = re.compile(r"[\[(](\d+(?:, ?\d+)+)[\])]")
+_POSITION = re.compile(r"(?i)(?<=argument) #?\d+")
 _AXES = [
     set(each.split()) for each in ("width height", "x y", "row column", "rows columns", "left upper", "right lower")
 ]
@@ -37,18 +39,22 @@ def lost_facts(old: Row, new: Row) -> tuple[str, ...]:
 
 def contradicted_facts(old: Row, new: Row) -> tuple[str, ...]:
     """Facts that the message had right and now has wrong: another limit, or the other axis."""
-    pairs = [(old.outcome, new.outcome, new.script.facts)]
+    pairs = [(old.outcome, new.outcome, new.script)]
     if (before := graded_outcome(old)) and (after := graded_outcome(new)) and new.grading:
-        pairs.append((before, after, new.grading.facts))
-    found = (name for one, other, facts in pairs for name in _contradicted(said(one), said(other), facts))
+        pairs.append((before, after, new.grading))
+    found = (name for one, other, script in pairs for name in _contradicted(said(one), said(other), script))
     return tuple(dict.fromkeys(found))
 
 
-def _contradicted(before: str, after: str, facts: Facts) -> Iterator[str]:
-    least = stated_least(before)
+def _contradicted(before: str, after: str, script: Script) -> Iterator[str]:
+    facts, least = script.facts, stated_least(before)
     if least in facts.bound and stated_least(after) not in (None, *facts.bound):
         yield "bound"
-    old_words, new_words = _WORD.findall(before), _WORD.findall(after)
+    # A shape that becomes one of the script's own was corrected.
+    shapes = set(_SHAPE.findall(after)) - set(_SHAPE.findall(before))
+    if shapes and all(find_spelling(tuple(map(int, each.split(","))), script.source) for each in shapes):
+        return
+    old_words, new_words = (_WORD.findall(_POSITION.sub("", each)) for each in (before, after))
     if len(old_words) != len(new_words):
         return
     changed = [(at, *pair) for at, pair in enumerate(zip(old_words, new_words, strict=True)) if pair[0] != pair[1]]

@@ -76,6 +76,8 @@ _LEAST_DISTINCT = 7
 # longer name, and a name that only says whose weights are meant.
 _NO_NAMES = re.compile(r"\btensor [ab]\b|(?<=[\w)\]])\.[A-Za-z]\w*|\b\w+(?= (?:weights|bias(?:es)?) shape)")
 _SHAPE = re.compile(r"(?<!range of )(?<!range )[\[(]-?\d+(?:(?:, ?| ?x ?)-?\d+)+[\])]")
+# The ends of a range are limits, whatever value they happen to equal.
+_RANGE = re.compile(r"\brange (?:of )?\[-?\d+, ?-?\d+[\])]")
 _SNAKE_CASE = re.compile(r"\b[a-z\d]+(?:_[a-z\d]+)+\b")
 _BLAMED = re.compile(r"(?i)\b(?:index|target):? (-?\d+) (?:is )?out of")
 
@@ -234,6 +236,7 @@ def _find_fact(
     if not wanted:
         return None, "the case has no such fact"
     text = _DIMENSION.sub("dimension", said(outcome)) if facts.dimension else said(outcome)
+    text = text if is_limit else _RANGE.sub("range", text)
     doubtful = None
     for spelling in wanted:
         found = find_spelling(spelling, text)

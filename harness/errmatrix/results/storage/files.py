@@ -1,6 +1,5 @@
 """Reading and writing results files."""
 
-import json
 import re
 from collections import Counter
 from pathlib import Path
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import read_text, write_atomically
 from errmatrix.common.model import DEFAULT_TIERS, Results, Row
+from errmatrix.results.storage.baselines import PACKED_FORMAT, baseline_text, compact, unpacked
 
 FORMAT = 1
 # About seven times a recording of the whole corpus.
@@ -22,6 +22,7 @@ _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|\\(ud[89a-f]..)", re.IGNOREC
 class _Header(msgspec.Struct):
     format: int
     environment: msgspec.Raw = msgspec.Raw()
+    packed: msgspec.Raw = msgspec.Raw()
 
 
 def read_results(path: Path) -> Results:
@@ -32,16 +33,21 @@ def read_results(path: Path) -> Results:
     try:
         header = msgspec.json.decode(data, type=_Header)
         version = header.format
-        if version > FORMAT:
+        if version > FORMAT and not (version == PACKED_FORMAT and header.packed):
             raise UsageError(f"{path} has format {version}, newer than format {FORMAT}. Upgrade errmatrix.")
         if version < 1:
             raise UsageError(f"{path} has format {version}, which errmatrix never wrote. {way_out}")
-        results = msgspec.json.decode(data, type=Results)
+        if header.packed:
+            results = msgspec.convert(unpacked(msgspec.json.decode(data)), Results)
+        else:
+            results = msgspec.json.decode(data, type=Results)
     except msgspec.ValidationError as error:
         raise UsageError(f"{path} is not a results file: {error}. {way_out}") from error
     except msgspec.DecodeError as error:
         problem = "is cut short" if "truncated" in str(error) else "is not valid JSON"
         raise UsageError(f"{path} {problem} ({error}). {way_out}") from error
+    except ValueError as error:
+        raise UsageError(f"{path} cannot be read: {error}. Restore it, or delete it and run --update.") from error
     except RecursionError as error:
         raise UsageError(f"{path} is nested too deeply to be a results file. {way_out}") from error
     for (case, repro), count in Counter(row.key for row in results.results).most_common(1):
@@ -66,18 +72,23 @@ def _with_naming(results: Results) -> Results:
 
 def write_results(path: Path, results: Results) -> None:
     """One case or row a line, so that two recordings compare well in a diff."""
-    head: dict[str, object] = {"format": FORMAT, "errmatrix": results.errmatrix, "environment": results.environment}
+    cases = ",\n".join(map(compact, results.cases))
+    rows = ",\n".join(compact(_row_to_json(row)) for row in results.results)
+    write_atomically(path, f'{compact(_head(results))[:-1]},\n"cases":[\n{cases}\n],\n"results":[\n{rows}\n]}}\n')
+
+
+def write_baseline(path: Path, results: Results) -> None:
+    rows = [msgspec.to_builtins(_row_to_json(row)) for row in results.results]
+    write_atomically(path, baseline_text(_head(results), msgspec.to_builtins(results.cases), rows))
+
+
+def _head(results: Results) -> dict[str, object]:
+    head: dict[str, object] = {"format": FORMAT, "errmatrix": results.errmatrix}
     head |= {key: value for key, value in [("subset", results.subset), ("origin", results.origin)] if value}
     head |= {} if results.tiers == DEFAULT_TIERS else {"tiers": results.tiers}
-    cases = ",\n".join(map(_compact, results.cases))
-    rows = ",\n".join(_compact(_row_to_json(row)) for row in results.results)
-    write_atomically(path, f'{_compact(head)[:-1]},\n"cases":[\n{cases}\n],\n"results":[\n{rows}\n]}}\n')
+    return {**head, "environment": results.environment}
 
 
 def _row_to_json(row: Row) -> dict[str, Any]:
     fields = {**msgspec.structs.asdict(row), "outcome": row.outcome.to_json()}
     return {key: value for key, value in fields.items() if value not in (None, False, ()) or key == "score"}
-
-
-def _compact(value: object) -> str:
-    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
