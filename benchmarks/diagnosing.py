@@ -13,7 +13,7 @@ from pathlib import Path
 
 from timing import ERRMATRIX, warm_torch
 
-from errmatrix.triage.diagnosis.launching import INSIDE
+from errmatrix.running.programs.launching import INSIDE
 
 # Each model, and the steps of each side.
 LOOPS = {"tiny attention, batch 8": 600, "transformer, batch 32": 30, "ResNet-18 on Pillow images, batch 16": 15}
@@ -88,7 +88,7 @@ def step_times(count):
 
 
 if sys.argv[3:]:
-    watcher, plain, watched = runpy.run_path(sys.argv[3] + "/watcher/startup.py")["load"](sys.argv[3]), [], []
+    watcher, plain, watched = runpy.run_path(sys.argv[3] + "/startup.py")["load"](sys.argv[3]), [], []
     with tempfile.TemporaryDirectory() as journal:
         while len(plain) < steps:
             plain += step_times(max(3, steps // 60))

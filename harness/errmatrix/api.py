@@ -3,6 +3,7 @@
 They print nothing and do not read `[tool.errmatrix]`.
 """
 
+import sys
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
@@ -16,7 +17,9 @@ from errmatrix.reporting.gate.report import CheckReport
 from errmatrix.results.comparison.kinds import REGRESSIONS, parse_fail_on
 from errmatrix.results.matrix.matrix import load_matrix
 from errmatrix.results.recording.recorder import DEFAULT_OUT, RecordOptions
+from errmatrix.running.environments.targets import find_interpreter
 from errmatrix.running.execution.selection import EnvironmentSelection
+from errmatrix.running.programs.launching import users_interpreter
 from errmatrix.triage.attempts.running import Attempt, try_scripts
 from errmatrix.triage.bisection.running import bisect_releases
 from errmatrix.triage.bisection.search import Bisection
@@ -24,12 +27,12 @@ from errmatrix.triage.cards.card import Card
 from errmatrix.triage.cards.finding import look_up
 from errmatrix.triage.cards.overview import Overview
 from errmatrix.triage.diagnosis.findings import Diagnosis
-from errmatrix.triage.diagnosis.launching import users_interpreter
 from errmatrix.triage.diagnosis.notebook import WatchedBlock
 from errmatrix.triage.diagnosis.running import complete, watch_program
 
 if TYPE_CHECKING:
-    from errmatrix.generation.probing.running import Probe
+    from errmatrix.generation.harvesting.running import Harvest
+    from errmatrix.generation.probing.findings import Probe
     from errmatrix.generation.written.generator import GenerationReport
 
 # One value, or several.
@@ -150,12 +153,40 @@ def report(
     return write_reports(_texts(results), Path(out), findings=findings, causes=file, kinds=_texts(kind))[1]
 
 
-def probe(script: Path | str, *, out: Path | str | None = None, **environments: Unpack[EnvironmentOptions]) -> "Probe":
-    """Break each argument of the valid call that a script ends in."""
-    from errmatrix.generation.probing.running import probe_script, save_cases
+def harvest(
+    library: Texts,
+    script: Path | str | None = None,
+    args: Sequence[str] = (),
+    *,
+    module: str | None = None,
+    python: Path | str = sys.executable,
+    out: Path | str = DEFAULT_OUT / "seeds",
+) -> "Harvest":
+    """Run a script or a module, and write its valid calls of a library as seeds."""
+    from errmatrix.generation.harvesting.running import harvest_program
+
+    if (script is None) == (module is None):
+        raise UsageError("harvest() takes a script or a module=, and not both.")
+    found = harvest_program(find_interpreter(str(python)), _texts(library), str(script or ""), module, args, Path(out))
+    raise_worst([] if found.seeds else found.failures)
+    return found
+
+
+def probe(
+    scripts: Texts = (),
+    *,
+    builtin: bool = False,
+    keywords: Texts = (),
+    out: Path | str | None = None,
+    **environments: Unpack[EnvironmentOptions],
+) -> "Probe":
+    """Break each argument of the valid call that each script ends in. A folder stands for its scripts."""
+    from errmatrix.generation.probing.findings import save_cases
+    from errmatrix.generation.probing.running import probe_calls
+    from errmatrix.generation.probing.sources import source_for
 
     fleet = _environments(environments).fleet()
-    found = probe_script(Path(script), fleet)
+    found = probe_calls(source_for(list(map(Path, _texts(scripts))), builtin, _texts(keywords), fleet.progress), fleet)
     raise_worst(fleet.failures)
     assert found is not None
     if out:

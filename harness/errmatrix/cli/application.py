@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from errmatrix import __version__
-from errmatrix.cli import check, diagnose, envs, gpu, listing, measure, output, probe, report, triage
+from errmatrix.cli import check, diagnose, envs, gpu, harvest, listing, measure, output, probe, program, report, triage
 
 app = typer.Typer(
     name="errmatrix",
@@ -19,10 +19,11 @@ app = typer.Typer(
 )
 for command in (measure.run, measure.generate, measure.record, report.report, check.check):
     app.command()(command)
-app.command(cls=diagnose.ProgramCommand)(diagnose.diagnose)
+app.command(cls=program.ProgramCommand)(diagnose.diagnose)
 app.command("list")(listing.list_cases)
 app.command()(triage.show)
 app.command("try")(triage.try_)
+app.command(cls=program.ProgramCommand)(harvest.harvest)
 app.command()(probe.probe)
 app.command()(triage.bisect)
 app.command()(triage.explain)

@@ -2,39 +2,17 @@
 
 import signal
 import sys
-from typing import Annotated, Any
+from typing import Annotated
 
-from typer import Argument, Option
-from typer.core import TyperCommand
+from typer import Option
 
-from errmatrix.cli import INTERRUPTED, options, output
-from errmatrix.common.errors import UsageError
+from errmatrix.cli import INTERRUPTED, options, output, program
 from errmatrix.common.files import make_folder
-
-_TAKES_A_VALUE = ("--python", "--out")
-
-
-class ProgramCommand(TyperCommand):
-    """As for `python`, all that follows the script or the module is the program's own."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        at = 0
-        while at < len(args) and args[at].startswith("-") and args[at] != "--":
-            if args[at].startswith("-m"):
-                end = at + (2 if args[at] == "-m" else 1)
-                return super().parse_args(ctx, [*args[:end], "--", *args[end:]] if end <= len(args) else args)
-            at += 2 if args[at] in _TAKES_A_VALUE else 1
-        is_ended = at >= len(args) or args[at] == "--"
-        return super().parse_args(ctx, args if is_ended else [*args[:at], "--", *args[at:]])
 
 
 def diagnose(
-    program: Annotated[
-        list[str] | None, Argument(metavar="SCRIPT ARGS", help="A Python file, and its own arguments.")
-    ] = None,
-    module: Annotated[
-        str | None, Option("-m", metavar="MODULE", help="Run a module in place of SCRIPT, as python -m does.")
-    ] = None,
+    words: program.Words = None,
+    module: program.Module = None,
     python: Annotated[
         str | None,
         Option(
@@ -51,16 +29,11 @@ def diagnose(
     It also reports mistakes that pass in silence. Exits 1 if the program failed or anything was found.
     Put these options before the program: what follows it is its own.
     """
+    from errmatrix.running.programs.launching import users_interpreter
     from errmatrix.triage.diagnosis import formats
-    from errmatrix.triage.diagnosis.launching import users_interpreter
     from errmatrix.triage.diagnosis.running import complete, watch_program
 
-    arguments = list(program or ())
-    if module is None and not arguments:
-        raise UsageError(
-            "Name the program: `errmatrix diagnose train.py ARGS`, or `errmatrix diagnose -m MODULE ARGS`."
-        )
-    script = arguments.pop(0) if module is None else None
+    script, arguments = program.split("diagnose", words, module)
     interpreter = users_interpreter(python)
     if out:
         make_folder(out)

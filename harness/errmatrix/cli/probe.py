@@ -14,28 +14,44 @@ from errmatrix.common.text import counted
 @options.with_environments
 def probe(
     environments: options.Environments,
-    script: Annotated[Path, Argument(metavar="SCRIPT", help="A Python file that ends in one valid call.")],
+    paths: Annotated[
+        list[Path] | None,
+        Argument(metavar="SCRIPT|FOLDER...", help="Python files that each end in one valid call, or folders of them."),
+    ] = None,
+    builtin: Annotated[
+        bool, Option("--builtin", help="Probe the bundled seeds, and mark what the published record lacks.")
+    ] = False,
+    keywords: Annotated[
+        list[str] | None, Option("-k", metavar="TEXT", help="Only the seeds with this in their name. Repeatable.")
+    ] = None,
     out: Annotated[Path | None, Option("--out", metavar="DIR", help="Save the rows as cases, in a corpus.")] = None,
+    accepted: Annotated[bool, Option("--accepted", help="Show what was accepted, and what came back.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Break each argument of a valid call, and grade what it says.
+    """Break each argument of valid calls, and grade what the library says.
 
-    The script runs many times, with your rights: this is no sandbox.
+    A run that is cut off is continued by the same command.
+    The scripts run many times, with your rights: this is no sandbox.
     """
     from errmatrix.generation.probing import formats
-    from errmatrix.generation.probing.running import probe_script, save_cases
+    from errmatrix.generation.probing.findings import save_cases
+    from errmatrix.generation.probing.running import probe_calls
+    from errmatrix.generation.probing.sources import source_for
 
     fleet = environments.selection(load_config()).fleet(output.TerminalProgress())
+    source = source_for(paths or (), builtin, keywords or (), fleet.progress)
     if out:
         make_folder(out)
-    if found := probe_script(script, fleet):
+    if found := probe_calls(source, fleet):
         if out:
             fleet.progress.say(f"Saved {counted(save_cases(found, out), 'case')}; use them with --corpus {out}.")
         if as_json:
             output.write_json(formats.as_json(found))
         else:
-            header, rows = formats.as_table(found)
-            if rows:
-                output.write_table(header, rows, numeric=[2])
+            header, rows = formats.acceptances(found) if accepted else formats.as_table(found)
+            if found.operations[1:] and not accepted:
+                output.write(formats.as_causes(found), "bold")
+            elif rows:
+                output.write_table(header, rows, numeric=[] if accepted else [2])
             output.write(f"\n{formats.summary(found)}")
     output.finish(fleet.failures)

@@ -97,6 +97,7 @@ FEATURE_WORDS = {
 }
 
 _IMPORT = re.compile(r"^(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+))", re.MULTILINE)
+_INNER_IMPORT = re.compile(r"^(?:from|import)[ \t]+(\w+\.[\w.]+)", re.MULTILINE)
 
 
 def canonical_name(distribution: str) -> str:
@@ -117,8 +118,11 @@ def modules_of(source: str) -> frozenset[str]:
 
 
 def other_modules(sources: Iterable[str]) -> tuple[str, ...]:
-    """What these scripts import beyond the bundled subjects."""
-    return tuple(sorted({module for source in sources for module in modules_of(source)} - BUNDLED_MODULES.keys()))
+    """What these scripts import beyond the bundled subjects, each package before its own modules."""
+    distinct = set(sources)
+    tops = {module for source in distinct for module in modules_of(source)} - BUNDLED_MODULES.keys()
+    inner = {each for source in (distinct if tops else ()) for each in _INNER_IMPORT.findall(source)}
+    return tuple(sorted(tops | {each for each in inner if each.partition(".")[0] in tops}))
 
 
 def in_family_order(families: Iterable[str]) -> list[str]:

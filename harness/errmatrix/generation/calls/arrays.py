@@ -116,7 +116,12 @@ def _laid_out(array: Array, layout: Layout) -> str:
     if layout.strides:
         span = layout.offset + 1 + sum((size - 1) * step for size, step in zip(shape, layout.strides, strict=True))
         memory = made((max(span, 0),) if is_fill else shape)
+        if not is_tensor:  # Unlike `broadcast_to`, this can be written to, so a refusal is about the strides.
+            size = int(re.sub(r"\D", "", array.dtype) or 8) // 8
+            return f"np.lib.stride_tricks.as_strided({memory}, {shape}, {tuple(size * at for at in layout.strides)})"
         return f"{memory}.as_strided({commas([shape, layout.strides, *([layout.offset] if layout.offset else [])])})"
+    if layout.channels_last and not is_tensor:
+        return f"np.moveaxis(np.moveaxis({made(shape)}, 1, -1).copy(), -1, 1)"
     if layout.channels_last:
         return f"{made(shape)}.contiguous(memory_format=torch.channels_last{'_3d' if len(shape) == 5 else ''})"
     steps, order = layout.steps or ("",) * len(shape), layout.order or tuple(range(len(shape)))

@@ -73,7 +73,7 @@ class ValidCall:
             answer.result,
             # A layer's weights are drawn too, and decide nothing about its errors.
             is_random=answer.is_random and "nn." not in self.statement.partition("(")[0],
-            operation=operation or (call.function if re.fullmatch(r"[\w.]+", call.function) else call.name),
+            operation=operation or _operation_of(call),
             documented_errors=answer.documented_errors,
             documents_layout=answer.documents_layout,
             bounds=tuple((name, *bounds) for name, bounds in answer.bounds.items()),
@@ -82,9 +82,17 @@ class ValidCall:
         return replace(seed, setup=_needed(seed), is_repeatable=answer.is_repeatable and is_pure)
 
 
+def _operation_of(call: Call) -> str:
+    """A method goes by the class that made its object, and a layer by its class alone."""
+    owner = call.arguments[0].value if call.method else None
+    if isinstance(owner, Call) and owner.name[:1].isupper():
+        return _operation_of(owner) + ("" if call.method == "__call__" else f".{call.method}")
+    return re.sub(r"^np\.", "numpy.", call.function) if re.fullmatch(r"[\w.]+", call.function) else call.name
+
+
 def _with_destination(call: Call, result: Node) -> Call:
     """An `out=` that the call could take gets the form of the result."""
-    if not (isinstance(result, Array) and result.library == "torch"):
+    if not (isinstance(result, Array) and (result.library == "torch" or result.shape)):
         return call
     destination = result.with_fill(result.plain_fill)
     arguments = (

@@ -9,19 +9,24 @@ from errmatrix.common.messages import behaviour
 from errmatrix.common.model import Outcome
 from errmatrix.generation.calls.tree import Container
 from errmatrix.generation.derivation.describing import Derived
-from errmatrix.generation.derivation.trial import Trial, is_exhausted
+from errmatrix.generation.derivation.trial import Trial, is_exhausted, time_limit
 from errmatrix.results.recording.replay import replay, unrun_row
-from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.client import Job, Worker
 from errmatrix.running.runtimes import can_run
 from errmatrix.running.runtimes.base import in_worker
 
 # Further runs alone of what nothing rejected: an access out of bounds is silent in one run and fatal in the next.
 REPEATS = 3
+# A hang has to outlast this many time limits.
+PATIENCE = 5
 _FILL_ALLOCATIONS = f"{in_worker('system')}.fill_allocations(True)"
 
 
-def confirmed(worker: Worker, found: Sequence[Derived]) -> list[Derived]:
-    """In the environment that they were derived in: those that do the same when recorded, and findings alone too."""
+def confirmed(worker: Worker, found: Sequence[Derived], *, is_replayed: bool = False) -> list[Derived]:
+    """In the environment that they were derived in: those that do the same when recorded, and findings alone too.
+
+    Where the caller has each replayed, and goes by that outcome, a hang is not waited for here as well.
+    """
 
     def agrees(each: Derived, outcome: Outcome) -> bool:
         trial = each.trial
@@ -30,16 +35,21 @@ def confirmed(worker: Worker, found: Sequence[Derived]) -> list[Derived]:
         again = Trial(trial.seed, trial.place, trial.change, trial.texts, outcome)
         return outcome.kind != "unsupported" and again.behaviour == trial.behaviour
 
-    kept = list(found)
-    for turn in range(1 + REPEATS):
-        doubted = [each for each in kept if not turn or each.repro.alone or each.trial.is_finding]
+    hangs = [each for each in found if each.trial.outcome.kind == "hung"]
+    if not is_replayed:
+        jobs = [Job(each.repro.script, alone=True, timeout=PATIENCE * time_limit(worker)) for each in hangs]
+        hangs = [each for each, outcome in zip(hangs, worker.run(jobs), strict=True) if outcome.kind == "hung"]
+    kept = [each for each in found if each.trial.outcome.kind != "hung"]
+    for turn in range(is_replayed, 1 + REPEATS):
+        is_doubted = turn < 2 or not is_replayed
+        doubted = [each for each in kept if not turn or (each.repro.alone and is_doubted) or each.trial.is_finding]
         outcomes = _run(worker, doubted, alone=bool(turn))
         failed = {id(each) for each, outcome in zip(doubted, outcomes, strict=True) if not agrees(each, outcome)}
         kept = [each for each in kept if id(each) not in failed]
     rejected = [each for each in kept if each.trial.is_rejected and _may_read_past_an_argument(each.trial)]
     outcomes = _run(worker, [_in_dirty_memory(each) for each in rejected], alone=True)
     failed = {id(each) for each, outcome in zip(rejected, outcomes, strict=True) if not agrees(each, outcome)}
-    return [each for each in kept if id(each) not in failed]
+    return [*hangs, *(each for each in kept if id(each) not in failed)]
 
 
 def _may_read_past_an_argument(trial: Trial) -> bool:
@@ -59,7 +69,7 @@ def steady(worker: Worker, found: Sequence[Derived]) -> list[Derived]:
     runnable = [each for each in found if can_run(worker.environment, each.case, each.repro.script)]
     first = dict(zip(map(id, runnable), _run(worker, runnable, alone=False), strict=True))
     huge = (each for each in runnable if each.trial.change.rule.is_huge)
-    failed = {id(each) for each in huge if is_exhausted(first[id(each)], each.trial.change)}
+    failed = {id(each) for each in huge if is_exhausted(first[id(each)], is_huge=True)}
     failed |= {id(each) for each in runnable if first[id(each)].kind == "hung" and not each.trial.is_finding}
     for _ in range(REPEATS):
         doubted = [each for each in runnable if id(each) not in failed and _may_vary(each, first[id(each)])]

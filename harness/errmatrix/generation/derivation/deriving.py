@@ -56,6 +56,8 @@ def derive(
     for trial in surveyed.trials:
         by_operation[trial.seed.key].append(trial)
     chosen = [each for trials in by_operation.values() for each in _with_trust_noted(choose(trials, depth), trials)]
+    # Each try of a smaller one would be waited for.
+    hangs, chosen = ([each for each in chosen if (each.outcome.kind == "hung") == is_hang] for is_hang in (True, False))
     with private_hypothesis_home():
         small = shrink(worker, chosen, may_shrink)
     tier: Tier = "private" if depth == "private" else "derived"
@@ -64,11 +66,11 @@ def derive(
     findings = [pair for pair in zip(small, chosen, strict=True) if pair[1].is_finding and not pair[1].is_rejected]
     variants = worker.complete(variants_of(worker, *pair) for pair in findings)
     distinct: dict[tuple[str, str], Trial] = {}
-    for trial in (*small, *(each for own in variants for each in own[: None if depth == "full" else 1])):
+    for trial in (*hangs, *small, *(each for own in variants for each in own[: None if depth == "full" else 1])):
         distinct.setdefault((trial.seed.key, trial.texts.source), trial)
     described = worker.complete(as_derived(worker, each, stem_of(each), tier) for each in distinct.values())
     once = {(each.case.id, each.repro.script.source): each for each in described if each}
-    return Derivation(confirmed(worker, list(once.values())), surveyed.tried)
+    return Derivation(confirmed(worker, list(once.values()), is_replayed=depth == "every"), surveyed.tried)
 
 
 def _with_trust_noted(chosen: Sequence[Trial], trials: Sequence[Trial]) -> list[Trial]:

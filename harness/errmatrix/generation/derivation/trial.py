@@ -16,9 +16,8 @@ from errmatrix.running.execution.client import Job, Task, Worker
 _OUT_OF_MEMORY = re.compile(
     r"(?i)MemoryError|allocat.*(?:memory|bytes|[KMGTPE]iB)|memory.*allocat|bad_alloc|out of memory"
 )
-# A huge count is waited for this share of the time limit. Any other script then runs again, for several limits.
-FIRST_SHARE = 0.15
-PATIENCE = 5
+# A huge count is waited for this share of the time limit. Any other script then runs again, for the second.
+FIRST_SHARE, SECOND_SHARE = 0.15, 0.5
 WRONG_RESULT, UNCHECKED, LEGITIMATE = ("wrong result",), ("accepted",), ("legitimate",)
 
 
@@ -83,7 +82,7 @@ class Trial:
 def is_accepted(worker: Worker, seed: Seed) -> Task[bool]:
     source = write(seed)[0]
     script = Script(_as_run(worker, Script(source), source).control)
-    outcome = yield Job(script, control=True, is_harmless=True, timeout=FIRST_SHARE * _time_limit(worker))
+    outcome = yield Job(script, control=True, is_harmless=True, timeout=FIRST_SHARE * time_limit(worker))
     return outcome.kind == "accepted"
 
 
@@ -98,28 +97,29 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
     control = yield Job(Script(run.control), control=True, is_harmless=True)
     if control.kind != "accepted":
         return None
-    limit = _time_limit(worker)
+    limit = time_limit(worker)
     job = Job(run.script, is_harmless=True, timeout=FIRST_SHARE * limit)
     outcome = yield job
     if outcome.kind == "hung" and not change.rule.is_huge:
-        outcome = yield replace(job, alone=True, timeout=PATIENCE * limit)
+        outcome = yield replace(job, alone=True, timeout=SECOND_SHARE * limit)
         if outcome.legitimate:  # It is merely slow, which no recording should pay for.
             return None
-    if outcome.phase == "setup" or outcome.check_error or outcome.kind == "not_run" or is_exhausted(outcome, change):
+    is_void = outcome.phase == "setup" or outcome.check_error or outcome.kind == "not_run"
+    if is_void or is_exhausted(outcome, change.rule.is_huge):
         return None
     return None if quotes_stray_memory(outcome, texts.source) else Trial(seed, place, change, texts, outcome)
 
 
-def is_exhausted(outcome: Outcome, change: Change) -> bool:
+def is_exhausted(outcome: Outcome, is_huge: bool) -> bool:
     """To run out of memory is no finding, and neither is the time that a huge number takes."""
     is_stopped = outcome.kind == "hung" or outcome.signal == "SIGKILL" or "hangs" in (outcome.returned or "")
     words = f"{outcome.type} {outcome.message} {outcome.stderr if outcome.kind == 'crashed' else ''}"
-    return (change.rule.is_huge and is_stopped) or bool(_OUT_OF_MEMORY.search(words))
+    return (is_huge and is_stopped) or bool(_OUT_OF_MEMORY.search(words))
 
 
 def _as_run(worker: Worker, script: Script, control: str) -> Rewritten:
     return worker.runtime.rewrite(script, control) or Rewritten(script, control)
 
 
-def _time_limit(worker: Worker) -> float:
+def time_limit(worker: Worker) -> float:
     return worker.timeout or worker.settings.timeout or worker.runtime.timeout

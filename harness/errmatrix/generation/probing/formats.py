@@ -1,32 +1,38 @@
-"""The answer of `probe`, as a table and as JSON."""
+"""The answer of `probe`: a table for one callable, causes for several, its acceptances, and JSON."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from typing import Any
 
 import msgspec
 
 from errmatrix.common.messages import describe, signature
-from errmatrix.common.text import counted, one_line, rounded
-from errmatrix.generation.probing.running import Finding, Probe
+from errmatrix.common.text import counted, listed, one_line, rounded
+from errmatrix.generation.probing.findings import Finding, Probe
 from errmatrix.results.grading.symptoms import Symptom
 from errmatrix.running.runtimes import as_run, runtime_of
 
 MESSAGE_WIDTH = 110
+MOST_MESSAGES = 15
+Table = tuple[list[str], list[list[str]]]
+_NOT_A_NUMBER = re.compile(r"\bnan\b")
 
 
 def as_json(probe: Probe) -> list[dict[str, Any]]:
     return [
         {
-            "operation": probe.operation,
-            "kind": each.derived.case.kind,
+            "operation": each.operation,
+            "kind": each.mistake.case.kind,
             "is_finding": each.is_finding,
+            "is_new": each.is_new,
             "summary": each.row.script.summary,
-            "argument": each.derived.trial.place.label,
-            "rule": each.derived.trial.change.rule.name,
-            "axis": each.derived.trial.change.axis,
-            "mistake": each.derived.trial.change.words,
+            "argument": each.mistake.argument,
+            "rule": each.mistake.case.rule,
+            "axis": each.mistake.axis,
+            "mistake": each.mistake.words,
             "case": each.row.case,
-            "source": as_run(each.row, runtime_of(each.environment)).script.source,
+            "repro": each.row.repro,
+            "source": _source(each),
             "environment": msgspec.to_builtins(each.environment),
             "outcome": each.row.outcome.to_json(),
             "score": each.row.score,
@@ -36,46 +42,109 @@ def as_json(probe: Probe) -> list[dict[str, Any]]:
     ]
 
 
-def as_table(probe: Probe) -> tuple[list[str], list[list[str]]]:
+def as_table(probe: Probe) -> Table:
     """Without the acceptances that accuse nobody. Rules that draw one message from one argument share a row."""
     several = len({each.environment.name for each in probe.findings}) > 1
-    rows: dict[tuple[object, ...], list[str]] = {}
-    alike: Counter[tuple[object, ...]] = Counter()
+    groups = defaultdict(list)
     for each in probe.findings:
         if each.row.outcome.category != "legitimate":
-            key: tuple[object, ...] = each.derived.trial.place.label, each.environment.name, _outcome_kind(each)
-            environment = [each.environment.name] if several else []
-            cells = [each.derived.trial.place.label, each.derived.trial.change.words, rounded(each.row.score or 0)]
-            rows.setdefault(key, [*cells, *environment, _outcome(each)])
-            alike[key] += 1
-    for key, row in rows.items():
-        row[1] += f" (and {alike[key] - 1} more)" if alike[key] > 1 else ""
-    return ["Argument", "Mistake", "Grade", *(["Environment"] if several else []), "Outcome"], list(rows.values())
+            groups[each.mistake.argument, each.environment.name, each.symptom, signature(each.row.outcome)].append(each)
+    rows = [
+        [
+            first.mistake.argument,
+            first.mistake.words + (f" (and {len(more)} more)" if more else ""),
+            rounded(first.row.score or 0),
+            *([first.environment.name] if several else []),
+            _outcome(first),
+        ]
+        for first, *more in groups.values()
+    ]
+    return ["Argument", "Mistake", "Grade", *(["Environment"] if several else []), "Outcome"], rows
+
+
+def as_causes(probe: Probe) -> str:
+    """Each finding's cause with a script, and then the worst messages. The new ones come first."""
+    groups = defaultdict(list)
+    for each in sorted(probe.findings, key=lambda each: not each.is_new):
+        if each.row.outcome.category != "legitimate":
+            groups[_cause(each)].append(each)
+    faults = [own for own in groups.values() if own[0].is_finding]
+    messages = [own for own in groups.values() if not own[0].is_finding]
+    lines = [f"{counted(len(faults), 'finding')}, by cause:"] if faults else ["No finding."]
+    for number, own in enumerate(faults, 1):
+        script = [f"    {line}" for line in _source(own[0]).splitlines() if line]
+        lines += ["", f"{number}. {_outcome(own[0])}", *_details(own), *script]
+    shown = messages[: max(MOST_MESSAGES, sum(bool(own[0].is_new) for own in messages))]
+    lines += ["", f"{len(shown)} of {counted(len(messages), 'message')}, worst first:"] if messages else []
+    for own in shown:
+        lines += ["", f"Grade {rounded(own[0].row.score or 0)}: {_outcome(own[0])}", *_details(own)]
+    return "\n".join(lines)
+
+
+def acceptances(probe: Probe) -> Table:
+    """What may be right and may not, NaN first. Valid input that gave the result of its plain form needs no review."""
+    accepted = [each for each in probe.findings if each.row.outcome.legitimate and not each.row.script.checks_result]
+    rows = [
+        [
+            f"{each.row.case}@{each.row.repro}",
+            f"{each.mistake.argument} {each.mistake.words}",
+            one_line(each.row.outcome.returned or "None", MESSAGE_WIDTH),
+            one_line(each.row.script.source.splitlines()[each.row.script.line - 1], MESSAGE_WIDTH),
+        ]
+        for each in sorted(accepted, key=lambda each: (not _gives_nan(each), each.row.case))
+    ]
+    return ["Case", "Input", "Came back", "Call"], rows
 
 
 def summary(probe: Probe) -> str:
     kinds = Counter("wrong" if each.is_wrong_result else each.row.outcome.category for each in probe.findings)
     words = {
-        "wrong": "wrong in their result",
-        "crashed": "crashed",
-        "hung": "hung",
-        "accepted": "accepted unchecked",
-        "warned": "accepted with a warning",
-        "device_assert": "failed a device assert",
-        "raised": "rejected",
-        "legitimate": "accepted, which may be right",
+        "wrong": ("wrong result", "wrong results"),
+        "crashed": ("crash", "crashes"),
+        "hung": ("hang", "hangs"),
+        "accepted": ("accepted though wrong",) * 2,
+        "warned": ("accepted with a warning",) * 2,
+        "device_assert": ("device assert", "device asserts"),
+        "raised": ("error", "errors"),
+        "legitimate": ("accepted",) * 2,
     }
-    counts = ", ".join(f"{kinds[kind]} {text}" for kind, text in words.items() if kinds[kind])
-    tried = counted(probe.tried, "mistake")
-    return f"{probe.operation}: tried {tried}. Of those that differ: {counts}. --json has each with its script."
+    counts = ", ".join(counted(kinds[kind], *nouns) for kind, nouns in words.items() if kinds[kind])
+    if nans := sum(_gives_nan(each) and each.row.outcome.legitimate for each in probe.findings):
+        counts += f" ({nans} with NaN in the result)"
+    subject = counted(len(probe.operations), "callable") if probe.operations[1:] else probe.operations[0]
+    lines = [f"{subject}: tried {counted(probe.tried, 'mistake')}, and kept {counts or 'none'}."]
+    if any(each.is_new is not None for each in probe.findings):
+        lines.append(f"The published record lacks {sum(bool(each.is_new) for each in probe.findings)} of them.")
+    return "\n".join([*lines, "--accepted shows what was accepted, and --json has each with its script."])
 
 
-def _outcome_kind(finding: Finding) -> tuple[object, ...]:
-    return finding.row.outcome.category, finding.is_wrong_result, signature(finding.row.outcome)
+def _gives_nan(finding: Finding) -> bool:
+    return bool(_NOT_A_NUMBER.search(finding.row.outcome.returned or ""))
+
+
+def _cause(finding: Finding) -> tuple[object, ...]:
+    """One message from one function is one cause, whichever callable leads there. A crash goes by its argument."""
+    outcome = finding.row.outcome
+    if outcome.has_message:
+        return finding.is_finding, signature(outcome), outcome.frames[-1:]
+    return finding.symptom, finding.operation, finding.mistake.case.argument
+
+
+def _details(own: list[Finding]) -> list[str]:
+    first, others = own[0], [each.operation for each in own if each.operation != own[0].operation]
+    more = f" ({counted(len(own), 'repro')})" if own[1:] else ""
+    lines = [f"  {first.operation}: {first.mistake.argument} {first.mistake.words}{more}"]
+    lines += [f"  Also in {listed(others, 4)}"] if others else []
+    return lines + [f"  Raised in {frame}" for frame in first.row.outcome.frames[-1:]]
+
+
+def _source(finding: Finding) -> str:
+    return as_run(finding.row, runtime_of(finding.environment)).script.source
 
 
 def _outcome(finding: Finding) -> str:
+    opening = "NEW: " if finding.is_new else ""
     if finding.is_wrong_result:
-        return "wrong result: it differs from that of the same values in plain form"
-    opening = "valid input refused: " if finding.symptom == Symptom.VALID_REFUSED else ""
+        return f"{opening}wrong result: it differs from that of the same values in plain form"
+    opening += "valid input refused: " if finding.symptom == Symptom.VALID_REFUSED else ""
     return one_line(opening + describe(finding.row.outcome), MESSAGE_WIDTH)

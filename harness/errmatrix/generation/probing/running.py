@@ -1,132 +1,110 @@
-"""Deriving the mistakes of a user's call, and running them in each environment."""
+"""Deriving the mistakes of valid calls, and running them in each environment."""
 
 import time
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 
-from errmatrix.catalogue.corpus import write_entry
 from errmatrix.common.errors import UsageError
-from errmatrix.common.files import check_script
-from errmatrix.common.model import EAGER, Environment, Row
+from errmatrix.common.model import EAGER
 from errmatrix.common.subjects import other_modules
+from errmatrix.common.text import counted
+from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.derivation.deriving import derive, with_limits
 from errmatrix.generation.derivation.describing import Derived, as_entries
-from errmatrix.generation.derivation.naming import slug
-from errmatrix.generation.derivation.trial import Trial, is_exhausted
-from errmatrix.generation.probing.script import UsersCall
-from errmatrix.results.grading.symptoms import Symptom, symptom_of
+from errmatrix.generation.derivation.trial import is_exhausted
+from errmatrix.generation.probing.findings import Batch, Finding, Journal, Mistake, Probe, mistakes_of, worst_first
+from errmatrix.generation.probing.sources import Source
 from errmatrix.results.recording.replay import failures_among, replay, rows_for_mode, unrun_row
 from errmatrix.running.execution.client import Worker
 from errmatrix.running.execution.fleet import Fleet
 from errmatrix.running.runtimes import can_run
 
-FAMILY = "probe"
-# Times what reading the seed took, which runs the script several times.
-PATIENCE = 3
-# Hypothesis begins no shrink after this long. A slow script's mistakes then stay as large as its call.
+# Operations that are surveyed together, which keeps the children busy. An interruption loses one batch.
+BATCH = 10
+# Hypothesis begins no shrink after this long. The other mistakes stay as the shrinker's first pass left them.
 SHRINK_SECONDS = 12
 
 
-@dataclass(frozen=True)
-class Finding:
-    """One mistake in one environment."""
-
-    derived: Derived
-    environment: Environment
-    row: Row
-
-    @property
-    def symptom(self) -> Symptom | None:
-        return symptom_of(self.row)
-
-    @property
-    def is_finding(self) -> bool:
-        """Whether it is a fault whatever its message says."""
-        return self.symptom is not None
-
-    @property
-    def is_wrong_result(self) -> bool:
-        return self.symptom == Symptom.WRONG_RESULT
-
-
-@dataclass
-class Probe:
-    """`findings` are worst first. `tried` counts the mistakes, of which only those that differ are kept."""
-
-    operation: str
-    findings: list[Finding]
-    tried: int
-
-
-def probe_script(script: Path, fleet: Fleet) -> Probe | None:
-    """None if no environment could start. Those that fail, or in which the call does, are in `fleet.failures`."""
-    call = UsersCall.read(check_script(script))
-    limited = with_limits(fleet, search_path=(script.absolute().parent,))
-    modules = other_modules([call.source])
-    found: dict[str, Derived] = {}
-    operation, tried, usable = "", 0, []
+def probe_calls(source: Source, fleet: Fleet) -> Probe | None:
+    """None if nothing could be probed. Environments and scripts that fail are in `fleet.failures`."""
+    limited = with_limits(fleet, search_path=source.search_path)
+    modules = other_modules(source.texts)
     with limited.in_eager().all_at_once(modules, needs_subject=False, in_turn=True) as workers:
-        deadline = time.monotonic() + SHRINK_SECONDS
-        for worker in workers:
-            started = time.monotonic()
-            try:
-                seed = call.seed_in(worker, fleet.settings.timeout or worker.runtime.timeout)
-            except UsageError as failure:
-                fleet.failures.append(failure)
-                continue
-            if worker.settings.timeout and not fleet.settings.timeout:
-                worker.timeout = max(worker.settings.timeout, PATIENCE * (time.monotonic() - started))
-            with fleet.progress.task(f"Probing in {worker.environment.name}"):
-                derivation = derive(worker, [seed], _stem, "every", lambda: time.monotonic() < deadline)
-            if not derivation.tried:
-                raise UsageError(
-                    f"The last call of {script}, {seed.operation}, has no argument that a rule can break. "
-                    "The rules take tensors, arrays, images, modes, buffers, integers and lists."
-                )
-            # What an earlier environment rejects stays wrong in a later one.
-            found = {**{each.repro.script.source: each for each in derivation.found}, **found}
-            operation, tried = seed.operation, max(tried, derivation.tried)
-            usable.append(worker)
-        chosen = list(found.values())
-        findings = [each for worker in usable if EAGER in fleet.modes for each in _run(worker, chosen, fleet)]
+        seeds = {worker: found for worker in workers if (found := source.seeds_in(worker, fleet))}
+        operations = sorted({seed.key for own in seeds.values() for seed in own}, key=source.order)
+        batches = _run_batches(source, seeds, operations, fleet)
+    findings, tried = [each for batch in batches for each in batch.findings], sum(batch.tried for batch in batches)
+    if operations and not tried:
+        raise UsageError(
+            f"{operations[0]} has no argument that a rule can break. "
+            "The rules take tensors, arrays, images, modes, buffers, integers and lists."
+        )
+    chosen, findings = mistakes_of(findings), findings if EAGER in fleet.modes else []
     # The other modes are too slow to try every mistake in, so they get those that differ in eager.
-    if usable and (modes := [mode for mode in fleet.modes if mode != EAGER]):
-        slow = replace(fleet, modes=modes, settings=replace(fleet.settings, search_path=limited.settings.search_path))
+    if seeds and (modes := [mode for mode in fleet.modes if mode != EAGER]):
+        slow = replace(fleet, modes=modes, settings=replace(fleet.settings, search_path=source.search_path))
         for own in slow.each(lambda worker, _: _run(worker, chosen, fleet), modules=modules, needs_subject=False):
             findings += own
-    return Probe(operation, sorted(findings, key=_severity), tried) if usable else None
+    return Probe(operations, worst_first(source.marked(findings)), tried) if seeds else None
 
 
-def save_cases(probe: Probe, folder: Path) -> int:
-    """Write the findings as a corpus, and return the number of its cases."""
-    entries = as_entries({each.row.key: each.derived for each in probe.findings}.values())
-    for entry in entries:
-        write_entry(folder, entry)
-    return len(entries)
+def _run_batches(source: Source, seeds: dict[Worker, list[Seed]], operations: list[str], fleet: Fleet) -> list[Batch]:
+    groups = [operations[at : at + BATCH] for at in range(0, len(operations), BATCH)]
+    builds = [(worker.identify(), fleet.settings.timeout) for worker in seeds] if groups[1:] else None
+    journal, batches = Journal([source.texts, operations, builds]), []
+    with fleet.progress.task(f"Probing {counted(len(operations), 'callable')}", len(operations)) as advance:
+        done = {number: batch for number in range(len(groups) - 1) if (batch := journal.read(number))}
+        if done:
+            fleet.progress.say(f"Continuing after the {len(done) * BATCH} that an earlier run probed.")
+        for number, keys in enumerate(groups):
+            chosen = {worker: [seed for seed in own if seed.key in keys] for worker, own in seeds.items()}
+            failures = len(fleet.failures)
+            batches.append(done.get(number) or _batch(source, chosen, fleet, SHRINK_SECONDS / len(groups)))
+            if number not in done and groups[number + 1 :] and len(fleet.failures) == failures:
+                journal.write(number, batches[-1])
+            advance(len(keys))
+    journal.discard()
+    return batches
 
 
-def _stem(trial: Trial) -> str:
-    return f"{FAMILY}/{slug(trial.seed.name)}"
+def _batch(source: Source, seeds: dict[Worker, list[Seed]], fleet: Fleet, seconds: float) -> Batch:
+    found: dict[str, Derived] = {}
+    tried, deadline = 0, time.monotonic() + seconds
+    for worker, own in seeds.items():
+        by_depth = defaultdict(list)
+        for seed in own:
+            by_depth[source.depth_of(seed)].append(seed)
+        derivations = [
+            derive(worker, alike, source.stem_of, depth, lambda: time.monotonic() < deadline)
+            for depth, alike in by_depth.items()
+        ]
+        # What an earlier environment rejects stays wrong in a later one.
+        found = {**{each.repro.script.source: each for one in derivations for each in one.found}, **found}
+        tried = max(tried, sum(each.tried for each in derivations))
+    mistakes = []
+    for entry in as_entries(found.values()):
+        for repro in entry.repros:
+            trial = found[repro.script.source].trial
+            change = trial.change
+            mistakes.append(
+                Mistake(entry.info, repro, trial.place.label, change.words, change.axis, change.rule.is_huge)
+            )
+    return Batch([each for worker in seeds for each in _run(worker, mistakes, fleet)], tried)
 
 
-def _run(worker: Worker, found: list[Derived], fleet: Fleet) -> list[Finding]:
+def _run(worker: Worker, mistakes: Sequence[Mistake], fleet: Fleet) -> list[Finding]:
     suitable = [
         each
-        for each in found
+        for each in mistakes
         if worker.runtime.mode == EAGER or can_run(worker.environment, each.case, each.repro.script)
     ]
-    pending = {(each.case.id, each.repro.id): each for each in suitable}
     unrun = [unrun_row(each.case.id, each.repro) for each in suitable]
     rows = {row.key: row for row in replay(worker, rows_for_mode(worker, unrun, fleet.progress))}
     fleet.failures += failures_among(list(rows.values()), worker.environment.name, "Probe again.")
     return [
         Finding(each, worker.environment, row)
-        for key, each in pending.items()
-        if (row := rows.get(key))
-        if row.outcome.kind not in ("unsupported", "not_run") and not is_exhausted(row.outcome, each.trial.change)
+        for each in suitable
+        if (row := rows.get((each.case.id, each.repro.id)))
+        if row.outcome.kind not in ("unsupported", "not_run") and not is_exhausted(row.outcome, each.is_huge)
     ]
-
-
-def _severity(finding: Finding) -> tuple[int, bool, float]:
-    rank = len(Symptom) if finding.symptom is None else finding.symptom
-    return rank, finding.row.outcome.legitimate, finding.row.score or 0

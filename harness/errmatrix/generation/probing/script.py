@@ -1,16 +1,24 @@
 """A user's script that ends in a valid call, and what to say when it does not."""
 
+import ast
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from errmatrix.catalogue.misuse import IMPORTS
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import read_text
 from errmatrix.common.messages import describe
 from errmatrix.common.model import Outcome, Script
+from errmatrix.common.scripts import parse
 from errmatrix.common.text import one_line
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.reading import NotACall, ValidCall
-from errmatrix.running.execution.client import Job, Worker
+from errmatrix.generation.calls.writing import names_in
+from errmatrix.running.execution.client import Job, Task, Worker
+
+# Calls that set a script up.
+_PREPARES = re.compile(r"seed$|\bset_|_$|^print$|\.(?:append|insert|eval|\w+filter|filterwarnings)$")
 
 
 @dataclass(frozen=True)
@@ -30,17 +38,32 @@ class UsersCall:
         except (SyntaxError, ValueError) as error:
             raise UsageError(f"{path} is not Python: {error}. Mend it there.") from error
 
-    def seed_in(self, worker: Worker, timeout: float) -> Seed:
-        """Run the call, and see what its arguments are. Raises UsageError if it fails."""
+    @property
+    def unprobed_lines(self) -> list[int]:
+        """Those of the earlier calls that do more than make the last one's arguments."""
+        *earlier, last = parse(self.source).body
+        homes = {ast.unparse(each.func).rpartition(".")[0] for each in ast.walk(last) if isinstance(each, ast.Call)}
+        lines = []
+        for at, statement in enumerate(earlier):
+            value = getattr(statement, "value", None)
+            if isinstance(value, ast.Call) and ast.unparse(value.func) == "print" and value.args:
+                value = value.args[0]
+            if isinstance(value, ast.Call) and not _PREPARES.search(callee := ast.unparse(value.func)):
+                later = names_in(*map(ast.unparse, [*earlier[at + 1 :], last]))
+                is_unused = later.isdisjoint(names_in(*map(ast.unparse, getattr(statement, "targets", ()))))
+                is_same_library = callee.rpartition(".")[0] in homes - set(IMPORTS) - {""}
+                lines += [statement.lineno] if is_unused or is_same_library else []
+        return lines
+
+    def seed_in(self, worker: Worker, timeout: float) -> Task[Seed | UsageError]:
+        """Run the call, and see what its arguments are."""
         texts = worker.runtime.rewrite(Script(self.source), self.source)
-        [own] = worker.run(
-            [Job(texts.script if texts else Script(self.source), control=True, alone=True, timeout=timeout)]
-        )
+        own = yield Job(texts.script if texts else Script(self.source), control=True, alone=True, timeout=timeout)
         if own.kind != "accepted":
-            raise UsageError(self._complaint(own, worker))
-        [seed] = worker.complete([self.call.read(timeout=3 * timeout)])
+            return UsageError(self._complaint(own, worker))
+        seed = yield from self.call.read(timeout=3 * timeout)
         if isinstance(seed, Outcome):
-            raise UsageError(
+            return UsageError(
                 f"The last call of {self.path} works once, but could not be examined: "
                 f"{one_line(describe(seed), 300).rstrip('.')}. Probe a call that can be made twice, on small values."
             )

@@ -8,6 +8,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
+from errmatrix.catalogue.source import resized
 from errmatrix.generation.calls.arrays import array_text, operand
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Constant, Image, Layout, Place
@@ -91,16 +92,23 @@ def _transposed(array: Array) -> list[Layout]:
 
 def _channels_last(array: Array) -> list[Layout]:
     """With one channel, or one pixel, it is the contiguous layout."""
-    is_maps = array.library == "torch" and len(array.shape) in (4, 5) and array.is_floating
+    is_maps = len(array.shape) in (4, 5) and array.is_floating
     return [Layout(channels_last=True)] if is_maps and array.shape[1] > 1 < prod(array.shape[2:]) else []
 
 
 def _expanded(array: Array) -> list[Layout]:
-    return [_steps(array, axis, "expanded") for axis in _long_axes(array) if array.library == "torch"]
+    def strides(axis: int) -> tuple[int, ...]:
+        stored = resized(array.shape, axis, 1)
+        return tuple(0 if dim == axis else prod(stored[dim + 1 :]) for dim in range(len(stored)))
+
+    layouts = {axis: _steps(array, axis, "expanded") for axis in _long_axes(array)}
+    return [
+        each if array.library == "torch" else replace(each, strides=strides(axis)) for axis, each in layouts.items()
+    ]
 
 
 def _overlapping(array: Array) -> list[Layout]:
-    is_possible = array.library == "torch" and len(_long_axes(array)) > 1 and not array.source
+    is_possible = len(_long_axes(array)) > 1 and not array.source
     return [Layout(strides=(1,) * len(array.shape))] if is_possible else []
 
 
@@ -113,9 +121,10 @@ class ShortView(Rule):
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         array = place.node
-        if place.name == "out" and isinstance(array, Array) and array.library == "torch" and prod(array.shape) > 1:
+        if place.name == "out" and isinstance(array, Array) and prod(array.shape) > 1:
+            noun = "tensor" if array.library == "torch" else "array"
             whole = array.with_fill(0).with_shape((prod(array.shape) + 1,))
-            yield Change(self, whole, "is one element of a longer tensor", "alias", value=((1,),))
+            yield Change(self, whole, f"is one element of a longer {noun}", "alias", value=((1,),))
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         writer = Writer(change.applied(seed, place))

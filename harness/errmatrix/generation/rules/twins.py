@@ -27,8 +27,11 @@ def comparison(seed: Seed, place: Place, plain_form: str, *, plain_last: bool = 
     """
     writer, outputs = Writer(seed), compared_outputs(seed, place)
     actual, expected = writer.unused("actual"), writer.unused("expected")
-    written = [each for each in seed.given if seed.writes_to(each) and getattr(each.node, "library", "") == "torch"]
-    texts = {each.path: f"{writer.variables[each.path]}.clone()" for each in written}
+    texts = {
+        each.path: f"{writer.variables[each.path]}.{'clone' if each.node.library == 'torch' else 'copy'}()"
+        for each in seed.given
+        if seed.writes_to(each) and isinstance(each.node, Array)
+    }
     texts[place.path] = plain_form.format(writer.variables.get(place.path))
     only = f"[{outputs[0]}]" if isinstance(seed.result, Container) and len(outputs) == 1 else ""
     parts = [""] if len(outputs) == 1 else [f"[{at}]" for at in outputs]

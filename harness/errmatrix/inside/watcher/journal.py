@@ -1,6 +1,7 @@
 """The files in which the program's processes leave what they see. Their number and size stay small.
 
 started           some process was watched
+whole             removed by a process that could not write
 note-*            a sentence about what could not be seen
 failure-*         a failure that ended a process or a thread, as JSON
 silent-*          the first silent mistake at one place, as JSON; `count-*` has one byte for each time
@@ -46,10 +47,17 @@ def write(name: str, content: Any) -> None:
     if folder is None:
         return
     scratch = os.path.join(folder, f".{name}.{os.getpid()}")
-    with contextlib.suppress(OSError):
+    try:
         with open(scratch, "w") as file:
             file.write(json.dumps(content))
         os.replace(scratch, os.path.join(folder, name))
+    except OSError:
+        mark_loss()
+
+
+def mark_loss() -> None:
+    with contextlib.suppress(OSError):
+        os.remove(os.path.join(folder or os.devnull, "whole"))
 
 
 def read(name: str) -> Any:

@@ -29,7 +29,10 @@ def import_libraries(settings: Message) -> Message:
             _import_subject(subject, found)
         for module in settings["modules"]:
             # Nothing is known of another package's import, and one CUDA call in it would spoil every child.
-            _add_module(module, found, imports=not settings["gpu"])
+            if "." not in module:
+                _add_module(module, found, imports=not settings["gpu"])
+            elif not settings["gpu"]:
+                _load_whole(module)
         if not settings["gpu"]:  # There each child prepares itself, since even an import may look at the GPU.
             prepare(settings)
         installed_filters = [entry for entry in warnings.filters if entry not in filters]
@@ -91,6 +94,15 @@ def _add_module(module: str, found: Message, imports: bool) -> None:
     found["packages"][name] = version or str(getattr(sys.modules.get(module), "__version__", "unknown"))
     found["modules"][module] = name
     found["homes"][module] = home
+
+
+def _load_whole(name: str) -> None:
+    """A package may import each function on first use, which every child would pay for again."""
+    with contextlib.suppress(Exception):
+        module = importlib.import_module(name)
+        for offered in getattr(module, "__all__", ()):
+            with contextlib.suppress(Exception):
+                getattr(module, offered)
 
 
 def reseed() -> None:

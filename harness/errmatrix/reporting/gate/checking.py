@@ -24,6 +24,7 @@ from errmatrix.reporting.gate.replaying import (
     with_corpus,
 )
 from errmatrix.reporting.gate.report import CheckReport
+from errmatrix.reporting.gate.review import Review, read_review
 from errmatrix.results.comparison.kinds import REGRESSIONS
 from errmatrix.results.recording.recorder import check_name, named
 from errmatrix.results.storage.files import write_results
@@ -63,7 +64,8 @@ class Terms:
         tiers = in_tier_order(self.tiers) or in_tier_order(*(each.tiers for each in results)) or TIERS
         other_tiers = {case.id for each in results for case in each.case_info.values() if case.tier not in tiers}
         known = read_known(self.known, results) if self.known else ()
-        return Judge(known, self.fail_on, self.keywords, without, tiers, other_tiers)
+        review = read_review(self.known, [row for each in results for row in each.results]) if self.known else Review()
+        return Judge(known, self.fail_on, self.keywords, without, tiers, other_tiers, review)
 
 
 @dataclass

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -12,6 +12,7 @@ from errmatrix.common.model import TIERS, Environment, Outcome, Results, Row, Ti
 from errmatrix.reporting.gate.crashes import gate_change, is_unsteady
 from errmatrix.reporting.gate.known import KnownChange, is_covered
 from errmatrix.reporting.gate.report import CheckReport, Difference, Pairing
+from errmatrix.reporting.gate.review import Review
 from errmatrix.results.comparison.accidents import with_accidents_marked
 from errmatrix.results.comparison.kinds import REGRESSIONS, SEVERITY
 from errmatrix.running.runtimes import runtime_of
@@ -30,6 +31,7 @@ class Judge:
     without: Collection[str] = ()
     tiers: tuple[Tier, ...] = TIERS
     other_tiers: Collection[str] = ()
+    review: Review = field(default_factory=Review)
 
     def report(self, pairs: Iterable[tuple[Results, Results]]) -> CheckReport:
         by_case = defaultdict(list)
@@ -45,7 +47,7 @@ class Judge:
             for before, after in rows:
                 entries = [entry for entry in by_case[after.case] if entry.applies_to(new.environment)]
                 tested.update(entries)
-                change = gate_change(before, after)
+                change = self.review.applied(after, gate_change(before, after))
                 if change and is_unsteady(before, old.environment):
                     pairing.compared.remove(after)
                     pairing.skipped.append((before, "its valid calls fail at random in the baseline's release"))

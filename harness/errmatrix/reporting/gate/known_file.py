@@ -16,6 +16,7 @@ from errmatrix.common.errors import UsageError, did_you_mean
 from errmatrix.common.files import exclusively, read_text, read_toml, reject_unknown_keys, tidy_toml, write_atomically
 from errmatrix.common.model import Results
 from errmatrix.common.subjects import BUNDLED, canonical_name
+from errmatrix.reporting.gate import review
 from errmatrix.reporting.gate.known import KnownChange, version_range
 from errmatrix.results.comparison.kinds import KINDS, canonical_kind
 from errmatrix.results.grading.grader import FACT_CHECKS
@@ -31,7 +32,7 @@ NARROWING_KEYS = ("repros", "facts", "environment", "versions")
 def read_known(path: Path, results: Sequence[Results] = (), entries: Sequence[Entry] = ()) -> list[KnownChange]:
     """An entry may name the bundled cases and packages, and those of these results and entries."""
     table = read_toml(path)
-    reject_unknown_keys(table, ("format", "change"), str(path))
+    reject_unknown_keys(table, ("format", "change", *review.KEYS), str(path))
     if str(table.get("format", FORMAT)) != str(FORMAT):
         raise UsageError(
             f"{path} has format {table['format']!r}, and this errmatrix reads {FORMAT}. Upgrade errmatrix."
@@ -54,6 +55,10 @@ def read_known(path: Path, results: Sequence[Results] = (), entries: Sequence[En
 
 def _convert(table: dict[str, Any], where: str) -> KnownChange:
     fields = {key.strip(): _stripped(value) for key, value in table.items()}
+    if misplaced := fields.keys() & set(review.KEYS):
+        raise UsageError(
+            f"{where} holds {min(misplaced)}. Move that list to the top of the file, above any [[change]]."
+        )
     reject_unknown_keys(fields, KnownChange.__struct_fields__, where)
     for key in NARROWING_KEYS:
         if fields.get(key) in ("", []):

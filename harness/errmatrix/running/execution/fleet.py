@@ -32,7 +32,8 @@ def start_worker(
     with Worker(python, settings, label=str(target)) as worker:
         environment = worker.environment
         if needs_subject and not (environment.others or environment.installed & set(LIBRARIES)):
-            wanted = " nor ".join([*(BUNDLED[name].title for name in LIBRARIES), *settings.modules])
+            tops = (each for each in settings.modules if "." not in each)
+            wanted = " nor ".join([*(BUNDLED[name].title for name in LIBRARIES), *tops])
             raise EnvironmentFailure(
                 f"{python.python} has neither {wanted}. Install what you measure there, name another interpreter "
                 "with --python, or have one built with --torch, --pillow or --package."

@@ -12,10 +12,10 @@ from errmatrix.common.errors import UsageError
 from errmatrix.common.files import make_folder
 from errmatrix.common.text import for_terminal
 from errmatrix.inside.watcher import failures, hiding, journal, patching, session
+from errmatrix.running.programs.launching import journal_folder, search_path
 from errmatrix.triage.diagnosis.collecting import collect
 from errmatrix.triage.diagnosis.findings import Diagnosis
 from errmatrix.triage.diagnosis.formats import diagnosis_text
-from errmatrix.triage.diagnosis.launching import journal_folder, search_path
 from errmatrix.triage.diagnosis.running import complete
 
 

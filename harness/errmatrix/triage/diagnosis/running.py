@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
-from errmatrix.common.files import check_script, write_atomically
+from errmatrix.common.errors import ErrmatrixError, UsageError
+from errmatrix.common.files import write_atomically
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.common.text import counted
 from errmatrix.generation.calls.tree import Array
+from errmatrix.running.programs.launching import command_for, journal_folder, require_watched, run_program
+from errmatrix.running.programs.relay import relayed
 from errmatrix.triage.diagnosis.collecting import collect
 from errmatrix.triage.diagnosis.findings import Diagnosis, Finding
-from errmatrix.triage.diagnosis.launching import journal_folder, run_program
-from errmatrix.triage.diagnosis.relay import relayed
 
 # Each takes a fresh interpreter, and so some seconds.
 MAX_REPROS = 10
@@ -21,28 +21,14 @@ MAX_REPROS = 10
 def watch_program(
     python: Path, script: str | None, module: str | None, arguments: Sequence[str], *, output_to_stderr: bool = False
 ) -> Diagnosis:
-    if module is not None and not re.fullmatch(r"[^\W\d][\w.-]*", module):
-        raise UsageError(f"-m {module!r} is not a module's name. Write one like app.train.")
-    if module is None:
-        _check_program(Path(script or ""))
-    program = ["-m", module] if module is not None else ["--", script or ""]
+    if module is None and Path(script or "").suffix == ".ipynb":
+        raise UsageError(f"{script} is a notebook. Put `with errmatrix.diagnose():` around the cell that fails.")
+    command = command_for(python, script, module, arguments)
     with journal_folder() as journal:
         with relayed(output_to_stderr=output_to_stderr) as relay:
-            exit_code = run_program([str(python), *program, *arguments], journal, relay)
-        if exit_code >= 0 and not (journal / "started").exists():
-            raise EnvironmentFailure(
-                f"The program ran unwatched: {python} did not load errmatrix's sitecustomize from PYTHONPATH. "
-                "If it is a wrapper that passes -E, -I or -S, give the interpreter itself with --python."
-            )
+            exit_code = run_program(command, journal, relay)
+        require_watched(python, journal, exit_code)
         return collect(journal, exit_code, relay.assertion)
-
-
-def _check_program(script: Path) -> None:
-    if script.suffix == ".ipynb":
-        raise UsageError(f"{script} is a notebook. Put `with errmatrix.diagnose():` around the cell that fails.")
-    if re.fullmatch(r"python[\d.]*(?:\.exe)?", script.name):
-        raise UsageError(f"{script} is an interpreter. Leave it out, or write `--python {script}` before the script.")
-    check_script(script)
 
 
 def complete(diagnosis: Diagnosis, python: Path, out: Path | None, progress: Progress = SILENT) -> list[ErrmatrixError]:

@@ -22,8 +22,8 @@ from errmatrix.generation.calls.tree import Array, Call, Constant, File, Image, 
 from errmatrix.generation.calls.writing import Unwritable, Writer, short_name
 from errmatrix.generation.engine import private_hypothesis_home
 from errmatrix.running.execution.client import Job, Task, Worker
+from errmatrix.running.programs.launching import INSIDE, STARTUP
 from errmatrix.triage.diagnosis.findings import Finding, signal_name
-from errmatrix.triage.diagnosis.launching import INSIDE, STARTUP
 
 # The time that one call's search may take.
 SECONDS = 60

@@ -1,23 +1,26 @@
-"""Starting the user's program as it always starts, with the watcher on its import path."""
+"""Starting the user's program as it always starts, with the watcher or the harvester on its import path."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
+from errmatrix.common.errors import EnvironmentFailure, UsageError
+from errmatrix.common.files import check_script, write_failure
 from errmatrix.common.processes import die_with_parent
 from errmatrix.common.subjects import BUNDLED, LIBRARIES
 from errmatrix.running.environments.targets import find_interpreter
-from errmatrix.triage.diagnosis.relay import Relay
+from errmatrix.running.programs.relay import Relay
 
 INSIDE = Path(__file__).parents[2] / "inside"
-STARTUP = INSIDE / "watcher" / "startup.py"
+STARTUP = INSIDE / "startup.py"
 # Schedulers announce a pre-emption with the last two.
 PASSED_ON = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGUSR1", "SIGUSR2")
 _FROM_KEYBOARD = ("SIGINT", "SIGQUIT")
@@ -32,14 +35,49 @@ def users_interpreter(typed: str | None) -> Path:
     return Path(sys.executable) if has_library or not on_path else find_interpreter(on_path)
 
 
+def command_for(python: Path, script: str | None, module: str | None, arguments: Sequence[str]) -> list[str]:
+    if module is not None and not re.fullmatch(r"[^\W\d][\w.-]*", module):
+        raise UsageError(f"-m {module!r} is not a module's name. Write one like app.train.")
+    if module is not None:
+        return [str(python), "-m", module, *arguments]
+    if re.fullmatch(r"python[\d.]*(?:\.exe)?", Path(script or "").name):
+        raise UsageError(f"{script} is an interpreter. Leave it out, or write `--python {script}` before the script.")
+    check_script(Path(script or ""))
+    return [str(python), "--", script or "", *arguments]
+
+
 @contextmanager
-def journal_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="errmatrix-", ignore_cleanup_errors=True) as name:
-        startup = Path(name, "startup")
-        startup.mkdir()
-        shutil.copyfile(STARTUP, startup / "sitecustomize.py")
-        (startup / "watcher").write_bytes(os.fsencode(INSIDE))
-        yield Path(name)
+def journal_folder(part: str = "watcher", terms: str = "") -> Iterator[Path]:
+    """A folder from which each Python of the program loads that `part` of `inside`, and into which it writes."""
+    with ExitStack() as stack:
+        try:
+            folder = Path(stack.enter_context(TemporaryDirectory(prefix="errmatrix-", ignore_cleanup_errors=True)))
+            (folder / "startup").mkdir()
+            (folder / "startup" / "sitecustomize.py").write_bytes(STARTUP.read_bytes())
+            (folder / "startup" / "part").write_bytes(os.fsencode(INSIDE / part))
+            (folder / "terms").write_text(terms)
+            (folder / "whole").touch()
+        except OSError as error:
+            raise write_failure(Path(os.environ.get("TMPDIR") or "the temporary folder"), error) from error
+        yield folder
+
+
+def loss_in(journal: Path) -> EnvironmentFailure | None:
+    """A process that cannot write to the journal removes `whole`, which takes no room."""
+    if (journal / "whole").exists():
+        return None
+    return EnvironmentFailure(
+        f"Some of what errmatrix saw is lost, since it could not write to {journal.parent}: the disk may be full. "
+        "Free some space, or set TMPDIR to a folder on another disk, and run it again."
+    )
+
+
+def require_watched(python: Path, journal: Path, exit_code: int) -> None:
+    if exit_code >= 0 and not (journal / "started").exists():
+        raise loss_in(journal) or EnvironmentFailure(
+            f"The program ran unwatched: {python} did not load errmatrix's sitecustomize from PYTHONPATH. "
+            "If it is a wrapper that passes -E, -I or -S, give the interpreter itself with --python."
+        )
 
 
 def search_path(journal: Path) -> str:

@@ -7,8 +7,8 @@ from types import ModuleType
 PACKAGE = "_errmatrix"
 
 
-def load(home: str) -> ModuleType:
-    """The watcher's `session` module. `home` is the folder `inside`, which does not go on the import path."""
+def load(home: str, part: str = "watcher") -> ModuleType:
+    """The `session` module of the watcher or the harvester. `home`, the folder `inside`, stays off the import path."""
     import importlib
     import importlib.util
 
@@ -18,7 +18,7 @@ def load(home: str) -> ModuleType:
         sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
     writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        return importlib.import_module(PACKAGE + ".watcher.session")
+        return importlib.import_module(f"{PACKAGE}.{part}.session")
     finally:
         sys.dont_write_bytecode = writes_bytecode
 
@@ -39,9 +39,9 @@ if __name__ == "sitecustomize":
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if entry != here]
     try:
-        # Under a second `diagnose`, the inner one watches.
+        # Under a second `diagnose` or `harvest`, the inner one watches.
         if sys.hexversion >= 0x03080000 and PACKAGE + ".watcher" not in sys.modules:
-            with open(os.path.join(here, "watcher"), "rb") as file:
-                load(os.fsdecode(file.read())).start_process(os.path.dirname(here))
+            with open(os.path.join(here, "part"), "rb") as file:
+                load(*os.path.split(os.fsdecode(file.read()))).start_process(os.path.dirname(here))
     finally:
         run_the_hidden_one()

@@ -1,0 +1,48 @@
+"""`harvest`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from errmatrix.cli import options, output, program
+
+DEFAULT_OUT = options.DEFAULT_OUT / "seeds"
+
+
+def harvest(
+    library: Annotated[
+        list[str], Option("--library", metavar="NAMES", help="The modules whose calls to take, as kornia,numpy.linalg.")
+    ],
+    words: program.Words = None,
+    module: program.Module = None,
+    python: Annotated[
+        str | None, Option("--python", metavar="PATH", help="The program's interpreter. Default: the current one.")
+    ] = None,
+    out: Annotated[Path, Option("--out", metavar="DIR", help="Where to write the seeds.")] = DEFAULT_OUT,
+    as_json: options.Json = False,
+) -> None:
+    """Run a library's tests, or any program, and write its valid calls as seeds for `probe`.
+
+    Exits 0 if it wrote any, whatever the program's status. Put these options before the program.
+    """
+    from errmatrix.generation.harvesting import formats
+    from errmatrix.generation.harvesting.running import harvest_program
+    from errmatrix.running.environments.targets import find_interpreter
+
+    script, arguments = program.split("harvest --library NAME", words, module)
+    interpreter, progress = find_interpreter(python or sys.executable), output.TerminalProgress()
+    found = harvest_program(
+        interpreter, library, script, module, arguments, out, output_to_stderr=as_json, progress=progress
+    )
+    if as_json and (found.seeds or not found.failures):
+        output.write_json(formats.as_json(found))
+    elif found.seeds or not found.failures:
+        output.write(f"\n{formats.as_text(found, out, python)}")
+    for note in found.notes:
+        output.write(f"note: {note}", stream=sys.stderr)
+    for failure in found.failures if found.seeds else ():
+        progress.warn(str(failure))
+    output.finish([] if found.seeds else found.failures)
+    sys.exit(0 if found.seeds else 1)

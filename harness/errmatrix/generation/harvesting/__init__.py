@@ -1,0 +1,1 @@
+"""`harvest`: seeds from the valid calls that a program makes of a library."""

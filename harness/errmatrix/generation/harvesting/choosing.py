@@ -1,0 +1,124 @@
+"""From the calls of one operation to a few seeds, each of which has run on its own."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+import msgspec
+from msgspec.structs import replace
+
+from errmatrix.catalogue.misuse import IMPORTS
+from errmatrix.common.messages import describe
+from errmatrix.common.model import ANY_RESULT, Script
+from errmatrix.common.text import one_line
+from errmatrix.generation.calls.program import Program, Seed
+from errmatrix.generation.calls.tree import Call, Expression, Node, mapped
+from errmatrix.generation.calls.writing import short_name, write
+from errmatrix.generation.harvesting.synthetic import candidates
+from errmatrix.generation.rules import changes_at
+from errmatrix.running.execution.client import Job, Task
+
+MOST_SEEDS = 3
+# `probe` runs a seed hundreds of times.
+SECONDS = 1.0
+
+
+class Harvested(msgspec.Struct):
+    """One line of the journal: a `call`, or the `reason` why one could not be written. With neither, it raised."""
+
+    operation: str
+    call: Call | None = None
+    traits: frozenset[str] = frozenset()
+    modules: tuple[str, ...] = ()
+    has_arrays: bool = False
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class HarvestedSeed:
+    """`script` is its file's name, once it has one."""
+
+    operation: str
+    source: str
+    has_real_data: bool
+    script: str = ""
+
+
+def choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | str]:
+    """The seeds, or why there is none. Each next one is the call that adds the most traits to those before it."""
+    left = [each for each in calls if each.call and _has_something_to_break(each.call)]
+    reason = next((each.reason for each in calls if each.reason), "")
+    if not reason:
+        is_called = any(each.call for each in calls)
+        reason = "it takes nothing that a rule can change" if is_called else "every call of it raised an exception"
+    seeds: dict[str, HarvestedSeed] = {}
+    covered: set[str] = set()
+    while left and sum(not each.has_real_data for each in seeds.values()) < MOST_SEEDS:
+        best = max(left, key=lambda each: (not _is_empty(each), each.has_arrays, _novelty(each, covered)))
+        left.remove(best)
+        if covered and (_is_empty(best) or best.traits <= covered):
+            continue
+        found = yield from _confirmed(best)
+        if isinstance(found, str):
+            reason = found
+        else:
+            seeds[found.source] = found
+            covered |= set() if found.has_real_data else {"", *best.traits}
+    made_up = [each for each in seeds.values() if not each.has_real_data]
+    return made_up or sorted(seeds.values(), key=lambda each: len(each.source))[:1] or reason
+
+
+def _is_empty(harvested: Harvested) -> bool:
+    return any(each.endswith(": empty") for each in harvested.traits)
+
+
+def _novelty(harvested: Harvested, covered: set[str]) -> float:
+    """An option leads to other code more often than a dtype does."""
+    return sum(0.3 if ": array " in each and "rank" not in each else 1 for each in harvested.traits - covered)
+
+
+def _has_something_to_break(call: Call) -> bool:
+    seed = Seed(next((each for each, _ in candidates(call)), call))
+    return any(changes_at(seed, place) for place in seed.places)
+
+
+def _confirmed(harvested: Harvested) -> Task[HarvestedSeed | str]:
+    """Made-up values that draw a warning, a NaN or a huge result are kept only if no others will do."""
+    assert harvested.call
+    doubtful, reason = None, "its arrays are too large"
+    for call, has_real_data in candidates(harvested.call):
+        if has_real_data and doubtful:
+            break
+        source, line = write(_program(call, harvested.modules))
+        outcome = yield Job(Script(source, line, legitimate_if=ANY_RESULT), is_harmless=True, timeout=SECONDS)
+        if outcome.legitimate and (yield Job(Script(source), control=True, alone=True)).kind == "accepted":
+            seed = HarvestedSeed(harvested.operation, source, has_real_data)
+            if not (outcome.warnings or re.search(r"\b(?:nan|inf)\b|\de\+\d", outcome.returned or "")):
+                return seed
+            doubtful = doubtful or seed
+        elif outcome.kind == "hung":
+            return doubtful or f"it takes more than {SECONDS:.0f} second, even on small values"
+        else:
+            reason = f"it fails on its own ({one_line(describe(outcome), 200)})"
+    return doubtful or reason
+
+
+def _program(call: Call, modules: Sequence[str]) -> Program:
+    """NumPy, torch and Pillow go by their usual short names."""
+
+    def shortened(node: Node, _: str) -> Node:
+        if isinstance(node, Expression) and node.source:
+            return replace(node, source=_spelled(node.source))
+        return replace(node, function=_spelled(node.function)) if isinstance(node, Call) else node
+
+    imports = tuple(f"import {each}" for each in modules if each != "numpy" and not _is_imported_for_us(each))
+    return Program(cast(Call, mapped(call, shortened)), imports or ("",))
+
+
+def _is_imported_for_us(module: str) -> bool:
+    return short_name(f"{module}.").removesuffix(".") in IMPORTS
+
+
+def _spelled(dotted: str) -> str:
+    return short_name(dotted) if short_name(dotted).partition(".")[0] in IMPORTS else dotted

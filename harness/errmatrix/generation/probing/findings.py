@@ -1,0 +1,116 @@
+"""What `probe` found, and the journal from which a run that was cut off continues."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from errmatrix import __version__
+from errmatrix.catalogue.corpus import Entry, write_entry
+from errmatrix.common.files import write_atomically
+from errmatrix.common.model import CaseInfo, Environment, Repro, Row
+from errmatrix.results.grading.symptoms import Symptom, symptom_of
+from errmatrix.running.environments.cache import cache_root
+
+
+class Mistake(msgspec.Struct, frozen=True):
+    """One change to a valid call. `words` follow the `argument` in a sentence."""
+
+    case: CaseInfo
+    repro: Repro
+    argument: str
+    words: str
+    axis: int | None
+    is_huge: bool
+
+
+class Finding(msgspec.Struct, frozen=True):
+    """One mistake in one environment. With `--builtin`, it `is_new` if no published release does the like."""
+
+    mistake: Mistake
+    environment: Environment
+    row: Row
+    is_new: bool | None = None
+
+    @property
+    def operation(self) -> str:
+        return self.mistake.case.operation
+
+    @property
+    def symptom(self) -> Symptom | None:
+        return symptom_of(self.row)
+
+    @property
+    def is_finding(self) -> bool:
+        """Whether it is a fault whatever its message says."""
+        return self.symptom is not None
+
+    @property
+    def is_wrong_result(self) -> bool:
+        return self.symptom == Symptom.WRONG_RESULT
+
+
+@dataclass
+class Probe:
+    """`findings` are worst first. `tried` counts the mistakes, of which only those that differ are kept."""
+
+    operations: list[str]
+    findings: list[Finding]
+    tried: int
+
+
+class Batch(msgspec.Struct):
+    """What came of some operations in eager mode."""
+
+    findings: list[Finding]
+    tried: int
+
+
+class Journal:
+    """A file for each finished batch, in a folder that is named after all that decides what is found."""
+
+    def __init__(self, terms: object) -> None:
+        self._folder = cache_root() / "probes" / hashlib.sha256(msgspec.json.encode([__version__, terms])).hexdigest()
+
+    def read(self, number: int) -> Batch | None:
+        with suppress(OSError, msgspec.DecodeError):
+            return msgspec.json.decode(self._path(number).read_bytes(), type=Batch)
+        return None
+
+    def write(self, number: int, batch: Batch) -> None:
+        write_atomically(self._path(number), msgspec.json.encode(batch))
+
+    def discard(self) -> None:
+        with suppress(OSError):
+            for path in self._folder.iterdir():
+                path.unlink()
+            self._folder.rmdir()
+
+    def _path(self, number: int) -> Path:
+        return self._folder / f"{number}.json"
+
+
+def worst_first(findings: Iterable[Finding]) -> list[Finding]:
+    def severity(finding: Finding) -> tuple[int, bool, float]:
+        rank = len(Symptom) if finding.symptom is None else finding.symptom
+        return rank, finding.row.outcome.legitimate, finding.row.score or 0
+
+    return sorted(findings, key=severity)
+
+
+def mistakes_of(findings: Sequence[Finding]) -> list[Mistake]:
+    return list({each.row.key: each.mistake for each in findings}.values())
+
+
+def save_cases(probe: Probe, folder: Path) -> int:
+    """Write the findings as a corpus, and return the number of its cases."""
+    entries: dict[str, Entry] = {}
+    for each in mistakes_of(probe.findings):
+        earlier = entries.get(each.case.id, Entry(each.case))
+        entries[each.case.id] = Entry(earlier.info, (*earlier.repros, each.repro))
+    for entry in entries.values():
+        write_entry(folder, entry)
+    return len(entries)

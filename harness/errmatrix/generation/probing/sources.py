@@ -1,0 +1,166 @@
+"""Where the valid calls of a probe come from: a user's scripts, or the bundled seeds."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from errmatrix.catalogue.selection import CaseSelection, is_selected
+from errmatrix.common.errors import UsageError
+from errmatrix.common.files import check_script
+from errmatrix.common.messages import signature
+from errmatrix.common.model import CaseInfo, Outcome
+from errmatrix.common.progress import Progress
+from errmatrix.common.text import counted, joined, listed
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.reading import ValidCall
+from errmatrix.generation.calls.writing import with_imports
+from errmatrix.generation.derivation.bundled import selected_operations
+from errmatrix.generation.derivation.naming import family_for, slug
+from errmatrix.generation.derivation.trial import Trial
+from errmatrix.generation.derivation.tripwires import Depth
+from errmatrix.generation.probing.findings import Finding
+from errmatrix.generation.probing.script import UsersCall
+from errmatrix.results.storage.published import published_record
+from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.fleet import Fleet
+
+FAMILY = "probe"
+# Times what reading a seed took, which runs its script several times.
+PATIENCE = 3
+
+
+class Source:
+    """`texts` are the scripts, and `search_path` the folders of the modules that they may import."""
+
+    texts: list[str]
+    search_path: tuple[Path, ...] = ()
+
+    def seeds_in(self, worker: Worker, fleet: Fleet) -> list[Seed]:
+        raise NotImplementedError
+
+    def stem_of(self, trial: Trial) -> str:
+        raise NotImplementedError
+
+    def depth_of(self, seed: Seed) -> Depth:
+        return "every"
+
+    def order(self, key: str) -> tuple[str, ...]:
+        return (key,)
+
+    def marked(self, findings: list[Finding]) -> list[Finding]:
+        return findings
+
+
+def source_for(paths: Sequence[Path], builtin: bool, keywords: Sequence[str], progress: Progress) -> Source:
+    if builtin == bool(paths):
+        raise UsageError("Give scripts or folders of them, or else --builtin: `errmatrix probe call.py`.")
+    return Builtin(keywords) if builtin else Scripts(paths, keywords, progress)
+
+
+class Scripts(Source):
+    """A script that was named has to work. One in a folder that does not is left out, with a warning."""
+
+    def __init__(self, paths: Sequence[Path], keywords: Sequence[str], progress: Progress) -> None:
+        self._named = {check_script(path) for path in paths if not path.is_dir()}
+        files = dict.fromkeys(each for path in paths for each in (_scripts_in(path) if path.is_dir() else [path]))
+        self._calls, self._names = [], defaultdict[str, set[str]](set)
+        for path in (each for each in files if is_selected(each.name.lower(), keywords)):
+            try:
+                self._calls.append(call := UsersCall.read(path))
+            except UsageError as failure:
+                if path in self._named:
+                    raise
+                progress.warn(str(failure))
+                continue
+            if lines := call.unprobed_lines:
+                those = "those on lines" if lines[1:] else "that on line"
+                progress.warn(
+                    f"{path}: only its last call is probed, and not {those} "
+                    f"{joined(list(map(str, lines)))}. `errmatrix harvest --library NAME {path}` takes every call."
+                )
+        if not self._calls:
+            chosen = " whose name has the text of -k" if keywords else ""
+            raise UsageError(
+                f"{listed(map(str, paths), 3)} has no script{chosen} that ends in a call. "
+                "`errmatrix harvest` writes such scripts."
+            )
+        self.texts = [call.source for call in self._calls]
+        self.search_path = tuple(dict.fromkeys(call.path.absolute().parent for call in self._calls))
+
+    def seeds_in(self, worker: Worker, fleet: Fleet) -> list[Seed]:
+        started, timeout = time.monotonic(), fleet.settings.timeout or worker.runtime.timeout
+        answers = worker.complete(call.seed_in(worker, timeout) for call in self._calls)
+        seeds = [each for each in answers if isinstance(each, Seed)]
+        for call, answer in zip(self._calls, answers, strict=True):
+            if isinstance(answer, Seed):
+                self._names[slug(answer.name)].add(answer.operation)
+            elif call.path in self._named or (not seeds and answer is answers[0]):
+                fleet.failures.append(answer)
+            elif seeds:
+                fleet.progress.warn(str(answer))
+        if worker.settings.timeout and not fleet.settings.timeout:
+            worker.timeout = max(worker.settings.timeout, PATIENCE * (time.monotonic() - started) / len(answers))
+        return seeds
+
+    def stem_of(self, trial: Trial) -> str:
+        """Operations that share their last name get their whole ones."""
+        name = slug(trial.seed.name)
+        return f"{FAMILY}/{slug(trial.seed.operation) if len(self._names[name]) > 1 else name}"
+
+
+def _scripts_in(folder: Path) -> list[Path]:
+    return sorted(each for each in folder.rglob("*.py") if each.is_file() and not each.name.startswith((".", "_")))
+
+
+class Builtin(Source):
+    def __init__(self, keywords: Sequence[str]) -> None:
+        self._operations = {each.key: each for each in selected_operations(CaseSelection(keywords=keywords))}
+        if not self._operations:
+            raise UsageError(f"-k {listed(keywords, 3)} fits no bundled seed. `errmatrix list` shows the cases' ids.")
+        self.texts = [with_imports((), call)[0] for each in self._operations.values() for call in each.calls]
+
+    def seeds_in(self, worker: Worker, fleet: Fleet) -> list[Seed]:
+        environment = worker.environment
+        calls = [(each, call) for each in self._operations.values() for call in each.calls]
+        runnable = [
+            pair
+            for pair, text in zip(calls, self.texts, strict=True)
+            if environment.subjects_of(text) <= environment.installed
+        ]
+        answers = worker.complete(ValidCall.of(call).read(each.name) for each, call in runnable)
+        pairs = [(operation, answer) for (operation, _), answer in zip(runnable, answers, strict=True)]
+        if failing := [operation.key for operation, answer in pairs if isinstance(answer, Outcome)]:
+            fleet.progress.warn(f"{counted(len(failing), 'seed')} failed in {environment.name}: {listed(failing, 5)}.")
+        if len(failing) == len(pairs):
+            fleet.failures.append(
+                UsageError(
+                    f"No chosen seed runs in {environment.name}. Name a build that has its library with --python."
+                )
+            )
+        return [replace(seed, use=each.key.partition(" ")[2]) for each, seed in pairs if isinstance(seed, Seed)]
+
+    def stem_of(self, trial: Trial) -> str:
+        return f"{family_for(trial)}/{self._operations[trial.seed.key].slug}"
+
+    def depth_of(self, seed: Seed) -> Depth:
+        return self._operations[seed.key].depth
+
+    def order(self, key: str) -> tuple[str, ...]:
+        return self._operations[key].depth, key
+
+    def marked(self, findings: list[Finding]) -> list[Finding]:
+        def sort(case: CaseInfo, outcome: Outcome) -> tuple[str, ...]:
+            """A message counts for its operation, and anything else for its argument."""
+            return case.operation, "" if outcome.has_message else case.argument, *signature(outcome)
+
+        record = published_record()
+        known = {sort(record.cases[row.case], each.outcome) for row in record.rows for each in row.variants}
+        return [
+            replace(
+                each, is_new=not each.row.outcome.legitimate and sort(each.mistake.case, each.row.outcome) not in known
+            )
+            for each in findings
+        ]

@@ -1,0 +1,127 @@
+"""Choosing among the calls that a program makes, and writing them to the journal, a line of JSON each."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+from collections import Counter, defaultdict
+from json import dumps
+from os import close, write
+from os import open as open_file
+from typing import Any, Callable
+
+from ..capture import Node, node
+from ..names import is_a
+from ..watcher import journal
+from .public import Library
+from .values import Made, Unwritable, Values, is_array, traits_of
+
+# For one operation in one process: the calls that are kept whatever their traits, the most that are kept, and how
+# many in a row may bring nothing new before it is left alone.
+FIRST, MOST, PATIENCE = 3, 24, 300
+MAX_OBJECTS = 10_000
+# While one of these is true torch is recording the program, and would record our reading too.
+_TORCH_IS_RECORDING = ("_get_tracing_state", "_len_torch_function_stack", "_len_torch_dispatch_stack")
+
+Finish = Callable[[Any], None]
+
+
+def append(entry: dict[str, Any]) -> None:
+    """The file is not kept open, since a program may fork, or close what it finds open."""
+    line = ("\n" + dumps(entry)).encode()
+    try:
+        file = open_file(f"{journal.folder}/calls-{os.getpid()}", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+        try:
+            if write(file, line) < len(line):
+                journal.mark_loss()
+        finally:
+            close(file)
+    except OSError:
+        journal.mark_loss()
+
+
+class Calls:
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self._made: Made = {}
+        self._traits: dict[str, set[str]] = defaultdict(set)
+        self._kept: Counter[str] = Counter()
+        self._idle: Counter[str] = Counter()
+        self._said: set[tuple[str, str, bool]] = set()
+
+    def is_done(self, operation: str) -> bool:
+        return self._idle[operation] > PATIENCE
+
+    def begin(self, name: str, method: str, args: list[Any], kwargs: dict[str, Any]) -> Finish | None:
+        """Read a call before it runs, and return what to call with its result, if it has one.
+
+        `name` is that of the function or the class. With a `method`, the first argument is its object.
+        """
+        operation = name if method in ("", "__call__", "__init__") else f"{name}.{method}"
+        key = f"{name}.{method}"
+        self._idle[key] += 1
+        if self.is_done(key) or _is_recording():
+            return None
+        given = [*enumerate(args[method == "__init__" :]), *kwargs.items()]
+        traits = {f"{place}: {trait}" for place, value in given for trait in traits_of(value)}
+        if method not in ("", "__init__"):
+            maker = self._made.get((id(args[0]), type(args[0])), ({}, ()))[0]
+            traits.update(f"made with {each}" for each in maker.get("traits", ()))
+        has_arrays = any(": array" in each for each in traits)
+        is_new = self._kept[key] < FIRST or (self._kept[key] < MOST and not traits <= self._traits[key])
+        if not (is_new or method == "__init__"):
+            return None
+        values, made = Values(self.library, self._made), args[0] if method == "__init__" else None
+        try:
+            call: Node = {**_tree(values, name, method, args, kwargs), "traits": sorted(traits)}
+        except Exception as error:
+            what = f"{error}" if isinstance(error, Unwritable) else "value"
+            reason = f"it was only called with a value that a script cannot make ({what})"
+            return lambda _: self._skip(operation, reason, has_arrays)
+        identity = id(made), type(made)
+
+        def finish(result: Any) -> None:
+            is_object = not is_array(result) and self.library.name_of(type(result)) and not is_a(result, "enum.Enum")
+            if method == "__init__" or (is_object and not method):
+                self._remember(identity if method else (id(result), type(result)), call, values.modules)
+            if is_new:
+                self._idle[key] = 0
+                self._kept[key] += 1
+                self._traits[key] |= traits
+                facts: Node = {"traits": call["traits"], "modules": sorted(values.modules), "has_arrays": has_arrays}
+                append({"operation": operation, "call": call, **facts})
+
+        return finish
+
+    def failed(self, name: str, method: str) -> None:
+        self._skip(name if method in ("", "__call__", "__init__") else f"{name}.{method}", "", False)
+
+    def _remember(self, identity: tuple[int, type], call: Node, modules: set[str]) -> None:
+        if len(self._made) > MAX_OBJECTS:
+            del self._made[next(iter(self._made))]
+        self._made[identity] = call, modules
+
+    def _skip(self, operation: str, reason: str, has_arrays: bool) -> None:
+        if (operation, reason, has_arrays) not in self._said:
+            self._said.add((operation, reason, has_arrays))
+            append({"operation": operation, "reason": reason, "has_arrays": has_arrays})
+
+
+def _tree(values: Values, name: str, method: str, args: list[Any], kwargs: dict[str, Any]) -> Node:
+    arguments: list[Node] = [{"name": "", "value": values.read(each)} for each in args[method == "__init__" :]]
+    arguments += [{"name": key, "value": values.read(each), "is_keyword": True} for key, each in kwargs.items()]
+    if method not in ("", "__init__"):
+        return node("Call", name=method, method=method, arguments=arguments)
+    module, _, last = name.rpartition(".")
+    # A static method's name has its class in it.
+    values.imported(name if module in sys.modules else module)
+    return node("Call", name=last, function=name, arguments=arguments)
+
+
+def _is_recording() -> bool:
+    native = getattr(sys.modules.get("torch"), "_C", None)
+    with contextlib.suppress(AttributeError):
+        if native._dynamo.eval_frame.get_eval_frame_callback():  # type: ignore[union-attr]
+            return True
+    return native is not None and any(getattr(native, name, bool)() for name in _TORCH_IS_RECORDING)

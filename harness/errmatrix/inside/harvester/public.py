@@ -1,0 +1,145 @@
+"""A library's public callables by name, and whose code a frame runs."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import re
+import sys
+import warnings
+from collections import defaultdict
+from types import CodeType, FunctionType
+from typing import Any, Iterator, NamedTuple
+
+LIBRARY, PROGRAM, OTHER = "library", "program", "other"
+_TESTS = re.compile(r"(?:^|[/\\.])(?:[Tt]ests?|test_\w+|\w+_test|conftest)(?:[/\\.]|$)")
+_INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
+_NOT_OURS = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)))
+# A class's own work is done in these, beside its public methods.
+SPECIAL_METHODS = ("__init__", "__call__")
+
+
+class Entry(NamedTuple):
+    """A Python function, and what is called to reach it: `owner` itself, or a `method` of that class."""
+
+    function: Any
+    owner: Any
+    method: str = ""
+
+
+class Library:
+    """`names` are modules. What one of them defines or exports is the library's, under its shortest public name."""
+
+    def __init__(self, names: list[str]) -> None:
+        self.names, self.tops = names, {name.partition(".")[0] for name in names}
+        self.homes: list[str] = []
+        # What importing the top-level packages loads, so that a script need not import it.
+        self.loaded_at_once: set[str] = set()
+        self.entries: dict[CodeType, list[Entry]] = {}
+        self._objects: dict[int, Any] = {}
+        self._exported: dict[int, list[str]] = defaultdict(list)
+        self._lazy: dict[str, list[str]] = defaultdict(list)
+        self._names: dict[int, str | None] = {}
+        self._scanned: set[str] = set()
+        self._module_count = 0
+
+    def add(self, module: Any) -> None:
+        self.homes += [os.path.join(each, "") for each in getattr(module, "__path__", ())] or [module.__file__]
+        self.loaded_at_once.update(name for name in list(sys.modules) if name.partition(".")[0] == module.__name__)
+
+    def side_of(self, file: str) -> str:
+        """Tests and doctests are the program, though they may lie in the package."""
+        for home in self.homes:
+            if file.startswith(home):
+                return PROGRAM if _TESTS.search(file[len(home) :]) else LIBRARY
+        if installed := _INSTALLED.search(file):
+            return PROGRAM if _TESTS.search(file[installed.end() :]) else OTHER
+        return OTHER if file.startswith((*_NOT_OURS, "<frozen", "<string")) else PROGRAM
+
+    def refresh(self) -> None:
+        if len(sys.modules) == self._module_count:
+            return
+        self._module_count = len(sys.modules)
+        for name, module in list(sys.modules.items()):
+            is_new = name not in self._scanned and name.partition(".")[0] in self.tops and not _TESTS.search(name)
+            if is_new and hasattr(module, "__dict__"):
+                self._scanned.add(name)
+                self._scan(name, dict(vars(module)))
+
+    def name_of(self, value: Any) -> str | None:
+        """The public name of a function or a class anywhere in the library's top-level packages."""
+        self.refresh()
+        if id(value) not in self._objects:
+            return None
+        if id(value) not in self._names:
+            own = str(getattr(value, "__name__", ""))
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                lazy = [f"{each}.{own}" for each in self._lazy[own] if getattr(sys.modules[each], own, None) is value]
+            self._names[id(value)] = min(
+                [*self._exported[id(value)], *lazy],
+                key=lambda name: (not name.endswith(f".{own}"), name.count("."), len(name), name),
+                default=None,
+            )
+        return self._names[id(value)]
+
+    def operation_of(self, value: Any) -> str | None:
+        """Its public name, if it is in one of the modules that were asked for."""
+        name = self.name_of(value)
+        if name is None or name.partition(".")[0] in self.names:
+            return name
+        home = getattr(inspect.unwrap(value), "__globals__", {}).get("__name__") or getattr(value, "__module__", "")
+        return name if f"{name}.".startswith(self._prefixes) or f"{home}.".startswith(self._prefixes) else None
+
+    def operations(self) -> list[str]:
+        self.refresh()
+        found = (self.operation_of(each) for each in list(self._objects.values()) if not inspect.isclass(each))
+        return sorted(filter(None, found))
+
+    @property
+    def _prefixes(self) -> tuple[str, ...]:
+        return tuple(f"{name}." for name in self.names)
+
+    def _scan(self, module: str, variables: dict[str, Any]) -> None:
+        is_public = "._" not in module
+        listed = variables.get("__all__")
+        for name in listed if is_public and listed else ():
+            if name not in variables:
+                self._lazy[name].append(module)
+        for name, value in variables.items():
+            if not (callable(value) and self._is_own(value)):
+                continue
+            if listed is None:  # A plain module's imports are not its own to offer, but a native module's are.
+                home = str(getattr(value, "__module__", None) or module)
+                is_offered = "__path__" in variables or home == module or home not in sys.modules or "._" in home
+            if is_public and not name.startswith("_") and (is_offered if listed is None else name in listed):
+                self._exported[id(value)].append(f"{module}.{name}")
+                self._names.pop(id(value), None)
+            if id(value) not in self._objects:
+                self._objects[id(value)] = value
+                for entry in _entries(value):
+                    self.entries.setdefault(entry.function.__code__, []).append(entry)
+
+    def _is_own(self, value: Any) -> bool:
+        # A mock answers to any attribute, and so counts its every use.
+        is_routine = issubclass(type(value), type) or type(value).__module__.partition(".")[0] != "unittest"
+        top = str(getattr(value, "__module__", None) or "").partition(".")[0] if is_routine else "unittest"
+        return top in self.tops or top not in sys.modules or top.startswith("_")
+
+
+def python_function(value: Any) -> Any:
+    """The function whose frame a call opens first. A native wrapper, such as a cache, has none of its own."""
+    value = getattr(value, "__func__", value)
+    function = value if isinstance(value, FunctionType) else getattr(value, "__wrapped__", None)
+    return function if isinstance(function, FunctionType) else None
+
+
+def _entries(value: Any) -> Iterator[Entry]:
+    if not inspect.isclass(value):
+        if python_function(value):
+            yield Entry(python_function(value), value)
+        return
+    for name, member in list(vars(value).items()):
+        is_method = isinstance(member, (FunctionType, staticmethod, classmethod))
+        if is_method and (not name.startswith("_") or name in SPECIAL_METHODS) and python_function(member):
+            yield Entry(python_function(member), value, name)

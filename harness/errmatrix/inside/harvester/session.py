@@ -1,0 +1,44 @@
+"""Starting in each process of the program. Nothing is traced until it has imported the library."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+from typing import Any
+
+from ..watcher import journal, patching
+from .calls import append
+from .public import Library
+from .tracing import Tracer
+
+
+def start_process(folder: str) -> None:
+    journal.folder = folder
+    journal.write("started", os.getpid())
+    library = Library(journal.read("terms") or [])
+    tracer = Tracer(library)
+
+    def imported(module: Any) -> None:
+        library.add(module)
+        append({"imported": module.__name__, "parent": os.path.dirname(library.homes[-1].rstrip(os.sep))})
+        tracer.start()
+
+    @atexit.register
+    def end() -> None:
+        if library.homes:
+            with contextlib.suppress(Exception):
+                tracer.stop()
+                append({"public": library.operations()})
+
+    def follow_tests(runner: Any) -> None:
+        def wrapper(run: Any) -> Any:
+            def each_phase(*args: Any, **kwargs: Any) -> Any:
+                tracer.begin_test()
+                return run(*args, **kwargs)
+
+            return each_phase
+
+        patching.wrap(runner, "call_and_report", wrapper)
+
+    patching.ImportHooks({"_pytest.runner": follow_tests, **dict.fromkeys(library.tops, imported)}).install()

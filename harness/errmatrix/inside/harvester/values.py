@@ -1,0 +1,117 @@
+"""Reading the arguments of a harvested call, with their data, and the traits that tell one call from another."""
+
+from __future__ import annotations
+
+import enum
+import inspect
+import math
+import os
+import sys
+from typing import Any, Dict, Iterator, Set, Tuple
+
+from ..capture import MAX_ITEMS, MAX_PLAIN_NUMBERS, Capture, Node, node
+from ..names import is_a
+from .public import Library
+
+# A seed keeps no more real values than these. Of a larger array, a sample shows the range.
+MAX_DATA, SAMPLE = 1024, 64
+MAX_TEXT = 256
+# The calls that made objects, by the object's id and type. A stale one does no harm, since every seed is run.
+Made = Dict[Tuple[int, type], Tuple[Node, Set[str]]]
+
+
+class Unwritable(Exception):
+    """The message names the type of a value that a script cannot make."""
+
+
+class Values(Capture):
+    """Reads the values of one call. `modules` collects what a script has to import for them."""
+
+    def __init__(self, library: Library, made: Made) -> None:
+        super().__init__()
+        self.library, self.made = library, made
+        self.modules: set[str] = set()
+
+    def read(self, value: Any, name: str = "", source: str | None = None) -> Node:
+        if (id(value), type(value)) in self.made:
+            call, modules = self.made[id(value), type(value)]
+            self.modules |= modules
+            return call
+        if isinstance(value, (str, bytes, bytearray)) and len(value) > MAX_TEXT:
+            return Capture(private=True).read(value)
+        if isinstance(value, (bytes, bytearray)):
+            return super().read(value, source=repr(value))
+        if isinstance(value, range) or is_a(value, "torch.Size"):
+            value = tuple(value[:MAX_DATA])
+        if type(value) in (list, tuple) and len(value) > MAX_PLAIN_NUMBERS and (numbers := self.numbers(value)):
+            return _with_data({**numbers, "fill": None}, list(_flat(value)))
+        found = self._named(value) or super().read(value)
+        if found["type"] == "Expression" and not found["source"]:
+            raise Unwritable(type(value).__name__)
+        return found
+
+    def imported(self, dotted: str) -> str:
+        module = dotted.rpartition(".")[0]
+        self.modules.add(dotted.partition(".")[0] if module in self.library.loaded_at_once else module)
+        return dotted
+
+    def _named(self, value: Any) -> Node | None:
+        """A member of an enumeration, a type or a function."""
+        if isinstance(value, enum.Enum):
+            owner = self.library.name_of(type(value))
+            if owner and str(value.name).isidentifier():
+                return node("Expression", source=f"{self.imported(owner)}.{value.name}")
+            return self.read(value.value)
+        if not (inspect.isclass(value) or inspect.isroutine(value) or "numpy" in type(value).__module__):
+            return None
+        own = getattr(value, "__name__", "")
+        for module, prefix in (("builtins", ""), ("numpy", "np."), ("torch", "torch.")):
+            if callable(value) and getattr(sys.modules.get(module), "__dict__", {}).get(own) is value:
+                return node("Expression", source=prefix + own)
+        name = self.library.name_of(value)
+        return node("Expression", source=self.imported(name)) if name else None
+
+    def _image(self, value: Any, source: str | None) -> Node:
+        return node("Image", mode=value.mode, shape=value.size, identity=self._identity(value))
+
+    def _array(self, value: Any, source: str | None) -> Node | None:
+        is_tensor = is_a(value, "torch.Tensor")
+        is_plain = type(value).__name__ in ("Tensor", "Parameter", "ndarray")
+        array = Capture(private=True).read(value) if is_plain else {}
+        if array.get("type") != "Array" or not (is_tensor or (value.dtype.kind in "biufc" and value.dtype.isnative)):
+            raise Unwritable(f"{type(value).__name__} of {value.dtype}")
+        array = node("Array", **{key: array[key] for key in ("library", "shape", "dtype")})
+        count = math.prod(value.shape)
+        sample = value.detach() if is_tensor else value
+        if count > MAX_DATA:  # About SAMPLE values, with no copy of the whole.
+            side = max(2, round(SAMPLE ** (1 / len(value.shape))))
+            sample = sample[tuple(slice(None, None, max(1, size // side)) for size in value.shape)]
+        return _with_data({**array, "identity": self._identity(value)}, sample.reshape(-1).tolist())
+
+
+def _with_data(array: Node, flat: list[Any]) -> Node:
+    """With fewer values than its shape has, `data` is a sample."""
+    flat = [each.item() if hasattr(each, "item") else each for each in flat[:MAX_DATA]]
+    return {**array, "data": [each for each in flat if type(each) in (bool, int, float) and math.isfinite(each)]}
+
+
+def _flat(value: Any) -> Iterator[Any]:
+    for item in value:
+        yield from _flat(item) if isinstance(item, (list, tuple, range)) else [item]
+
+
+def is_array(value: Any) -> bool:
+    return is_a(value, "numpy.ndarray") or is_a(value, "torch.Tensor") or is_a(value, "PIL.Image.Image")
+
+
+def traits_of(value: Any, depth: int = 0) -> list[str]:
+    """What a few seeds should differ in: a rank, a dtype, a mode, an option. Each of an array starts with `array`."""
+    if is_a(value, "PIL.Image.Image"):
+        return [f"array {value.mode}"]
+    if is_array(value):
+        return [f"array of rank {len(value.shape)}", f"array {value.dtype}", *["empty"] * (0 in value.shape)]
+    if isinstance(value, (list, tuple)) and value and depth < 2:
+        return [f"{min(len(value), 4)} items", *traits_of(value[0], depth + 1)]
+    if isinstance(value, enum.Enum) or type(value) is bool or (type(value) is str and len(value) <= MAX_ITEMS):
+        return [str(value)]
+    return ["path" if isinstance(value, os.PathLike) else type(value).__name__]

@@ -1,0 +1,55 @@
+"""A maintainer's word on what `probe` saw accepted: input that must be rejected, and input that is allowed."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from errmatrix.common.errors import UsageError, did_you_mean
+from errmatrix.common.files import read_toml
+from errmatrix.common.model import Row
+from errmatrix.results.comparison.changes import Change
+
+MUST_REJECT, ALLOWED = KEYS = ("must-reject", "allowed")
+
+
+@dataclass(frozen=True)
+class Review:
+    """`rulings` has one of `KEYS` for a case's id, or for `CASE@REPRO`, which counts before its case."""
+
+    rulings: dict[str, str] = field(default_factory=dict)
+
+    def applied(self, row: Row, change: Change | None) -> Change | None:
+        """The change that counts. A ruling holds whatever the baseline did, though a crash stays a crash."""
+        ruling = next((self.rulings[name] for name in _names_of(row) if name in self.rulings), None)
+        outcome = row.outcome
+        if ruling == MUST_REJECT and outcome.kind == "accepted":
+            return Change("must-reject")
+        if ruling == ALLOWED and outcome.has_message:
+            return Change("valid-refused")
+        if not change:
+            return None
+        is_as_ruled = {MUST_REJECT: "valid-refused", ALLOWED: "no-longer-rejected", None: None}[ruling] == change.kind
+        return Change("improved") if is_as_ruled else change
+
+
+def _names_of(row: Row) -> list[str]:
+    """Once a library rejects what it accepted, `probe` files that input under the case without `-valid`."""
+    case = row.case.removesuffix("-valid")
+    return [f"{row.case}@{row.repro}", case]
+
+
+def read_review(path: Path, rows: Collection[Row]) -> Review:
+    """Each name has to fit one of the rows, or a slip of the pen would hold the library to nothing."""
+    table, rulings = read_toml(path), dict[str, str]()
+    known = {name for row in rows for name in _names_of(row)} if table.keys() & set(KEYS) else set()
+    for key in KEYS:
+        names = table.get(key, [])
+        if not isinstance(names, list) or not all(isinstance(each, str) for each in names):
+            raise UsageError(f'{path}: {key} has to be a list of cases, as in {key} = ["probe/crop/size-past-end"].')
+        for name in (each.strip().lower().removesuffix("-valid") for each in names):
+            if name not in known:
+                way_out = did_you_mean(name, known) or " Take it into the baseline with --corpus and --update."
+                raise UsageError(f"{path}: {key} names {name!r}, which the baseline does not have.{way_out}")
+            if rulings.setdefault(name, key) != key:
+                raise UsageError(f"{path}: {name} is both in must-reject and in allowed. Remove it from one.")
+    return Review(rulings)
