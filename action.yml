@@ -24,6 +24,10 @@ inputs:
     description: A build from PyTorch's own index; "cpu" is the small one.
   corpus:
     description: A corpus in place of the bundled one.
+  harvest:
+    description: A program whose calls of `library` are probed first, such as "-m pytest tests". It runs in `python`.
+  library:
+    description: With harvest, the modules whose calls to take.
   out:
     description: The folder to write to.
     default: errmatrix-out
@@ -57,6 +61,19 @@ runs:
         uv venv --quiet --no-project --python ">=3.11" "$venv"
         uv pip install --quiet --python "./$venv" "$GITHUB_ACTION_PATH"
         echo "python=$(uv python find --no-project "./$venv")" >> "$GITHUB_OUTPUT"
+    - name: Harvest and probe
+      shell: bash
+      env:
+        CONTROLLER: ${{ steps.install.outputs.python }}
+        IN_HARVEST: ${{ inputs.harvest }}
+        IN_LIBRARY: ${{ inputs.library }}
+        IN_PYTHON: ${{ inputs.python }}
+        IN_OUT: ${{ inputs.out }}
+      run: |
+        [ -n "$IN_HARVEST" ] || exit 0
+        options=(--python "${IN_PYTHON:-python}")
+        xargs "$CONTROLLER" -I -m errmatrix harvest "${options[@]}" --library "$IN_LIBRARY" --out "$IN_OUT/seeds" <<< "$IN_HARVEST"
+        "$CONTROLLER" -I -m errmatrix probe "$IN_OUT/seeds" "${options[@]}" --out "$IN_OUT/corpus" | tee "$IN_OUT/probe.txt"
     - name: Check, or record
       shell: bash
       env:
@@ -72,12 +89,14 @@ runs:
         IN_TIER: ${{ inputs.tier }}
         IN_TORCH_BACKEND: ${{ inputs.torch-backend }}
         IN_CORPUS: ${{ inputs.corpus }}
+        IN_HARVEST: ${{ inputs.harvest }}
         IN_OUT: ${{ inputs.out }}
         IN_KNOWN: ${{ inputs.known }}
         IN_FAIL_ON: ${{ inputs.fail-on }}
         IN_WITHOUT: ${{ inputs.without }}
       run: |
         [ -n "$IN_TORCH$IN_PILLOW$IN_PYTHON" ] || IN_PYTHON=python
+        [ -z "$IN_HARVEST" ] || IN_CORPUS=$IN_OUT/corpus
         if [ -n "$IN_BASELINE" ]; then
           command=(check "$IN_BASELINE" --junit "$IN_OUT/junit.xml" ${IN_KNOWN:+--known "$IN_KNOWN"}
             ${IN_FAIL_ON:+--fail-on="$IN_FAIL_ON"} ${IN_WITHOUT:+--without "$IN_WITHOUT"})

@@ -49,7 +49,7 @@ def errmatrix(*arguments, code=0, stdin=b"", **environment):
     """Run the command line, and hold it to its exit code and to printing no traceback of its own."""
     words = list(map(str, arguments))
     # A user's cases are imported once in a process, and these commands hand their streams to another program.
-    if environment or "--cases" in words or {"diagnose", "gpu", "bundle"} & set(words[:1]):
+    if environment or "--cases" in words or {"diagnose", "harvest", "gpu", "bundle"} & set(words[:1]):
         done = subprocess.run(
             [*COMMAND, *words], input=stdin, capture_output=True, env=variables(**environment), timeout=900
         )

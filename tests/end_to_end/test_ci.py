@@ -172,3 +172,12 @@ def test_the_matrix_workflows_own_commands_pass_on_what_it_records():
             write_results(Path(f"recorded/{environment.name}.json"), replace(recorded, results=rows))
     assert len(list(Path("recorded").iterdir())) == len(planned)
     assert "No regressions" in errmatrix(*gate, "--tier", "written").stdout
+
+
+def test_the_action_harvests_a_program_and_records_what_it_probed(pillow_new):
+    Path("my program.py").write_text("from PIL import Image, ImageOps\nImageOps.expand(Image.new('L', (4, 3)), 1)\n")
+    done = play_action(python=pillow_new, library="PIL.ImageOps", harvest="'my program.py'", name="ci")
+    assert done.returncode == 0, done.stderr
+    [recorded] = load_results(["errmatrix-out/results"])
+    assert {case.operation for case in recorded.cases} == {"PIL.ImageOps.expand"}
+    assert "border" in Path("errmatrix-out/probe.txt").read_text()

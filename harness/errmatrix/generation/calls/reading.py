@@ -11,7 +11,7 @@ from errmatrix.common.model import Outcome, Script
 from errmatrix.common.scripts import parse
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Call, Node
-from errmatrix.generation.calls.writing import Writer, names_in, with_imports
+from errmatrix.generation.calls.writing import Writer, long_name, names_in, with_imports
 from errmatrix.running.execution.client import Job, Task
 from errmatrix.running.runtimes.base import in_worker
 
@@ -87,7 +87,7 @@ def _operation_of(call: Call) -> str:
     owner = call.arguments[0].value if call.method else None
     if isinstance(owner, Call) and owner.name[:1].isupper():
         return _operation_of(owner) + ("" if call.method == "__call__" else f".{call.method}")
-    return re.sub(r"^np\.", "numpy.", call.function) if re.fullmatch(r"[\w.]+", call.function) else call.name
+    return long_name(call.function) if re.fullmatch(r"[\w.]+", call.function) else call.name
 
 
 def _with_destination(call: Call, result: Node) -> Call:

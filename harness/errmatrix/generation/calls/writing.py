@@ -44,6 +44,11 @@ def short_name(dotted: str) -> str:
     )
 
 
+def long_name(written: str) -> str:
+    """The other way round, for the short names that nothing else goes by."""
+    return re.sub(r"^(?=Image[A-Za-z]*\.)", "PIL.", re.sub(r"^np\.", "numpy.", written))
+
+
 def names_in(*sources: str) -> set[str]:
     return set(_NAME.findall(" ".join(sources)))
 

@@ -83,7 +83,7 @@ def harvest_program(
             nearest = did_you_mean(top, installed) or " Give the name that `import` takes, and --python."
             found.failures.append(UsageError(f"--library {top}: {python} has no such module.{nearest}"))
         elif top not in parents:
-            found.notes.append(f"The program never imported {top}.")
+            found.notes.append(f"The program never imported {top}, or that import failed.")
     found.search_path = list({parent: 0 for top, parent in parents.items() if top not in installed})
     by_operation = defaultdict(list)
     for line in sorted((each for each in lines if each.operation), key=lambda each: each.operation):

@@ -82,14 +82,12 @@ def _batch(source: Source, seeds: dict[Worker, list[Seed]], fleet: Fleet, second
         # What an earlier environment rejects stays wrong in a later one.
         found = {**{each.repro.script.source: each for one in derivations for each in one.found}, **found}
         tried = max(tried, sum(each.tried for each in derivations))
-    mistakes = []
-    for entry in as_entries(found.values()):
-        for repro in entry.repros:
-            trial = found[repro.script.source].trial
-            change = trial.change
-            mistakes.append(
-                Mistake(entry.info, repro, trial.place.label, change.words, change.axis, change.rule.is_huge)
-            )
+    cases = {repro.script.source: entry.info for entry in as_entries(found.values()) for repro in entry.repros}
+    mistakes = [
+        Mistake(cases[source], each.repro, each.trial.place.label, change.words, change.axis, change.rule.is_huge)
+        for source, each in found.items()
+        for change in [each.trial.change]
+    ]
     return Batch([each for worker in seeds for each in _run(worker, mistakes, fleet)], tried)
 
 
