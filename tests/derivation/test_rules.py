@@ -99,7 +99,7 @@ def test_arguments_that_share_a_size_are_emptied_together_and_the_change_is_the_
     [(place, both)] = (each for each in changes(valid, "input") if each[1].rule.name == "empty-together")
     source = both.rule.texts(valid, place, both).source
     assert re.search(r"\(2, 0\)\n.*\(0, 4\)\ntorch.op\(x, other, 0\)\n", source)
-    assert not any(change.rule.is_joint for _, change in changes(valid, "other"))
+    assert not any(change.rule is both.rule for _, change in changes(valid, "other"))
 
 
 def test_nothing_in_deriving_knows_a_rule_by_its_name():

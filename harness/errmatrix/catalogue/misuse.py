@@ -26,6 +26,7 @@ IMPORTS = {
     "ImageFilter": "from PIL import ImageFilter",
     "ImageOps": "from PIL import ImageOps",
     "ImagePalette": "from PIL import ImagePalette",
+    "ImagePath": "from PIL import ImagePath",
     "nn": "from torch import nn",
     "DataLoader": "from torch.utils.data import DataLoader",
     "transforms": "from torchvision import transforms",

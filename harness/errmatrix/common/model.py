@@ -27,6 +27,8 @@ EAGER = "eager"
 DEVICES = ("cpu", "cuda")
 # The `legitimate_if` of an input to which the operation may give any meaning.
 ANY_RESULT = "True"
+# The `legitimate` of a derived case that has a twin.
+AS_IN_PLAIN_FORM = "The result is that of the same values in their plain form, and nothing beside it changed."
 
 # Who thought of a case: a person, or a rule applied to a valid call of the public API or of a private operator.
 Tier = Literal["written", "derived", "private"]
@@ -149,7 +151,10 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def headline(self) -> str:
         """The cause, or for valid input what it is like."""
-        opening = "Valid input" if self.kind == "layout" or self.tier == "written" else "No known mistake"
+        is_compared = self.legitimate == AS_IN_PLAIN_FORM and self.kind != "alias"
+        opening = (
+            "Valid input" if self.kind == "layout" or self.tier == "written" or is_compared else "No known mistake"
+        )
         return f"{opening}: {self.description}" if self.is_valid else self.cause
 
     def to_json(self) -> dict[str, object]:

@@ -81,11 +81,9 @@ def _schema(function: Any, name: str, positional: list[Any], keywords: Message) 
     schemas = (
         [own] if hasattr(own, "arguments") else torch._C._jit_get_schemas_for_operator(operator or f"aten::{name}")
     )
-    takes_out = not is_method and any(each.name == "out" for schema in schemas for each in schema.arguments)
+    takes_out = not is_method and any(_is_out(each) for schema in schemas for each in schema.arguments)
     for schema in schemas:
-        arguments = [
-            each for each in schema.arguments if each.name != "out" and not (is_method and each.name == "self")
-        ]
+        arguments = [each for each in schema.arguments if not _is_out(each) and not (is_method and each.name == "self")]
         by_place = [each for each in arguments if not getattr(each, "kwarg_only", False)]
         # `x.view(2, 3)` stands for `x.view([2, 3])`.
         is_spread = len(by_place) == 1 and "List" in str(by_place[0].type) and type(next(iter(positional), 0)) is int
@@ -95,6 +93,11 @@ def _schema(function: Any, name: str, positional: list[Any], keywords: Message) 
             found = [_parameter(each, is_spread and each in by_place) for each in arguments]
             return found + [{"name": "out", "is_positional": False, "default": None}] * takes_out
     return []
+
+
+def _is_out(argument: Any) -> bool:
+    """Python's one `out` stands for each of an operator's outputs."""
+    return bool(argument.name == "out" or getattr(argument, "is_out", False))
 
 
 def _fits(value: Any, argument: Any) -> bool:

@@ -83,7 +83,7 @@ def _made(array: Array, function: str, *arguments: str, usual: str) -> str:
 
 def _written_out(array: Array) -> str:
     kind = bool if array.dtype == "bool" else int if "int" in array.dtype else float
-    if array.library == "python" and prod(array.shape) > MOST_WITH_MARK:
+    if array.library == "python" and prod(array.shape) > MOST_WITH_MARK and array.data is None:
         text = number_text(kind(array.mark[1] if array.mark else array.fill))  # type: ignore[arg-type]
         for size in reversed(array.shape):
             text = f"[{text}] * {size}"

@@ -77,6 +77,7 @@ class Seed(Program, frozen=True):
         documented_errors: The exception types that its docstring names.
         documents_layout: Its docstring speaks of strides or of contiguous memory.
         bounds: By parameter, the least index and the bound that the table of parameters gives for this very call.
+        is_variant: It was made from a seed, and is of interest only for what that seed does not show.
         trusts_indices: It does not check its indices, so running it cannot show whether a call is valid.
     """
 
@@ -87,6 +88,7 @@ class Seed(Program, frozen=True):
     documents_layout: bool = False
     bounds: tuple[tuple[str, int, int], ...] = ()
     trusts_indices: bool = False
+    is_variant: bool = False
 
     @property
     def key(self) -> str:

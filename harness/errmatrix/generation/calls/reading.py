@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from errmatrix.common.model import Outcome, Script
 from errmatrix.common.scripts import parse
 from errmatrix.generation.calls.program import Seed
-from errmatrix.generation.calls.tree import Array, Call, Node
+from errmatrix.generation.calls.tree import Array, Call, Container, Node
 from errmatrix.generation.calls.writing import Writer, long_name, names_in, with_imports
 from errmatrix.running.execution.client import Job, Task
 from errmatrix.running.runtimes.base import in_worker
@@ -92,9 +92,12 @@ def _operation_of(call: Call) -> str:
 
 def _with_destination(call: Call, result: Node) -> Call:
     """An `out=` that the call could take gets the form of the result."""
-    if not (isinstance(result, Array) and (result.library == "torch" or result.shape)):
+    outputs = result.items if isinstance(result, Container) else (result,)
+    arrays = [each for each in outputs if isinstance(each, Array) and (each.library == "torch" or each.shape)]
+    if len(arrays) < len(outputs):
         return call
-    destination = result.with_fill(result.plain_fill)
+    blanks = tuple(each.with_fill(each.plain_fill) for each in arrays)
+    destination = Container("tuple", blanks) if isinstance(result, Container) else blanks[0]
     arguments = (
         replace(each, value=destination) if each.name == "out" and not each.is_given else each
         for each in call.arguments

@@ -126,7 +126,7 @@ def _choices(program: Shrunk, keep: Keep) -> Iterator[Sequence[Edit[Shrunk]]]:
     for place in reversed(program.given):
         is_kept = keep.path is not None and keep.path[: len(place.path)] == place.path
         if place.node is place.argument.value and place.argument.is_optional and not is_kept:
-            yield [partial(_without_argument, place.path)]
+            yield [partial(without_argument, place.path)]
     for place in program.given:
         for simpler in _simpler_values(place.node, place.name, keep):
             yield [partial(_changed_at, place.path, change) for change in simpler]
@@ -173,12 +173,14 @@ def _smaller_sizes(program: Shrunk, keep: Keep) -> Iterator[list[Edit[Shrunk]]]:
         for _ in range(0 if keep.rank else highest - keep.least + 1):
             yield [_with_lower_rank]
         for smaller, size in enumerate((each for each in program.sizes if each >= keep.least), keep.least):
-            yield [partial(_resized, size, smaller, ())] if smaller < size else []
+            yield [partial(resized_throughout, size, smaller, ())] if smaller < size else []
         return
     sizes = {size for place in program.given if not isinstance(place.node, Container) for size in shape_of(place.node)}
     sizes |= {integer_of(place.node) or 0 for place in program.given if place.role != DIMENSION}
     for size in sorted(each for each in sizes if each > 0):
-        yield [partial(_resized, size, each, keep.numbers) for each in (None, *SMALL_SIZES) if (each or 0) < size]
+        yield [
+            partial(resized_throughout, size, each, keep.numbers) for each in (None, *SMALL_SIZES) if (each or 0) < size
+        ]
 
 
 def _changed_at(path: Path, change: Callable[[Node], Node], program: Shrunk) -> Shrunk:
@@ -193,7 +195,7 @@ def _changed_at(path: Path, change: Callable[[Node], Node], program: Shrunk) -> 
     return program.with_node(path, change(node))
 
 
-def _without_argument(path: Path, program: Shrunk) -> Shrunk:
+def without_argument(path: Path, program: Shrunk) -> Shrunk:
     def left_out(call: Node) -> Node:
         assert isinstance(call, Call)
         arguments = (
@@ -232,8 +234,8 @@ def _with_lower_rank(program: Shrunk) -> Shrunk:
     return replace(program, call=cast(Call, mapped(program.call, changed)))
 
 
-def _resized(size: int, smaller: int | None, kept: tuple[float, ...], program: Shrunk) -> Shrunk:
-    """One size is smaller wherever it stands. With None, the dimensions and the items that have it vanish."""
+def resized_throughout(size: int, smaller: int | None, kept: tuple[float, ...], program: Shrunk) -> Shrunk:
+    """One size is another wherever it stands. With None, the dimensions and the items that have it vanish."""
 
     def changed(node: Node, name: str) -> Node:
         is_size = size not in kept and role_of(name) != DIMENSION

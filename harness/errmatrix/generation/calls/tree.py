@@ -158,13 +158,17 @@ class Container(_Node, frozen=True):
 
 
 class Argument(msgspec.Struct, frozen=True):
-    """`name` is the parameter's, or empty if that is not known. One that is not given has its default as `value`."""
+    """`name` is the parameter's, or empty if that is not known. One that is not given has its default as `value`.
+
+    `choices` are the other values of an option that its documentation seems to name.
+    """
 
     name: str
     value: Node
     is_keyword: bool = False
     is_optional: bool = False
     is_given: bool = True
+    choices: tuple[Node, ...] = ()
 
 
 class Call(_Node, frozen=True):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import structs
@@ -23,9 +24,11 @@ from errmatrix.generation.calls.reading import ValidCall
 from errmatrix.generation.calls.writing import with_imports
 from errmatrix.generation.derivation.confirming import steady
 from errmatrix.generation.derivation.deriving import derive
-from errmatrix.generation.derivation.describing import Derived, as_entries
+from errmatrix.generation.derivation.describing import Derived, as_entries, joined
+from errmatrix.generation.derivation.history import Shown, mended
 from errmatrix.generation.derivation.naming import family_for
 from errmatrix.generation.derivation.seed_files import Operation, bundled_operations, note_for
+from errmatrix.generation.derivation.trial import Trial
 from errmatrix.generation.written.generator import GenerationOptions, GenerationReport
 from errmatrix.results.storage.record import version_key
 from errmatrix.running.execution.client import Worker
@@ -33,6 +36,7 @@ from errmatrix.running.execution.client import Worker
 # Operations that are surveyed together. More keep the children busier, and take more memory.
 BATCH = {"full": 6, "brief": 25, "private": 6}
 SAVE_SECONDS = 15
+RELEASES_DERIVED_IN = 3
 # In the corpus while a derivation is under way.
 JOURNAL = ".deriving.json"
 
@@ -60,7 +64,10 @@ def selected_operations(selection: CaseSelection) -> list[Operation]:
 
 @dataclass
 class Deriver:
-    """Each operation is derived in the newest environment that has its library. The others weed out unsteady repros."""
+    """Each operation is derived in the newest environment that has its library.
+
+    The next newest add the defects that it has mended, and all the others weed out unsteady repros.
+    """
 
     workers: Sequence[Worker]
     corpus: Path
@@ -81,11 +88,11 @@ class Deriver:
         saved_at = started = time.monotonic()
         try:
             with self.progress.task("Deriving", len(pending)) as advance:
-                for worker, batch in self._batches(pending):
+                for workers, batch in self._batches(pending):
                     if time.monotonic() > started + budget:
                         self.report.postponed += [each.key for each in batch]
                         continue
-                    self._derive(worker, batch)
+                    self._derive(workers, batch)
                     journal.done.update(each.key for each in batch)
                     advance(len(batch))
                     if time.monotonic() > saved_at + SAVE_SECONDS:
@@ -110,49 +117,55 @@ class Deriver:
             write_derived(self.corpus, tier, entries.values())
         write_atomically(self.corpus / JOURNAL, msgspec.json.encode(journal))
 
-    def _batches(self, operations: Sequence[Operation]) -> list[tuple[Worker, list[Operation]]]:
-        homes = {each.key: self._home(each) for each in operations}
-        self.report.skipped += [key for key, home in homes.items() if home is None]
-        placed = sorted(
-            ((home, each.depth), each.key, each) for each in operations if (home := homes[each.key]) is not None
-        )
+    def _batches(self, operations: Sequence[Operation]) -> list[tuple[list[Worker], list[Operation]]]:
+        homes = {each.key: self._homes(each) for each in operations}
+        self.report.skipped += [key for key, own in homes.items() if not own]
+        placed = sorted(((homes[each.key], each.depth), each.key, each) for each in operations if homes[each.key])
         batches = []
-        for (home, depth), group in groupby(placed, lambda each: each[0]):
-            alike = [each[2] for each in group]
-            batches += [
-                (self.workers[home], alike[at : at + BATCH[depth]]) for at in range(0, len(alike), BATCH[depth])
-            ]
+        for (own, depth), group in groupby(placed, lambda each: each[0]):
+            workers, alike = [self.workers[number] for number in own], [each[2] for each in group]
+            batches += [(workers, alike[at : at + BATCH[depth]]) for at in range(0, len(alike), BATCH[depth])]
         return batches
 
-    def _home(self, operation: Operation) -> int | None:
+    def _homes(self, operation: Operation) -> list[int]:
+        """One worker for each of the newest releases that have its library, the newest first."""
         source = "".join(with_imports((), call)[0] for call in operation.calls)
-        versions = {}
+        by_versions: dict[tuple[Any, ...], int] = {}
         for number, worker in enumerate(self.workers):
             subjects = worker.environment.subjects_of(source)
             if subjects <= worker.environment.installed:
-                own = sorted(subjects, key=lambda name: (name == "numpy", name == "pillow"))
-                versions[number] = [version_key(worker.environment.version_of(name)) for name in own]
-        return max(versions, key=versions.__getitem__, default=None)
+                own = sorted(subjects - {"numpy"} or subjects, key=lambda name: name == "pillow")
+                by_versions.setdefault(tuple(version_key(worker.environment.version_of(name)) for name in own), number)
+        return [by_versions[each] for each in sorted(by_versions, reverse=True)[:RELEASES_DERIVED_IN]]
 
-    def _derive(self, worker: Worker, batch: Sequence[Operation]) -> None:
-        slugs = {each.key: each.slug for each in batch}
-        seeds = self._read(worker, batch)
-        found = derive(
-            worker, seeds, lambda trial: f"{family_for(trial)}/{slugs[trial.seed.key]}", batch[0].depth
-        ).found
+    def _derive(self, workers: Sequence[Worker], batch: Sequence[Operation]) -> None:
+        (newest, *older), slugs, depth = workers, {each.key: each.slug for each in batch}, batch[0].depth
+
+        def stem_of(trial: Trial) -> str:
+            return f"{family_for(trial)}/{slugs[trial.seed.key]}"
+
+        seeds = self._read(newest, batch, self.report.invalid_seeds)
+        derived = {(seed.operation, slugs[seed.key]) for seed in seeds}
+        stored = self._stored[batch[0].tier]
+        kept = [] if self.options.prune else [stored[each] for each in self._cases_of(batch[0].tier, derived)]
+        found = derive(newest, seeds, stem_of, depth, is_wanted=Shown(newest, kept).lacks).found
+        for worker in older if depth == "full" else ():
+            shown = Shown(worker, [*kept, *as_entries(found)])
+            own = derive(worker, self._read(worker, batch, {}), stem_of, depth, is_wanted=shown.lacks_finding).found
+            found += steady(newest, mended(newest, own))
         found = [each for each in map(self._finished, found) if is_selected(each.case.id, self.keywords)]
         for other in self.workers:
-            if other is not worker:
+            if other is not newest:
                 found = steady(other, found)
-        self._store(batch[0].tier, {(seed.operation, slugs[seed.key]) for seed in seeds}, as_entries(found))
+        self._store(batch[0].tier, derived, as_entries(found))
 
-    def _read(self, worker: Worker, batch: Sequence[Operation]) -> list[Seed]:
+    def _read(self, worker: Worker, batch: Sequence[Operation], invalid: dict[str, str]) -> list[Seed]:
         calls = [(each, call) for each in batch for call in each.calls]
         answers = worker.complete(ValidCall.of(call).read(each.name) for each, call in calls)
         seeds = []
         for (operation, _), answer in zip(calls, answers, strict=True):
             if isinstance(answer, Outcome):
-                self.report.invalid_seeds[operation.key] = one_line(describe(answer), 200)
+                invalid[operation.key] = one_line(describe(answer), 200)
             else:
                 seeds.append(structs.replace(answer, use=operation.key.partition(" ")[2]))
         return seeds
@@ -161,24 +174,26 @@ class Deriver:
         case_id = derived.case.id + ("-derived" if derived.case.id in self._written else "")
         return replace(derived, case=structs.replace(derived.case, id=case_id, note=note_for(case_id)))
 
-    def _store(self, tier: Tier, derived: set[tuple[str, str]], found: list[Entry]) -> None:
-        """`derived` has each operation with its part of an id. One script is one row, as with a written case."""
+    def _cases_of(self, tier: Tier, derived: set[tuple[str, str]]) -> list[str]:
+        """`derived` has each operation with its part of an id."""
         stored = self._stored[tier]
         stems = tuple(f"{family}/{slug}/" for _, slug in derived for family in BUILTIN_FAMILIES)
         operations = {operation for operation, _ in derived}
-        own = [
-            each
-            for each in stored
-            if each.startswith(stems) and stored[each].info.operation in operations and is_selected(each, self.keywords)
-        ]
+        return [each for each in stored if each.startswith(stems) and stored[each].info.operation in operations]
+
+    def _store(self, tier: Tier, derived: set[tuple[str, str]], found: list[Entry]) -> None:
+        """One script is one row, as with a written case."""
+        stored = self._stored[tier]
+        own = [each for each in self._cases_of(tier, derived) if is_selected(each, self.keywords)]
         before = {repro.id for case_id in own for repro in stored[case_id].repros}
         for case_id in own if self.options.prune else ():
             del stored[case_id]
         for entry in found:
-            earlier = stored[entry.info.id].repros if entry.info.id in stored else ()
-            sources = {repro.script.source for repro in earlier}
-            repros = (*earlier, *(repro for repro in entry.repros if repro.script.source not in sources))
-            stored[entry.info.id] = Entry(entry.info, repros)
+            earlier = stored.get(entry.info.id, Entry(entry.info))
+            if earlier.info.headline != entry.info.headline:  # The stored case keeps words that are true of it.
+                info = structs.replace(entry.info, id=entry.info.id + ("-valid" if entry.info.is_valid else "-other"))
+                entry, earlier = Entry(info, entry.repros), stored.get(info.id, Entry(info))
+            stored[entry.info.id] = joined(earlier, entry)
         ids = {
             each: [repro.id for repro in stored[each].repros]
             for each in {*own, *(e.info.id for e in found)} & stored.keys()

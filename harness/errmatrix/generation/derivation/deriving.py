@@ -49,6 +49,7 @@ def derive(
     stem_of: Callable[[Trial], str],
     depth: Depth = "full",
     may_shrink: Callable[[], bool] = lambda: True,
+    is_wanted: Callable[[Trial], bool] = lambda trial: True,
 ) -> Derivation:
     """The seeds may be of several operations. `stem_of` gives the first two parts of a case's id."""
     surveyed = survey(worker, seeds, with_variants=depth != "brief")
@@ -56,6 +57,7 @@ def derive(
     for trial in surveyed.trials:
         by_operation[trial.seed.key].append(trial)
     chosen = [each for trials in by_operation.values() for each in _with_trust_noted(choose(trials, depth), trials)]
+    chosen = list(filter(is_wanted, chosen))
     # Each try of a smaller one would be waited for.
     hangs, chosen = ([each for each in chosen if (each.outcome.kind == "hung") == is_hang] for is_hang in (True, False))
     with private_hypothesis_home():

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry
-from errmatrix.common.model import CaseInfo, Facts, Outcome, Repro, Script, Spelling, Tier
+from errmatrix.common.model import AS_IN_PLAIN_FORM, CaseInfo, Facts, Outcome, Repro, Script, Spelling, Tier
 from errmatrix.generation.calls.reading import ValidCall
 from errmatrix.generation.calls.tree import Array, Constant, Image, Place
 from errmatrix.generation.calls.writing import write
@@ -22,7 +22,6 @@ from errmatrix.running.execution.client import Job, Task, Worker
 from errmatrix.running.runtimes.rewrite import rewrite_repro
 
 MAY_HAVE_MEANING = "The operation may give this input a meaning."
-AS_IN_PLAIN_FORM = "The result is that of the same values in their plain form, and nothing beside it changed."
 _IS_EMPTY = (
     "(lambda first: 0 in getattr(first, 'shape', getattr(first, 'size', ())))"
     "(result[0] if isinstance(result, (tuple, list)) and result else result)"
@@ -74,7 +73,11 @@ def as_derived(worker: Worker, trial: Trial, stem: str, tier: Tier = "derived") 
     )
     is_harmless = trial.behaviour == LEGITIMATE and (bool(trial.texts.check) or change.rule.is_harmless)
     repro = Repro(
-        replace(_script(trial, trial.legitimate_if, bound), summary=summary, is_valid=is_valid),
+        replace(
+            _script(trial, trial.legitimate_if, bound),
+            summary=summary,
+            is_valid=is_valid and not change.rule.may_be_refused,
+        ),
         _control(trial, limit),
         grading=_script(distinct, trial.legitimate_if, bound) if distinct else None,
         alone=not (trial.is_rejected or is_harmless),
@@ -227,3 +230,13 @@ def _entry(own: list[Derived], suffix: str = "") -> Entry:
             cause, fix = (each.format(case.argument) for each in _IN_SEVERAL_WAYS[case.is_valid])
         case = replace(case, description=cause) if case.is_valid else replace(case, cause=cause, fix=fix)
     return Entry(replace(case, id=case.id + suffix), tuple(each.repro for each in own))
+
+
+def joined(earlier: Entry, later: Entry) -> Entry:
+    """One case with the repros of both. Where their words differ, it says less."""
+    sources, case = {repro.script.source for repro in earlier.repros}, earlier.info
+    added = [repro for repro in later.repros if repro.script.source not in sources]
+    if added and case.headline != later.info.headline:
+        cause, fix = (each.format(case.argument) for each in _IN_SEVERAL_WAYS[case.is_valid])
+        case = replace(case, description=cause) if case.is_valid else replace(case, cause=cause, fix=fix)
+    return Entry(replace(case, legitimate=case.legitimate or later.info.legitimate), (*earlier.repros, *added))

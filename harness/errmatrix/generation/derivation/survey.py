@@ -1,20 +1,24 @@
 """Trying every change that the rules give for some seeds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Constant, Image, Place
+from errmatrix.generation.derivation.more_seeds import (
+    for_other_kernels,
+    with_each_array_left_out,
+    with_each_flag_turned,
+    with_each_option,
+)
 from errmatrix.generation.derivation.trial import LEGITIMATE, Trial, attempt
 from errmatrix.generation.rules import changes_at
 from errmatrix.generation.rules.rule import Change
 from errmatrix.running.execution.client import Worker
 
 Attempt = tuple[Seed, Place, Change]
-# These choose no kernel, or they turn checks off, and then what follows is the caller's doing.
-_NOT_DRAWN = ("pin_memory", "requires_grad", "unsafe", "check_invariants")
 
 
 @dataclass
@@ -28,14 +32,15 @@ class Survey:
 def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool = True) -> Survey:
     """The rules give a seed a few hundred changes at most, so all are tried and none is left to chance.
 
-    Then the riskiest are tried again with each flag turned over, and those that passed with `backward()` behind them.
+    Each documented option is a seed too. Then come the riskiest changes with each flag turned over, the calls without
+    an optional array, twins in other kernels, and pairs; and last those that passed, with `backward()` behind them.
     """
-    first = list(_attempts(seeds))
+    first = list(_attempts([*seeds, *(with_each_option(worker, seeds) if with_variants else ())]))
     trials = _run(worker, first)
     if not with_variants:
         return Survey(trials, len(first))
     richest = {seed.key: seed for seed in reversed(seeds)}
-    variants = {key: list(_with_each_flag_turned(seed)) for key, seed in richest.items()}
+    variants = {key: list(with_each_flag_turned(seed)) for key, seed in richest.items()}
     flagged = [
         (variant, trial.place, trial.change)
         for trial in trials
@@ -43,6 +48,11 @@ def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool = True)
         if trial.change.rule.is_risky(trial.place, trial.change, trial.is_rejected)
         for variant in variants[trial.seed.key]
     ]
+    flagged += _attempts(
+        [each for seed in richest.values() for each in with_each_array_left_out(seed)], only_given=True
+    )
+    flagged += _in_other_kernels(richest.values())
+    flagged += _pairs([trial for trial in trials if trial.seed is richest[trial.seed.key]])
     trials += _run(worker, flagged)
     backward = [
         (replace(trial.seed, backward=True), trial.place, trial.change)
@@ -53,11 +63,11 @@ def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool = True)
     return Survey([*trials, *_run(worker, backward)], len(first) + len(flagged) + len(backward))
 
 
-def _attempts(seeds: Sequence[Seed]) -> Iterator[Attempt]:
+def _attempts(seeds: Sequence[Seed], *, only_given: bool = False) -> Iterator[Attempt]:
     """Huge numbers are slow, so those are tried once for each argument, as are the rules that need no more."""
     seen = set()
     for seed in seeds:
-        for place in seed.places:
+        for place in seed.given if only_given else seed.places:
             key = seed.key, place.label, place.axis, type(place.node), getattr(place.node, "dtype", None)
             for change in changes_at(seed, place):
                 is_once = change.rule.is_checked_once or (
@@ -72,12 +82,28 @@ def _run(worker: Worker, attempts: Sequence[Attempt]) -> list[Trial]:
     return list(filter(None, worker.complete(attempt(worker, *each) for each in attempts)))
 
 
-def _with_each_flag_turned(seed: Seed) -> Iterator[Seed]:
-    for place in seed.places:
-        is_flag = isinstance(place.node, Constant) and type(place.node.value) is bool
-        if isinstance(place.node, Constant) and is_flag and place.name not in _NOT_DRAWN:
-            # A flag may make the call random, or change what it returns, so nothing is compared.
-            yield replace(seed.with_node(place.path, Constant(not place.node.value)), is_repeatable=False)
+def _in_other_kernels(seeds: Iterable[Seed]) -> Iterator[Attempt]:
+    for seed in (variant for each in seeds if each.is_repeatable for variant in for_other_kernels(each)):
+        for place in seed.given:
+            yield from (
+                (seed, place, each) for each in changes_at(seed, place) if each.rule.is_twin and each.kind == "layout"
+            )
+
+
+def _pairs(trials: Sequence[Trial]) -> Iterator[Attempt]:
+    """The changes of one operation that end a pair, in each call that another one has left valid."""
+    fatal = {each.seed.key for each in trials if each.outcome.kind == "crashed" and not each.change.rule.is_huge}
+    for trial in trials:
+        first = trial.change
+        if (
+            trial.behaviour == LEGITIMATE
+            and first.rule.leads_a_pair(trial.place, first)
+            and trial.seed.key not in fatal
+        ):
+            seed = replace(first.applied(trial.seed, trial.place), is_repeatable=False, is_variant=True)
+            for place in (each for each in seed.places if isinstance(each.node, Constant)):
+                changes = changes_at(seed, place) if place.label != trial.place.label else ()
+                yield from ((seed, place, each) for each in changes if each.rule.ends_a_pair(place, each))
 
 
 def _has_gradient(trial: Trial) -> bool:

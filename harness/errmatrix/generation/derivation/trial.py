@@ -97,6 +97,9 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
     control = yield Job(Script(run.control), control=True, is_harmless=True)
     if control.kind != "accepted":
         return None
+    for premise in texts.premises:
+        if not (yield Job(premise, is_harmless=True)).legitimate:
+            return None
     limit = time_limit(worker)
     job = Job(run.script, is_harmless=True, timeout=FIRST_SHARE * limit)
     outcome = yield job
@@ -105,6 +108,7 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
         if outcome.legitimate:  # It is merely slow, which no recording should pay for.
             return None
     is_void = outcome.phase == "setup" or outcome.check_error or outcome.kind == "not_run"
+    is_void = is_void or (change.rule.may_be_refused and outcome.has_message and not is_defect(outcome))
     if is_void or is_exhausted(outcome, change.rule.is_huge):
         return None
     return None if quotes_stray_memory(outcome, texts.source) else Trial(seed, place, change, texts, outcome)

@@ -24,6 +24,13 @@ def choose(trials: Sequence[Trial], depth: Depth = "full") -> list[Trial]:
     # Changing several arguments has to show something that no single one does.
     known = {each.behaviour for each in own if not (each.change.rule.is_joint or each.change.rule.is_huge)}
     own = [each for each in own if not each.change.rule.is_joint or each.behaviour not in known - {LEGITIMATE}]
+    # So has a variant of a seed, and it is kept for a finding alone.
+    shown = {(each.place.label, each.behaviour) for each in own if not each.seed.is_variant}
+    own = [
+        each
+        for each in own
+        if not each.seed.is_variant or (each.is_finding and (each.place.label, each.behaviour) not in shown)
+    ]
     if depth == "every":
         return _first_of_each(
             ((each.place.label, each.change.rule, None if each.is_finding else each.change.axis, each.behaviour), each)
@@ -49,7 +56,10 @@ def _first_of_each(keyed: Iterable[tuple[Hashable, Trial]]) -> list[Trial]:
 
 def _way_to_fail(trial: Trial) -> str:
     """One unchecked argument fails in many ways, of which one near and one far say enough."""
-    return "twin" if trial.is_twin else "far" if trial.change.rule.is_huge else trial.change.side or "shape"
+    rule = trial.change.rule
+    if trial.texts.check:
+        return rule.name if rule.may_be_refused else "twin" if trial.is_twin else "alias"
+    return "twin" if trial.is_twin else "far" if rule.is_huge else trial.change.side or "shape"
 
 
 def _is_someone_elses(trial: Trial) -> bool:

@@ -46,7 +46,15 @@ class HarvestedSeed:
 
 
 def choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | str]:
-    """The seeds, or why there is none. Each next one is the call that adds the most traits to those before it."""
+    """The seeds, or why there is none."""
+    try:
+        return (yield from _choose(calls))
+    except Exception as error:  # One odd call must not cost the whole run of a suite.
+        return f"errmatrix itself failed on it ({type(error).__name__}: {error})"
+
+
+def _choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | str]:
+    """Each next one is the call that adds the most traits to those before it."""
     left = [each for each in calls if each.call and _has_something_to_break(each.call)]
     reason = next((each.reason for each in calls if each.reason), "")
     if not reason:

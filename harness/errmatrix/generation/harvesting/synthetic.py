@@ -84,7 +84,8 @@ def _made_up(fill: Fill, node: Node, _: str) -> Node:
         return node
     if node.library == "python":
         counting = tuple(range(1, prod(node.shape) + 1)) if node.is_floating else None
-        return replace(node, data=counting or _cycle(node)) if prod(node.shape) <= MAX_ITEMS else node.with_fill(1)
+        is_short = 0 < prod(node.shape) <= MAX_ITEMS
+        return replace(node, data=counting or _cycle(node)) if is_short else node.with_fill(1)
     if node.is_floating or "complex" in node.dtype:
         return node.with_fill(fill)
     cycle = _cycle(node)

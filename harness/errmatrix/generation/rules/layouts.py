@@ -33,7 +33,7 @@ class LayoutRule(Rule):
     shares_memory: bool = False
     has_own_kernels: bool = False
     fix = "Pass a contiguous copy of {}."
-    is_twin = True
+    is_twin = takes_out = True
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         array = place.node

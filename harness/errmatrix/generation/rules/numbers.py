@@ -89,6 +89,7 @@ class _NumberRule(Rule):
             if isinstance(place.node, Array) and self.is_huge and is_bounded:
                 return "always"
             is_empty = any(0 in shape_of(each) for each in seed.outputs)
+            is_empty = is_empty or (place.role == SPACING and 0 in seed.sizes)
             if (
                 number == -sizes.beyond
                 and place.role in (DIMENSION, SPACING)
@@ -106,6 +107,14 @@ class _NumberRule(Rule):
 
     def matters_to_gradients(self, place: Place, change: Change) -> bool:
         return change.is_distinct
+
+    def leads_a_pair(self, place: Place, change: Change) -> bool:
+        is_size = isinstance(place.node, Constant) and place.role.kind == "size" and not place.axis
+        return is_size and change.is_distinct and self.side == "high"
+
+    def ends_a_pair(self, place: Place, change: Change) -> bool:
+        is_ours = isinstance(place.node, Constant) and place.role.kind != "option" and not place.axis
+        return is_ours and (change.is_distinct or change.to == 0)
 
     def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
         """An index or a size that is accepted today can turn into a crash."""

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar, Literal
 
-from errmatrix.common.model import Kind, Mistake, Spelling
+from errmatrix.common.model import Kind, Mistake, Script, Spelling
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Node, Path, Place
 from errmatrix.generation.calls.writing import write
@@ -18,12 +18,16 @@ Wrongness = Literal["always", "if-rejected", "open"]
 
 @dataclass(frozen=True)
 class Texts:
-    """A script, the line of its call, and its control. `check` is there if the result can be held to something."""
+    """A script, the line of its call, and its control. `check` is there if the result can be held to something.
+
+    That is fair only if each of the `premises`, a script with a check of its own, holds.
+    """
 
     source: str
     line: int
     control: str
     check: str | None = None
+    premises: tuple[Script, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,8 @@ class Rule:
         cause: Follows the argument's name where no limit was measured. It has to be true of every change.
         fix: What the control does, with `{}` for the argument.
         is_twin: Its input is valid, and has to give the result of the same values in their plain form.
+        may_be_refused: It is a twin that a library need not support, so only a wrong result or a defect counts.
+        takes_out: It also applies to an `out=` that the call could take, and does not. So does each layout.
         is_huge: It may ask for more time or memory than there is, which is no finding.
         is_joint: It changes several arguments, and is kept only for a behaviour that no single one shows.
         empties: It leaves an input with no elements.
@@ -86,6 +92,8 @@ class Rule:
     cause: str
     fix: str
     is_twin: ClassVar[bool] = False
+    may_be_refused: ClassVar[bool] = False
+    takes_out: ClassVar[bool] = False
     is_huge: ClassVar[bool] = False
     is_joint: ClassVar[bool] = False
     empties: ClassVar[bool] = False
@@ -117,6 +125,13 @@ class Rule:
 
     def matters_to_gradients(self, place: Place, change: Change) -> bool:
         """Whether to try it with `backward()` behind it, where the call itself accepts it."""
+        return False
+
+    def leads_a_pair(self, place: Place, change: Change) -> bool:
+        """Whether, once it is accepted, the call is a valid one at an edge, in which to break a second argument."""
+        return self.empties
+
+    def ends_a_pair(self, place: Place, change: Change) -> bool:
         return False
 
     def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:

@@ -18,7 +18,7 @@ FAR_ELEMENTS = 2**20
 FAR_SIDE = 2**16
 
 
-class _SizeRule(Rule):
+class SizeRule(Rule):
     side: ClassVar[str]
 
     def size(self, seed: Seed, place: Place, own: int) -> int | None:
@@ -63,7 +63,7 @@ class _SizeRule(Rule):
         return not self.is_huge
 
 
-class TooLong(_SizeRule):
+class TooLong(SizeRule):
     name = "too-long"
     cause = "is longer than in the original call"
     fix = "Make {} shorter."
@@ -76,7 +76,7 @@ class TooLong(_SizeRule):
         return False
 
 
-class TooShort(_SizeRule):
+class TooShort(SizeRule):
     name = "too-short"
     cause = "is shorter than in the original call"
     fix = "Make {} longer."
@@ -87,7 +87,7 @@ class TooShort(_SizeRule):
         return own - 1 or None
 
 
-class Empty(_SizeRule):
+class Empty(SizeRule):
     name = "empty"
     cause = "is empty"
     fix = "Do not leave {} empty."
@@ -101,7 +101,7 @@ class Empty(_SizeRule):
         return (self, place.label) if isinstance(place.node, Array | Image) else None
 
 
-class FarLonger(_SizeRule):
+class FarLonger(SizeRule):
     name = "far"
     cause = "is very large"
     fix = "Make {} smaller."

@@ -50,13 +50,13 @@ def comparison(seed: Seed, place: Place, plain_form: str, *, plain_last: bool = 
         else writer.script(call, report, reference.split("\n"))
     )
     checks = (
-        _equality(seed, seed.outputs[at], actual + part, expected + part)
+        equality(seed, seed.outputs[at], actual + part, expected + part)
         for at, part in zip(outputs, parts, strict=True)
     )
     return source, line, " and ".join(checks)
 
 
-def _equality(seed: Seed, result: Node, actual: str, expected: str) -> str:
+def equality(seed: Seed, result: Node, actual: str, expected: str) -> str:
     """Loose enough for another order of summation, and for an 8-bit pixel that is rounded the other way."""
     if isinstance(result, Image):
         return f"({actual}.size, {actual}.tobytes()) == ({expected}.size, {expected}.tobytes())"

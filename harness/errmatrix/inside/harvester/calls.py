@@ -45,6 +45,7 @@ class Calls:
     def __init__(self, library: Library) -> None:
         self.library = library
         self._made: Made = {}
+        self._makers: set[str] = set()
         self._traits: dict[str, set[str]] = defaultdict(set)
         self._kept: Counter[str] = Counter()
         self._idle: Counter[str] = Counter()
@@ -70,7 +71,7 @@ class Calls:
             traits.update(f"made with {each}" for each in maker.get("traits", ()))
         has_arrays = any(": array" in each for each in traits)
         is_new = self._kept[key] < FIRST or (self._kept[key] < MOST and not traits <= self._traits[key])
-        if not (is_new or method == "__init__"):
+        if not (is_new or key in self._makers):
             return None
         values, made = Values(self.library, self._made), args[0] if method == "__init__" else None
         try:
@@ -84,6 +85,7 @@ class Calls:
         def finish(result: Any) -> None:
             is_object = not is_array(result) and self.library.name_of(type(result)) and not is_a(result, "enum.Enum")
             if method == "__init__" or (is_object and not method):
+                self._makers.add(key)
                 self._remember(identity if method else (id(result), type(result)), call, values.modules)
             if is_new:
                 self._idle[key] = 0

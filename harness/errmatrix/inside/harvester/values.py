@@ -37,6 +37,9 @@ class Values(Capture):
             call, modules = self.made[id(value), type(value)]
             self.modules |= modules
             return call
+        # A seed runs many times, and must not write to the program's own files.
+        if isinstance(value, str) and (os.path.isabs(value) or value.startswith(("~", "..")) or "://" in value):
+            return node("Constant", value="text")
         if isinstance(value, (str, bytes, bytearray)) and len(value) > MAX_TEXT:
             return Capture(private=True).read(value)
         if isinstance(value, (bytes, bytearray)):
@@ -46,9 +49,15 @@ class Values(Capture):
         if type(value) in (list, tuple) and len(value) > MAX_PLAIN_NUMBERS and (numbers := self.numbers(value)):
             return _with_data({**numbers, "fill": None}, list(_flat(value)))
         found = self._named(value) or super().read(value)
-        if found["type"] == "Expression" and not found["source"]:
-            raise Unwritable(type(value).__name__)
-        return found
+        return found if found["type"] != "Expression" or found["source"] else self._made_bare(type(value))
+
+    def _made_bare(self, kind: type) -> Node:
+        """Nothing shows the making of an object whose class leaves that to another package, as many layers do."""
+        name = self.library.name_of(kind)
+        maker = next(each for each in kind.__mro__ if "__init__" in vars(each))
+        if not name or maker.__module__.partition(".")[0] in self.library.tops:
+            raise Unwritable(kind.__name__)
+        return node("Call", name=kind.__name__, function=self.imported(name))
 
     def imported(self, dotted: str) -> str:
         module = dotted.rpartition(".")[0]

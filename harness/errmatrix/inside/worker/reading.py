@@ -14,6 +14,7 @@ from typing import Any, Callable
 from ..capture import Capture, Node, node, read_arguments
 from ..names import is_a
 from ..parameters import ranges_of
+from .options import with_choices
 from .system import in_dirty_memory
 
 
@@ -96,7 +97,7 @@ class _Reader:
         def read(key: Any, _: str) -> Node:
             return self.argument(*((args[key], values[key]) if isinstance(key, int) else (kwargs[key], keywords[key])))
 
-        arguments = read_arguments(function, name, values, keywords, read)
+        arguments = with_choices(function, read_arguments(function, name, values, keywords, read))
         if owner is None:
             return node("Call", name=name, function=self.source(call.func), arguments=arguments)
         own = {"name": "self", "value": self.argument(owner, receiver)}

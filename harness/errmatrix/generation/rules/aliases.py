@@ -1,0 +1,86 @@
+"""Rules that give a call one piece of memory both to read and to write. It may refuse, or give the result of a copy."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import cast
+
+from msgspec.structs import replace
+
+from errmatrix.generation.calls.arrays import array_text
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Array, Image, Place
+from errmatrix.generation.rules.pixels import changes_its_image, picture_comparison, with_distinct_pixels
+from errmatrix.generation.rules.rule import Change, Rule, Texts
+from errmatrix.generation.rules.twins import compared_outputs, comparison
+
+# An identity that no captured value has.
+_SHARED = -1
+
+
+@dataclass(frozen=True)
+class SharedMemory(Rule):
+    """The destination is an input of its shape and dtype, or with `is_shifted` lies one row further in its memory."""
+
+    name: str
+    cause: str
+    is_shifted: bool
+    fix = "Give {} memory of its own."
+    takes_out = True
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        own = place.node
+        if not (isinstance(own, Array) and own.shape and seed.writes_to(place) and compared_outputs(seed, place)):
+            return
+        for number, other in enumerate(seed.given):
+            node = other.node
+            is_alike = isinstance(node, Array) and (node.shape, node.dtype) == (own.shape, own.dtype)
+            if is_alike and not seed.writes_to(other) and not cast(Array, node).source:
+                words = f"{'overlaps' if self.is_shifted else 'is the very same as'} {other.label}"
+                yield Change(self, own, words, "alias", mistake="state", side=str(number), bound=("overlap", "memory"))
+
+    def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
+        other = seed.given[int(change.side)]
+        array = cast(Array, other.node)
+        written = read = replace(array, identity=_SHARED)
+        if self.is_shifted:
+            memory = array_text(array.with_shape((array.shape[0] + 1, *array.shape[1:])))
+            seed = replace(seed, setup=(*seed.setup, f"memory = {memory}"))
+            read, written = (replace(array, source=f"memory[{part}]", identity=None) for part in (":-1", "1:"))
+        copy = "{}.clone()" if array.library == "torch" else "{}.copy()"
+        shared = seed.with_node(other.path, read).with_node(place.path, written)
+        own = replace(array, source=copy.format(written.source), identity=None) if written.source else array
+        source, line, check = comparison(shared, place, copy)
+        return Texts(
+            source, line, comparison(shared.with_node(place.path, replace(own, identity=None)), place, copy)[0], check
+        )
+
+    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
+        return None if self.is_shifted else self
+
+
+class OwnImage(Rule):
+    name = "itself"
+    cause = "is the very image that the call writes to"
+    fix = "Pass a copy of {}."
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        images = [each for each in seed.given if isinstance(each.node, Image) and not each.node.source]
+        if changes_its_image(seed) and place in images[1:] and place.node.mode == "L":  # type: ignore[union-attr]
+            yield Change(self, images[0].node, "is the image itself", "alias", mistake="state")
+
+    def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
+        first = next(each.path for each in seed.given if isinstance(each.node, Image))
+        image = replace(with_distinct_pixels(cast(Image, change.node)), identity=_SHARED)
+        shared, copies = seed.with_node(first, image).with_node(place.path, image), {first: "{}.copy()"}
+        twin = picture_comparison(shared, copies, {**copies, place.path: "{result}"})
+        return Texts(twin.source, twin.line, picture_comparison(shared, copies, copies).source, twin.legitimate_if)
+
+    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
+        return self
+
+
+RULES = (
+    SharedMemory("aliased", "is also an input of the call", is_shifted=False),
+    SharedMemory("shifted", "shares part of its memory with an input", is_shifted=True),
+    OwnImage(),
+)

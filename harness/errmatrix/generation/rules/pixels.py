@@ -1,0 +1,106 @@
+"""The same pixels in another image mode, which have to give the same picture."""
+
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from math import prod
+from typing import cast
+
+from msgspec.structs import replace
+
+from errmatrix.common.model import Script
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Expression, Image, Path, Place
+from errmatrix.generation.calls.writing import Writer
+from errmatrix.generation.rules.rule import Change, Rule, Texts
+
+# A level of rounding either way.
+_SAME_PIXELS = (
+    "{0}.size == {1}.size and "
+    "all(abs(a - b) < 2 for a, b in zip({0}.convert('L').tobytes(), {1}.convert('L').tobytes()))"
+)
+_ONLY_MOVES_PIXELS = "set({0}.convert('L').tobytes()) <= {{0, *{1}.tobytes()}}"
+
+
+def with_distinct_pixels(image: Image) -> Image:
+    step = max(255 // max(prod(image.shape), 1), 1)
+    pixels = f"bytes(range({step}, {step * prod(image.shape) + 1}, {step}))"
+    return replace(image, mode="L", source=f'Image.frombytes("L", {image.shape}, {pixels})', identity=None)
+
+
+def changes_its_image(seed: Seed) -> bool:
+    return seed.result == Expression(what="NoneType")
+
+
+def picture_comparison(seed: Seed, plain: dict[Path, str], other: dict[Path, str]) -> Script:
+    """The call with each set of forms, which have `{}` for an image. The first image stands for a result of None."""
+    writer = Writer(seed)
+    actual, expected, first = writer.unused("actual"), writer.unused("expected"), min(plain)
+
+    def statements(name: str, forms: dict[Path, str]) -> list[str]:
+        texts = {path: form.format(writer.variables[path], result=name) for path, form in forms.items()}
+        if changes_its_image(seed):
+            return [f"{name} = {texts[first]}", writer.statement({**texts, first: name})]
+        return [f"{name} = {writer.statement(texts)}"]
+
+    is_picture = isinstance(seed.result, Image) or changes_its_image(seed)
+    shown = 'list({}.convert("L").tobytes())' if is_picture else "{}"
+    *before, call = *statements(expected, plain), *statements(actual, other)
+    source, line = writer.script(call, f'print({shown.format(actual)}, "should be", {shown.format(expected)})', before)
+    return Script(source, line, legitimate_if=(_SAME_PIXELS if is_picture else "{} == {}").format(actual, expected))
+
+
+@dataclass(frozen=True)
+class SamePixels(Rule):
+    """It is fair only where the `witness` mode agrees with L too: then the operation does not depend on the mode."""
+
+    name: str
+    mode: str
+    witness: str
+    fix = "Convert {} to mode L."
+    is_twin = may_be_refused = True
+
+    @property
+    def cause(self) -> str:  # type: ignore[override]
+        return f"has mode {self.mode}, with the pixels of an image in mode L"
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        images = _images(seed)
+        is_compared = isinstance(seed.result, Image | Expression) and seed.operation.startswith("PIL.")
+        is_plain = all(not each.source and 0 < prod(each.shape) < 256 for each in images.values())
+        if is_compared and is_plain and min(images, default=None) == place.path:
+            yield Change(self, place.node, f"has mode {self.mode}", "mode", value=(self.mode,))
+
+    def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
+        images = _images(seed)
+        for path, blank in images.items():
+            seed = seed.with_node(path, with_distinct_pixels(blank))
+
+        def against(mode: str) -> Script:
+            forms = (dict.fromkeys(images, each) for each in ("{}.copy()", f'{{}}.convert("{mode}")'))
+            return picture_comparison(seed, *forms)
+
+        twin, control, image = against(self.mode), against("L"), Writer(seed).variables[place.path]
+        premises = [against(self.witness)]
+        if changes_its_image(seed):
+            premises.append(replace(control, legitimate_if=f"actual.tobytes() != {image}.tobytes()"))
+        if self.mode == "P":  # A palette image is never interpolated.
+            premises.append(replace(control, legitimate_if=_ONLY_MOVES_PIXELS.format("actual", image)))
+        return Texts(twin.source, twin.line, control.source, twin.legitimate_if, tuple(premises))
+
+    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
+        return self
+
+
+def _images(seed: Seed) -> dict[Path, Image]:
+    """A mask has a mode of its own."""
+    places = (each for each in seed.given if isinstance(each.node, Image) and each.name not in ("mask", "bitmap"))
+    return {each.path: cast(Image, each.node) for each in places}
+
+
+RULES = (
+    SamePixels("pixels-16-bit", "I;16", "I"),
+    SamePixels("pixels-big-endian", "I;16B", "I"),
+    SamePixels("pixels-two-band", "LA", "RGB"),
+    SamePixels("pixels-palette", "P", "RGB"),
+    SamePixels("pixels-float", "F", "I"),
+)

@@ -1,0 +1,124 @@
+"""Twins of a torch call under a transform: its gradient in two layouts, and `vmap` against a loop."""
+
+from collections.abc import Hashable, Iterator
+from typing import cast
+
+from msgspec.structs import replace
+
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Array, Container, Place
+from errmatrix.generation.calls.writing import Writer
+from errmatrix.generation.rules.rule import Change, Rule, Texts
+from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, equality
+
+# The same values in another layout. The first that a tensor can have is the one that is kept where all is well.
+_FORMS = {
+    "channels last": "{}.contiguous(memory_format=torch.channels_last)",
+    "transposed": "{}.transpose(0, -1).contiguous().transpose(0, -1)",
+    "stepped": "{}.repeat_interleave(2, -1)[..., ::2]",
+}
+_PLAIN = "{}.clone()"
+
+
+def _result(seed: Seed, place: Place) -> Array | None:
+    """The first output, where the call is a pure function of the tensor at `place`."""
+    result, array = seed.outputs[0], place.node
+    is_pure = seed.is_repeatable and not (seed.backward or any(map(seed.writes_to, seed.given)))
+    is_tensor = isinstance(array, Array) and array.library == "torch" and place in seed.given and not array.needs_grad
+    is_compared = isinstance(result, Array) and result.library == "torch" and not DEPENDS_ON_LAYOUT.search(seed.name)
+    return cast(Array, result) if is_pure and is_tensor and is_compared else None
+
+
+def _forms_for(array: Array) -> list[str]:
+    is_maps = len(array.shape) == 4 and array.shape[1] > 1
+    wanted = {"channels last": is_maps, "transposed": len(array.shape) > 1, "stepped": bool(array.shape)}
+    return [name for name in _FORMS if wanted[name]]
+
+
+def _printed(actual: str, expected: str) -> str:
+    return f'print({actual}.tolist(), "should be", {expected}.tolist())'
+
+
+class Gradient(Rule):
+    """`side` has the form of the input and that of the incoming gradient, either of which may be plain."""
+
+    name = "gradient"
+    cause = "is differentiated, and it or the incoming gradient is not contiguous"
+    fix = "Make {} and the incoming gradient contiguous."
+    is_twin = True
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        result, array = _result(seed, place), place.node
+        if not (result and result.is_floating and isinstance(array, Array) and array.is_floating):
+            return
+        own, incoming = _forms_for(array), _forms_for(result)
+        both = [(own[0], incoming[0])] if own and incoming else []
+        for forms in (*both, *((each, "") for each in own), *(("", each) for each in incoming)):
+            words = "is {} and gets an incoming gradient that is {}".format(*(each or "contiguous" for each in forms))
+            yield Change(self, array, words, "layout", mistake="state", side=",".join(forms))
+
+    def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
+        def script(own: str, incoming: str) -> tuple[str, int, str]:
+            writer = Writer(seed)
+            plain, other, result, upstream, actual, expected = map(
+                writer.unused, ("plain", "laid_out", "result", "upstream", "actual", "expected")
+            )
+            first, variable = "[0]" * isinstance(seed.result, Container), writer.variables[place.path]
+            before = [
+                f"{plain} = {variable}.clone().requires_grad_()",
+                f"{other} = {_FORMS.get(own, _PLAIN).format(variable)}.requires_grad_()",
+                f"{result} = {writer.statement({place.path: plain})}{first}",
+                f"{upstream} = torch.linspace(0.1, 0.9, {result}.numel()).view({result}.shape).to({result})",
+                f"{expected} = torch.autograd.grad({result}, {plain}, {upstream})[0]",
+            ]
+            given = _FORMS.get(incoming, "{}").format(upstream)
+            call = (
+                f"{actual} = torch.autograd.grad({writer.statement({place.path: other})}{first}, {other}, {given})[0]"
+            )
+            return *writer.script(call, _printed(actual, expected), before), equality(
+                seed, place.node, actual, expected
+            )
+
+        source, line, check = script(*change.side.split(","))
+        return Texts(source, line, script("", "")[0], check)
+
+    def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
+        return seed.documents_layout or seed.name.startswith("view") or "contiguous" in message.partition("(")[0]
+
+    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
+        return self
+
+
+class Vmap(Rule):
+    name = "vmap"
+    cause = "is mapped over with vmap"
+    fix = "Loop over {} instead."
+    is_twin = may_be_refused = may_gain_support = True
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        if _result(seed, place):
+            yield Change(self, place.node, self.cause, "rank", mistake="state")
+
+    def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
+        writer = Writer(replace(seed, setup=("from torch.func import vmap", *seed.setup)))
+        batch, item, actual, expected = map(writer.unused, ("batch", "item", "actual", "expected"))
+        variable = writer.variables[place.path]
+        call = writer.statement({place.path: item}) + "[0]" * isinstance(seed.result, Container)
+        second = f"{variable} / 2" if cast(Array, place.node).is_floating else variable
+        before, loop = (
+            [f"{batch} = torch.stack([{variable}, {second}])"],
+            f"torch.stack([{call} for {item} in {batch}])",
+        )
+        source, line = writer.script(
+            f"{actual} = vmap(lambda {item}: {call})({batch})",
+            _printed(actual, expected),
+            [*before, f"{expected} = {loop}"],
+        )
+        control = writer.script(loop, before=before)[0]
+        return Texts(source, line, control, equality(seed, seed.outputs[0], actual, expected))
+
+    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
+        return self
+
+
+RULES = (Gradient(), Vmap())
