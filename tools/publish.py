@@ -32,6 +32,9 @@ from errmatrix.reporting.report.findings import render_findings
 from errmatrix.reporting.report.measuring import measure_coverage
 from errmatrix.reporting.report.ranking import read_root_causes
 from errmatrix.reporting.report.writer import write_report
+from errmatrix.reporting.worklist.entries import newest_results, rank_checks
+from errmatrix.reporting.worklist.formats import as_markdown
+from errmatrix.reporting.worklist.places import measure_places, write_places
 from errmatrix.results.matrix.checked import render_checked
 from errmatrix.results.matrix.matrix import Matrix
 from errmatrix.results.recording.recorder import runnable_rows
@@ -49,6 +52,7 @@ from errmatrix.running.runtimes import CPU, Column, runtime_of
 REPORTS = Path(__file__).parents[1] / "reports"
 # Findings come from the newest releases, so their unchecked repros are rerun this often with no harness.
 CONFIRMATIONS = 3
+WORKLIST_LENGTH = 100
 # A release, such as `torch 2.9.1`, on a device and in a mode.
 Place = tuple[str, Column]
 
@@ -132,7 +136,7 @@ class Publication:
             for results in added:
                 environments[_place_of(results.environment)] = replace(results.environment, builds={})
                 cells[_place_of(results.environment)] = {
-                    row.key: Variant.of(row) for row in results.results if row.outcome.kind != "not_run"
+                    row.key: _without_line(row) for row in results.results if row.outcome.kind != "not_run"
                 }
             ordered = sorted(environments.values(), key=column_order)
             write_record(self.folder, self._record(ordered, [cells[_place_of(each)] for each in ordered]))
@@ -159,6 +163,23 @@ class Publication:
         return [row for row in runnable_rows(entries, column.environment, SILENT) if row.key not in done]
 
 
+def _without_line(row: Row) -> Variant:
+    """A line's number differs in every release, and would give each an outcome of its own."""
+    return Variant.of(replace(row, outcome=replace(row.outcome, raised_at=None)))
+
+
+def publish_places() -> list[ErrmatrixError]:
+    """Where the newest releases raise each error. Pillow's own environment comes last, and so counts."""
+    places, failures = {}, []
+    for results in newest_results(Matrix.of(read_record(FOLDER))):
+        fleet = _selected(**{results.environment.library: results.environment.version}).fleet(TerminalProgress())
+        places |= measure_places(fleet, results.results)
+        failures += fleet.failures
+    if not failures:
+        write_places(places)
+    return failures
+
+
 def _place_of(environment: Environment) -> Place:
     return f"{environment.library} {environment.version}", Column(environment.device, environment.mode)
 
@@ -182,6 +203,7 @@ def write_reports() -> Path:
     causes, coverage = read_root_causes(REPORTS / "causes.toml"), measure_coverage(REPORTS)
     write_atomically(REPORTS / "findings.md", render_findings(matrix, causes))
     write_atomically(REPORTS / "coverage.md", coverage.as_markdown())
+    write_atomically(REPORTS / "worklist.md", as_markdown(rank_checks(newest_results(matrix)), WORKLIST_LENGTH))
     page = write_report(matrix, REPORTS, causes, coverage)["page"]
     # With every tier it would be half of the repository. `errmatrix report published:all` writes that one.
     write_atomically(REPORTS / "matrix.json", render_json(matrix.tiers["written"]))
@@ -199,6 +221,7 @@ def main() -> None:
     take_in(publication, arguments.add)
     if not (arguments.reports_only or arguments.add):
         failures = [each for step in PLAN for each in publication.measure(step.releases, step.confirm, step.tiers)]
+        failures += publish_places()
         reasons = [f"- {markdown_text(str(failure).splitlines()[0])}" for failure in failures]
         lines = ["# Releases that could not be recorded", "", *(reasons or ["None."])]
         write_atomically(REPORTS / "unavailable.md", "\n".join(lines) + "\n")

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from errmatrix.generation.harvesting.running import Harvest
     from errmatrix.generation.probing.findings import Probe
     from errmatrix.generation.written.generator import GenerationReport
+    from errmatrix.reporting.worklist.entries import Check
 
 # One value, or several.
 Texts = str | Path | Sequence[str | Path]
@@ -192,6 +193,15 @@ def probe(
     if out:
         save_cases(found, Path(out))
     return found
+
+
+def worklist(
+    results: Texts = (), *, library: str | None = None, since: Texts = (), python: Path | str | None = None
+) -> "list[Check]":
+    """The checks of these results, or of the newest published releases, the most worth mending first."""
+    from errmatrix.reporting.worklist.running import build_worklist
+
+    return build_worklist(_texts(results), library, _texts(since), str(python) if python else None)
 
 
 def try_(scripts: Texts, *, repeat: int = 1, **environments: Unpack[EnvironmentOptions]) -> list[Attempt]:

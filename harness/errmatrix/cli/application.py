@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from errmatrix import __version__
-from errmatrix.cli import check, diagnose, envs, gpu, harvest, listing, measure, output, probe, program, report, triage
+from errmatrix.cli import check, diagnose, envs, gpu, harvest, listing, measure, output, probe, program, report, triage, worklist
 
 app = typer.Typer(
     name="errmatrix",
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for command in (measure.run, measure.generate, measure.record, report.report, check.check):
+for command in (measure.run, measure.generate, measure.record, report.report, check.check, worklist.worklist):
     app.command()(command)
 app.command(cls=program.ProgramCommand)(diagnose.diagnose)
 app.command("list")(listing.list_cases)

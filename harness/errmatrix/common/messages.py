@@ -67,6 +67,11 @@ def template(message: str) -> str:
     return text
 
 
+def as_raised(outcome: Outcome) -> str:
+    """The message in the library's own words, on one line and without C++ frames."""
+    return " ".join(_NOISE[0][0].sub("", " ".join(filter(None, (outcome.message, outcome.assertion)))).split())
+
+
 def said(outcome: Outcome) -> str:
     """All the words of a rejection: the message, and on a GPU the assertion and what its kernel printed."""
     return " ".join(normalise(part) for part in (outcome.message, outcome.assertion, outcome.detail) if part)

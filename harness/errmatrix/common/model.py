@@ -191,6 +191,7 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     graph_break: str | None = None
     warning: str | None = None
     cpu_difference: str | None = None
+    raised_at: str | None = None
 
     @property
     def verdict(self) -> Verdict:

@@ -15,6 +15,9 @@ MAX_FRAMES = 4
 SHOWN_VALUES = 6
 # Reading a view of 2**40 elements would be a hang of our own making.
 MAX_READ_ELEMENTS = 100_000
+# A check is the user's library's if any frame is, though that may have called one of these.
+_BUNDLED = ("torch/", "torchvision/", "PIL/")
+_INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\](.*)")
 _CALLS = {code for name, code in dis.opmap.items() if name.startswith("CALL") and "INTRINSIC" not in name}
 
 
@@ -36,6 +39,7 @@ def describe_exception(error: BaseException, filename: str, modules: list[str]) 
     """Frames are kept where they lie in one of `modules`."""
     library_file = re.compile(rf".*[/\\]((?:{'|'.join(modules)})(?:[/\\].*|\.py))$")
     line, inner, frames = None, False, []
+    places: dict[int, str] = {}
     step = error.__traceback__
     while step is not None:
         code = step.tb_frame.f_code
@@ -45,6 +49,10 @@ def describe_exception(error: BaseException, filename: str, modules: list[str]) 
                 line, inner = step.tb_lineno, not _CALLS.isdisjoint(code.co_code[step.tb_lasti + 2 :: 2])
         elif in_library:
             frames.append(in_library.group(1).replace("\\", "/") + ":" + code.co_name)
+        if found := in_library or _INSTALLED.match(code.co_filename):
+            file = found.group(1).replace("\\", "/")
+            rank = 2 if in_library and not file.startswith(_BUNDLED) else bool(in_library)
+            places[rank] = f"{file}:{step.tb_lineno}:{code.co_name}"
         step = step.tb_next
     cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
     return {
@@ -56,6 +64,7 @@ def describe_exception(error: BaseException, filename: str, modules: list[str]) 
         "line": line,
         "inner": inner,
         "frames": frames[-MAX_FRAMES:],
+        "raised_at": places[max(places)] if places else None,
     }
 
 

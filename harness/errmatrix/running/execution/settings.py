@@ -34,7 +34,7 @@ class WorkerSettings:
     """`modules` are what the scripts import beyond the bundled subjects, and `search_path` where else they may lie.
 
     Unless it `checks_every_repro`, a memory checker gets those that eager accepts.
-    `deadline` is on the monotonic clock.
+    `deadline` is on the monotonic clock. With `shows_native_places`, torch adds to each message where it was raised.
     """
 
     device: str = CPU.device
@@ -48,6 +48,7 @@ class WorkerSettings:
     search_path: tuple[Path, ...] = ()
     checks_every_repro: bool = False
     deadline: float = float("inf")
+    shows_native_places: bool = False
 
     @property
     def runtime(self) -> Runtime:
@@ -81,6 +82,8 @@ class WorkerSettings:
         dropped = (*UNSET_VARIABLES, *(("PYTHONPATH", "PYTHONHOME") if interpreter.managed else ()))
         variables = {name: value for name, value in os.environ.items() if name not in dropped}
         variables.update(dict.fromkeys(THREAD_VARIABLES, "1"), PYTHONHASHSEED="0")
+        if self.shows_native_places:
+            variables.update(TORCH_SHOW_CPP_STACKTRACES="1", TORCH_DISABLE_ADDR2LINE="1")
         folders = [*self.search_path, interpreter.layer_folder, *variables.pop("PYTHONPATH", "").split(os.pathsep)]
         if any(folders):
             variables["PYTHONPATH"] = os.pathsep.join(str(Path(each).absolute()) for each in folders if each)

@@ -1,0 +1,1 @@
+"""`worklist`: the checks of a library, the most worth mending first."""

@@ -1,0 +1,83 @@
+"""The worklist as text, as Markdown and as JSON."""
+
+from collections.abc import Sequence
+from textwrap import indent
+from typing import Any
+
+from errmatrix.common.messages import as_raised
+from errmatrix.common.subjects import title_of
+from errmatrix.common.text import counted, listed, markdown_block, markdown_link, markdown_text, one_line, rounded
+from errmatrix.reporting.worklist.entries import Check
+from errmatrix.reporting.worklist.usage import usage
+
+MESSAGE_WIDTH = 300
+MOST_NAMED, MOST_CHANGED = 6, 20
+
+
+def as_json(check: Check) -> dict[str, Any]:
+    place, (script, outcome) = check.place, check.example.shown
+    return {
+        "library": check.library,
+        "location": str(place) if place else None,
+        "function": place and place.function,
+        "version": place and place.version,
+        "url": place and place.url,
+        "type": outcome.type,
+        "message": as_raised(outcome),
+        "operations": check.operations,
+        "cases": check.cases,
+        "repro": check.example.row.repro,
+        "source": script.source,
+        "score": check.score,
+        "gain": check.gain,
+        "lacks": list(check.lacks),
+        "evidence": list(check.lacks.values()),
+        "suggested_type": check.suggestion.type,
+        "suggestion": check.suggestion.message,
+    }
+
+
+def _heading(number: int, check: Check) -> str:
+    outcome = check.example.shown[1]
+    return f"{number}. {one_line(f'{outcome.type}: {as_raised(outcome)}', MESSAGE_WIDTH)}"
+
+
+def _facts(check: Check, most: int) -> dict[str, str]:
+    place = check.place
+    where = f"{place} in {place.function}, {title_of(place.library)} {place.version}" if place else None
+    return {
+        "Where": where or f"{title_of(check.library)}; the line is not known",
+        "Grade": rounded(check.score) + (f" ({check.gain:+.0f})" if check.gain and round(check.gain) else ""),
+        "Reached by": listed(check.operations, most),
+        "Lacks": "; ".join(check.lacks.values()) or "nothing",
+        "Suggestion": f"{check.suggestion.type}: {check.suggestion.message}",
+        "Case": f"{check.example.case.id} (repro {check.example.row.repro})",
+    }
+
+
+def as_text(checks: Sequence[Check], top: int) -> str:
+    parts = []
+    for number, check in enumerate(checks[:top], 1):
+        facts = _facts(check, MOST_NAMED) | ({"Source": check.place.url} if check.place and check.place.url else {})
+        lines = (f"   {label + ':':12}{one_line(text)}" for label, text in facts.items())
+        parts.append("\n".join([_heading(number, check), *lines, "", indent(check.example.shown[0].source, " " * 7)]))
+    changed = sorted((each for each in checks if each.gain), key=lambda each: -abs(each.gain or 0))
+    if changed:
+        lines = (f"   {each.gain:+5.1f}, to {rounded(each.score)}: {_heading(0, each)[3:]}" for each in changed[:MOST_CHANGED])
+        parts.append("\n".join([f"The grade of {counted(len(changed), 'check')} has changed:", *lines, ""]))
+    ending = f"{min(top, len(checks))} of {counted(len(checks), 'check')}, the most worth mending first."
+    return "\n".join([*parts, f"{ending} --json names every operation." if checks else "These results have no error."])
+
+
+def as_markdown(checks: Sequence[Check], top: int) -> str:
+    parts = [
+        "# Worklist",
+        f"{min(top, len(checks))} of {counted(len(checks), 'check')}, ranked by what their messages lack, and by how often "
+        f"{markdown_text(', '.join(usage().sources))} call their operations.",
+    ]
+    for number, check in enumerate(checks[:top], 1):
+        lines = [f"- {label}: {markdown_text(text)}" for label, text in _facts(check, 10**6).items()]
+        lines += [f"- Source: {markdown_link(check.place.url)}"] if check.place and check.place.url else []
+        script = markdown_block(check.example.shown[0].source, "python")
+        parts += [f"## {markdown_text(_heading(number, check))}", "\n".join(lines), script]
+    return "\n\n".join(parts) + "\n"

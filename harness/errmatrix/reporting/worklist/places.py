@@ -1,0 +1,116 @@
+"""Where in a library's source a repro is refused."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from errmatrix.common.files import write_atomically
+from errmatrix.common.messages import signature
+from errmatrix.common.model import Environment, Outcome, Results, Row
+from errmatrix.common.subjects import BUNDLED_MODULES, other_modules
+from errmatrix.results.storage.published import published_record
+from errmatrix.running.execution.client import Job, Worker
+from errmatrix.running.execution.fleet import Fleet
+
+PUBLISHED = Path(__file__).with_name("places.json")
+_NATIVE = re.compile(r"Exception raised from (.*?) at \S*?\b((?:aten|c10|torch|torchvision|third_party)/\S*):(\d+)")
+_SOURCES = {
+    "torch": "https://github.com/pytorch/pytorch/blob/v{}/",
+    "torchvision": "https://github.com/pytorch/vision/blob/v{}/",
+    "pillow": "https://github.com/python-pillow/Pillow/blob/{}/src/",
+    "numpy": "https://github.com/numpy/numpy/blob/v{}/",
+}
+# An installed header's path, and its path in the repository.
+_HEADERS = {"torch/include/ATen/": "aten/src/ATen/", "torch/include/": ""}
+
+
+class Place(msgspec.Struct, frozen=True, array_like=True):
+    """`file` starts at the root of torch's repository, or at the package. `version` is the one that it was found in."""
+
+    library: str
+    version: str
+    file: str
+    line: int
+    function: str
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+    @property
+    def is_native(self) -> bool:
+        return not self.file.endswith(".py")
+
+    @property
+    def url(self) -> str | None:
+        """None for a build that is no release, and for a file that the build generates."""
+        is_generated = re.match(r"third_party/|.*/generated/|aten/src/ATen/(?:Register|Operators|ops/|core/TensorBody)", self.file)
+        if self.library not in _SOURCES or is_generated or not re.fullmatch(r"[\d.]+", self.version):
+            return None
+        return f"{_SOURCES[self.library].format(self.version)}{self.file}#L{self.line}"
+
+
+def place_of(outcome: Outcome, environment: Environment) -> Place | None:
+    """The C++ line if torch gave one, unless the call came through the user's own package; else the Python line."""
+    file, line, function = outcome.raised_at.rsplit(":", 2) if outcome.raised_at else ("", "", "")
+    top = re.split(r"[/.]", file)[0]
+    library = BUNDLED_MODULES.get(top) or environment.modules.get(top, top)
+    if top not in environment.modules and (native := _NATIVE.search(outcome.message or "")):
+        function, file, line = native.groups()
+        for installed, own in _HEADERS.items():
+            file = own + file.partition(installed)[2] if installed in file else file
+        library = "torchvision" if file.startswith("torchvision/") else "torch"
+    return Place(library, environment.version_of(library), file, int(line), function) if file else None
+
+
+def measure_places(fleet: Fleet, rows: Sequence[Row]) -> dict[str, Place]:
+    """By repro. Each that was refused runs again, with torch's C++ stack traces turned on."""
+    refused = [row for row in rows if row.outcome.kind == "raised"]
+
+    def work(worker: Worker, _: object) -> dict[str, Place]:
+        outcomes = worker.run([Job(row.script, alone=row.alone) for row in refused])
+        places = (place_of(each, worker.environment) if each.kind == "raised" else None for each in outcomes)
+        return {row.repro: place for row, place in zip(refused, places, strict=True) if place}
+
+    showing = replace(fleet, settings=replace(fleet.settings, shows_native_places=True))
+    found = showing.each(work, modules=other_modules(row.script.source for row in refused))
+    return {repro: place for own in found for repro, place in own.items()}
+
+
+def write_places(places: dict[str, Place]) -> None:
+    """A line for each place, with its repros."""
+    repros: dict[Place, list[str]] = {}
+    for repro, place in sorted(places.items(), key=lambda each: (str(each[1]), each[0])):
+        repros.setdefault(place, []).append(repro)
+    lines = (msgspec.json.encode(each).decode() for each in repros.items())
+    write_atomically(PUBLISHED, "[\n" + ",\n".join(lines) + "\n]\n")
+
+
+@cache
+def published_places() -> dict[str, Place]:
+    """Those of the newest published releases, by repro."""
+    found = msgspec.json.decode(PUBLISHED.read_bytes(), type=list[tuple[Place, list[str]]])
+    return {repro: place for place, repros in found for repro in repros}
+
+
+@cache
+def _published_signatures() -> dict[str, tuple[str, ...]]:
+    record, places = published_record(), published_places()
+    return {
+        row.repro: signature(row.variants[cell].outcome)
+        for row in record.rows
+        if (place := places.get(row.repro))
+        for environment, cell in zip(record.environments, row.cells, strict=True)
+        if cell is not None and environment.mode == "eager" and environment.version_of(place.library) == place.version
+    }
+
+
+def place_for(row: Row, results: Results) -> Place | None:
+    """A recording has only the Python line, so it borrows the published place of a message that is the same."""
+    own, published = place_of(row.outcome, results.environment), published_places().get(row.repro)
+    if published and (published.is_native or not own) and _published_signatures().get(row.repro) == signature(row.outcome):
+        return published
+    return own

@@ -1,0 +1,54 @@
+"""A message for a mistake, built from its facts."""
+
+from msgspec.structs import replace
+
+from errmatrix.common.model import CaseInfo, Facts, Outcome, Script, Spelling
+from errmatrix.results.grading.checks import FITTING_TYPES, spell
+from errmatrix.results.grading.grader import grade
+from errmatrix.results.grading.spelling import CONCEPTS
+
+# The requirements of `CONCEPTS` that do not read as "it must be ...".
+_REQUIREMENTS = {
+    "overlap": "whose memory must not overlap",
+    "same": "which must match the other",
+    "multiple": "which must be a multiple of the other",
+    "integer": "which must be an integer",
+    "floating": "which must be floating point",
+    "ordered": "which must be in increasing order",
+    "overflow": "which is too large",
+    "truncated": "which is too short",
+    "empty": "which must not be empty",
+}
+
+
+def suggest(case: CaseInfo, script: Script) -> Outcome:
+    """Of the wordings, the one that grades best. A measured summary says more than the facts, so it comes first."""
+    facts = script.facts
+    name = next((each for each in facts.operation if not each.startswith("__")), None)
+    advice = f" Please {case.fix[0].lower()}{case.fix[1:]}" if case.fix else ""
+    bodies = [*filter(None, [script.summary]), *(_from_facts(facts, bound) for bound in facts.bound or [None])]
+    kind = next((each for each in facts.types if each in FITTING_TYPES[facts.mistake][0]), FITTING_TYPES[facts.mistake][0][0])
+    blank = Outcome("raised", kind, phase="call")
+    messages = [
+        replace(blank, message=f"{f'{name}(): ' if name else ''}{body}{ending}")
+        for body in bodies
+        for ending in (advice, " Check that argument.")
+    ]
+    return max(messages, key=lambda each: grade(each, facts).score or 0)
+
+
+def _from_facts(facts: Facts, bound: Spelling | None) -> str:
+    argument = facts.argument[0] if facts.argument else "an argument"
+    if not facts.value:
+        given = f"got an unsuitable {argument}" if facts.argument else "got an unsuitable argument"
+    elif facts.value[0] in CONCEPTS:
+        given = f"{argument} is {facts.value[0]}"
+    else:
+        given = f"got {spell(facts.value[0])} for {argument}"
+    if bound is None:
+        return f"{given}, which is not supported."
+    if isinstance(bound, int):
+        return f"{given}, {'which is out of range for' if facts.mistake == 'index' else 'where the limit is'} {bound}."
+    if isinstance(bound, str) and bound in CONCEPTS:
+        return f"{given}, {_REQUIREMENTS.get(bound, f'which must be {bound}')}."
+    return f"{given}, which has to fit {spell(bound)}."
