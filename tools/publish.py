@@ -34,6 +34,7 @@ from errmatrix.reporting.report.ranking import read_root_causes
 from errmatrix.reporting.report.writer import write_report
 from errmatrix.reporting.worklist.entries import newest_results, rank_checks
 from errmatrix.reporting.worklist.formats import as_markdown
+from errmatrix.reporting.worklist.places import Place as SourcePlace
 from errmatrix.reporting.worklist.places import measure_places, write_places
 from errmatrix.results.matrix.checked import render_checked
 from errmatrix.results.matrix.matrix import Matrix
@@ -170,7 +171,8 @@ def _without_line(row: Row) -> Variant:
 
 def publish_places() -> list[ErrmatrixError]:
     """Where the newest releases raise each error. Pillow's own environment comes last, and so counts."""
-    places, failures = {}, []
+    places: dict[str, SourcePlace] = {}
+    failures = []
     for results in newest_results(Matrix.of(read_record(FOLDER))):
         fleet = _selected(**{results.environment.library: results.environment.version}).fleet(TerminalProgress())
         places |= measure_places(fleet, results.results)
@@ -205,8 +207,8 @@ def write_reports() -> Path:
     write_atomically(REPORTS / "coverage.md", coverage.as_markdown())
     write_atomically(REPORTS / "worklist.md", as_markdown(rank_checks(newest_results(matrix)), WORKLIST_LENGTH))
     page = write_report(matrix, REPORTS, causes, coverage)["page"]
-    # With every tier it would be half of the repository. `errmatrix report published:all` writes that one.
-    write_atomically(REPORTS / "matrix.json", render_json(matrix.tiers["written"]))
+    # With the rows of every tier it would be half of the repository. `errmatrix report published:all` writes that one.
+    write_atomically(REPORTS / "matrix.json", render_json(matrix, "written"))
     return page
 
 

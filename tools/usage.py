@@ -2,8 +2,9 @@
 
     python tools/usage.py
 
-A function or a class counts where an import names it. A method counts by its name, in the files that import its library,
-unless Python's own texts and containers have one of that name. A subscript counts if it has several parts.
+A function or a class counts where an import names it. A method counts by its name, in the files that import its
+library, unless Python's own texts and containers have one of that name. A subscript counts if it has several
+parts, one of them a slice.
 """
 
 import ast
@@ -39,10 +40,13 @@ def calls_in(tree: ast.Module) -> Iterator[str]:
             root, dot, rest = ast.unparse(node.func).partition(".")
             if root in names:
                 yield names[root] + dot + rest
-            elif isinstance(node.func, ast.Attribute) and node.func.attr not in COMMON_METHODS and root + dot != "self.":
+            elif (
+                isinstance(node.func, ast.Attribute) and node.func.attr not in COMMON_METHODS and root + dot != "self."
+            ):
                 yield from (f"{each}.{node.func.attr}" for each in receivers)
-        elif isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Tuple) and "torch.Tensor" in receivers:
-            if any(isinstance(each, ast.Slice) for each in node.slice.elts):
+        elif isinstance(node, ast.Subscript) and "torch.Tensor" in receivers:
+            parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else []
+            if any(isinstance(each, ast.Slice) for each in parts):
                 yield f"torch.Tensor.__{'get' if isinstance(node.ctx, ast.Load) else 'set'}item__"
 
 

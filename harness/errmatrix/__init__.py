@@ -8,7 +8,20 @@ __version__ = "0.2.0"
 # Not imported from typing: until the command line has started, a Ctrl-C prints a traceback.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from errmatrix.api import bisect, check, diagnose, generate, harvest, probe, record, report, run, show, try_, worklist
+    from errmatrix.api import (
+        bisect,
+        check,
+        diagnose,
+        generate,
+        harvest,
+        probe,
+        record,
+        report,
+        run,
+        show,
+        try_,
+        worklist,
+    )
     from errmatrix.catalogue.declaring import Call, add_case, case, cases
     from errmatrix.catalogue.misuse import Misuse, either, require, wrong
     from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
@@ -18,7 +31,20 @@ if TYPE_CHECKING:
     from errmatrix.triage.explanation.matching import explain
 
 _EXPORTS = {
-    "api": ["bisect", "check", "diagnose", "generate", "harvest", "probe", "record", "report", "run", "show", "try_", "worklist"],
+    "api": [
+        "bisect",
+        "check",
+        "diagnose",
+        "generate",
+        "harvest",
+        "probe",
+        "record",
+        "report",
+        "run",
+        "show",
+        "try_",
+        "worklist",
+    ],
     "catalogue.declaring": ["Call", "add_case", "case", "cases"],
     "catalogue.misuse": ["Misuse", "either", "require", "wrong"],
     "common.errors": ["EnvironmentFailure", "ErrmatrixError", "UsageError"],

@@ -141,16 +141,26 @@ def _for_selection(options: RecordOptions, cases: CaseSelection) -> RecordOption
 
 
 def write_reports(
-    results: Sequence[Path | str], out: Path, *, findings: bool, causes: Path | None, kinds: Sequence[str]
+    results: Sequence[Path | str],
+    out: Path,
+    *,
+    findings: bool,
+    causes: Path | None,
+    kinds: Sequence[str],
+    progress: Progress = SILENT,
 ) -> tuple["Matrix", dict[str, Path]]:
     """The matrix of these results, and the files written for it."""
     from errmatrix.reporting.report.findings import render_findings
     from errmatrix.reporting.report.ranking import read_root_causes
     from errmatrix.reporting.report.writer import write_report
-    from errmatrix.results.matrix.matrix import load_matrix
+    from errmatrix.results.matrix.matrix import build_matrix, published_matrix
+    from errmatrix.results.storage.loading import backwards_builds, load_results
 
-    wanted = parse_kinds(kinds)
-    matrix = load_matrix(results).of_kinds(wanted) if wanted else load_matrix(results)
+    wanted, loaded = parse_kinds(kinds), load_results(results)
+    for warning in backwards_builds(loaded):
+        progress.warn(warning)
+    matrix = build_matrix(loaded) if results else published_matrix()
+    matrix = matrix.of_kinds(wanted) if wanted else matrix
     if wanted and not matrix.rows:
         raise UsageError(
             f"These results have no case of the kind {' or '.join(wanted)}. Change --kind, or leave it out."

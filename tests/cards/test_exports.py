@@ -196,5 +196,5 @@ def test_a_release_that_never_ran_the_grading_script_stays_in_the_history():
     poor = graded(raised("input 1 is bad"), raised("input 53 is bad"))
     story = {"2.0.1": poor, "2.1.2": graded(CRASH, None), "2.2.2": poor}
     report = exports.as_bug_report(card(*(results(each, version=version) for version, each in story.items())))
-    history = report.partition("### History")[2]
+    history = report.partition("#### History")[2]
     assert "| 2.1.2 | crashed" in history and "take(1)" in history

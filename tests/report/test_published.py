@@ -25,7 +25,7 @@ def test_the_reports_rebuild_from_the_record(tmp_path):
     causes = read_root_causes(REPORTS / "causes.toml")
     (tmp_path / "findings.md").write_text(render_findings(MATRIX, causes))
     paths = [tmp_path / "findings.md", *write_report(MATRIX, tmp_path, causes, measure_coverage(REPORTS)).values()]
-    (tmp_path / "matrix.json").write_text(render_json(MATRIX.tiers["written"]))
+    (tmp_path / "matrix.json").write_text(render_json(MATRIX, "written"))
     stale = [path.name for path in paths if path.read_bytes() != (REPORTS / path.name).read_bytes()]
     assert stale == [], "run `make reports`"
 

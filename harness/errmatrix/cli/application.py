@@ -7,7 +7,21 @@ from typing import Annotated
 import typer
 
 from errmatrix import __version__
-from errmatrix.cli import check, diagnose, envs, gpu, harvest, listing, measure, output, probe, program, report, triage, worklist
+from errmatrix.cli import (
+    check,
+    diagnose,
+    envs,
+    gpu,
+    harvest,
+    listing,
+    measure,
+    output,
+    probe,
+    program,
+    report,
+    triage,
+    worklist,
+)
 
 app = typer.Typer(
     name="errmatrix",

@@ -12,6 +12,7 @@ from errmatrix.cli import output
 from errmatrix.common.files import write_atomically
 from errmatrix.common.text import counted, listed
 from errmatrix.reporting.gate import outputs, wording
+from errmatrix.reporting.gate.groups import grouped
 from errmatrix.reporting.gate.report import CheckReport
 
 if TYPE_CHECKING:
@@ -72,9 +73,10 @@ def write_update(report: "UpdateReport", known: Path, *, as_json: bool) -> None:
 
 
 def _print(report: CheckReport, command: str, verbose: bool) -> None:
-    for difference in report.differences:
-        if difference.fails or verbose:
-            output.write(wording.as_text(difference) + "\n", "red" if difference.fails else "bold")
+    for difference in report.differences if verbose else ():
+        output.write(wording.as_text(difference) + "\n", "red" if difference.fails else "bold")
+    if report.failures and not verbose:
+        output.write(wording.groups_text(grouped(report.failures)) + "\n", "red")
     passing = [each for each in report.differences if not each.fails]
     if passing and not verbose:
         kinds = Counter(f"known {each.change.kind}" if each.known else each.change.kind for each in passing)

@@ -28,7 +28,13 @@ def report(
     from errmatrix.pipeline import write_reports
 
     out = out or load_config().out or options.DEFAULT_OUT
-    summarise(*write_reports(results, out, findings=findings, causes=causes, kinds=kinds or ()), as_json, {})
+    summarise(
+        *write_reports(
+            results, out, findings=findings, causes=causes, kinds=kinds or (), progress=output.TerminalProgress()
+        ),
+        as_json,
+        {},
+    )
 
 
 def summarise(matrix: "Matrix", paths: dict[str, Path], as_json: bool, extra: dict[str, Any]) -> None:

@@ -9,7 +9,8 @@ from typing import Literal
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # CI systems obey these in a job's log: `::error`, `##[group]`, `##vso[...]`, `##teamcity[...]`.
 _LOG_COMMAND = re.compile(r"^([^\S\n]*):(?=:)|#(?=#\w*\[)", re.MULTILINE)
-_MARKDOWN = re.compile(r"[\\`*_\[\]|~$#@]|:(?=/|:)|(?<=www)\.")
+# An underscore within a word is no emphasis, and brackets are no link unless more of one follows.
+_MARKDOWN = re.compile(r"[\\`*|~$#@]|(?<![^\W_])_|_(?![^\W_])|\[(?=[!^\[])|^\[|\](?=[(\[:])|:(?=/|:)|(?<=www)\.")
 # SequenceMatcher is quadratic, and nobody reads a longer diff.
 MAX_DIFF_WORDS = 600
 

@@ -8,6 +8,7 @@ import msgspec
 
 from errmatrix.common.text import counted, for_terminal, markdown_block, markdown_text, visible
 from errmatrix.reporting.gate import wording
+from errmatrix.reporting.gate.groups import grouped
 from errmatrix.reporting.gate.report import CheckReport, Difference, Pairing
 from errmatrix.results.comparison.packages import package_differences
 
@@ -20,6 +21,10 @@ def as_json(report: CheckReport) -> dict[str, Any]:
     return {
         "exit_code": report.exit_code,
         "regressions": [difference_json(each) for each in report.failures],
+        "groups": [
+            {"title": wording.group_title(each), "cases": each.cases, "repros": len(each.members)}
+            for each in grouped(report.failures)
+        ],
         "changes": [difference_json(each) for each in report.differences if not each.fails],
         "stale": msgspec.to_builtins(report.stale),
         "faults": report.faults,
@@ -112,13 +117,14 @@ def as_step_summary(report: CheckReport, acknowledge: str, room: int = SUMMARY_B
     room -= len("\n\n".join(parts).encode()) + 200
     if room < 0:
         return ""
-    for shown, difference in enumerate(report.failures):
-        lines = "\n".join(f"- {label}: {markdown_text(text)}" for label, text in wording.facts_of(difference))
-        script = markdown_block(wording.script_of(difference), "python")
-        section = f"### {markdown_text(wording.headline(difference))}\n\n{lines}\n\n{script}"
+    groups = grouped(report.failures)
+    for shown, group in enumerate(groups):
+        lines = "\n".join(f"- {label}: {markdown_text(text)}" for label, text in wording.group_facts(group))
+        script = markdown_block(wording.script_of(group.example), "python")
+        section = f"### {markdown_text(wording.group_title(group))}\n\n{lines}\n\n{script}"
         room -= len(section.encode()) + 2
         if room < 0:
-            parts.append(f"{counted(len(report.failures) - shown, 'more is', 'more are')} in the job's log.")
+            parts.append(f"{counted(len(groups) - shown, 'more is', 'more are')} in the job's log.")
             break
         parts.append(section)
     return "\n\n".join(parts) + "\n"
@@ -126,13 +132,9 @@ def as_step_summary(report: CheckReport, acknowledge: str, room: int = SUMMARY_B
 
 def as_annotations(report: CheckReport) -> Iterator[str]:
     errors = [("errmatrix: incomplete", fault) for fault in report.faults]
-    for difference in report.failures[:MAX_ANNOTATIONS]:
-        errors.append(
-            (
-                wording.headline(difference),
-                "\n".join(f"{label}: {text}" for label, text in wording.facts_of(difference)),
-            )
-        )
+    for group in grouped(report.failures):
+        facts = "\n".join(f"{label}: {text}" for label, text in wording.group_facts(group))
+        errors.append((wording.group_title(group), facts))
     warnings = [("errmatrix", notice) for notice in wording.notices(report)]
     for level, notices in (("error", errors), ("warning", warnings)):
         for title, text in notices[:MAX_ANNOTATIONS]:

@@ -1,12 +1,13 @@
 """One changed repro in words, for the terminal, JUnit, GitHub and pytest alike."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from textwrap import indent
 
 from errmatrix.common.messages import describe, said
 from errmatrix.common.model import Outcome, Row
 from errmatrix.common.text import counted, listed, one_line, plain_diff
+from errmatrix.reporting.gate.groups import Group
 from errmatrix.reporting.gate.known import KnownChange
 from errmatrix.reporting.gate.report import CheckReport, Difference
 from errmatrix.results.comparison.kinds import KINDS
@@ -15,6 +16,8 @@ from errmatrix.results.grading.rows import graded_outcome
 from errmatrix.running.runtimes import as_run, runtime_of
 
 MESSAGE_WIDTH = 600
+MOST_IN_FULL, MOST_CASES = 5, 8
+_DETAILS = ("what", "diff", "graded", "note")
 
 
 def headline(difference: Difference) -> str:
@@ -47,8 +50,8 @@ def facts_of(difference: Difference) -> list[tuple[str, str]]:
     lines = [
         ("what", KINDS[change.kind]),
         ("in", " -> ".join(names)),
-        ("before", describe(old)),
-        ("after", describe(new)),
+        ("before", _outcome(difference.old, old)),
+        ("after", _outcome(difference.new, new)),
     ]
     if old.verdict == new.verdict and said(old) != said(new):
         lines.append(("diff", plain_diff(describe(old), describe(new))))
@@ -64,6 +67,44 @@ def facts_of(difference: Difference) -> list[tuple[str, str]]:
     )
     lines += [("known", entry.reason) for entry in difference.known]
     return [(label, one_line(text, MESSAGE_WIDTH)) for label, text in lines]
+
+
+def _outcome(row: Row, outcome: Outcome) -> str:
+    """A result is given by its values, which a script with a twin prints beside those that it should have."""
+    printed = (outcome.stdout or "").strip()
+    if outcome.kind != "accepted" or outcome.memory_error or not row.script.checks_result:
+        return describe(outcome).replace("accepted legitimately", "accepted")
+    values = f"prints {printed}" if printed else f"returns {outcome.returned}"
+    return f"{'right' if outcome.legitimate else 'wrong'} result: {values}"
+
+
+def group_title(group: Group) -> str:
+    return headline(group.example) + (
+        f", and {counted(more, 'more repro')}" if (more := len(group.members) - 1) else ""
+    )
+
+
+def group_facts(group: Group) -> list[tuple[str, str]]:
+    others = [("also", one_line(listed(group.cases[1:], MOST_CASES)))] if group.cases[1:] else []
+    return [*facts_of(group.example), *others]
+
+
+def groups_text(groups: Sequence[Group]) -> str:
+    """What all of them share is said once. Only the worst few have their scripts."""
+    facts = list(map(group_facts, groups))
+    shared = [each for each in facts[0] if each[0] in ("in", "packages") and all(each in own for own in facts)]
+    parts = ["\n".join(f"  {label:9}{text}" for label, text in shared)] if shared and groups[1:] else []
+    for number, (group, own) in enumerate(zip(groups, facts, strict=True)):
+        is_brief = number >= MOST_IN_FULL
+        shown = [each for each in own if not (groups[1:] and each in shared) and not (is_brief and each[0] in _DETAILS)]
+        lines = [group_title(group), *(f"  {label:9}{text}" for label, text in shown)]
+        script = (
+            [] if is_brief else ["", *(f"    {line}" for line in script_of(group.example).splitlines() if line), ""]
+        )
+        parts.append("\n".join([*lines, *script]))
+    return "\n".join(parts).rstrip() + (
+        "\n\n-v shows every repro with its script." if len(groups) > MOST_IN_FULL else ""
+    )
 
 
 def as_text(difference: Difference) -> str:

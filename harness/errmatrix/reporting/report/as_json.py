@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from errmatrix.common.model import Tier
 from errmatrix.reporting.report import summary
 from errmatrix.results.comparison.packages import package_differences
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
@@ -12,14 +13,15 @@ from errmatrix.results.matrix.matrix import Matrix, MatrixRow
 FORMAT = 1
 
 
-def render_json(matrix: Matrix) -> str:
-    """One item a line. docs/formats.md describes the keys."""
+def render_json(matrix: Matrix, rows_of: Tier | None = None) -> str:
+    """One item a line. With `rows_of`, the cases and the rows are of that tier, and the figures still of all."""
+    part = matrix.tiers[rows_of] if rows_of else matrix
     names = [environment.name for environment in matrix.environments]
     neighbours = sorted({(step.old, step.new) for step in matrix.steps})
     sections: dict[str, list[Any]] = {
         "environments": summary.as_json(matrix),
-        "cases": list(matrix.cases.values()),
-        "rows": [_row(matrix, row) for row in matrix.rows],
+        "cases": list(part.cases.values()),
+        "rows": [_row(matrix, row) for row in part.rows],
         "changes": [
             {
                 "case": step.row.case,
@@ -29,6 +31,7 @@ def render_json(matrix: Matrix) -> str:
                 **msgspec.to_builtins(step.change),
             }
             for step in matrix.steps
+            if step.change.is_regression or step.row.case in part.cases
         ],
         "package_changes": [
             {

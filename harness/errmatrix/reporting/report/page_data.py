@@ -1,5 +1,6 @@
 """All that the page shows, as named fields. The page's scripts filter and draw; they decide nothing."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,8 +13,10 @@ from errmatrix.reporting.report import summary
 from errmatrix.reporting.report.coverage import METHOD, Coverage
 from errmatrix.reporting.report.packing import pack
 from errmatrix.reporting.report.page_findings import HARMS, page_findings, page_operations
-from errmatrix.reporting.report.page_rows import MEMORY_ERROR, PageRow, page_rows
+from errmatrix.reporting.report.page_rows import MEMORY_ERROR, PageRow, home_axis, page_rows
 from errmatrix.reporting.report.ranking import RootCause
+from errmatrix.reporting.worklist.entries import newest_results, rank_checks
+from errmatrix.reporting.worklist.formats import as_json
 from errmatrix.results.comparison.kinds import KINDS
 from errmatrix.results.comparison.modes import DISAGREEMENTS
 from errmatrix.results.comparison.packages import describe_differences
@@ -22,6 +25,7 @@ from errmatrix.results.matrix.matrix import Matrix, Tally
 from errmatrix.running.runtimes import CPU, runtime_of
 
 NEWEST_REGRESSIONS = 6
+LISTED_CHECKS = 100
 TIER_MEANINGS = {
     "written": "Mistakes that someone thought of, each with the facts that a good message would give.",
     "derived": "Valid calls of the documented API, each with one argument changed by a rule. The limit is measured, "
@@ -42,6 +46,8 @@ def page_data(matrix: Matrix, causes: Sequence[RootCause] = (), coverage: Covera
         "tiers": [_tier(tier, part) for tier, part in matrix.tiers.items()],
         "publicTiers": [tier for tier in matrix.tiers if any(row.case.tier == tier for row in public)],
         "findings": page_findings(matrix, causes),
+        "worklist": _worklist(matrix),
+        "isPublished": coverage is not None,
         "operations": page_operations(matrix),
         "coverage": _coverage(coverage) if coverage else None,
         "newestRegressions": _newest_regressions(matrix),
@@ -53,6 +59,16 @@ def page_data(matrix: Matrix, causes: Sequence[RootCause] = (), coverage: Covera
         "particulars": [SOURCE_FILE, "<source>", *(pattern for pattern, _ in PARTICULARS)],
     }
     return {**_visible(document), "rows": pack(rows)}
+
+
+def _worklist(matrix: Matrix) -> list[dict[str, Any]]:
+    """The first of each library, in their common order."""
+    seen: Counter[str] = Counter()
+    checks = []
+    for check in rank_checks(newest_results(matrix)):
+        seen[check.library] += 1
+        checks += [check] if seen[check.library] <= LISTED_CHECKS else []
+    return [{**as_json(each), "cases": each.cases[:1]} for each in checks]
 
 
 def _visible(value: Any) -> Any:
@@ -95,7 +111,7 @@ def _tally(tally: Tally) -> dict[str, Any]:
 def _axis(matrix: Matrix, axis: Axis, public: list[PageRow]) -> dict[str, Any]:
     """`newest` compares its last release with the one before, on the repros that both ran."""
     pair = axis.columns[-2:]
-    variants = ((row, row.cells[pair[0]], row.cells[pair[-1]]) for row in public)
+    variants = ((row, row.cells[pair[0]], row.cells[pair[-1]]) for row in public if row.library == axis.library)
     changes = [row.changes[old][new] for row, old, new in variants if old is not None and new is not None]
     newest = {"compared": len(changes), "regressions": sum(change.is_regression for change in changes if change)}
     return {
@@ -131,8 +147,11 @@ def _coverage(coverage: Coverage) -> dict[str, Any]:
 
 
 def _newest_regressions(matrix: Matrix) -> list[dict[str, Any]]:
-    first_of_each = {(step.row.case, step.new): step for step in reversed(matrix.regressions)}
-    steps = [step for step in matrix.regressions if first_of_each[step.row.case, step.new] is step]
+    """In eager, and on each repro's own axis: those that the cards count. Other modes have a view of their own."""
+    own = [step for step in matrix.regressions if step.axis.library == home_axis(matrix, step.row).library]
+    own = [step for step in own if _is_eager(matrix, step.new) or step.new not in matrix.twins]
+    first_of_each = {(step.row.case, step.new): step for step in reversed(own)}
+    steps = [step for step in own if first_of_each[step.row.case, step.new] is step]
     return [
         {
             "releases": summary.releases_of(matrix, step, "→"),

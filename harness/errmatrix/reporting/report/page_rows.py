@@ -13,6 +13,7 @@ from errmatrix.common.model import CaseInfo, Outcome, Rewritten, Row
 from errmatrix.common.scripts import fix_diff
 from errmatrix.common.text import one_line, word_diff
 from errmatrix.reporting.report import summary
+from errmatrix.reporting.worklist.usage import calls_of
 from errmatrix.results.comparison.changes import compare_releases
 from errmatrix.results.comparison.kinds import SEVERITY
 from errmatrix.results.grading.grader import Grade
@@ -37,6 +38,8 @@ class _Part(msgspec.Struct, frozen=True, cache_hash=True, rename="camel"):
 
 
 class PageCase(_Part, frozen=True):
+    """A search lists the cases with the least `rarity` first."""
+
     id: str
     family: str
     tier: str
@@ -48,6 +51,7 @@ class PageCase(_Part, frozen=True):
     note: str | None
     kind: str | None
     formerly: tuple[str, ...]
+    rarity: int
 
 
 class Extra(_Part, frozen=True):
@@ -151,6 +155,7 @@ def home_axis(matrix: Matrix, row: MatrixRow) -> Axis:
 
 def _case(case: CaseInfo) -> PageCase:
     own: dict[str, Any] = {"cause": case.headline, "formerly": former_ids(case.id)}
+    own["rarity"] = -calls_of(case.operation)
     return PageCase(**{name: own[name] if name in own else getattr(case, name) for name in PageCase.__struct_fields__})
 
 

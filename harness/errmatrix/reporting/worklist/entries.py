@@ -1,10 +1,9 @@
 """One entry for each check, ranked. docs/worklist.md gives the measure."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import sqrt
 from statistics import fmean
 
 from errmatrix.common.errors import UsageError, did_you_mean
@@ -13,7 +12,7 @@ from errmatrix.common.model import CaseInfo, Outcome, Results, Row, Script
 from errmatrix.common.subjects import BUNDLED_MODULES, canonical_name
 from errmatrix.reporting.worklist.places import Place, place_for
 from errmatrix.reporting.worklist.suggestion import suggest
-from errmatrix.reporting.worklist.usage import calls_of, usage_key
+from errmatrix.reporting.worklist.usage import calls_of
 from errmatrix.results.grading.grader import Grade
 from errmatrix.results.grading.rows import grade_row, graded_outcome
 from errmatrix.results.matrix.matrix import Matrix
@@ -21,6 +20,8 @@ from errmatrix.running.runtimes import CPU, runtime_of
 
 # A written case is a mistake that people make. The rules derive many more, and most are never made.
 WRITTEN_WEIGHT = 10
+# Counts run from 1 to tens of thousands, and would otherwise decide alone.
+USE_POWER = 0.25
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,18 @@ class Refusal:
 
 @dataclass
 class Check:
-    """`priority` is how much of its users' trouble a perfect message would save, and means only its rank."""
-
     library: str
     place: Place | None
     refusals: list[Refusal]
-    priority: float = 0
+
+    @property
+    def priority(self) -> float:
+        """Each case adds what its message lacks, times the use of its operation. Only the order means anything."""
+        repros = Counter(each.case.id for each in self.refusals)
+        return sum(
+            each.weight * (1 + calls_of(each.case.operation)) ** USE_POWER * (100 - each.score) / repros[each.case.id]
+            for each in self.refusals
+        )
 
     @cached_property
     def score(self) -> float:
@@ -81,7 +88,12 @@ class Check:
         """The smallest repro of the most used operation, among those that score no better than the check."""
 
         def preference(each: Refusal) -> tuple[bool, int, int, int]:
-            return each.score > self.score + 0.05, -each.weight, -calls_of(each.case.operation), len(each.shown[0].source)
+            return (
+                each.score > self.score + 0.05,
+                -each.weight,
+                -calls_of(each.case.operation),
+                len(each.shown[0].source),
+            )
 
         return min(self.refusals, key=preference)
 
@@ -121,28 +133,15 @@ def rank_checks(
             is_wanted = not (case.is_valid or row.script.is_valid) and (case.tier != "private" or is_all_private)
             if row.outcome.has_message and is_wanted and row.key not in seen:
                 seen.add(row.key)
-                place = (places or {}).get(row.repro) or place_for(row, results)
+                place = (places or {}).get(row.repro) or place_for(row, results.environment)
                 library = place.library if place else _library_of(row, results)
                 # One Python line may call native code with many checks, or be a helper that raises for many.
                 key = library, place, None if place and place.is_native else signature(row.outcome)
                 before = grade_row(earlier[row.key]).score if row.key in earlier else None
-                checks.setdefault(key, Check(library, place, [])).refusals.append(Refusal(case, row, grade_row(row), before))
-    _set_priorities(list(checks.values()))
+                checks.setdefault(key, Check(library, place, [])).refusals.append(
+                    Refusal(case, row, grade_row(row), before)
+                )
     return sorted(checks.values(), key=lambda each: (-each.priority, each.cases[0]))
-
-
-def _set_priorities(checks: list[Check]) -> None:
-    """Each operation's use is shared out among its repros, and each share counts for what its message lacks."""
-    weights: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for refusal in (each for check in checks for each in check.refusals):
-        weights[usage_key(refusal.case.operation)][refusal.case.id] += 1
-    tiers = {each.case.id: each.weight for check in checks for each in check.refusals}
-    totals = {key: sum(tiers[case] for case in own) for key, own in weights.items()}
-    for check in checks:
-        for each in check.refusals:
-            key = usage_key(each.case.operation)
-            share = each.weight / weights[key][each.case.id] / totals[key]
-            check.priority += share * sqrt(1 + calls_of(each.case.operation)) * (100 - each.score) ** 2 / 100
 
 
 def _library_of(row: Row, results: Results) -> str:

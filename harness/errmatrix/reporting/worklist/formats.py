@@ -63,7 +63,10 @@ def as_text(checks: Sequence[Check], top: int) -> str:
         parts.append("\n".join([_heading(number, check), *lines, "", indent(check.example.shown[0].source, " " * 7)]))
     changed = sorted((each for each in checks if each.gain), key=lambda each: -abs(each.gain or 0))
     if changed:
-        lines = (f"   {each.gain:+5.1f}, to {rounded(each.score)}: {_heading(0, each)[3:]}" for each in changed[:MOST_CHANGED])
+        lines = (
+            f"   {each.gain:+5.1f}, to {rounded(each.score)}: {_heading(0, each)[3:]}"
+            for each in changed[:MOST_CHANGED]
+        )
         parts.append("\n".join([f"The grade of {counted(len(changed), 'check')} has changed:", *lines, ""]))
     ending = f"{min(top, len(checks))} of {counted(len(checks), 'check')}, the most worth mending first."
     return "\n".join([*parts, f"{ending} --json names every operation." if checks else "These results have no error."])
@@ -72,8 +75,8 @@ def as_text(checks: Sequence[Check], top: int) -> str:
 def as_markdown(checks: Sequence[Check], top: int) -> str:
     parts = [
         "# Worklist",
-        f"{min(top, len(checks))} of {counted(len(checks), 'check')}, ranked by what their messages lack, and by how often "
-        f"{markdown_text(', '.join(usage().sources))} call their operations.",
+        f"{min(top, len(checks))} of {counted(len(checks), 'check')}, ranked by what their messages lack, "
+        f"and by how often {markdown_text(', '.join(usage().sources))} call their operations.",
     ]
     for number, check in enumerate(checks[:top], 1):
         lines = [f"- {label}: {markdown_text(text)}" for label, text in _facts(check, 10**6).items()]

@@ -10,7 +10,7 @@ import msgspec
 
 from errmatrix.common.files import write_atomically
 from errmatrix.common.messages import signature
-from errmatrix.common.model import Environment, Outcome, Results, Row
+from errmatrix.common.model import Environment, Outcome, Row
 from errmatrix.common.subjects import BUNDLED_MODULES, other_modules
 from errmatrix.results.storage.published import published_record
 from errmatrix.running.execution.client import Job, Worker
@@ -47,7 +47,9 @@ class Place(msgspec.Struct, frozen=True, array_like=True):
     @property
     def url(self) -> str | None:
         """None for a build that is no release, and for a file that the build generates."""
-        is_generated = re.match(r"third_party/|.*/generated/|aten/src/ATen/(?:Register|Operators|ops/|core/TensorBody)", self.file)
+        is_generated = re.match(
+            r"third_party/|.*/generated/|aten/src/ATen/(?:Register|Operators|ops/|core/TensorBody)", self.file
+        )
         if self.library not in _SOURCES or is_generated or not re.fullmatch(r"[\d.]+", self.version):
             return None
         return f"{_SOURCES[self.library].format(self.version)}{self.file}#L{self.line}"
@@ -108,9 +110,13 @@ def _published_signatures() -> dict[str, tuple[str, ...]]:
     }
 
 
-def place_for(row: Row, results: Results) -> Place | None:
+def place_for(row: Row, environment: Environment) -> Place | None:
     """A recording has only the Python line, so it borrows the published place of a message that is the same."""
-    own, published = place_of(row.outcome, results.environment), published_places().get(row.repro)
-    if published and (published.is_native or not own) and _published_signatures().get(row.repro) == signature(row.outcome):
+    own, published = place_of(row.outcome, environment), published_places().get(row.repro)
+    if (
+        published
+        and (published.is_native or not own)
+        and _published_signatures().get(row.repro) == signature(row.outcome)
+    ):
         return published
     return own

@@ -22,17 +22,20 @@ _REQUIREMENTS = {
 
 
 def suggest(case: CaseInfo, script: Script) -> Outcome:
-    """Of the wordings, the one that grades best. A measured summary says more than the facts, so it comes first."""
+    """Of the wordings, the one that grades best. A written case's fix is advice in a user's words."""
     facts = script.facts
     name = next((each for each in facts.operation if not each.startswith("__")), None)
-    advice = f" Please {case.fix[0].lower()}{case.fix[1:]}" if case.fix else ""
-    bodies = [*filter(None, [script.summary]), *(_from_facts(facts, bound) for bound in facts.bound or [None])]
-    kind = next((each for each in facts.types if each in FITTING_TYPES[facts.mistake][0]), FITTING_TYPES[facts.mistake][0][0])
+    argument = facts.argument[0] if facts.argument else "argument"
+    endings = [f" Please {case.fix[0].lower()}{case.fix[1:]}"] if case.fix and not script.summary else []
+    endings.append(f" Check the {argument} that is passed.")
+    bodies = [_from_facts(facts, bound) for bound in facts.bound or [None]]
+    best = FITTING_TYPES[facts.mistake][0]
+    kind = next((each for each in facts.types if each in best), best[0])
     blank = Outcome("raised", kind, phase="call")
     messages = [
         replace(blank, message=f"{f'{name}(): ' if name else ''}{body}{ending}")
         for body in bodies
-        for ending in (advice, " Check that argument.")
+        for ending in endings
     ]
     return max(messages, key=lambda each: grade(each, facts).score or 0)
 
@@ -48,7 +51,7 @@ def _from_facts(facts: Facts, bound: Spelling | None) -> str:
     if bound is None:
         return f"{given}, which is not supported."
     if isinstance(bound, int):
-        return f"{given}, {'which is out of range for' if facts.mistake == 'index' else 'where the limit is'} {bound}."
+        return f"{given}, {'which is out of range: ' if facts.mistake == 'index' else 'but '}the limit is {bound}."
     if isinstance(bound, str) and bound in CONCEPTS:
         return f"{given}, {_REQUIREMENTS.get(bound, f'which must be {bound}')}."
-    return f"{given}, which has to fit {spell(bound)}."
+    return f"{given}, but expected {'mode ' * (bound == '1')}{spell(bound)}."

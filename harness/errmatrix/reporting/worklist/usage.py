@@ -24,7 +24,7 @@ def usage() -> Usage:
 
 
 def usage_key(operation: str) -> str:
-    """One for `F.cross_entropy` and `nn.CrossEntropyLoss`, and another for `nn.quantized.Linear` than for `nn.Linear`."""
+    """`F.cross_entropy` and `nn.CrossEntropyLoss` share one. `nn.quantized.Linear` and `nn.Linear` do not."""
     found = _ONE_KERNEL.fullmatch(operation)
     if not found:
         return operation

@@ -8,6 +8,8 @@ from errmatrix.running.runtimes import CPU, Runtime
 DISAGREEMENTS = {
     "crashes": "it crashes or hangs where eager does not",
     "accepts": "it accepts what eager rejects",
+    "wrong-result": "it gives a wrong result where eager gives the right one",
+    "refuses": "it refuses what eager accepts",
     "other-type": "it raises a type that an `except` for eager's would miss",
     "loses-fact": "its message lacks a number, a shape, a dtype or a name that eager's gives",
     "differs": "the device gives another verdict, another type of exception or another result",
@@ -22,11 +24,15 @@ def disagreement(eager: Row, other: Row, runtime: Runtime) -> str | None:
     if runtime.mode == CPU.mode:
         ends = {(each.verdict, each.kind == "raised" and each.type) for each in (one, two)}
         return "differs" if len(ends) == 2 or two.cpu_difference else None
+    if two.kind in ("crashed", "hung") and one.kind in ("accepted", "raised"):
+        return "crashes"
+    if one.kind == "accepted" and two.has_message:
+        return "refuses"
     change = compare(eager, other)
     if change is None or change.in_grading:
         return None
     found = {
-        "crashes": change.kind == "new-crash",
+        "wrong-result": change.kind == "wrong-result",
         "accepts": change.kind == "no-longer-rejected",
         "other-type": change.except_misses,
         "loses-fact": change.lost,

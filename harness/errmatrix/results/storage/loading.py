@@ -1,7 +1,8 @@
 """Finding results by what a user typed: a file, a folder or a published release."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import msgspec
@@ -76,3 +77,15 @@ def _claims_to_be_results(file: Path) -> bool:
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return True
     return isinstance(keys, dict) and not {"environment", "results"}.isdisjoint(keys)
+
+
+def backwards_builds(results: Sequence[Results]) -> list[str]:
+    """Builds of one version are compared in the order given, which may not be the one in which they were made."""
+    return [
+        f"{later.environment.name} was recorded before {first.environment.name}, and is compared as the newer of the "
+        "two. Give the older build first, or each mended error shows as a regression."
+        for first, later in pairwise(results)
+        if first.environment.packages == later.environment.packages
+        if (first.environment.device, first.environment.mode) == (later.environment.device, later.environment.mode)
+        if first.origin and later.origin and later.origin.time_ns < first.origin.time_ns
+    ]

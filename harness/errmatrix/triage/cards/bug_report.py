@@ -1,12 +1,15 @@
 """A card as a bug report in Markdown."""
 
 import re
+from typing import NamedTuple
 
-from errmatrix.common.model import ANY_RESULT, Row
+from errmatrix.common.messages import as_raised
+from errmatrix.common.model import ANY_RESULT, Environment, Row
 from errmatrix.common.scripts import fix_diff
-from errmatrix.common.subjects import BUNDLED
+from errmatrix.common.subjects import BUNDLED, title_of
 from errmatrix.common.text import markdown_block, markdown_link, markdown_table, markdown_text
 from errmatrix.reporting.report.summary import describe_plain_runs
+from errmatrix.reporting.worklist.places import place_for
 from errmatrix.results.grading.checks import is_internal_assertion
 from errmatrix.results.grading.symptoms import Symptom, observed
 from errmatrix.results.matrix.history import Period, span
@@ -31,22 +34,44 @@ _IN_MODE = {"compile": "under torch.compile", "meta": "on meta tensors"}
 _PROPER_NAMES = {"Python", "PyTorch", *(subject.title for subject in BUNDLED.values())}
 
 
+class _Template(NamedTuple):
+    """The headings of a project's form for bug reports. An empty one is left out."""
+
+    script: str = "What did you do?"
+    expected: str = "What did you expect to happen?"
+    actual: str = "What actually happened?"
+    versions: str = "Versions"
+
+
+_PYTORCH = _Template("🐛 Describe the bug", "", "")
+_TEMPLATES = {
+    "torch": _PYTORCH,
+    "torchvision": _PYTORCH,
+    "PIL": _Template(versions="What are your OS, Python and Pillow versions?"),
+}
+
+
 def as_bug_report(card: Card) -> str:
     fault = fault_of(card)
-    shown, case = fault.card, card.case
+    shown, case, cell = fault.card, card.case, fault.cell
+    form = _TEMPLATES.get(case.operation.partition(".")[0], _Template())
+    expected = [f"### {form.expected}" if form.expected else "**Expected:**", *_expectation(fault)] if cell else []
+    actual = [form.actual and f"### {form.actual}", *_what_happens(fault, cell)] if cell else []
     parts = [
         f"## {markdown_text(title(fault))}",
+        f"### {form.script}",
         markdown_block(shown.texts.script.source, "python"),
         shown.row is card.row and markdown_text(card.row.script.summary),
-        *(_what_happens(fault, fault.cell) if fault.cell else ()),
+        *([*expected, *actual] if form.actual else [*actual, *expected]),
         case.note and f"Note: {markdown_text(case.note)}",
         *_history_tables(fault),
-        "### Workaround" if case.fix else "### The nearest call that is known to work",
+        "#### Workaround" if case.fix else "#### The nearest call that is known to work",
         markdown_text(case.fix),
         # A grading script has no control, and the repro's has other numbers.
         shown.row is card.row
         and markdown_block("\n".join(fix_diff(shown.texts.script.source, shown.texts.control)), "diff"),
         case.link and f"Related: {markdown_link(case.link)}",
+        *([f"### {form.versions}", _versions(shown)] if cell else []),
     ]
     return "\n\n".join(part for part in parts if part) + "\n"
 
@@ -86,7 +111,7 @@ def _behaviour(fault: Fault) -> str:
         return "raises an error that omits " + " and ".join(FACT_WORDS[name] for name in fault.missing_facts[:2])
     if "internals" in fault.failed:
         return "raises an error that shows its internals"
-    return "raises a clear error" if outcome.has_message else "accepts the input, legitimately,"
+    return "raises a clear error" if outcome.has_message else "accepts the input"
 
 
 def _as_clause(cause: str) -> str:
@@ -97,24 +122,49 @@ def _as_clause(cause: str) -> str:
     return clause[0].lower() + clause[1:] if is_ordinary else clause
 
 
-def _what_happens(fault: Fault, cell: Row) -> list[str]:
-    card = fault.card
+def _environment(card: Card) -> Environment:
     assert card.column is not None
-    environment = card.matrix.environments[card.column]
-    packages = [f"{name} {version}" for name, version in environment.packages.items() if version]
-    gpu = environment.gpu.name if environment.gpu else None
-    versions = [*packages, f"Python {environment.python}", environment.platform, environment.device, gpu]
+    return card.matrix.environments[card.column]
+
+
+def _versions(card: Card) -> str:
+    environment = _environment(card)
+    details = {
+        "OS": environment.platform,
+        "Python": environment.python,
+        **{title_of(name): version for name, version in environment.packages.items()},
+        "Device": f"{environment.gpu.name}, CUDA {environment.gpu.cuda}" if environment.gpu else environment.device,
+    }
+    return "\n".join(f"* {markdown_text(name)}: {markdown_text(text)}" for name, text in details.items() if text)
+
+
+def _in_plain_words(cell: Row) -> str:
+    """With the library's own message, and none of errmatrix's terms."""
+    outcome = cell.outcome
+    if outcome.message is not None:
+        text = f"{'the valid call fails too: ' * (outcome.kind == 'unsupported')}{outcome.type}: {as_raised(outcome)}"
+    elif outcome.kind == "accepted":
+        printed = (outcome.stdout or "").strip()
+        result = f"prints {printed}" if printed else outcome.returned and f"returns {outcome.returned}"
+        text = "; ".join(filter(None, [outcome.warning or "no error", result]))
+    else:
+        return observed(cell)
+    return f"{outcome.memory_error}; then {text}" if outcome.memory_error else text
+
+
+def _what_happens(fault: Fault, cell: Row) -> list[str]:
     runs = describe_plain_runs([cell])
-    checker = getattr(card.runtime, "checker", "a memory checker")
+    checker = getattr(fault.card.runtime, "checker", "a memory checker")
+    place = place_for(fault.minimal.newest or cell, _environment(fault.card)) if cell.outcome.has_message else None
+    where = (
+        place
+        and f"{markdown_text(place.function)}, {markdown_link(place.url) if place.url else markdown_text(str(place))}"
+    )
     parts = [
-        "### What happens",
         cell.outcome.memory_error and f"Under {checker}, with `PYTHONMALLOC=malloc`:",
-        markdown_block(observed(cell)),
-        runs and f"Run as plain `python repro.py`: {runs}.",
-        "### What is expected",
-        *_expectation(fault),
-        "### Versions",
-        markdown_text(", ".join(filter(None, versions))),
+        markdown_block(_in_plain_words(cell)),
+        where and f"It is raised in {where}.",
+        runs and f"In a fresh interpreter: {runs}.",
     ]
     return [part for part in parts if part]
 
@@ -126,7 +176,7 @@ def _expectation(fault: Fault) -> list[str]:
     if fault.symptom == Symptom.VALID_REFUSED:
         return ["The result that the same values give in a contiguous copy."]
     if fault.failed:
-        faults = (f"- {name}: {markdown_text(check.evidence)}" for name, check in fault.failed.items())
+        faults = (f"- {markdown_text(check.evidence)}" for check in fault.failed.values())
         return [f"{AN_EXCEPTION} Today's falls short:", "\n".join(faults)]
     if script.checks_result:
         check = markdown_block(script.legitimate_if or "", "python")
@@ -144,12 +194,12 @@ def _history_tables(fault: Fault) -> list[str]:
         graded = next((found for other, found in fault.card.history if other == axis), [])
         if _columns(graded) == _columns(periods):
             card, periods = fault.card, graded
-        rows = [[span(axis, period.columns), observed(period.cell)] for period in periods]
+        rows = [[span(axis, period.columns), _in_plain_words(period.cell)] for period in periods]
         cells = [[markdown_text(text, MESSAGE_WIDTH) for text in row] for row in rows]
         tables.append(markdown_table([markdown_text(axis.label), "Outcome"], cells))
         if (script := card.script_in(periods[-1])) != fault.card.texts.script.source:
             tables += ["There the script is:", markdown_block(script, "python")]
-    return ["### History", *tables] if tables else []
+    return ["#### History", *tables] if tables else []
 
 
 def _columns(periods: list[Period]) -> list[int]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from errmatrix.common.model import Facts, Outcome, Spelling
 from errmatrix.common.subjects import modules_of
-from errmatrix.results.grading.checks import FITTING_TYPES, is_accident
+from errmatrix.results.grading.checks import FITTING_TYPES, is_accident, spell
 from errmatrix.results.grading.grader import FACT_CHECKS
 from errmatrix.results.grading.spelling import CONCEPTS, DTYPES, number_pattern, pattern_for
 from errmatrix.results.grading.symptoms import Symptom
@@ -14,6 +14,15 @@ from errmatrix.triage.cards.fault import FACT_WORDS, Fault
 
 # The checks in PyTorch's C++ raise RuntimeError for any mistake. Other libraries do not mean it for a bad argument.
 RAISE_RUNTIME_ERROR = frozenset({"torch", "torchvision"})
+# A pattern has to be short enough to be read in a review.
+MOST_QUOTED, MOST_SPELLINGS = 48, 5
+_SHORT = {
+    **{name: [f"{name}|{torch_name}"] for name, (_, torch_name, _) in DTYPES.items()},
+    **{name: ["positive|negative|zero|>|at least"] for name in ("positive", "non-negative")},
+    **{name: ["empty|zero|positive"] for name in ("empty", "non-empty")},
+    "contiguous": ["contiguous"],
+    "overlap": ["overlap|memory"],
+}
 _NUMBER = re.compile(re.escape(r"(?<!\d)") + r"(-?\d+)" + re.escape(r"(?!\d)"))
 
 
@@ -71,7 +80,8 @@ def _missing_fact(facts: Facts, name: str, message: str) -> Demand:
     unmet = (next((each for each in ways if not _is_in(each, message)), None) for ways in _alternatives(facts, name))
     if patterns := [each for each in unmet if each]:
         return _having(patterns, FACT_WORDS[name])
-    return Demand(f"(?!{_escaped(message)}$)", f"other words, with {FACT_WORDS[name]}")
+    rest = f".{{{len(message) - MOST_QUOTED}}}" if len(message) > MOST_QUOTED else ""
+    return Demand(f"(?!{_escaped(message[:MOST_QUOTED])}{rest}$)", f"other words, with {FACT_WORDS[name]}")
 
 
 def _facts_given(fault: Fault, message: str) -> list[Demand]:
@@ -104,9 +114,9 @@ def _alternatives(facts: Facts, name: str) -> list[list[str]]:
         patterns = ["[_ ]?".join(map(_escaped, each.split("_"))) for each in names if each]
         return [[each, f"(?<![a-z]){each}(?![a-z])"] for each in patterns]
     if name == "value":
-        return list(map(_spelt, facts.value))
+        return list(filter(None, map(_spelt, facts.value)))
     last_valid = [each - 1 for each in facts.bound if isinstance(each, int) and each > 2]
-    return list(map(_spelt, dict.fromkeys([*facts.bound, *last_valid])))
+    return list(filter(None, map(_spelt, dict.fromkeys([*facts.bound, *last_valid][:MOST_SPELLINGS]))))
 
 
 def _spelt(spelling: Spelling) -> list[str]:
@@ -114,11 +124,13 @@ def _spelt(spelling: Spelling) -> list[str]:
         return [rf"(?<!\d){spelling}(?!\d)", number_pattern(spelling)]
     if isinstance(spelling, str) and re.fullmatch("[a-z]+", spelling) and spelling not in CONCEPTS | DTYPES:
         return [rf"\b{spelling}\b"]
+    if isinstance(spelling, str) and spelling in CONCEPTS | DTYPES:
+        return _SHORT.get(spelling, [])
     exact = pattern_for(spelling).pattern
     exact = f"(?:{exact.removeprefix('(?i)')})" if exact.startswith("(?i)") else f"(?-i:{exact})"
     if isinstance(spelling, tuple) and len(spelling) > 1:
-        return [r"(?<!\d)" + r"\D{1,3}".join(map(str, spelling)) + r"(?!\d)", exact]
-    return [exact]
+        return [r"(?<!\d)" + r"\D{1,3}".join(map(str, spelling)) + r"(?!\d)"]
+    return [exact] if len(exact) <= MOST_QUOTED else [_escaped(spell(spelling)).replace("\\-", ".?")]
 
 
 def _escaped(text: str) -> str:
@@ -138,8 +150,8 @@ def _having(patterns: list[str], reason: str) -> Demand:
 
 def _one_of(patterns: list[str]) -> str:
     distinct = list(dict.fromkeys(patterns))
-    return distinct[0] if len(distinct) == 1 else f"({'|'.join(distinct)})"
+    return distinct[0] if len(distinct) == 1 and "|" not in distinct[0] else f"({'|'.join(distinct)})"
 
 
 def _lacking(words: str, reason: str) -> Demand:
-    return Demand(f"(?!.*{_escaped(words)})", reason)
+    return Demand(f"(?!.*{_escaped(words[:MOST_QUOTED])})", reason)

@@ -65,8 +65,10 @@ class Fault:
 
 
 def fault_of(card: Card) -> Fault:
-    """What a memory checker saw comes first. Otherwise it is the first device or mode in which anything is wrong."""
+    """A wrong result comes first, then what a memory checker saw, then the first device or mode with any fault."""
     faults = [Fault(_led_by(card, place)) for place in range(len(card.history))] or [Fault(card)]
+    if faults[0].symptom == Symptom.WRONG_RESULT:
+        return faults[0]
     return min(faults, key=lambda each: (not (each.outcome and each.outcome.memory_error), not each.exists))
 
 

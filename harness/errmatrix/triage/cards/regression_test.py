@@ -30,13 +30,26 @@ def as_pytest(card: Card) -> str:
     leading = next((place for place, each in enumerate(statements) if not each.is_import), len(statements))
     imports = [each.text for each in statements[:leading]]
     futures = [each for each in imports if "__future__" in each]
-    body = _body(fault, statements[leading:])
-    tools = ["import re"] * ("assert re.match(facts" in "".join(body)) + ["import pytest"]
+    has_files, is_apart = bool(_FILE_NAME.search(source)), _may_end_the_process(fault)
+    is_unittest = _is_torchs(fault) and (is_apart or not has_files)
+    body = _body(fault, statements[leading:], ("unittest.TestCase()" if is_apart else "self") if is_unittest else None)
+    tools = [f"import {name}" for name in ("re", "pytest") if re.search(rf"(?:with|assert) {name}\.", "".join(body))]
+    tools += ["import unittest"] * is_unittest
     imports = list(dict.fromkeys([*tools, *(each for each in imports if each not in futures)]))
     imports.sort(key=lambda each: bool(modules_of(each)))
     name = re.sub(r"\W", "_", card.case.id.partition("/")[2] or card.case.id, flags=re.ASCII)
-    write = _in_a_process if _may_end_the_process(fault) else _in_place
-    return "\n".join([*futures, *write(fault, name, imports, body, bool(_FILE_NAME.search(source))), ""])
+    write = _in_a_process if is_apart else _in_a_class if is_unittest else _in_place
+    return "\n".join([*futures, *write(fault, name, imports, body, has_files), ""])
+
+
+def _is_torchs(fault: Fault) -> bool:
+    """torch writes its tests with unittest. torchvision and Pillow use pytest."""
+    return fault.card.case.operation.startswith("torch.")
+
+
+def _in_a_class(fault: Fault, name: str, imports: list[str], body: list[str], _: bool) -> list[str]:
+    method = [f"def test_{name}(self):", indented([*_summary(fault), *body])]
+    return [*imports, "", "", f"class Test{name.title().replace('_', '')}(unittest.TestCase):", indented(method)]
 
 
 def _may_end_the_process(fault: Fault) -> bool:
@@ -84,7 +97,8 @@ def _comment(text: str) -> list[str]:
     return [f"# {line}" for line in wrap(one_line(text), COMMENT_WIDTH, break_on_hyphens=False)]
 
 
-def _body(fault: Fault, statements: list[Statement]) -> list[str]:
+def _body(fault: Fault, statements: list[Statement], test_case: str | None) -> list[str]:
+    """`test_case` is the source of a `unittest.TestCase`, where that is to be used in place of pytest."""
     script, outcome = fault.card.texts.script, fault.outcome
     if outcome and (outcome.verdict == "legitimate" or fault.symptom == Symptom.VALID_REFUSED):
         # A meta tensor has no values to check.
@@ -96,8 +110,12 @@ def _body(fault: Fault, statements: list[Statement]) -> list[str]:
     types = expected_types(fault)
     caught = types[0] if len(types) == 1 else f"({', '.join(types)})"
     if not _may_be_accepted(fault):
-        holder = " as caught" if (type_check := _type_check(fault, types, "caught.type")) else ""
-        opening = f"with pytest.raises({caught}{', match=facts' if wanted else ''}){holder}:"
+        type_check = _type_check(fault, types, "type(caught.exception)" if test_case else "caught.type")
+        if test_case:
+            raising = f"{test_case}.assertRaises{f'Regex({caught}, facts' if wanted else f'({caught}'})"
+        else:
+            raising = f"pytest.raises({caught}{', match=facts' if wanted else ''})"
+        opening = f"with {raising}{' as caught' if type_check else ''}:"
         return [*lines, "\n".join([opening, indented([each.text for each in rest] or ["pass"])]), *type_check]
     # A damaged result may do no harm until it is read.
     check = script.legitimate_if if script.checks_result else None
@@ -110,6 +128,8 @@ def _body(fault: Fault, statements: list[Statement]) -> list[str]:
 def _may_be_accepted(fault: Fault) -> bool:
     """A message that was written on purpose is mended by a better one, and plain Python cannot see a stray access."""
     outcome, check = fault.outcome, fault.card.texts.script.legitimate_if
+    if outcome and outcome.memory_error and not outcome.has_message and fault.card.texts.script.checks_result:
+        return True
     if outcome and (outcome.memory_error or (outcome.has_message and fault.symptom is None)):
         return False
     return bool(check) and not (check == ANY_RESULT and fault.symptom in (Symptom.SILENCE, Symptom.WARNING))

@@ -14,3 +14,10 @@ function showCoverage(node) {
     ], [...namespaces, total]),
     gaps.length > 0 && [html("h2", {}, "Not covered"), table([{ title: "Callable", draw: nameOf }, { title: "Why", draw: (gap) => gap.reason }], gaps, "stacking")]);
 }
+
+// For a name that has no repro.
+function uncovered(query) {
+  const gap = coverage?.gaps.find(({ name }) => plainName(name).includes(typedName(query.trim())));
+  return coverage && /^[\w.()]+$/.test(query.trim()) && html("p", { id: "uncovered" }, gap ? [html("code", {}, gap.name), ` has no repro: ${gap.reason} `] : "",
+    link({ view: "coverage" }, "Coverage"), " says which callables have repros, and why the others have none.");
+}

@@ -28,7 +28,7 @@ function inflate(text) {
 
 const dataNode = document.getElementById("data");
 const data = JSON.parse(dataNode.type === "application/json" ? dataNode.textContent : await inflate(dataNode.textContent));
-const { columns, axes, families, tiers, publicTiers, findings, operations, coverage, newestRegressions } = data;
+const { columns, axes, families, tiers, publicTiers, findings, worklist, operations, coverage, newestRegressions } = data;
 const { kinds, mistakes, harms, modeKinds, outcomes, particulars } = data;
 const rows = unpack(data.rows);
 
@@ -40,6 +40,11 @@ function cellAt(row, column) {
 function changeBetween(row, before, after) {
   const [old, now] = [row.cells[before] ?? null, row.cells[after] ?? null];
   return old === now || old === null || now === null ? null : row.changes[old][now];
+}
+
+// On another library's axis, a change of this repro is that of a companion, and its own axis tells it.
+function isAtHome(row, column) {
+  return axes[columns[column].axis].library === row.library;
 }
 
 function columnNamed(name) {

@@ -31,6 +31,13 @@ function code(text, id) {
   return html("pre", { id }, text.trimEnd());
 }
 
+// What a maintainer takes upstream. The command writes it, from the results that this page was made of.
+function exportsOf(row) {
+  const command = (flag) => `errmatrix show ${row.case.id} --repro ${row.repro}${data.isPublished ? "" : " --results RESULTS"} ${flag}`;
+  return [["Bug report", "--markdown"], ["Regression test", "--pytest"]].map(([title, flag]) =>
+    html("p", { class: "export" }, `${title}: `, html("code", {}, command(flag)), " ", copyButton(`Copy the ${title.toLowerCase()}'s command`, command(flag))));
+}
+
 function outcomeSection({ outcome, plainRuns }, column) {
   return [
     html("h3", {}, `Outcome in ${columns[column].title}`),
@@ -158,7 +165,7 @@ function showDetail(row, column, before) {
     outcomeSection(cell, column), twinSection(row, column), changeSection(row, before, column),
     html("h3", {}, row.case.fix ? "Fix" : "The input is valid, and so is this variant"), html("p", {}, row.case.fix),
     html("pre", { id: "fix" }, fix.map((line) => [html(line.startsWith("+") ? "ins" : "del", {}, line), "\n"])),
-    modesSection(row, column), historySection(row, column), gradeSection(cell)));
+    modesSection(row, column), historySection(row, column), gradeSection(cell), html("h3", {}, "Take it upstream"), exportsOf(row)));
   if (!panel.open) panel.showModal();
   close.focus();
   panel.scrollTop = 0;

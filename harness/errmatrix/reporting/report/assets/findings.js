@@ -35,17 +35,21 @@ function findingCard(finding) {
       fact(link({ view: "matrix", finding: title }, counted(repros, "repro")),
         joined(cases.slice(0, LISTED_CASES).map((each) => cellLink(rows[each.row], each.column, html("code", {}, breakable(rows[each.row].case.id))))),
         cases.length > LISTED_CASES && ` and ${counted(cases.length - LISTED_CASES, "more case")}`),
-      note && fact("Note", note)));
+      note && fact("Note", note),
+      fact("Take it upstream", exportsOf(row))));
 }
 
 function showFindings(node, view) {
   const shown = findingsOf(view);
   const releases = distinct([...axes.filter((axis) => !axis.isBesideEager).map(newestOf), ...findings.flatMap((finding) => finding.harms.map((each) => each.column))]);
+  const isOlder = Boolean(view.release) && !releases.includes(columnNamed(view.release));
   const list = html("ol", { id: "findings", class: "plain" });
   setChildren(node, heading("Findings"),
     muted("What the newest releases get wrong, crash on or accept, one entry for each root cause, worst first. Those that the documentation leaves to the caller come last, and enter no headline."),
     html("div", { class: "filters" }, chooser("Release", "release", [ALL, ...releaseChoices(releases)]),
       chooser("At worst", "harm", HARM_CHOICES), chooser("Upstream", "upstream", [ALL, ...Object.entries(UPSTREAM)])),
-    html("p", { id: "listed", role: "status" }, counted(shown.length, "root cause"), view.finding && [". ", link({ view: "findings" }, "Show all")]),
+    isOlder ? html("p", { id: "listed", role: "status" }, "Root causes are worked out for the newest releases only. ",
+      link({ view: "matrix", release: view.release, outcome: "crashed" }, "See what this release crashes on"), ", or ", link({ view: "matrix", release: view.release, outcome: "accepted" }, "accepts"), ".")
+      : html("p", { id: "listed", role: "status" }, counted(shown.length, "root cause"), view.finding && [". ", link({ view: "findings" }, "Show all")]),
     list, paged(list, shown, findingCard, 15));
 }

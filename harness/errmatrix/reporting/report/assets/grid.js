@@ -84,10 +84,12 @@ function showGrid({ groups, rows: shownRows, found, release }) {
   })));
   const chosen = grid.places.findIndex((place) => place.column === release);
   grid.start = chosen >= 0 ? chosen : (groups[0]?.columns.length ?? 0) - 1;
+  // A search opens on a cell that has its text.
+  if (found && chosen < 0 && shownRows.length) grid.start = grid.places.indexOf(leadingPlace(shownRows[0]));
   grid.active = [0, grid.start];
   measureGrid(groups);
   grid.node.setAttribute("aria-rowcount", shownRows.length + 2);
-  drawHead(chosen >= 0 ? `Outcome in ${grid.places[chosen].label}` : found ? "What was found" : "Newest outcome");
+  drawHead(chosen >= 0 ? `Outcome in ${grid.places[chosen].label}` : found ? "Cause, and what was found" : "Newest outcome");
   byId("grid-body").style.height = shownRows.length ? `${shownRows.length * grid.row}px` : "auto";
   grid.node.scrollTo(startingScroll(), 0);
   drawRows();
@@ -149,7 +151,8 @@ function differenceFrom(above, row) {
 
 function drawRow(row, number) {
   const opensCase = grid.rows[number - 1]?.case !== row.case;
-  const said = shortened(cellAt(row, leadingPlace(row).column).outcome.summary);
+  const { summary } = cellAt(row, leadingPlace(row).column).outcome;
+  const said = shortened(grid.found ? `${row.case.cause} ${summary}` : summary);
   return html("div", { class: opensCase ? "row first" : "row", role: "row", "aria-rowindex": number + 3, "data-number": number, style: `top:${number * grid.row}px` },
     html("div", { class: "label", role: "rowheader", title: `${row.case.id}: ${row.case.cause}` }, html("span", {}, opensCase ? row.case.id : `↳ ${differenceFrom(grid.rows[number - 1], row)}`)),
     grid.places.map((place, at) => drawCell(row, place, number, at)),

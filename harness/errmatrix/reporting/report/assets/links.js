@@ -9,8 +9,9 @@ const KNOWN = {
   upstream: Object.keys(UPSTREAM),
   sort: Object.keys(ORDERS),
   kind: Object.keys(modeKinds),
+  owner: worklist.map((check) => check.library),
 };
-const NOUNS = { mistake: "kind", old: "release", new: "release", excused: "choice", sort: "order", kind: "kind of difference" };
+const NOUNS = { owner: "library", mistake: "kind", old: "release", new: "release", excused: "choice", sort: "order", kind: "kind of difference" };
 
 function withKnownFilters(view, problems) {
   const known = { ...view };

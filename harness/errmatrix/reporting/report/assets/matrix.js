@@ -26,12 +26,20 @@ function countText({ rows: shown, changed, release }) {
   return `${counted(shown.length, "repro")} of ${counted(cases, "case")}${release < 0 ? "" : ` in ${columns[release].title}`}; ${changed} changed`;
 }
 
+function isBackwards(view) {
+  const [old, now] = [columnNamed(view.old), columnNamed(view.new)];
+  return axes.some(({ columns: own }) => own.includes(now) && own.indexOf(old) > own.indexOf(now));
+}
+
 function showMatrix(view) {
   const selection = select(view);
   showFilters(view, selection.library);
   setChildren(byId("remarks"),
     view.finding && html("p", {}, "Only the repros of ", link({ view: "findings", finding: view.finding }, view.finding), ". ", link({ ...view, finding: "" }, "Show the others too")),
     Boolean(view.old) !== Boolean(view.new) && muted("Choose the other release to compare."),
+    isBackwards(view) && html("p", { class: "warning", id: "backwards" }, "The newer release comes first here, so each mended error shows as a regression. ",
+      link({ ...view, old: view.new, new: view.old }, "Swap them"), "."),
+    selection.found?.hits.size === 0 && uncovered(view.q),
     selection.found && saidBy(selection.found, selection.rows),
     selection.found?.hits.size > selection.rows.length
       && html("p", {}, link({ view: "matrix", q: view.q, library: "all" }, `Without the filters, this search finds ${counted(selection.found.hits.size, "repro")}`), "."),

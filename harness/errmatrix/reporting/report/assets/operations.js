@@ -23,13 +23,14 @@ function scoreText(score) {
 }
 
 function operationsTable(view) {
-  const words = view.name.toLowerCase().split(/\s+/);
+  const words = view.name.split(/\s+/).map(typedName);
   const { key } = ORDERS[view.sort];
-  const shown = operations.filter(({ name }) => words.every((word) => name.toLowerCase().includes(word)));
+  const shown = operations.filter(({ name }) => words.every((word) => plainName(name).includes(word)));
   const scoreField = ({ name }) => ({ title: `Score, ${name}`, isNumber: true, draw: (each) => scoreText(each.tiers.find((tier) => tier.name === name)?.score) });
   const isPrivate = (operation) => !publicTiers.includes(operation.tiers[0].name);
   return [
     html("p", { id: "listed", role: "status" }, counted(shown.length, "operation")),
+    !shown.length && uncovered(view.name),
     shown.length > 0 && table([
       { title: "Operation", draw: (each) => operationLink(each.name) },
       { title: "Release", draw: (each) => columns[each.column].title },
@@ -64,9 +65,17 @@ function showOperation(node, below, view) {
         html("div", {}, Object.entries(operation.counts).map(([kind, count]) => figure(count, outcomes[kind]?.meaning ?? harms[kind], operationView(operation, kind))))),
       muted(operation.tiers.map((tier) => `Score of its ${tier.name} cases: ${scoreText(tier.score)}. `)),
       own.map((finding) => html("p", {}, "Root cause: ", link({ view: "findings", finding: finding.title }, finding.title), harmBadges(finding)))));
-  setChildren(below, html("h2", {}, `What ${columns[column].title} says`), table([
-    { title: "Case", draw: (row) => [cellLink(row, column, html("code", {}, breakable(row.case.id))), muted(row.case.cause)] },
-    { title: "Mistake", draw: (row) => html("code", {}, mistakeOf(row)) },
-    { title: "Outcome", draw: (row) => outcomeLine(cellAt(row, column)) },
-  ], select(readView(linkTo(filters))).rows, "stacking even"));
+  // One line for each message, worst first, of the rows that the filters leave.
+  const shownIn = view.release ? columnNamed(view.release) : column;
+  const score = (row) => cellAt(row, shownIn).grade.score ?? Infinity;
+  const left = select(view).rows.filter((row) => cellAt(row, shownIn)).sort((one, other) => score(one) - score(other) || 0);
+  const saying = (row) => {
+    const { phase, summary, kind } = cellAt(row, shownIn).outcome;
+    return phase ? wordingOf(summary) : kind === "legitimate" ? kind : row.case.id;
+  };
+  setChildren(below, html("h2", {}, `What ${columns[shownIn].title} says`), table([
+    { title: "Case", draw: ([row, ...more]) => [cellLink(row, shownIn, html("code", {}, breakable(row.case.id))), muted(row.case.cause, more.length > 0 && ` And ${counted(more.length, "more repro")}.`)] },
+    { title: "Mistake", draw: ([row]) => html("code", {}, mistakeOf(row)) },
+    { title: "Outcome", draw: ([row]) => outcomeLine(cellAt(row, shownIn)) },
+  ], [...grouped(left, saying).values()], "stacking even"));
 }

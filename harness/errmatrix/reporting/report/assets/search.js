@@ -30,7 +30,11 @@ const wordingOf = memoised(wording);
 // Where a search looks: in what was said, and failing that in the warnings and the output around it.
 const saidIn = memoised((outcome) => [outcome.summary, outcome.otherNames].filter(Boolean));
 const aroundIt = (outcome) => outcome.extras.map((extra) => extra.text);
-const namesOf = memoised((info) => `${info.id} ${info.operation}`.toLowerCase());
+// `F.grid_sample` is `torch.nn.functional.grid_sample`, and `roi_align` also `RoIAlign`.
+const plainName = (name) => name.toLowerCase().replace(/[_-]/g, "");
+const ALIASES = { f: "functional", tf: "transforms.functional", np: "numpy" };
+const typedName = (word) => plainName(word.replace(/^(f|tf|np)(?=\.)/i, (alias) => ALIASES[alias.toLowerCase()]).replace(/\(\)$/, ""));
+const namesOf = memoised((info) => plainName(`${info.id} ${info.operation}`));
 const wordsIn = (words) => words.split(" ").slice(1);
 
 // Of a traceback, the last exception; and of its type, the name without the module.
@@ -63,9 +67,10 @@ function bySimilarLine(line) {
 function byWords(query, textsOf) {
   const lowerTextOf = memoised((outcome) => textsOf(outcome).join(" ").toLowerCase());
   const tests = query.toLowerCase().split(/\s+/).map((word) => {
+    const name = typedName(word);
     const number = /^-?\d+$/.test(word) && new RegExp(`(?<![\\w.])${word}(?!\\w|\\.\\d)`);
     const isId = REPRO_ID.test(word);
-    return (row, text) => (isId && row.repro.startsWith(word)) || (number ? number.test(text) : text.includes(word) || namesOf(row.case).includes(word));
+    return (row, text) => (isId && row.repro.startsWith(word)) || (number ? number.test(text) : text.includes(word) || (name && namesOf(row.case).includes(name)));
   });
   return (row, cell) => tests.every((test) => test(row, lowerTextOf(cell.outcome)));
 }

@@ -23,6 +23,11 @@ function judgedSteps(view, groups) {
   return chosen.length ? chosen : steps;
 }
 
+// Two releases that the reader chose are compared on every repro.
+function stepsFor(row, view, steps) {
+  return view.old && view.new ? steps : steps.filter((step) => isAtHome(row, step.column));
+}
+
 function passesCase({ tier, family, kind, operation }, view) {
   return ["", kind].includes(view.mistake) && (!view.tier || view.tier.split(",").includes(tier)) && ["", family].includes(view.family) && ["", operation].includes(view.operation);
 }
@@ -51,7 +56,8 @@ function urgencyOf(row, steps) {
   }, Number.MAX_SAFE_INTEGER);
 }
 
-// What a search finds in a newest release comes first. Then come the tiers, and in each the cases by urgency.
+// What a search finds in a newest release comes first. Then come the tiers, and in each the cases by urgency, or for a
+// search the most used operations.
 // A case's repros stay together.
 function selectIn(library, view, found) {
   const groups = groupsOf(view, library);
@@ -61,15 +67,15 @@ function selectIn(library, view, found) {
   const passing = candidatesOf(view, found).filter((row) => {
     const fits = (cell) => cell && passesCell(cell, view) && (!found || found.hits.get(row).includes(cell));
     if (!steps.some((step) => fits(cellAt(row, step.column)))) return false;
-    const changes = row.variants.length > 1 ? steps.map((step) => changeBetween(row, step.before, step.column)).filter(Boolean) : [];
+    const changes = row.variants.length > 1 ? stepsFor(row, view, steps).map((step) => changeBetween(row, step.before, step.column)).filter(Boolean) : [];
     if (!passesChange(row, changes, steps, view.change)) return false;
-    rank.set(row.case, Math.min(rank.get(row.case) ?? Infinity, urgencyOf(row, changes.length ? steps : [])));
+    rank.set(row.case, Math.min(rank.get(row.case) ?? Infinity, urgencyOf(row, changes.length ? stepsFor(row, view, steps) : [])));
     if (changes.length) changed += 1;
     return true;
   });
   const newest = groups.map((group) => group.columns.at(-1));
   const stillFound = new Set(passing.filter((row) => newest.some((column) => found?.hits.get(row).includes(cellAt(row, column)))).map((row) => row.case));
-  passing.sort((one, other) => stillFound.has(other.case) - stillFound.has(one.case) || tierRank(one) - tierRank(other) || rank.get(one.case) - rank.get(other.case));
+  passing.sort((one, other) => stillFound.has(other.case) - stillFound.has(one.case) || tierRank(one) - tierRank(other) || (found ? one.case.rarity - other.case.rarity : 0) || rank.get(one.case) - rank.get(other.case));
   return { library, groups, rows: passing, changed, found, release: columnNamed(view.release) };
 }
 
