@@ -16,7 +16,13 @@ from timing import ERRMATRIX, warm_torch
 from errmatrix.running.programs.launching import INSIDE
 
 # Each model, and the steps of each side.
-LOOPS = {"tiny attention, batch 8": 600, "transformer, batch 32": 30, "ResNet-18 on Pillow images, batch 16": 15}
+LOOPS = {
+    "tiny attention, batch 8": 600,
+    "MLP on a TensorDataset, batch 256": 300,
+    "masked_fill_ on an expanded tensor, batch 1": 6,
+    "transformer, batch 32": 30,
+    "ResNet-18 on Pillow images, batch 16": 15,
+}
 LONG_RUN = 10_000
 PROGRAM = """
 import json, resource, runpy, statistics, sys, tempfile, time
@@ -65,7 +71,16 @@ def attention(width, depth, length):
     return nn.Sequential(nn.Embedding(1000, width), *blocks, nn.Flatten(), nn.Linear(width * length, 4)), Text(length)
 
 
-if name.startswith("ResNet"):
+class Masking(nn.Linear):
+    def forward(self, x):
+        torch.zeros(1, 8000).expand(30000, 8000).masked_fill_(torch.arange(8000) < 9, 1)
+        return super().forward(x)
+
+
+if name.startswith(("MLP", "masked")):
+    model = nn.Sequential(nn.Linear(32, 64), nn.ReLU(), (nn.Linear if name[0] == "M" else Masking)(64, 4))
+    data = torch.utils.data.TensorDataset(torch.rand(10**5, 32), torch.randint(4, (10**5,)))
+elif name.startswith("ResNet"):
     model, data = torchvision.models.resnet18(num_classes=4), Pictures(1)
 else:
     model, data = attention(32, 1, 12) if name.startswith("tiny") else attention(128, 4, 64)

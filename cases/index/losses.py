@@ -184,7 +184,7 @@ ONE_HOT = "torch.nn.functional.one_hot"
     operation=ONE_HOT,
     kind="index",
     cause="A label is not below num_classes.",
-    fix="Set num_classes to the highest label plus one.",
+    fix="Map or mask a marker such as 255 first; then set num_classes to the highest label plus one.",
     mistake="index",
 )
 def one_hot_past_end(classes: Size, how: PastEnd) -> Misuse:

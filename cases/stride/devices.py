@@ -40,3 +40,24 @@ def misaligned_view(offset: Size) -> Misuse:
         view = torch.as_tensor(SimpleNamespace(__cuda_array_interface__=layout), device="cuda")
     """
     return Misuse(script, then="view + 1", argument="data", value=offset, bound=either("multiple", 4))
+
+
+@case(
+    "stride/gru/state-strided",
+    operation="torch.nn.GRU",
+    kind="layout",
+    cause="The hidden state is a slice or a transpose. The CPU takes that, and cuDNN needs it contiguous.",
+    fix="Pass state.contiguous(); for an LSTM, both of its states.",
+    mistake="state",
+    devices=["cuda"],
+    legitimate="A release may copy the state itself.",
+    pins=[{"size": 2}],
+)
+def strided_state(size: Size) -> Misuse:
+    require(size > 1)
+    script = f"""
+        layer = nn.GRU(1, {size}).cuda()
+        state = torch.zeros(1, 2, {2 * size}, device="cuda")[..., ::2]{wrong("", ".contiguous()")}
+        layer(torch.zeros(3, 2, 1, device="cuda"), state)
+    """
+    return Misuse(script, argument="hx", bound="contiguous", legitimate_if="True")

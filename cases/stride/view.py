@@ -196,7 +196,7 @@ def negative_size(call: Call, size: SizeFrom2) -> Misuse:
     only(RESHAPES, "view", "reshape"),
     kind="size",
     cause="An empty batch is reshaped with -1 beside a 0, which any size would satisfy.",
-    fix="Use flatten(1), or spell the size out.",
+    fix="Find what left the batch empty. If that is expected, use flatten(1), or spell the size out.",
 )
 def empty_inferred(call: Call, width: Size) -> Misuse:
     script = f"""

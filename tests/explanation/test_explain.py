@@ -129,3 +129,20 @@ def test_the_command_line():
     assert "is empty" in errmatrix("explain", stdin=b" \n", code=2).stderr
     assert "is binary" in errmatrix("explain", stdin=random.Random(0).randbytes(5000), code=2).stderr
     assert "Cannot read" in errmatrix("explain", "missing.log", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("log", "words"),
+    [
+        ("  colour = logo.getpixel(point)\nIndexError: image index out of range", "width"),
+        ("  state = self.gru(step, state)\nRuntimeError: rnn: hx is not contiguous", "contiguous()"),
+        ("  F.one_hot(mask, 3)\nRuntimeError: Class values must be smaller than num_classes.", "255"),
+        (
+            "  top = scores.max(1)\nRuntimeError: cannot perform reduction function max on tensor with no elements "
+            "because the operation does not have an identity",
+            "left it empty",
+        ),
+    ],
+)
+def test_the_advice_fits_what_failed(log, words):
+    assert words in explain(log).answer.fix

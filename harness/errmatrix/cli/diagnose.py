@@ -45,11 +45,11 @@ def diagnose(
             output.write_json(formats.diagnosis_json(diagnosis))
         elif text := formats.diagnosis_text(diagnosis):
             output.write(f"\n{text}", "bold")
-        elif not diagnosis.exit_code:
+        elif not diagnosis.exit_code and diagnosis.is_whole:
             output.write("errmatrix found nothing wrong.", stream=sys.stderr)
         for note in diagnosis.notes:
             output.write(f"note: {note}", stream=sys.stderr)
     output.finish(failures)
     if diagnosis.exit_code == -signal.SIGINT:
         sys.exit(INTERRUPTED)
-    sys.exit(1 if diagnosis.exit_code or diagnosis.findings else 0)
+    sys.exit(3 if not diagnosis.is_whole else 1 if diagnosis.exit_code or diagnosis.findings else 0)

@@ -215,7 +215,9 @@ def with_imports(before: Sequence[str], call: str, after: str = "", *, is_random
     if "seed(" not in text:
         seeding = [line for pattern, line in _RANDOM.items() if pattern.search(text)]
         statements[:0] = seeding or ([_SEED_TORCH] if is_random and _TORCH.search(text) else [])
-    used = names_in(*statements, call, after) | ({"torchvision"} if "torch.ops.torchvision." in text else set())
+    used = names_in(*statements, call, after) | (
+        {"torchvision"} if re.search(r"torch\.ops\.(?:torchvision|image)\.", text) else set()
+    )
     missing = [line for name, line in IMPORTS.items() if name in used and not _binds(text, name)]
     head = "".join(
         f"{line}\n" for line in (*missing, *own_imports, *([""] if missing or own_imports else []), *statements)

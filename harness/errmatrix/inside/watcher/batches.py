@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import math
 import operator
 import sys
 import threading
 import weakref
-from collections.abc import Mapping
 from typing import Any, Callable, Iterator, NamedTuple
 
 from ..names import is_a
 from . import journal, lineage, mode, patching
-from .calls import Mistake
+from .calls import Call, Mistake
 from .datasets import Indexing, indexing_of
 from .stacks import Step, receiver
 
+# pytest leaves the frames of this module out of a traceback.
+__tracebackhide__ = True
 # Many times what loaders fetch ahead. A batch whose file another has taken gets no sample.
 BATCH_FILES = 1024
 MAX_OPEN_LOADERS = 4
@@ -34,9 +36,16 @@ class Batch(NamedTuple):
     is_in_rows: bool = False
 
 
+class Collating(NamedTuple):
+    samples: Any
+    dataset: Any
+    is_by_default: bool
+
+
 class _Loading(threading.local):
     batch: Batch | None = None
     key: tuple[Any] | None = None
+    collating: Collating | None = None
 
 
 class Context(NamedTuple):
@@ -45,6 +54,7 @@ class Context(NamedTuple):
     loading: Batch | None
     key: tuple[Any] | None
     latest: Batch | None
+    collating: Collating | None
 
 
 _loading = _Loading()
@@ -54,7 +64,7 @@ _sent: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionar
 
 
 def context() -> Context:
-    return Context(_loading.batch, _loading.key, next(reversed(list(_latest.values())), None))
+    return Context(_loading.batch, _loading.key, next(reversed(list(_latest.values())), None), _loading.collating)
 
 
 def forget() -> None:
@@ -64,17 +74,14 @@ def forget() -> None:
 class _Noting:
     """Stands in for a dataset during one fetch."""
 
-    def __init__(self, dataset: Any, indexing: Indexing, extremes: list[Any] | None) -> None:
-        self.dataset, self.indexing, self.extremes = dataset, indexing, extremes
+    def __init__(self, dataset: Any, indexing: Indexing) -> None:
+        self.dataset, self.indexing = dataset, indexing
 
     def __getitem__(self, key: Any) -> Any:
         _loading.key = (key,)
         journal.mark_sample(*self.indexing.resolve(key))
         sample = self.dataset[key]
         _loading.key = None
-        if self.extremes is not None:
-            with mode.suspended():
-                self.extremes.append(_extremes(sample))
         return sample
 
 
@@ -83,10 +90,12 @@ def _leaves(value: Any, depth: int = 4) -> Iterator[Any]:
     if type(value) is sys.modules["torch"].Tensor:
         yield value
         return
-    if type(value) not in (list, tuple) and isinstance(value, Mapping):
-        value = list(dict.values(value) if isinstance(value, dict) else getattr(value, "data", {}).values())
-    elif hasattr(type(value), "__dataclass_fields__"):
-        value = list(getattr(value, "__dict__", {}).values())
+    if isinstance(value, dict):
+        value = list(dict.values(value))
+    elif not (isinstance(value, (list, tuple)) or callable(value) or hasattr(type(value), "dtype")):
+        # A batch of graphs, an encoding or a dataclass keeps its tensors in attributes.
+        with contextlib.suppress(AttributeError, TypeError):
+            value = list(object.__getattribute__(value, "__dict__").values())
     if not isinstance(value, (list, tuple)) or (isinstance(value, list) and value and type(value[0]) is int):
         yield value
     elif depth:
@@ -94,21 +103,33 @@ def _leaves(value: Any, depth: int = 4) -> Iterator[Any]:
             yield from _leaves(item, depth - 1)
 
 
-def _extremes(sample: Any) -> list[int]:
+def _extremes(sample: Any) -> tuple[list[int], list[int]]:
+    """The least and the greatest of each part that has integers, and the length of each such part."""
     found: list[int] = []
+    lengths = []
     for leaf in _leaves(sample):
         with contextlib.suppress(Exception):
+            if isinstance(leaf, list) or "int" in str(getattr(leaf, "dtype", "")):
+                lengths.append(len(leaf) if isinstance(leaf, list) else math.prod(leaf.shape))
             if isinstance(leaf, (int, list)):
                 found += [int(min(leaf)), int(max(leaf))] if isinstance(leaf, list) else [leaf]
             elif "int" in str(getattr(leaf, "dtype", "")):
                 found += [int(leaf.min()), int(leaf.max())]
-    return found
+    return found, lengths
 
 
 def _batch_file(batch: Batch) -> tuple[str, str]:
     """Its name, and what tells the batch from others that get that name."""
     identity = f"{list(map(batch.dataset.resolve, batch.keys))}"
     return f"batch-{journal.digest(identity) % BATCH_FILES}", identity
+
+
+def _note_samples(samples: Any) -> None:
+    with contextlib.suppress(Exception), mode.suspended():
+        assert _loading.batch
+        if len(samples) == len(_loading.batch.keys):
+            name, identity = _batch_file(_loading.batch)
+            journal.write(name, [identity, list(map(_extremes, samples))])
 
 
 def _collates_in_rows(collate: Any) -> bool:
@@ -118,26 +139,31 @@ def _collates_in_rows(collate: Any) -> bool:
 def watch_fetchers(module: Any, observe: Callable[[Exception], None]) -> None:
     def noting(original: Any) -> Any:
         def fetch(self: Any, keys: Any) -> Any:
-            dataset, outer = self.dataset, (_loading.batch, _loading.key)
+            dataset, collate, outer = self.dataset, self.collate_fn, (_loading.batch, _loading.key, _loading.collating)
             indexing = vars(self).get("_indexing") or vars(self).setdefault("_indexing", indexing_of(dataset))
+            is_in_rows = _collates_in_rows(collate)
+            if is_in_rows and indexing.is_torchs_own:  # Nothing of the user's runs, and each call is tiny.
+                with mode.switched(on=False):
+                    return original(self, keys)
             _loading.batch, _loading.key = Batch(None, keys, indexing, self.auto_collation), None
-            extremes: list[Any] | None = None
             if not self.auto_collation or indexing.is_one_by_one:
-                # A collate function of the user's may sort, drop or transpose, so rows say nothing there.
-                extremes = [] if self.auto_collation and not _collates_in_rows(self.collate_fn) else None
-                self.dataset = _Noting(dataset, indexing, extremes)
+                self.dataset = _Noting(dataset, indexing)
+
+            def collating(samples: Any) -> Any:
+                _loading.collating = Collating(samples, dataset, is_in_rows)
+                if not is_in_rows:  # It may sort, drop or transpose, so rows say nothing there.
+                    _note_samples(samples)
+                return collate(samples)
+
+            self.collate_fn = collating if self.auto_collation else collate
             try:
-                batch = original(self, keys)
-                if extremes:
-                    with contextlib.suppress(Exception):
-                        name, identity = _batch_file(_loading.batch)
-                        journal.write(name, [identity, extremes])
-                return batch
+                return original(self, keys)
             except Exception as error:
                 observe(error)
                 raise
             finally:
-                self.dataset, (_loading.batch, _loading.key) = dataset, outer
+                self.dataset, self.collate_fn = dataset, collate
+                _loading.batch, _loading.key, _loading.collating = outer
                 journal.mark_sample("", None)
 
         return fetch
@@ -168,7 +194,11 @@ def watch_loaders(module: Any) -> None:
     def delivering(original: Any) -> Any:
         def __next__(self: Any) -> Any:
             _latest.pop(id(self), None)
-            data = original(self)
+            try:
+                data = original(self)
+            except Exception as error:
+                _number_the_batch(self, error)
+                raise
             with contextlib.suppress(Exception), mode.suspended():
                 _deliver(self, data)
             return data
@@ -178,6 +208,13 @@ def watch_loaders(module: Any) -> None:
     patching.wrap(module._BaseDataLoaderIter, "_next_index", sending)
     patching.wrap(module._MultiProcessingDataLoaderIter, "_get_data", receiving)
     patching.wrap(module._BaseDataLoaderIter, "__next__", delivering)
+
+
+def _number_the_batch(iterator: Any, error: Exception) -> None:
+    """Only the loader knows the number of a batch that could not be loaded."""
+    note = vars(error).get("_errmatrix")
+    if note is not None:
+        (note if isinstance(note, dict) else note.extra)["batch"] = iterator._num_yielded
 
 
 def _deliver(iterator: Any, data: Any) -> None:
@@ -200,38 +237,61 @@ def _deliver(iterator: Any, data: Any) -> None:
             lineage.sources.put(leaf, lineage.Source(leaf.shape, batch, writes=[]))
 
 
-def whereabouts(state: Context, stack: list[Step], mistake: Mistake | None) -> dict[str, Any]:
+def whereabouts(state: Context, stack: list[Step], calls: list[Call], mistake: Mistake | None) -> dict[str, Any]:
     """The sample where it is certain, and otherwise the batch."""
     if state.loading and state.key:
         return _sample(state.loading.dataset, state.key[0])
+    if state.loading and mistake and mistake.row is not None:
+        return {**_batch(state.loading), **_sample(state.loading.dataset, list(state.loading.keys)[mistake.row])}
     asked = _asked_for(stack)
     if asked:
         return asked
     if state.loading:
         return _batch(state.loading)
     source = lineage.sources.get(mistake.holder) if mistake and mistake.position is not None else None
-    batch = source.batch if source else state.latest
+    in_use = source.batch if source else _batch_in_use(stack, calls)
+    batch = in_use or _only_batch(state)
     if batch is None:
         return {}
-    found = {**_batch(batch), "is_from_batch": source is not None}
-    if source and mistake and batch.keys is not None:
+    found = {**_batch(batch), "is_from_batch": in_use is not None}
+    if in_use and mistake and batch.keys is not None and (source or mistake.length):
         row = _row(batch, source, mistake) if batch.is_batched else 0
         if row is not None:
             found.update(_sample(batch.dataset, list(batch.keys)[row] if batch.is_batched else batch.keys))
-            found["is_computed"] = source.is_changed
+            found["is_computed"] = bool(source and source.is_changed)
     return found
 
 
-def _row(batch: Batch, source: lineage.Source, mistake: Mistake) -> int | None:
-    if batch.is_in_rows and batch.dataset.is_one_by_one:
+def _batch_in_use(stack: list[Step], calls: list[Call]) -> Batch | None:
+    """The one whose tensors the call holds, or else the innermost frame that holds any. A loader may be ahead of it."""
+    for values in (*(each.args for each in calls[:1]), *(step.frame.f_locals.values() for step in reversed(stack))):
+        sources = (lineage.sources.get(leaf) for value in list(values) for leaf in _leaves(value, 3))
+        found = {id(each.batch): each.batch for each in sources if each and each.batch}
+        if found:
+            return next(iter(found.values())) if len(found) == 1 else None
+    return None
+
+
+def _only_batch(state: Context) -> Batch | None:
+    """The latest, unless the program still holds another, and so may have fetched ahead."""
+    alive = (source.batch for _, source in list(lineage.sources.by_id.values()))
+    return state.latest if all(each is state.latest for each in alive) else None
+
+
+def _row(batch: Batch, source: lineage.Source | None, mistake: Mistake) -> int | None:
+    if source and batch.is_in_rows and batch.dataset.is_one_by_one:
         return lineage.row_of(mistake.holder, mistake.position or [])
     name, identity = _batch_file(batch)
     written = journal.read(name)
-    if source.is_changed or source.writes or not written or written[0] != identity:
+    if not written or written[0] != identity:
         return None
-    if mistake.value not in (int(mistake.holder.min()), int(mistake.holder.max())):
+    if mistake.length:
+        rows = [row for row, (_, lengths) in enumerate(written[1]) if mistake.length in lengths]
+    elif not source or source.is_changed or source.writes:
         return None
-    rows = [row for row, extremes in enumerate(written[1]) if mistake.value in extremes]
+    else:
+        is_extreme = mistake.value in (int(mistake.holder.min()), int(mistake.holder.max()))
+        rows = [row for row, (extremes, _) in enumerate(written[1]) if is_extreme and mistake.value in extremes]
     return rows[0] if len(rows) == 1 else None
 
 

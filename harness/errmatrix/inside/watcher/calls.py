@@ -40,6 +40,8 @@ class Mistake(NamedTuple):
 
     `holder` is the argument that has `value` at `position`, and `sized` the tensor and dimension that give `bound`.
     `origin` is the line that made the bad input, and stands in where the stack has no line of the user's.
+    `fix` counts in place of the case's, `path` is the data's file, and `row` the sample's place in a collated batch.
+    Where the indices are the positions in a sequence, that has this `length`.
     """
 
     facts: list[str]
@@ -52,6 +54,10 @@ class Mistake(NamedTuple):
     sized: tuple[Any, int] | None = None
     in_backward: bool = False
     origin: Place | None = None
+    fix: str | None = None
+    path: str | None = None
+    row: int | None = None
+    length: int | None = None
 
 
 def with_each_argument(call: Call, change: Callable[[Any], Any]) -> Call:

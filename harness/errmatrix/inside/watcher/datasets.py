@@ -17,6 +17,7 @@ class Indexing(NamedTuple):
     parts: tuple[Indexing, ...] = ()
     chosen: Any = None
     ends: list[int] | None = None
+    is_torchs_own: bool = False
 
     def resolve(self, key: Any) -> tuple[str, int | None]:
         """The innermost dataset's class, and the index there. A key that is no integer has none."""
@@ -39,10 +40,12 @@ def indexing_of(dataset: Any) -> Indexing:
     if _indexes_as(dataset, "Subset"):
         whole = indexing_of(dataset.dataset)
         is_plain = type(dataset) is find("torch.utils.data.Subset") and whole.is_one_by_one
-        return Indexing(name, is_one_by_one or is_plain, (whole,), chosen=dataset.indices)
+        return Indexing(
+            name, is_one_by_one or is_plain, (whole,), dataset.indices, None, is_plain and whole.is_torchs_own
+        )
     if _indexes_as(dataset, "ConcatDataset"):
         return Indexing(name, is_one_by_one, tuple(map(indexing_of, dataset.datasets)), ends=dataset.cumulative_sizes)
-    return Indexing(name, is_one_by_one)
+    return Indexing(name, is_one_by_one, is_torchs_own=type(dataset) is find("torch.utils.data.TensorDataset"))
 
 
 def _indexes_as(dataset: Any, name: str) -> bool:

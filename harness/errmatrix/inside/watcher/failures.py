@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import dis
+import io
 import linecache
 import os
 import re
 import sys
+from functools import partial
 from typing import Any
 
 from ..names import is_a
 from ..parameters import ranges_of
-from . import batches, findings, images, indices, journal, layouts, mode, stacks
+from . import advice, batches, collation, findings, images, indices, journal, layouts, mode, origins, stacks, suspects
 from .calls import Call, Mistake, call_in
 from .stacks import Step
 
@@ -40,6 +42,7 @@ _MACHINERY = (
     "torch.cuda",
 )
 _NO_CALL_AT_FAULT = re.compile(r"OutOfMemory|out of memory|can't allocate memory|^Dist\w+Error|NCCL|/gloo/|CUDA driver")
+_SPEAKS_OF_NOTHING = re.compile(r"(?i)empty|zero|\b0\b|no elements")
 _COMPILER = ("torch._dynamo", "torch._inductor", "torch._functorch")
 # After one of these, every call on the GPU raises the same.
 _KILLS_THE_CONTEXT = re.compile(r"device-side assert triggered|illegal memory access|misaligned address|launch failure")
@@ -59,21 +62,54 @@ class Note:
         self.calls: list[tuple[int, Call]] = []
         self.mistake: tuple[Call, Mistake] | None = None
         self.stopped = False
+        self.extra: dict[str, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (self.finding(),)
 
     def finding(self) -> dict[str, Any]:
-        kind, calls, mistake = "unrelated", [], None
+        calls, mistake = [], None
         with contextlib.suppress(Exception), mode.suspended():
             calls = [] if self.is_foreign else self._library_calls()
-            kind = "failure" if calls else "unrelated"
-            mistake = self.mistake[1] if self.mistake else _explain(calls)
-        found = findings.describe(kind, calls, mistake, self.stack, self.loaders)
+            mistake = self.mistake[1] if self.mistake else _explain(calls, self.stack)
+            calls, mistake = (calls, mistake) if self.is_foreign else self._with_the_data(calls, mistake)
+        if calls and calls[0].operation == "torch.compile" and (again := _without_the_compiler(self)):
+            return {**again.finding(), "compiled_error": f"{self.type}: {self.message}"}
+        found = findings.describe("failure" if calls else "unrelated", calls, mistake, self.stack, self.loaders)
         if not calls and not self.is_foreign and self._may_be_torchs():
             found["kind"] = "unseen"
         found["launches_block"] = os.environ.get("CUDA_LAUNCH_BLOCKING") == "1"
-        return {**found, "type": self.type, "message": self.message, "stopped": self.stopped}
+        return {
+            **found,
+            **self.extra,
+            "type": self.type,
+            "message": self.message,
+            "stopped": self.stopped,
+            "suspects": suspects.recent(),
+        }
+
+    def _with_the_data(self, calls: list[Call], mistake: Mistake | None) -> tuple[list[Call], Mistake | None]:
+        """An odd sample or an empty input is the cause, and the call that met it is not."""
+        collating = self.loaders.collating
+        if collating and calls and mistake:
+            return calls, collation.with_its_row(mistake, calls[0], collating.samples, collating.dataset)
+        is_stacking = collating and (collating.is_by_default or any(each.name in collation.STACKING for each in calls))
+        if collating and is_stacking and (found := collation.mismatch(collating.samples)):
+            self.extra["is_stand_in"] = True
+            is_stacked = all(is_a(each, "torch.Tensor") for each in found[1])
+            stack = [Call("torch.stack", (found[1],), {}, sys.modules["torch"].stack)] * is_stacked
+            return [Call("torch.utils.data.default_collate", (), {}), *stack], found[0]
+        if mistake and (mistake.origin or mistake.bound):
+            return calls, mistake
+        is_given_empty = any(origins.is_empty(each) for call in calls for each in call.args)
+        # Of a library that is not watched, only the message can show that the emptiness mattered.
+        is_native = self.instruction.startswith(("CALL", "PRECALL")) or not stacks.is_users(self.stack[-1].file)
+        if is_given_empty or (not calls and is_native and _SPEAKS_OF_NOTHING.search(self.message)):
+            if empty := origins.empty_argument(self.stack):
+                return calls or [Call(empty[0], (), {})], empty[1]._replace(rules=mistake.rules if mistake else ())
+            if is_given_empty:
+                return calls, (mistake or Mistake([]))._replace(fix=origins.EMPTY_FIX)
+        return calls, mistake
 
     def _may_be_torchs(self) -> bool:
         """No mode sees TorchScript, compiled code or a few old constructors. Python's own code says `raise`."""
@@ -138,7 +174,26 @@ def _is_about_the_machine(error: BaseException) -> bool:
     return bool(_NO_CALL_AT_FAULT.search(said)) or (isinstance(error, OSError) and error.errno is not None)
 
 
-def _explain(calls: list[Call]) -> Mistake | None:
+def _without_the_compiler(note: Note) -> Note | None:
+    """A compiled kernel says little. Its function runs once more, in eager and on the same arguments, to fail again."""
+    for depth, step in enumerate(note.stack):
+        given = step.frame.f_locals
+        if step.module == "torch._dynamo.eval_frame" and {"fn", "args", "kwargs"} <= given.keys():
+            try:
+                with mode.switched(on=True), contextlib.redirect_stdout(io.StringIO()):
+                    given["fn"](*given["args"], **given["kwargs"])
+            except Exception as error:
+                again = vars(error).get(ATTRIBUTE)
+                if isinstance(again, Note) and not any(each.module.startswith(_COMPILER) for each in again.stack[-3:]):
+                    inner = stacks.unwound_stack(error.__traceback__)
+                    again.stack, again.loaders = [*note.stack[:depth], *inner], note.loaders
+                    again.calls = [(len(again.stack), call) for _, call in again.calls[:1]]
+                    return again
+            return None
+    return None
+
+
+def _explain(calls: list[Call], stack: list[Step]) -> Mistake | None:
     for call in calls[:1]:
         if call.name in ("backward", "grad"):
             return Mistake(
@@ -147,7 +202,8 @@ def _explain(calls: list[Call]) -> Mistake | None:
         mistake = indices.check(ranges_of(call.operation, call.args, call.kwargs))
         if mistake:
             return mistake
-        for explain in (layouts.explain_view, _explain_strides, images.explain_image):
+        of_layer = partial(advice.for_layer, module=stacks.module_path(stack)[0])
+        for explain in (layouts.explain_view, _explain_strides, of_layer, images.explain_image):
             with contextlib.suppress(Exception):
                 mistake = explain(call)
                 if mistake:

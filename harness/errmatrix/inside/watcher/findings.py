@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from . import batches, journal, mode, stacks, trees
+from . import advice, batches, journal, mode, stacks, trees
 from .calls import Call, Mistake
 
 MAX_MESSAGE = 4000
@@ -20,18 +20,22 @@ def describe(
     found: dict[str, Any] = {"kind": kind, "operation": calls[0].operation if calls else None, "calls": []}
     found["operations"] = [each.operation for each in calls]
     place = stacks.users_place(stack) or (mistake and mistake.origin)
+    if mistake and mistake.value is not None and calls:
+        with contextlib.suppress(Exception), mode.suspended():
+            mistake = advice.for_index(calls[0], mistake)
     found.update(place.described() if place else {})
     with mode.suspended():
         with contextlib.suppress(Exception):
             found["module"], found["module_type"] = stacks.module_path(stack)
         with contextlib.suppress(Exception):
-            found.update(batches.whereabouts(loaders, stack, mistake))
+            found.update(batches.whereabouts(loaders, stack, calls, mistake))
         for call in (each for each in calls if each.args or each.kwargs):
             with contextlib.suppress(Exception):
                 found["calls"].append(trees.tree_of(call, mistake))
     if mistake:
-        fields = ("facts", "rules", "value", "bound", "position", "bad_values", "in_backward")
+        fields = ("facts", "rules", "value", "bound", "position", "bad_values", "in_backward", "fix", "path")
         found.update({name: getattr(mistake, name) for name in fields})
+        found["origin"] = mistake.origin and {key: mistake.origin.described()[key] for key in ("file", "line")}
     return found
 
 

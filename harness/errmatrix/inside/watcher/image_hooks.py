@@ -5,9 +5,11 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from . import failures, findings, images, journal, mode, patching, stacks
+from . import failures, findings, hiding, images, journal, mode, patching, stacks, suspects
 from .calls import Call
 
+# pytest leaves the frames of this module out of a traceback.
+__tracebackhide__ = True
 # Called for each pixel or within every other call, or no operation on an image. Their frames tell enough.
 _UNWRAPPED = ("load", "getpixel", "putpixel", "close", "init", "preinit", "getmode", "register", "is", "eval", "show")
 
@@ -36,14 +38,17 @@ def watch_v2_conversions(module: Any) -> None:
 
 def _watch(owner: Any, name: str, operation: str) -> None:
     check = images.SILENT_CHECKS.get(name)
-    is_pillow = operation.startswith("PIL.")
+    is_pillow, is_suspect = operation.startswith("PIL."), suspects.is_suspect(operation)
 
     def watching(function: Any) -> Any:
         def watched(*args: Any, **kwargs: Any) -> Any:
             try:
+                if is_suspect:
+                    suspects.note(Call(operation, args, kwargs, function))
                 result = function(*args, **kwargs)
             except Exception as error:
                 failures.observe(error, Call(operation, args, kwargs, function))
+                hiding.tidy(error)
                 raise
             try:
                 if is_pillow and 0 in getattr(result, "_size", ()):

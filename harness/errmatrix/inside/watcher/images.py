@@ -126,7 +126,9 @@ def explain_image(call: Call) -> Mistake | None:
     if call.name == "fromarray":
         return _of_array(given["obj"], given.get("mode"))
     if call.name == "open" or getattr(image, "tile", None):
-        return _of_file(given["fp"] if image is None else getattr(image, "filename", None))
+        return _of_file(
+            given["fp"] if image is None else getattr(image, "filename", None) or getattr(image, "fp", None)
+        )
     if call.operation.startswith("PIL.ImageDraw.") and "xy" in given:
         return Mistake([f"xy is {reprlib.repr(given['xy'])}, and the image has size {given['self'].im.size}."])
     if image is None:
@@ -161,9 +163,11 @@ def _of_array(array: Any, mode: str | None) -> Mistake | None:
 
 
 def _of_file(path: Any) -> Mistake | None:
+    """`path` may be an open file, as ImageFolder passes."""
+    path = path if isinstance(path, (str, os.PathLike)) else getattr(path, "name", None)
     if not isinstance(path, (str, os.PathLike)) or not os.path.isfile(path):
         return None
-    return Mistake([f"The file is {os.fsdecode(path)}, of {os.path.getsize(path)} bytes."])
+    return Mistake([f"The file is {os.fsdecode(path)}, of {os.path.getsize(path)} bytes."], path=os.fsdecode(path))
 
 
 def _of_pixel(point: tuple[float, ...], size: tuple[int, int]) -> Mistake | None:

@@ -5,8 +5,9 @@ whole             removed by a process that could not write
 note-*            a sentence about what could not be seen
 failure-*         a failure that ended a process or a thread, as JSON
 silent-*          the first silent mistake at one place, as JSON; `count-*` has one byte for each time
-batch-*           the extreme values of each sample of a batch
-process-PID       the last call and the sample being loaded, then the folders that are not the user's
+batch-*           the extreme values and the longest side of each sample of a batch
+suspect-*         a call of an operation that may crash, or fail in the backward pass
+process-PID       the last call, the sample being loaded and the last suspect, then the folders that are not the user's
 stack-PID         the stack, written by faulthandler if the process crashes
 """
 
@@ -24,7 +25,7 @@ from typing import Any
 
 CALL_BYTES = 128
 PAGE_BYTES = 512
-_SAMPLE = struct.Struct("?q128s")
+_SAMPLE, _SUSPECT = struct.Struct("?q128s"), struct.Struct("q")
 # A pool whose every task fails the same way needs no more.
 MAX_FAILURES = 20
 
@@ -92,9 +93,13 @@ def count(key: object) -> int:
     """Count one silent mistake, and return how many all processes have made at that place."""
     if folder is None:
         return 1
-    with open(os.path.join(folder, f"count-{digest(key)}"), "ab", buffering=0) as file:
-        file.write(b".")
-        return file.tell()
+    try:
+        with open(os.path.join(folder, f"count-{digest(key)}"), "ab", buffering=0) as file:
+            file.write(b".")
+            return file.tell()
+    except OSError:
+        mark_loss()
+        raise
 
 
 def label(operation: str) -> bytes:
@@ -103,6 +108,14 @@ def label(operation: str) -> bytes:
 
 def mark_sample(dataset: str, sample: int | None) -> None:
     _SAMPLE.pack_into(page, CALL_BYTES, sample is not None, sample or 0, dataset.encode("ascii", "replace"))
+
+
+def mark_suspect(number: int) -> None:
+    _SUSPECT.pack_into(page, PAGE_BYTES - _SUSPECT.size, number)
+
+
+def marked_suspect(content: bytes) -> int:
+    return int(_SUSPECT.unpack_from(content, PAGE_BYTES - _SUSPECT.size)[0])
 
 
 def marked_sample(content: bytes) -> tuple[str | None, int | None]:

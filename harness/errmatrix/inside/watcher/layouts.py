@@ -92,7 +92,9 @@ def explain_view(call: Call) -> Mistake | None:
     if maker:
         name = "A subscript" if maker.name == "__getitem__" else f"`{maker.name}`"
         facts.append(f"{name} at {maker.place} made them so." if maker.place else f"{name} made them so.")
-    return Mistake(facts, (_rule(maker, tensor, strides[a], strides[b]), "non-contiguous"))
+    return Mistake(
+        facts, (_rule(maker, tensor, strides[a], strides[b]), "non-contiguous"), origin=maker.place if maker else None
+    )
 
 
 def _maker(layout: Layout | None, pair: tuple[int, int]) -> Layout | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from contextlib import contextmanager, nullcontext
+from typing import Any, Iterator
 
 # The TorchFunctionMode, once torch has been imported.
 watcher: Any = None
@@ -53,5 +54,12 @@ class switched:
             switch(on=self.was_on)
 
 
-def suspended() -> switched:
-    return switched(on=False)
+def without_subclasses() -> Any:
+    """While the watcher reads a tensor, its class must not hear of it."""
+    return getattr(getattr(sys.modules.get("torch"), "_C", None), "DisableTorchFunctionSubclass", nullcontext)()
+
+
+@contextmanager
+def suspended() -> Iterator[None]:
+    with switched(on=False), without_subclasses():
+        yield

@@ -9,24 +9,30 @@ import contextlib
 import sys
 from typing import Any
 
-from . import findings
+from . import findings, journal, mode
 from .calls import Call, Mistake
 
+# pytest leaves the frames of this module out of a traceback.
+__tracebackhide__ = True
 WRITES = ("fill_diagonal_", "index_fill_", "index_put_", "masked_fill_", "tril_", "triu_")
 PRODUCTS = ("mm", "matmul", "bmm")
+# In elements. A copy of an expanded tensor can take thousands of times its memory.
+MAX_COPIED = 2**18
 
 
 def compared(call: Call) -> Any:
     expected = mistake = None
-    with contextlib.suppress(Exception):
+    with contextlib.suppress(Exception), mode.without_subclasses():
         mistake = _suspicion(call)
-        if mistake:
+        if mistake and call.name in WRITES and call.args[0].numel() > MAX_COPIED:
+            journal.note(f"`{call.name}` wrote to an expanded tensor that was too large to compare with a copy.")
+        elif mistake:
             with sys.modules["torch"].no_grad():
                 kwargs = {name: value for name, value in call.kwargs.items() if name != "out"}
                 expected = call.function(call.args[0].contiguous().clone(), *call.args[1:], **kwargs)
     result = call.function(*call.args, **call.kwargs)
     if mistake and expected is not None:
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception), mode.without_subclasses():
             wrong = int((~result.detach().isclose(expected, rtol=1e-2, atol=1e-4, equal_nan=True)).sum())
             if wrong:
                 outcome = f"{wrong} of the {result.numel()} elements came out other than they would in a copy."

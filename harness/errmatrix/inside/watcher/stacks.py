@@ -100,7 +100,12 @@ def installed_folders() -> list[str]:
     # On Windows, site.getsitepackages() lists the prefix too, and a project may lie in it.
     folders = [folder for folder in folders if folder != sys.prefix]
     folders += [os.path.dirname(sys.modules[name].__file__ or "") for name in LIBRARIES if name in sys.modules]
-    return [HOME, _standard_library(), "<frozen", *(os.path.join(os.path.abspath(each), "") for each in folders)]
+    return [
+        os.path.dirname(HOME[:-1]) + os.sep,
+        _standard_library(),
+        "<frozen",
+        *(os.path.join(os.path.abspath(each), "") for each in folders),
+    ]
 
 
 @lru_cache(maxsize=4096)
@@ -121,6 +126,7 @@ def users_place(stack: list[Step]) -> Place | None:
     main = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", "__main__").partition(".")[0]
     inward = [step for step in reversed(stack) if not step.in_library and not step.in_helper]
     inward = [step for step in inward if step.file != "<string>"]  # As `python -c`, by which a worker is spawned.
+    inward = [step for step in inward if not step.file.startswith(os.path.dirname(HOME[:-1]))]
     own = [step for step in inward if is_users(step.file) or step.module.partition(".")[0] in (main, "__main__")]
     return next((Place(step.file, step.line, step.function) for step in own or inward), None)
 

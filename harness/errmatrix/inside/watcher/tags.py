@@ -6,6 +6,12 @@ import weakref
 from typing import Any, Generic, TypeVar
 
 Fact = TypeVar("Fact")
+_ALL: list[Tags[Any]] = []
+
+
+def forget(owner: Any) -> None:
+    for tags in _ALL:
+        tags.by_id.pop(id(owner), None)
 
 
 class Tags(Generic[Fact]):
@@ -13,6 +19,7 @@ class Tags(Generic[Fact]):
 
     def __init__(self) -> None:
         self.by_id: dict[int, tuple[Any, Fact]] = {}
+        _ALL.append(self)
 
     def put(self, owner: Any, fact: Fact) -> None:
         key, forget = id(owner), self.by_id.pop

@@ -8,9 +8,11 @@ from typing import Any, NamedTuple
 
 from ..names import name_of
 from ..parameters import indexing_of, ranges_of
-from . import backward, failures, findings, indices, journal, layouts, lineage, overlaps
+from . import backward, failures, findings, hiding, indices, journal, layouts, lineage, mode, overlaps, suspects
 from .calls import Call, Mistake, with_each_argument
 
+# pytest leaves the frames of this module out of a traceback.
+__tracebackhide__ = True
 # The device whose kernels survive a bad index, where they check it at all.
 HOST = "cpu"
 # Functions that are made anew for each call must not fill the table.
@@ -31,6 +33,7 @@ class Operation(NamedTuple):
     label: bytes | None
     is_checked: bool
     is_followed: bool
+    is_suspect: bool
 
 
 _operations: dict[Any, Operation] = {}
@@ -44,7 +47,7 @@ def _learn(function: Any) -> Operation:
     name = dotted.rpartition(".")[2]
     is_checked = indexing_of(dotted) is not None or name in overlaps.WRITES
     label = None if name in _QUERIES else journal.label(dotted)
-    operation = Operation(dotted, name, label, is_checked, name in lineage.FOLLOWED)
+    operation = Operation(dotted, name, label, is_checked, name in lineage.FOLLOWED, suspects.is_suspect(dotted))
     if len(_operations) < MAX_OPERATIONS:
         with contextlib.suppress(TypeError):
             _operations[function] = operation
@@ -56,17 +59,19 @@ def make_watcher(torch: Any) -> Any:
 
     def __torch_function__(self: Any, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         try:
-            dotted, name, label, is_checked, is_followed = operation = _operations[function]
+            dotted, name, label, is_checked, is_followed, is_suspect = operation = _operations[function]
         except (KeyError, TypeError):
             operation = None
         if operation is None:  # Not in the handler, where the KeyError would become the context of torch's errors.
-            dotted, name, label, is_checked, is_followed = operation = _learn(function)
+            dotted, name, label, is_checked, is_followed, is_suspect = operation = _learn(function)
         if kwargs is None:
             kwargs = _NO_KEYWORDS
         try:
             if label is None:
                 return function(*args, **kwargs)
             journal.page[call_bytes] = label
+            if is_suspect:
+                suspects.note(Call(dotted, args, kwargs, function))
             if name == "__getitem__":
                 is_checked = type(args[1]) is not int and not _is_plain(args[1])
             if is_checked or (kwargs and name in overlaps.PRODUCTS):
@@ -75,6 +80,7 @@ def make_watcher(torch: Any) -> Any:
                 result = function(*args, **kwargs)
         except Exception as error:
             failures.observe(error, Call(dotted, args, kwargs, function))
+            hiding.tidy(error)
             raise
         try:
             if type(result) is tensor_type:
@@ -85,7 +91,8 @@ def make_watcher(torch: Any) -> Any:
                     if type(each) is tensor_type and not each.is_contiguous():
                         layouts.remember(name, each, args)
             if is_followed and (id(args[0]) in in_batches or name in lineage.TAKE_SEVERAL):
-                lineage.follow(name, function, args, kwargs, result)
+                with mode.without_subclasses():
+                    lineage.follow(name, function, args, kwargs, result)
         except Exception:  # A sparse or a nested tensor has no strides.
             pass
         return result
@@ -99,26 +106,30 @@ def _is_plain(key: Any) -> bool:
     return _PLAIN_SUBSCRIPTS.issuperset(map(type, key)) if type(key) is tuple else type(key) in _PLAIN_SUBSCRIPTS
 
 
-def _may_read_values() -> bool:
-    """Not while the program records its calls, where ours would be recorded too."""
+def _may_read_values(call: Call) -> bool:
+    """Not while the program records its calls, or a tensor's class does, where ours would be recorded too."""
     torch = sys.modules["torch"]
+    plain = torch.Tensor.__torch_dispatch__
+    if any(getattr(type(each), "__torch_dispatch__", plain) is not plain for each in call.args):
+        return False
     if torch._C._get_tracing_state() or torch._C._len_torch_dispatch_stack():
         return False
     return not (torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
 
 
 def _checked(operation: Operation, call: Call) -> Any:
-    if not _may_read_values():
+    if not _may_read_values(call):
         return call.function(*call.args, **call.kwargs)
-    ranges = ranges_of(call.operation, call.args, call.kwargs)
-    mistake = indices.check(ranges)
+    with mode.without_subclasses():
+        ranges = ranges_of(call.operation, call.args, call.kwargs)
+        mistake = indices.check(ranges)
     if mistake:
         return _with_bad_index(call, mistake)
     if operation.name in overlaps.WRITES or operation.name in overlaps.PRODUCTS:
         return overlaps.compared(call)
     result = call.function(*call.args, **call.kwargs)
-    if ranges and getattr(result, "grad_fn", None) is not None:
-        with contextlib.suppress(Exception):
+    if ranges and type(result) is sys.modules["torch"].Tensor and result.grad_fn is not None:
+        with contextlib.suppress(Exception), mode.without_subclasses():
             backward.check_again(ranges, call, result)
     return result
 
@@ -128,7 +139,9 @@ def _with_bad_index(call: Call, mistake: Mistake) -> Any:
     handling = indices.handling(call.operation, (mistake.value or 0) < 0)
     if handling == "strays":
         raise failures.stopped(call, mistake)
-    if mistake.holder is not None and _leaves_host(call) and _host_rejects(call):
+    with mode.without_subclasses():
+        is_fatal = mistake.holder is not None and _leaves_host(call) and _host_rejects(call)
+    if is_fatal:
         raise failures.stopped(call, mistake)
     try:
         result = call.function(*call.args, **call.kwargs)

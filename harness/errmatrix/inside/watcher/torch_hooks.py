@@ -9,9 +9,11 @@ import sys
 import threading
 from typing import Any
 
-from . import failures, journal, mode, patching, stacks, tensors
+from . import failures, hiding, journal, mode, patching, stacks, tags, tensors
 from .calls import Call
 
+# pytest leaves the frames of this module out of a traceback.
+__tracebackhide__ = True
 OLDEST_TORCH = (2, 0)
 
 
@@ -22,6 +24,7 @@ def watch_torch(torch: Any) -> None:
     for name in ("from_numpy", "frombuffer"):
         if hasattr(torch, name):
             patching.replace(torch, name, _Unseen(getattr(torch, name)))
+    patching.wrap(torch.utils, "swap_tensors", _untagging)
     if version < OLDEST_TORCH:
         journal.note(
             f"torch {torch.__version__} is older than 2.0, so calls into its native code cannot be seen: no index is "
@@ -46,6 +49,17 @@ def watch_torch(torch: Any) -> None:
     mode.switch(on=True)
 
 
+def _untagging(original: Any) -> Any:
+    """`swap_tensors` refuses a tensor that has a weak reference, and `Module.to` may call it."""
+
+    def swap_tensors(*args: Any, **kwargs: Any) -> Any:
+        for each in (*args, *kwargs.values()):
+            tags.forget(each)
+        return original(*args, **kwargs)
+
+    return swap_tensors
+
+
 def _stop() -> None:
     mode.switch(on=False)
     mode.watcher = None
@@ -63,6 +77,7 @@ class _Unseen:
             return self.function(*args, **kwargs)
         except Exception as error:
             failures.observe(error, Call(f"torch.{self.function.__name__}", args, kwargs))
+            hiding.tidy(error)
             raise
 
     def __reduce__(self) -> str:
@@ -77,7 +92,7 @@ def _keep_fast_paths(torch: Any) -> None:
     original = torch.overrides.has_torch_function
 
     def has_torch_function(arguments: Any) -> Any:
-        with mode.suspended():
+        with mode.switched(on=False):
             return original(arguments)
 
     if "torch.jit._builtins" in sys.modules:  # TorchScript knows the function by its identity.
@@ -141,7 +156,7 @@ def watch_compiler(module: Any) -> None:
     """The compiler would trace the watcher along with the program."""
 
     def enter() -> Any:
-        journal.note("Code under torch.compile was not watched. Set TORCHDYNAMO_DISABLE=1 to have it run eagerly.")
+        journal.note("Code under torch.compile was not watched for silent mistakes. TORCHDYNAMO_DISABLE=1 has it be.")
         was_on = mode.switch(on=False)
         return lambda: mode.switch(on=was_on)
 

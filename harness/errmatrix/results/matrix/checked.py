@@ -56,7 +56,28 @@ def render_checked(matrix: Matrix) -> str:
             if way != last
         }
         table[name] |= {"library": library, side: changes}
-    return "{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(each)}" for name, each in table.items()) + "\n}\n"
+    lines = (
+        f"{json.dumps(name)}: {json.dumps(each)}" for name, each in {**table, "suspects": _suspects(matrix)}.items()
+    )
+    return "{\n" + ",\n".join(lines) + "\n}\n"
+
+
+def _suspects(matrix: Matrix) -> list[str]:
+    """The operations that a newest release crashes in, or refuses only in the backward pass.
+
+    Those that take indices are checked beforehand, and a huge number is no program's.
+    """
+    newest = {axis.columns[-1] for axis in matrix.axes}
+    return sorted(
+        {
+            matrix.cases[row.case].operation
+            for row in filter(matrix.is_public, matrix.rows)
+            if not any(isinstance(each, int) and abs(each) >= 2**30 for each in row.script.facts.value)
+            for cell in filter(None, map(row.at, newest))
+            if cell.outcome.kind == "crashed" or (cell.outcome.phase == "later" and "backward" in row.script.source)
+            if not indexing_name(matrix.cases[row.case].operation)
+        }
+    )
 
 
 def _bad_index(case: CaseInfo, script: Script) -> tuple[str, str] | None:

@@ -15,6 +15,8 @@ MAX_CASES = 3
 
 def match_cases(finding: Finding, matrix: Matrix) -> None:
     """One case, or several where only the message is known and they share it."""
+    if finding.fix and not finding.rules:  # The data is at fault, and no case says so.
+        return
     if finding.assertion or not finding.operation:  # The CPU's cases give other messages.
         return
     outcome = finding.repro_outcome or _own_outcome(finding)

@@ -9,8 +9,9 @@ from pathlib import Path
 import msgspec
 
 from errmatrix.generation.calls.tree import Array, Buffer, Call, Container, Image, Node
-from errmatrix.inside.watcher.journal import CALL_BYTES, PAGE_BYTES, marked_sample
+from errmatrix.inside.watcher.journal import CALL_BYTES, PAGE_BYTES, marked_sample, marked_suspect
 from errmatrix.inside.watcher.stacks import HOME
+from errmatrix.running.programs.launching import loss_in
 from errmatrix.triage.diagnosis.findings import Diagnosis, Finding, signal_name
 from errmatrix.triage.diagnosis.gpu_failures import attributed
 
@@ -38,8 +39,23 @@ def collect(journal: Path, exit_code: int, assertion: str | None = None) -> Diag
     found = [each for each in merged if each.kind == "failure"]
     others = [each for each in merged if each.kind != "failure"]
     notes = sorted(json.loads(path.read_text()) for path in journal.glob("note-*"))
+    for each in found:
+        _add_suspects(each, journal)
+    loss = loss_in(journal)
     # A launcher fails because its worker has.
-    return Diagnosis([*found, *_silent(journal)], [] if found else others[:1], notes, exit_code)
+    findings, unrelated = [*found, *_silent(journal)], [] if found else others[:1]
+    return Diagnosis(findings, unrelated, [*notes, *([str(loss)] if loss else [])], exit_code, is_whole=not loss)
+
+
+def _add_suspects(finding: Finding, journal: Path) -> None:
+    """A crash and a failure in the backward pass have no arguments of their own, but the process may have left some."""
+    finding.needs_backward = finding.name in ("backward", "grad")
+    if finding.needs_backward or (finding.signal and finding.operation):
+        paths = (journal / f"suspect-{number}" for number in finding.suspects)
+        calls = (msgspec.json.decode(path.read_bytes(), type=Call) for path in paths if path.exists())
+        finding.calls = [each for each in calls if finding.needs_backward or each.name == finding.name]
+        if finding.needs_backward and not finding.calls:
+            finding.no_repro = "errmatrix cannot tell which forward call it belongs to"
 
 
 def _read(journal: Path, pattern: str) -> list[Finding]:
@@ -94,7 +110,7 @@ def _silent(journal: Path) -> list[Finding]:
     for each in _read(journal, "silent-*"):
         by_place.setdefault(each.place, []).append(each)
     for place, group in by_place.items():
-        group[0].count = (journal / f"count-{place}").stat().st_size
+        group[0].count = max((journal / f"count-{place}").stat().st_size, 1)
         group[0].samples = _samples(group)
     return [group[0] for group in by_place.values()]
 
@@ -109,6 +125,7 @@ def _process(path: Path) -> tuple[Finding, tuple[str, ...]]:
         sample=sample,
         dataset=dataset,
         no_repro="the arguments went down with the process",
+        suspects=[marked_suspect(content)],
     )
     return finding, tuple(json.loads(content[PAGE_BYTES:]))
 

@@ -10,12 +10,21 @@ from errmatrix.common.model import CaseInfo, Outcome
 from errmatrix.generation.calls.tree import Call, Node, places_in
 
 
+class Origin(msgspec.Struct):
+    """The line that made a bad value. In a notebook it is that of a `cell`."""
+
+    file: str
+    line: int
+    cell: int | None = None
+
+
 class Finding(msgspec.Struct):
     """docs/diagnose.md describes the fields that a user sees.
 
     `unrelated` and `unseen` failures are no findings: other code raised them, or native code that no wrapper saw.
     `calls` are the nested calls that might reproduce it, best first, `operations` their names,
-    and `rules` the ends of its likely cases' ids.
+    and `rules` the ends of its likely cases' ids. Where one of them `is_stand_in` for the call that failed, its message
+    may differ. `needs_backward` says that they fail only once their gradient is computed.
     """
 
     kind: Literal["failure", "silent", "unrelated", "unseen"]
@@ -57,6 +66,14 @@ class Finding(msgspec.Struct):
     in_backward: bool = False
     if_program_fails: bool = False
     launches_block: bool = False
+    fix: str | None = None
+    path: str | None = None
+    origin: Origin | None = None
+    cell: int | None = None
+    compiled_error: str | None = None
+    is_stand_in: bool = False
+    needs_backward: bool = False
+    suspects: list[int] = []
     place: int = 0
     time: float = 0
 
@@ -71,12 +88,16 @@ class Finding(msgspec.Struct):
 
 
 class Diagnosis(msgspec.Struct):
-    """`exit_code` is the program's, negative for a signal. `notes` say what could not be seen."""
+    """`exit_code` is the program's, negative for a signal. `notes` say what could not be seen.
+
+    It is not `is_whole` if some process could not write down what it saw.
+    """
 
     findings: list[Finding] = []
     unrelated: list[Finding] = []
     notes: list[str] = []
     exit_code: int = 0
+    is_whole: bool = True
 
 
 def signal_name(exit_code: int) -> str | None:

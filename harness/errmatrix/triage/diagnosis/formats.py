@@ -5,6 +5,8 @@ import signal
 from textwrap import indent, wrap
 from typing import Any
 
+import msgspec
+
 from errmatrix.common.messages import describe, normalise
 from errmatrix.common.text import counted, listed, one_line
 from errmatrix.running.runtimes.cuda_output import is_cuda_error
@@ -17,8 +19,9 @@ _JSON_KEYS = (
     *("kind", "operation", "value", "bound", "position", "module", "sample", "file", "line", "repro"),
     *("facts", "bad_values", "count", "type", "message", "signal", "stopped", "function", "code", "module_type"),
     *("samples", "dataset", "loader_index", "batch", "indices", "no_repro", "releases", "assertion"),
+    *("path", "cell", "compiled_error"),
 )
-_OTHER_KEYS = ("type", "message", "signal", "file", "line", "sample")
+_OTHER_KEYS = ("type", "message", "signal", "file", "cell", "line", "sample")
 
 
 def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
@@ -42,7 +45,8 @@ def _finding_json(finding: Finding) -> dict[str, Any]:
         "repro_path": finding.repro_path and str(finding.repro_path),
         "repro_outcome": finding.repro_outcome and finding.repro_outcome.to_json(),
         "case": case and case.id,
-        "fix": case and case.fix,
+        "fix": _fix(finding),
+        "origin": msgspec.to_builtins(finding.origin) if finding.origin else None,
         "cases": [each.id for each in finding.cases],
     }
 
@@ -83,7 +87,8 @@ def _finding_text(finding: Finding) -> str:
         return _block(title, [*rows, ("Repro", [f"none: {finding.no_repro}"] if finding.no_repro else [])])
     confirmed = "confirmed in a fresh interpreter"
     if finding.stopped and finding.repro_outcome:
-        confirmed = f"in a fresh interpreter, unchecked: {one_line(describe(finding.repro_outcome), MAX_MESSAGE)}"
+        ending = one_line(describe(finding.repro_outcome), MAX_MESSAGE)
+        confirmed = f"run in a fresh interpreter with nothing to stop it: {ending}"
     repro = f"{finding.repro_path}, {confirmed}" if finding.repro_path else confirmed
     return f"{_block(title, [*rows, ('Repro', [repro])])}\n\n{indent(finding.repro.rstrip(), ' ' * 8)}"
 
@@ -100,7 +105,10 @@ def _error(finding: Finding) -> list[str]:
         return [f"crashed ({finding.signal})"]
     if finding.stopped:
         return ["errmatrix stopped the call before its kernel ran."]
-    return [one_line(f"{finding.type}: {_without_boilerplate(finding)}", MAX_MESSAGE)] if finding.type else []
+    error = one_line(f"{finding.type}: {_without_boilerplate(finding)}", MAX_MESSAGE)
+    if finding.compiled_error:
+        return [one_line(finding.compiled_error, MAX_MESSAGE), f"Run again in eager, on the same arguments: {error}"]
+    return [error] if finding.type else []
 
 
 def _without_boilerplate(finding: Finding) -> str | None:
@@ -111,9 +119,8 @@ def _place_rows(finding: Finding) -> list[tuple[str, list[str]]]:
     rows = []
     if finding.file:
         file = finding.file.removeprefix(os.getcwd() + os.sep)
-        rows.append(
-            ("Line", [f"{file}:{finding.line} in {finding.function}", one_line(finding.code or "", WIDTH - 13)])
-        )
+        file += f", cell {finding.cell}, line " if finding.cell else ":"
+        rows.append(("Line", [f"{file}{finding.line} in {finding.function}", one_line(finding.code or "", WIDTH - 13)]))
     if finding.module_type:
         rows.append(
             ("Module", [f"{finding.module} ({finding.module_type})" if finding.module else finding.module_type])
@@ -137,12 +144,16 @@ def _place_rows(finding: Finding) -> list[tuple[str, list[str]]]:
     return rows
 
 
-def _case_rows(finding: Finding) -> list[tuple[str, list[str]]]:
-    if not finding.cases:
-        return []
+def _fix(finding: Finding) -> str | None:
     fixes = {case.fix for case in finding.cases}
+    if len(fixes) != 1 and finding.path and finding.type in ("OSError", "UnidentifiedImageError"):
+        return "Fetch that file again, or leave it out."
+    return finding.fix or (fixes.pop() if len(fixes) == 1 else None)
+
+
+def _case_rows(finding: Finding) -> list[tuple[str, list[str]]]:
     return [
         ("Case", [" or ".join(case.id for case in finding.cases)]),
-        ("Fix", list(fixes) if len(fixes) == 1 else []),
+        ("Fix", [_fix(finding) or ""]),
         ("Same in", [", ".join(finding.releases)]),
     ]

@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from errmatrix.common.errors import ErrmatrixError, UsageError
+from errmatrix.common.errors import ErrmatrixError
 from errmatrix.common.files import write_atomically
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.common.text import counted
 from errmatrix.generation.calls.tree import Array
 from errmatrix.running.programs.launching import command_for, journal_folder, require_watched, run_program
 from errmatrix.running.programs.relay import relayed
+from errmatrix.triage.diagnosis.cells import name_cells, notebook_command
 from errmatrix.triage.diagnosis.collecting import collect
 from errmatrix.triage.diagnosis.findings import Diagnosis, Finding
 
@@ -21,14 +22,19 @@ MAX_REPROS = 10
 def watch_program(
     python: Path, script: str | None, module: str | None, arguments: Sequence[str], *, output_to_stderr: bool = False
 ) -> Diagnosis:
-    if module is None and Path(script or "").suffix == ".ipynb":
-        raise UsageError(f"{script} is a notebook. Put `with errmatrix.diagnose():` around the cell that fails.")
-    command = command_for(python, script, module, arguments)
+    is_notebook = module is None and Path(script or "").suffix == ".ipynb"
     with journal_folder() as journal:
+        if is_notebook:
+            command, notes = notebook_command(python, Path(script or ""), journal)
+        else:
+            command, notes = command_for(python, script, module, arguments), []
         with relayed(output_to_stderr=output_to_stderr) as relay:
             exit_code = run_program(command, journal, relay)
         require_watched(python, journal, exit_code)
-        return collect(journal, exit_code, relay.assertion)
+        diagnosis = collect(journal, exit_code, relay.assertion)
+    diagnosis.notes += notes
+    name_cells(diagnosis)
+    return diagnosis
 
 
 def complete(diagnosis: Diagnosis, python: Path, out: Path | None, progress: Progress = SILENT) -> list[ErrmatrixError]:

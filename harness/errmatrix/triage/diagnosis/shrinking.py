@@ -19,7 +19,7 @@ from errmatrix.common.model import Outcome, Script
 from errmatrix.generation.calls.program import Program
 from errmatrix.generation.calls.shrinking import Keep, Shrinker
 from errmatrix.generation.calls.tree import Array, Call, Constant, File, Image, Node, mapped
-from errmatrix.generation.calls.writing import Unwritable, Writer, short_name
+from errmatrix.generation.calls.writing import Unwritable, Writer, short_name, write
 from errmatrix.generation.engine import private_hypothesis_home
 from errmatrix.running.execution.client import Job, Task, Worker
 from errmatrix.running.programs.launching import INSIDE, STARTUP
@@ -48,11 +48,14 @@ def smallest_script(finding: Finding, worker: Worker) -> str | None:
     """The script of the first of its calls that makes the mistake by itself."""
     finding.no_repro = "the call alone, without your data and the program's state, does not behave so"
     keep = Keep(numbers=tuple(each for each in (finding.value, finding.bound) if each is not None))
+    keep = Keep(least=1, rank=True) if finding.is_stand_in else keep
     for call in finding.calls:
         deadline = time.monotonic() + SECONDS
         try:
             for guess in _guesses(call, finding.value):
-                shrinker = Shrinker(guess, keep, partial(_script_if_same, finding, deadline))
+                shrinker = Shrinker(
+                    replace(guess, backward=finding.needs_backward), keep, partial(_script_if_same, finding, deadline)
+                )
                 worker.complete([shrinker.first_pass()])
                 with private_hypothesis_home():
                     shrinker.finish(worker)
@@ -98,6 +101,8 @@ def _script(finding: Finding, program: Program) -> str:
     function = short_name(program.call.function)
     if function and not (re.fullmatch(r"[\w.]+", function) and function.partition(".")[0] in IMPORTS):
         raise Unwritable(f"a script cannot name {program.call.function}")
+    if finding.needs_backward:
+        return write(program)[0]
     writer = Writer(program, defers_marks=finding.in_backward)
     statement = writer.statement()
     if finding.in_backward:
@@ -116,6 +121,9 @@ def _script_if_same(finding: Finding, deadline: float, program: Program) -> Task
         return node
 
     source = _script(finding, program)
+    if finding.signal:
+        is_fatal = time.monotonic() < deadline and (yield Job(Script(source), alone=True)).kind == "crashed"
+        return source if is_fatal else None
     if time.monotonic() > deadline or not any(_is_same(finding, each) for each in (yield from _watched(source)) or ()):
         return None
     if finding.stopped:  # The kernel has yet to show that nothing else is wrong.
@@ -135,7 +143,7 @@ def _is_same(wanted: Finding, seen: Finding) -> bool:
     if (seen.kind, seen.value, seen.bound) != (wanted.kind, wanted.value, wanted.bound):
         return False
     # Whichever operation made the strides, it is one mistake.
-    if wanted.value is None and seen.rules[-1:] != wanted.rules[-1:]:
+    if wanted.value is None and wanted.rules and seen.rules[-1:] != wanted.rules[-1:]:
         return False
     return wanted.kind == "silent" or wanted.stopped or _is_same_error(wanted, seen.type, seen.message)
 
@@ -152,8 +160,8 @@ def _run_plainly(source: str, worker: Worker) -> Outcome:
 def _is_confirmed(finding: Finding, outcome: Outcome) -> bool:
     if finding.stopped:  # No kernel ran in the program, so whatever it does is news.
         return outcome.kind != "not_run"
-    if finding.kind == "silent":
-        return outcome.kind == "accepted"
+    if finding.kind == "silent" or finding.signal:
+        return outcome.kind == ("crashed" if finding.signal else "accepted")
     return outcome.kind == "raised" and _is_same_error(finding, outcome.type, outcome.message)
 
 
@@ -166,6 +174,8 @@ def _is_same_error(finding: Finding, type: str | None, message: str | None) -> b
         text = re.sub(r" \(\d+ bytes not processed\)", "", text)
         return template(text), re.findall(rf"{DTYPE}|\b{IMAGE_MODES}\b", normalise(text))
 
+    if finding.is_stand_in:
+        return type == finding.type
     texts = finding.message or "", message or ""
     before, after = ([0, *map(int, _LONE_NUMBER.findall(_SHAPE.sub("", normalise(text))))] for text in texts)
     pairs = combinations(zip(before, after, strict=False), 2)

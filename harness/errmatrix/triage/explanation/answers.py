@@ -59,8 +59,14 @@ KINDS = [
     ),
     Kind(
         _OUT_OF_RANGE,
+        "A pixel's coordinate lies outside the image.",
+        "Keep x below the width and y below the height. Pillow takes (x, y), where an array takes [y, x].",
+        operations=r"PIL\..*(?:pixel|load)",
+    ),
+    Kind(
+        _OUT_OF_RANGE,
         "An index is out of range: it is not below the size of what it indexes, or it is too far below zero.",
-        "Compare its largest and smallest value with that size, such as the vocabulary or the number of classes.",
+        "Compare its largest and smallest value with that size.",
         also=r".*-past-end|empty-dim|empty-table",
     ),
     Kind(
@@ -68,6 +74,12 @@ KINDS = [
         "The indexed dimension is empty, so no index is valid.",
         "Find what left the tensor empty, and handle that before indexing.",
         also="no-offsets",
+    ),
+    Kind(
+        r"\S+ empty(?:-together)? size",
+        "An input has no elements: an earlier filter, crop or batch left nothing.",
+        "Find what left it empty, and handle that case before this call.",
+        also="empty",
     ),
     Kind(
         r"index-on-[cg]pu",

@@ -48,6 +48,7 @@ _FULL_SHAPE = re.compile(r"\[[1-9]\d*(?:, [1-9]\d*)+\]")
 # What errmatrix is about. Where many operations give a message about anything else, it could come from any other too.
 _TOPIC = re.compile(
     r"(?i)\b(?:ind(?:ex|ices|exing)|bounds|out of range|mask|offsets?|targets?|dimension specified|exceeds dimension"
+    r"|no elements|empty"
     r"|strides?|(?:set)?storage|contiguous|memory location|view|reshape|shape '.*' is invalid"
     r"|images?|pic|pixels?|modes?|tile|bands?|palette|colou?r|crop|data type|width|ndarray)\b"
 )

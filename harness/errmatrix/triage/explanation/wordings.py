@@ -29,6 +29,7 @@ _DEVICES = "torch's check of devices"
 _COMPILED = "a kernel of torch.compile"
 
 WORDINGS = [
+    Wording(r"rnn: [hc]x is not contiguous", "cuDNN's host code", ("stride/gru/state-strided",)),
     Wording(r"indices should be either on \w+ or on the same device", _DEVICES, _MASK_APART),
     Wording(rf"same device.{{0,120}}?(?:for argument|but got) {_INDEX_ARGUMENT} (?:in method|is on)", _DEVICES, _APART),
     Wording(rf"Expected object of (?:backend|device type) .{{0,60}}? #\d .{_INDEX_ARGUMENT}", _DEVICES, _APART),

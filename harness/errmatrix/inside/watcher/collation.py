@@ -1,0 +1,75 @@
+"""Which sample kept a batch from being collated."""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, Iterator
+
+from ..names import is_a
+from . import origins
+from .calls import Call, Mistake
+
+# These need every sample to have one shape.
+STACKING = ("stack", "resize_", "default_collate")
+_ALIKE_FIX = "Give every sample the same shape in the dataset: convert, resize or pad it there."
+
+
+def _parts(value: Any, path: str = "", depth: int = 3) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, Mapping) and depth:
+        for key, item in value.items():
+            yield from _parts(item, f"{path}[{key!r}]", depth - 1)
+    elif isinstance(value, (list, tuple)) and depth and not all(isinstance(each, (int, float, str)) for each in value):
+        for at, item in enumerate(value):
+            yield from _parts(item, f"{path}[{at}]", depth - 1)
+    else:
+        yield path, value
+
+
+def _form(value: Any) -> str:
+    if is_a(value, "torch.Tensor") or is_a(value, "numpy.ndarray"):
+        return f"has shape {list(value.shape)}"
+    return "is None" if value is None else f"has {len(value)} items" if isinstance(value, (list, tuple)) else ""
+
+
+def with_its_row(mistake: Mistake, call: Call, samples: list[Any], dataset: Any) -> Mistake:
+    """For a call that failed on the very array of one sample."""
+    arrays = [id(each) for each in call.args if origins.shape_of(each)]
+    rows = [row for row, sample in enumerate(samples) if any(id(each) in arrays for _, each in _parts(sample))]
+    if len(rows) != 1:
+        return mistake
+    mistake = mistake._replace(row=rows[0])
+    with contextlib.suppress(Exception):
+        if "negative-stride" in mistake.rules and (origin := origins.reversing_line(dataset)):
+            fact = f"The one line of the dataset that reverses an array is {origin}."
+            return mistake._replace(facts=[*mistake.facts, fact], origin=origin)
+    return mistake
+
+
+def mismatch(samples: list[Any]) -> tuple[Mistake, list[Any]] | None:
+    """The first part in which the samples differ, and two of its values. One sample is named if most others agree."""
+    parts = [dict(_parts(each)) for each in samples]
+    for path in dict.fromkeys(path for each in parts for path in each):
+        forms = [_form(each[path]) if path in each else "is missing" for each in parts]
+        (usual, count), *others = Counter(forms).most_common()
+        if not others:
+            continue
+        row = next(row for row, form in enumerate(forms) if form != usual)
+        two, name = [parts[forms.index(usual)].get(path), parts[row].get(path)], f"sample{path}"
+        if 2 * count <= len(forms):
+            listed = "; in another it ".join(list(dict.fromkeys(each or "is there" for each in forms))[:3])
+            return Mistake([f"The samples differ: in one, {name} {listed}."], fix=_ALIKE_FIX), two
+        most = f"{count} of the batch's {len(forms)} samples"
+        fact = f"{name} {forms[row] or 'is there'}, but in {most} it {usual or 'is there'}."
+        shapes = [origins.shape_of(each) or () for each in two]
+        is_channels = (
+            len(shapes[0]) == 3 and shapes[0][1:] == shapes[1][1:] and {shapes[0][0], shapes[1][0]} <= {1, 2, 3, 4}
+        )
+        fix = (
+            'The number of channels differs: give every image one mode, as with convert("RGB").'
+            if is_channels
+            else _ALIKE_FIX
+        )
+        return Mistake([fact], fix=fix if all(shapes) else "Return the same parts for every sample.", row=row), two
+    return None

@@ -1,0 +1,52 @@
+"""Calls of the operations that some release crashes in, or fails in only once the backward pass has begun.
+
+By then their arguments are gone, so each new form of such a call is written down first.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from functools import lru_cache
+from typing import Any
+
+from . import journal, mode, trees
+from .calls import Call
+from .indices import CHECKED
+
+MAX_FORMS, MAX_RECENT = 2000, 4
+# The number of each form's file, and for each operation that of its last call, the latest last.
+_numbers: dict[Any, int] = {}
+_last: dict[str, int] = {}
+
+
+@lru_cache(maxsize=1)
+def _names() -> set[str]:
+    with open(CHECKED) as file:
+        return set(json.load(file).get("suspects", ()))
+
+
+def is_suspect(operation: str) -> bool:
+    """The record has torchvision's functions, and the watcher sees the operators behind them."""
+    return operation in _names() or operation.startswith(("torch.ops.image.", "torch.ops.torchvision."))
+
+
+def _outline(value: Any) -> Any:
+    if type(value) in (list, tuple):
+        return tuple(map(_outline, value[:8]))
+    return value if type(value) in (int, bool, str) else getattr(value, "shape", None) or getattr(value, "_size", None)
+
+
+def note(call: Call) -> None:
+    with contextlib.suppress(Exception), mode.without_subclasses():
+        form = journal.folder, call.operation, _outline(call.args), _outline(tuple(call.kwargs.values()))
+        if form not in _numbers and len(_numbers) < MAX_FORMS:
+            _numbers[form] = journal.digest(form)
+            journal.write(f"suspect-{_numbers[form]}", trees.tree_of(call, None))
+        _last.pop(call.operation, None)
+        _last[call.operation] = _numbers.get(form, 0)
+        journal.mark_suspect(_last[call.operation])
+
+
+def recent() -> list[int]:
+    return list(_last.values())[::-1][:MAX_RECENT]
