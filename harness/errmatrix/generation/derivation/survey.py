@@ -85,9 +85,7 @@ def _run(worker: Worker, attempts: Sequence[Attempt]) -> list[Trial]:
 def _in_other_kernels(seeds: Iterable[Seed]) -> Iterator[Attempt]:
     for seed in (variant for each in seeds if each.is_repeatable for variant in for_other_kernels(each)):
         for place in seed.given:
-            yield from (
-                (seed, place, each) for each in changes_at(seed, place) if each.rule.is_twin and each.kind == "layout"
-            )
+            yield from ((seed, place, each) for each in changes_at(seed, place) if each.rule.keeps_the_values)
 
 
 def _pairs(trials: Sequence[Trial]) -> Iterator[Attempt]:

@@ -17,9 +17,9 @@ from errmatrix.generation.rules.rule import Change, Rule, Texts
 from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, compared_outputs, comparison
 
 # A message that says what it wants of a layout, or what is wrong with one.
-_LAYOUT_REQUIREMENT = re.compile(
+LAYOUT_REQUIREMENT = re.compile(
     r"(?i)\b(?:must|expect\w*|only|requires?|should|needs?)\b.{0,60}(?:contiguous|stride|align)"
-    r"|(?:non-?|not |is_?)contiguous|overlap|same memory|single memory|negative stride|strides .{0,40}negative"
+    r"|(?:non-?|not |is_?)contiguous|overlap|same memory|single memory|negative stride|strides should|strides .{0,40}negative"
 )
 
 
@@ -34,6 +34,10 @@ class LayoutRule(Rule):
     has_own_kernels: bool = False
     fix = "Pass a contiguous copy of {}."
     is_twin = takes_out = True
+
+    @property
+    def keeps_the_values(self) -> bool:
+        return not self.shares_memory
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         array = place.node
@@ -66,7 +70,7 @@ class LayoutRule(Rule):
         return Texts(script, line, comparison(copied, place, copy, plain_last=plain_last)[0], check)
 
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
-        return seed.documents_layout or bool(DEPENDS_ON_LAYOUT.search(seed.name) or _LAYOUT_REQUIREMENT.search(message))
+        return seed.documents_layout or bool(DEPENDS_ON_LAYOUT.search(seed.name) or LAYOUT_REQUIREMENT.search(message))
 
     def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
         if change.wrongness != "open" or not compared_outputs(seed, place):

@@ -81,7 +81,8 @@ class SamePixels(Rule):
 
         twin, control, image = against(self.mode), against("L"), Writer(seed).variables[place.path]
         premises = [against(self.witness)]
-        if changes_its_image(seed):
+        if changes_its_image(seed):  # A colour, and so the default one, means something else in each mode.
+            premises.append(against("RGB"))
             premises.append(replace(control, legitimate_if=f"actual.tobytes() != {image}.tobytes()"))
         if self.mode == "P":  # A palette image is never interpolated.
             premises.append(replace(control, legitimate_if=_ONLY_MOVES_PIXELS.format("actual", image)))

@@ -103,6 +103,11 @@ class Rule:
     has_axes: ClassVar[bool] = False
     may_read_past: ClassVar[bool] = False
 
+    @property
+    def keeps_the_values(self) -> bool:
+        """Whether it is a twin that only moves elements in memory, and so is fair at any size and precision."""
+        return False
+
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         """Nothing, where the rule does not apply."""
         raise NotImplementedError

@@ -5,9 +5,11 @@ from typing import cast
 
 from msgspec.structs import replace
 
+from errmatrix.common.model import Script
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Container, Place
 from errmatrix.generation.calls.writing import Writer
+from errmatrix.generation.rules.layouts import LAYOUT_REQUIREMENT
 from errmatrix.generation.rules.rule import Change, Rule, Texts
 from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, equality
 
@@ -17,7 +19,7 @@ _FORMS = {
     "transposed": "{}.transpose(0, -1).contiguous().transpose(0, -1)",
     "stepped": "{}.repeat_interleave(2, -1)[..., ::2]",
 }
-_PLAIN = "{}.clone()"
+_PLAIN, _NUDGED = "{}.clone()", "({} * 1.0001)"
 
 
 def _result(seed: Seed, place: Place) -> Array | None:
@@ -25,7 +27,12 @@ def _result(seed: Seed, place: Place) -> Array | None:
     result, array = seed.outputs[0], place.node
     is_pure = seed.is_repeatable and not (seed.backward or any(map(seed.writes_to, seed.given)))
     is_tensor = isinstance(array, Array) and array.library == "torch" and place in seed.given and not array.needs_grad
-    is_compared = isinstance(result, Array) and result.library == "torch" and not DEPENDS_ON_LAYOUT.search(seed.name)
+    is_compared = (
+        isinstance(result, Array)
+        and result.library == "torch"
+        and 0 not in result.shape
+        and not DEPENDS_ON_LAYOUT.search(seed.name)
+    )
     return cast(Array, result) if is_pure and is_tensor and is_compared else None
 
 
@@ -47,9 +54,13 @@ class Gradient(Rule):
     fix = "Make {} and the incoming gradient contiguous."
     is_twin = True
 
+    @property
+    def keeps_the_values(self) -> bool:
+        return True
+
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         result, array = _result(seed, place), place.node
-        if not (result and result.is_floating and isinstance(array, Array) and array.is_floating):
+        if not (result and result.is_floating and isinstance(array, Array) and array.dtype in ("float32", "float64")):
             return
         own, incoming = _forms_for(array), _forms_for(result)
         both = [(own[0], incoming[0])] if own and incoming else []
@@ -66,7 +77,7 @@ class Gradient(Rule):
             first, variable = "[0]" * isinstance(seed.result, Container), writer.variables[place.path]
             before = [
                 f"{plain} = {variable}.clone().requires_grad_()",
-                f"{other} = {_FORMS.get(own, _PLAIN).format(variable)}.requires_grad_()",
+                f"{other} = {_FORMS.get(own, own or _PLAIN).format(variable)}.requires_grad_()",
                 f"{result} = {writer.statement({place.path: plain})}{first}",
                 f"{upstream} = torch.linspace(0.1, 0.9, {result}.numel()).view({result}.shape).to({result})",
                 f"{expected} = torch.autograd.grad({result}, {plain}, {upstream})[0]",
@@ -80,10 +91,12 @@ class Gradient(Rule):
             )
 
         source, line, check = script(*change.side.split(","))
-        return Texts(source, line, script("", "")[0], check)
+        # At a tie, or where large terms cancel, a gradient is not defined to many digits.
+        premise = Script(*script(_NUDGED, "")[:2], legitimate_if=check)
+        return Texts(source, line, script("", "")[0], check, (premise,))
 
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
-        return seed.documents_layout or seed.name.startswith("view") or "contiguous" in message.partition("(")[0]
+        return seed.documents_layout or seed.name.startswith("view") or bool(LAYOUT_REQUIREMENT.search(message))
 
     def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
         return self
