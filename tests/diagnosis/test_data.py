@@ -10,7 +10,7 @@ from errmatrix.running.execution.client import Worker
 from errmatrix.running.execution.settings import WorkerSettings
 from errmatrix.triage.diagnosis.running import watch_program
 from errmatrix.triage.diagnosis.shrinking import smallest_script
-from support import errmatrix
+from support import COMMAND, errmatrix, variables
 
 PROGRAM = Path(__file__).with_name("programs") / "data.py"
 HARMLESS = """
@@ -106,4 +106,5 @@ def test_a_notebook_names_its_cell(pillow_new):
 
 
 def as_json_of(notebook, python):
-    return json.loads(errmatrix("diagnose", "--json", "--python", python, notebook, code=1).stdout)
+    command = [*COMMAND, "diagnose", "--json", "--python", python, notebook]
+    return json.loads(subprocess.run(command, capture_output=True, env=variables()).stdout)

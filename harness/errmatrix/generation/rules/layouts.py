@@ -19,7 +19,8 @@ from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, compared_outputs
 # A message that says what it wants of a layout, or what is wrong with one.
 LAYOUT_REQUIREMENT = re.compile(
     r"(?i)\b(?:must|expect\w*|only|requires?|should|needs?)\b.{0,60}(?:contiguous|stride|align)"
-    r"|(?:non-?|not |is_?)contiguous|overlap|same memory|single memory|negative stride|strides should|strides .{0,40}negative"
+    r"|(?:non-?|not |is_?)contiguous|overlap|same memory|single memory|negative stride"
+    r"|strides should|strides .{0,40}negative"
 )
 
 
