@@ -37,6 +37,10 @@ inputs:
     description: The kinds of change that fail.
   without:
     description: Packages of the baseline whose repros are skipped.
+  shard:
+    description: The part of the baseline to check, such as "2/4". A last job gives the results of all as `recorded`.
+  recorded:
+    description: Results to hold to the baseline, in place of a build, such as the folder with every shard's file.
 
 outputs:
   results:
@@ -94,13 +98,17 @@ runs:
         IN_KNOWN: ${{ inputs.known }}
         IN_FAIL_ON: ${{ inputs.fail-on }}
         IN_WITHOUT: ${{ inputs.without }}
+        IN_SHARD: ${{ inputs.shard }}
+        IN_RECORDED: ${{ inputs.recorded }}
       run: |
         [ -n "$IN_TORCH$IN_PILLOW$IN_PYTHON" ] || IN_PYTHON=python
         [ -z "$IN_HARVEST" ] || IN_CORPUS=$IN_OUT/corpus
         if [ -n "$IN_BASELINE" ]; then
           command=(check "$IN_BASELINE" --junit "$IN_OUT/junit.xml" ${IN_KNOWN:+--known "$IN_KNOWN"}
-            ${IN_FAIL_ON:+--fail-on="$IN_FAIL_ON"} ${IN_WITHOUT:+--without "$IN_WITHOUT"})
+            ${IN_FAIL_ON:+--fail-on="$IN_FAIL_ON"} ${IN_WITHOUT:+--without "$IN_WITHOUT"} ${IN_SHARD:+--shard "$IN_SHARD"})
+          [ -z "$IN_RECORDED" ] || exec "$CONTROLLER" -I -m errmatrix "${command[@]}" ${IN_TIER:+--tier "$IN_TIER"} "$IN_RECORDED"
         else
+          [ -z "$IN_SHARD$IN_RECORDED" ] || { echo "error: shard and recorded need a baseline." >&2; exit 2; }
           command=(record)
         fi
         "$CONTROLLER" -I -m errmatrix "${command[@]}" --discard --out "$IN_OUT" \

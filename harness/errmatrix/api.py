@@ -17,6 +17,7 @@ from errmatrix.reporting.gate.report import CheckReport
 from errmatrix.results.comparison.kinds import REGRESSIONS, parse_fail_on
 from errmatrix.results.matrix.matrix import load_matrix
 from errmatrix.results.recording.recorder import DEFAULT_OUT, RecordOptions
+from errmatrix.results.storage.shards import parse_shard
 from errmatrix.running.environments.targets import find_interpreter
 from errmatrix.running.execution.selection import EnvironmentSelection
 from errmatrix.running.programs.launching import users_interpreter
@@ -126,6 +127,8 @@ def check(
     tier: Texts = (),
     without: Texts = (),
     name: str | None = None,
+    shard: str | None = None,
+    out: Path | str | None = None,
     **environments: Unpack[EnvironmentOptions],
 ) -> CheckReport:
     """Hold `new` to the baseline `old`; with no `new`, replay the baseline's scripts in the environments given.
@@ -135,9 +138,10 @@ def check(
     kinds = parse_fail_on([fail_on] if isinstance(fail_on, str) else fail_on or ["none"])
     terms = Terms(Path(known) if known else None, kinds, _texts(keywords), _texts(without), parse_tiers(_texts(tier)))
     if new is None:
-        return compare_build(old, _environments(environments), terms, name=name).report()
-    if environments or name:
-        raise UsageError(f"{next(iter(environments), 'name')}= chooses a build to replay in. Leave out it or `new`.")
+        part, folder = None if shard is None else parse_shard(shard), Path(out) if out else None
+        return compare_build(old, _environments(environments), terms, name=name, out=folder, shard=part).report()
+    if given := [*environments, *(key for key, value in {"name": name, "shard": shard, "out": out}.items() if value)]:
+        raise UsageError(f"{given[0]}= chooses a build to replay in. Leave out it or `new`.")
     return compare_files(old, new, terms).report()
 
 

@@ -121,6 +121,13 @@ def test_the_action_records_and_replays_a_baseline(baseline):
     assert len(list(Path("errmatrix-out/results").iterdir())) == 1
 
 
+def test_the_action_checks_a_shard_and_then_misses_the_other(pillow_new):
+    options = {"baseline": "published:pillow-13.0", "tier": "written"}
+    assert play_action(**options, python=str(pillow_new), shard="1/2").returncode == 0
+    done = play_action(**options, recorded="errmatrix-out")
+    assert done.returncode == 3 and "lacks the shard 2/2" in done.stderr
+
+
 def test_the_action_passes_its_mode_on(pillow_new):
     assert "--mode 'eagre' is not a mode" in play_action(python=pillow_new, mode="eagre").stderr
 

@@ -69,6 +69,9 @@ def check(
     builtin: options.Builtin = None,
     name: options.Name = None,
     out: Annotated[Path | None, Option("--out", metavar="DIR", help="Keep the new results in DIR/results.")] = None,
+    shard: Annotated[
+        str | None, Option(metavar="I/N", help="Check the Ith of N parts, and keep its results for the check of all.")
+    ] = None,
     isolate: options.Isolate = False,
     verbose: Annotated[bool, Option("--verbose", "-v", help="Show the changes that pass in full too.")] = False,
     as_json: options.Json = False,
@@ -82,17 +85,20 @@ def check(
     from errmatrix.reporting.gate.checking import Terms, compare_build, compare_files
     from errmatrix.reporting.gate.known_file import DEFAULT_PATH
     from errmatrix.results.comparison.kinds import parse_fail_on
+    from errmatrix.results.storage.shards import parse_shard
 
     config = load_config()
     baseline = old or config.baseline
     if not baseline:
         raise UsageError("There is no baseline. Name one, or set `baseline` in [tool.errmatrix]; --update writes it.")
-    if new and (update or name or out or isolate or environments != options.Environments()):
+    if new and (update or name or out or shard or isolate or environments != options.Environments()):
         raise UsageError("NEW is a recording already. To replay the baseline in a build, leave NEW out.")
     if (reason or link) and not acknowledge:
         raise UsageError("--reason and --link go with --acknowledge. Add it, or leave them out.")
     if prune and not update:
         raise UsageError("--prune goes with --update. Add it, or leave it out.")
+    if update and shard:
+        raise UsageError("--update writes the whole baseline. Leave --shard out.")
     if update and (acknowledge or junit):
         raise UsageError("--update accepts every change, and takes neither --acknowledge nor --junit.")
     if known and not (known.exists() or acknowledge or update):
@@ -122,7 +128,11 @@ def check(
         comparison = compare_files(baseline, new, terms)
     else:
         stored = corpus or config.corpus
-        comparison = compare_build(baseline, selection, terms, name=name, corpus=stored, out=out, progress=progress)
+        part = None if shard is None else parse_shard(shard)
+        out = (out or config.out or options.DEFAULT_OUT) if part else out
+        comparison = compare_build(
+            baseline, selection, terms, name=name, corpus=stored, out=out, shard=part, progress=progress
+        )
     if acknowledge:
         added = comparison.acknowledge(path, (reason or "").strip() or DEFAULT_REASON, link, keywords or ())
         output.write(f"Added {counted(added, 'entry', 'entries')} to {path}.", stream=sys.stderr)
@@ -130,6 +140,7 @@ def check(
     failing = dict.fromkeys(each.new.case for each in report.failures)
     flags = {
         "--name": [name] if name else [],
+        "--shard": [shard] if shard and not keywords else [],
         "--fail-on": fail_on,
         "--without": without,
         "--tier": tiers,

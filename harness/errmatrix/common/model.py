@@ -349,6 +349,16 @@ class Origin(msgspec.Struct, frozen=True):
     time_ns: int
 
 
+class Shard(msgspec.Struct, frozen=True, array_like=True):
+    """One of the parts that a check is split into, counted from 1."""
+
+    number: int
+    count: int
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.count}"
+
+
 class Results(msgspec.Struct, frozen=True):
     """The content of one results file. `subset` holds the `-k` texts of a partial one, and `tiers` its `--tier`."""
 
@@ -359,6 +369,7 @@ class Results(msgspec.Struct, frozen=True):
     subset: tuple[str, ...] = ()
     origin: Origin | None = None
     tiers: tuple[Tier, ...] = DEFAULT_TIERS
+    shard: Shard | None = None
 
     @property
     def scope(self) -> Scope:

@@ -133,7 +133,7 @@ class Note:
             return []
         if not watched and (not frames or frames[-1][1].function in _PLUMBING or _is_loader(frames[-1][1])):
             return []
-        if not watched and any(step.module.startswith(_COMPILER) for _, step in frames):
+        if not watched and any(step.module.startswith(_COMPILER) for step in self.stack):
             return [Call("torch.compile", (), {})]
         read = [(depth, call) for depth, step in frames if _is_operation(step) for call in [call_in(step)] if call]
         by_depth = dict([*read, *watched])
@@ -199,7 +199,7 @@ def _explain(calls: list[Call], stack: list[Step]) -> Mistake | None:
             return Mistake(
                 ["It failed in the backward pass. torch.autograd.set_detect_anomaly(True) names the forward line."]
             )
-        mistake = indices.check(ranges_of(call.operation, call.args, call.kwargs))
+        mistake = images.explain_loading(stack) or indices.check(ranges_of(call.operation, call.args, call.kwargs))
         if mistake:
             return mistake
         of_layer = partial(advice.for_layer, module=stacks.module_path(stack)[0])

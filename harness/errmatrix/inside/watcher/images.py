@@ -10,7 +10,7 @@ from typing import Any, Callable
 
 from ..names import is_a
 from .calls import Call, Mistake
-from .stacks import Place, current_place
+from .stacks import Place, Step, current_place
 from .tags import Tags
 
 # Modes whose every band is one byte.
@@ -125,10 +125,8 @@ def explain_image(call: Call) -> Mistake | None:
     image = next((value for value in given.values() if is_a(value, "PIL.Image.Image")), None)
     if call.name == "fromarray":
         return _of_array(given["obj"], given.get("mode"))
-    if call.name == "open" or getattr(image, "tile", None):
-        return _of_file(
-            given["fp"] if image is None else getattr(image, "filename", None) or getattr(image, "fp", None)
-        )
+    if call.name == "open":
+        return _of_file(given["fp"])
     if call.operation.startswith("PIL.ImageDraw.") and "xy" in given:
         return Mistake([f"xy is {reprlib.repr(given['xy'])}, and the image has size {given['self'].im.size}."])
     if image is None:
@@ -139,6 +137,16 @@ def explain_image(call: Call) -> Mistake | None:
         return Mistake([f"The box is {_plain(given['box'])}, and the image has size {image.size}."])
     if call.name in ("getpixel", "putpixel"):
         return _of_pixel(_plain(given["xy"]), image.size)
+    return None
+
+
+def explain_loading(stack: list[Step]) -> Mistake | None:
+    """Pillow reads a file's pixels in whichever call first needs them."""
+    for step in stack:
+        image = step.frame.f_locals.get("self") if step.function == "load" and step.in_library else None
+        if is_a(image, "PIL.ImageFile.ImageFile"):
+            source = getattr(image, "filename", None) or getattr(image, "fp", None) or getattr(image, "_fp", None)
+            return _of_file(source)
     return None
 
 
@@ -163,11 +171,12 @@ def _of_array(array: Any, mode: str | None) -> Mistake | None:
 
 
 def _of_file(path: Any) -> Mistake | None:
-    """`path` may be an open file, as ImageFolder passes."""
+    """`path` may be an open file, as ImageFolder passes. A temporary one is gone by the time the program has ended."""
     path = path if isinstance(path, (str, os.PathLike)) else getattr(path, "name", None)
-    if not isinstance(path, (str, os.PathLike)) or not os.path.isfile(path):
+    if not isinstance(path, (str, os.PathLike)):
         return None
-    return Mistake([f"The file is {os.fsdecode(path)}, of {os.path.getsize(path)} bytes."], path=os.fsdecode(path))
+    size = f", of {os.path.getsize(path)} bytes" if os.path.isfile(path) else ""
+    return Mistake([f"The file is {os.fsdecode(path)}{size}."], path=os.fsdecode(path))
 
 
 def _of_pixel(point: tuple[float, ...], size: tuple[int, int]) -> Mistake | None:

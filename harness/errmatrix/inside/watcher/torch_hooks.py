@@ -156,7 +156,9 @@ def watch_compiler(module: Any) -> None:
     """The compiler would trace the watcher along with the program."""
 
     def enter() -> Any:
-        journal.note("Code under torch.compile was not watched for silent mistakes. TORCHDYNAMO_DISABLE=1 has it be.")
+        journal.note(
+            "Code under torch.compile was not watched for silent mistakes. Set TORCHDYNAMO_DISABLE=1 for that."
+        )
         was_on = mode.switch(on=False)
         return lambda: mode.switch(on=was_on)
 

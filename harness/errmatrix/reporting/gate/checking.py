@@ -8,7 +8,7 @@ from msgspec import structs
 
 from errmatrix.catalogue.selection import matching
 from errmatrix.common.errors import UsageError, did_you_mean, raise_worst
-from errmatrix.common.model import TIERS, Results, Tier, in_tier_order
+from errmatrix.common.model import TIERS, Results, Shard, Tier, in_tier_order
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.common.subjects import BUNDLED, canonical_name
 from errmatrix.common.text import counted
@@ -30,6 +30,7 @@ from errmatrix.results.recording.recorder import check_name, named
 from errmatrix.results.storage.files import write_results
 from errmatrix.results.storage.loading import load_results, load_sources
 from errmatrix.results.storage.published import is_published
+from errmatrix.results.storage.shards import part_of
 from errmatrix.running.execution.client import Worker
 from errmatrix.running.execution.selection import EnvironmentSelection
 from errmatrix.running.runtimes import runtime_of
@@ -78,10 +79,12 @@ class Comparison:
     unpaired: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    shard: Shard | None = None
 
     def report(self) -> CheckReport:
         judge = self.terms.judge([*(results for pair in self.pairs for results in pair), *self.others])
         report = replace(judge.report(self.pairs), unpaired=self.unpaired, problems=self.problems, notices=self.notices)
+        report.shard = self.shard
         for pairing in report.pairings:
             if not (
                 pairing.compared
@@ -157,6 +160,7 @@ def compare_build(
     name: str | None = None,
     corpus: Path | None = None,
     out: Path | None = None,
+    shard: Shard | None = None,
     progress: Progress = SILENT,
 ) -> Comparison:
     """Replay the baseline's own scripts in each environment. With `out`, the new results are kept there."""
@@ -171,9 +175,12 @@ def compare_build(
     def work(worker: Worker, _: object) -> tuple[Results, Results]:
         environment = named(worker.identify(), name, fleet, worker.settings.column)
         old = baseline_for(baselines, environment)
-        new = replay_baseline(worker, environment, old, judge, progress)
+        if shard:
+            old = part_of(old, shard, (row for row in old.results if not judge.reason_to_skip(row, old.environment)))
+        new = structs.replace(replay_baseline(worker, environment, old, judge, progress), shard=shard)
         if out:
-            write_results(out / "results" / f"{environment.name}.json", new)
+            part = f".shard-{shard.number}-of-{shard.count}" if shard else ""
+            write_results(out / "results" / f"{environment.name}{part}.json", new)
         return old, new
 
     pairs = fleet.each(work, modules=modules_of_baselines(baselines))
@@ -182,7 +189,13 @@ def compare_build(
     checked = {old.environment.name for old, _ in pairs}
     others = [each for each in baselines if each.environment.name not in checked]
     notices = [f"The baseline {each.environment.name} was not checked: no such environment ran." for each in others]
-    added = max(count_new_repros(old, new.environment, entries) for old, new in pairs)
+    added = max(
+        count_new_repros(baseline_for(baselines, new.environment), new.environment, entries) for _, new in pairs
+    )
     if added and not is_published(baseline):
         notices.append(f"The corpus has {counted(added, 'repro')} that the baseline lacks. --update takes them in.")
-    return Comparison(terms, pairs, others, problems=list(map(str, fleet.failures)), notices=notices)
+    if shard:
+        notices.append(
+            f"Run `errmatrix check {baseline} FOLDER` on the files of all shards: it fails if one is missing."
+        )
+    return Comparison(terms, pairs, baselines, problems=list(map(str, fleet.failures)), notices=notices, shard=shard)

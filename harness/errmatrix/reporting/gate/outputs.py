@@ -30,7 +30,7 @@ def as_json(report: CheckReport) -> dict[str, Any]:
         "faults": report.faults,
         "unpaired": report.unpaired,
         "retired": [{"case": row.case, "repro": row.repro} for row in report.retired],
-        "partial": bool(report.skipped),
+        "partial": bool(report.skipped or report.shard),
         "notices": wording.notices(report),
         "pairs": [
             {

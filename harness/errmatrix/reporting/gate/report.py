@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from errmatrix.common.model import Environment, Row
+from errmatrix.common.model import Environment, Row, Shard
 from errmatrix.common.text import counted, listed
 from errmatrix.reporting.gate.known import KnownChange
 from errmatrix.results.comparison.changes import Change
@@ -100,6 +100,7 @@ class CheckReport:
     unpaired: list[str]
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
+    shard: Shard | None = None
 
     @property
     def failures(self) -> list[Difference]:

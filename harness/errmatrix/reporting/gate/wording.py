@@ -175,4 +175,5 @@ def verdict(report: CheckReport) -> str:
     by_owner = Counter(owners_title(each.owners) for each in report.failures)
     if len(by_owner) > 1:
         text += f" By package: {', '.join(f'{count} in {owner}' for owner, count in by_owner.most_common())}."
+    text += f" This is only shard {report.shard}." if report.shard else ""
     return f"{text} This check is partial: {len(report.skipped)} skipped." if report.skipped else text

@@ -84,7 +84,7 @@ def write_baseline(path: Path, results: Results) -> None:
 
 def _head(results: Results) -> dict[str, object]:
     head: dict[str, object] = {"format": FORMAT, "errmatrix": results.errmatrix}
-    head |= {key: value for key, value in [("subset", results.subset), ("origin", results.origin)] if value}
+    head |= {key: value for key in ("subset", "origin", "shard") if (value := getattr(results, key))}
     head |= {} if results.tiers == DEFAULT_TIERS else {"tiers": results.tiers}
     return {**head, "environment": results.environment}
 

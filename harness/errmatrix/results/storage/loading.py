@@ -1,5 +1,6 @@
 """Finding results by what a user typed: a file, a folder or a published release."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,6 +14,7 @@ from errmatrix.common.files import read_bytes
 from errmatrix.common.model import Results
 from errmatrix.results.storage.files import MAX_RESULTS_BYTES, read_results
 from errmatrix.results.storage.published import is_published, published_results
+from errmatrix.results.storage.shards import joined
 
 # errmatrix writes these beside results, so a folder search passes over them.
 OWN_OUTPUTS = {"matrix.json"}
@@ -20,10 +22,14 @@ OWN_OUTPUTS = {"matrix.json"}
 
 @dataclass(frozen=True)
 class Source:
-    """Results, and the file that they came from unless they are published."""
+    """Results, and the file that they came from unless they are published or joined from shards."""
 
     results: Results
     path: Path | None = None
+
+    @property
+    def title(self) -> str:
+        return str(self.path or ("its shards" if self.results.origin else "the published record"))
 
 
 def load_results(paths: Iterable[Path | str]) -> list[Results]:
@@ -36,15 +42,25 @@ def load_results(paths: Iterable[Path | str]) -> list[Results]:
 
 def load_sources(paths: Iterable[Path | str]) -> list[Source]:
     loaded: dict[str, Source] = {}
-    for source in (source for typed in paths for source in _sources(typed)):
+    for source in _with_shards_joined(source for typed in paths for source in _sources(typed)):
         name = source.results.environment.name
         first = loaded.setdefault(name, source)
         if first is not source and replace(first.results, origin=None) != replace(source.results, origin=None):
             raise UsageError(
-                f"{first.path or 'The published record'} and {source.path or 'the published record'} are different "
-                f"results for one environment, {name}. Leave one out, or record it again with another --name."
+                f"{first.title} and {source.title} are different results for one environment, {name}. "
+                "Leave one out, or record it again with another --name."
             )
     return list(loaded.values())
+
+
+def _with_shards_joined(sources: Iterable[Source]) -> Iterator[Source]:
+    parts = defaultdict(list)
+    for source in sources:
+        if source.results.shard:
+            parts[source.results.environment.name].append(source.results)
+        else:
+            yield source
+    yield from map(Source, map(joined, parts.values()))
 
 
 def _sources(typed: Path | str) -> Iterator[Source]:
