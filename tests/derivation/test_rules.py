@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.shrinking import Keep, Shrinker
 from errmatrix.generation.calls.tree import Argument, Array, Call, Constant, Container, Image
 from errmatrix.generation.calls.writing import write
 from errmatrix.generation.derivation.limits import Limit
@@ -60,6 +61,26 @@ def test_every_change_is_a_script_that_differs_from_its_control(value, name):
         assert change.rule in RULES and texts.source != texts.control
         assert "torch.op(" in texts.source.splitlines()[texts.line - 1]
         assert ast.parse(texts.source).body and ast.parse(texts.control).body
+
+
+NESTED = st.recursive(
+    st.one_of(VALUES, st.sampled_from([0, 2, 3, 42, "a", 1.5, None]).map(Constant)),
+    lambda items: st.lists(items, max_size=4).map(lambda each: Container("list", tuple(each))),
+    max_leaves=8,
+)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@given(NESTED, NESTED, st.sampled_from([None, 2]), st.randoms(use_true_random=False))
+def test_any_mixture_of_edits_gives_a_script(first, second, least, random):
+    def holds(program):
+        yield from ()
+        assert ast.parse(write(program)[0]).body
+        return program if program == valid or random.random() < 0.5 else None
+
+    valid = seed(first=first, second=second)
+    shrinker = Shrinker(valid, Keep(least=least), holds)
+    assert list(shrinker.first_pass()) == [] and shrinker.found
 
 
 def test_texts_floats_and_nested_containers_keep_their_values():

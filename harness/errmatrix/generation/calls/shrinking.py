@@ -207,12 +207,10 @@ def without_argument(path: Path, program: Shrunk) -> Shrunk:
 
 
 def _without_item(at: int, node: Node) -> Node:
-    assert isinstance(node, Container)
-    return (
-        replace(node, items=(*node.items[:at], *node.items[at + 1 :]))
-        if node.items[1:] or node.kind == "spread"
-        else node
-    )
+    """Where a size has vanished from a list, its other items have moved, so `node` may be any of them."""
+    if isinstance(node, Container) and node.is_sequence and (node.items[1:] or node.kind == "spread"):
+        return replace(node, items=(*node.items[:at], *node.items[at + 1 :]))
+    return node
 
 
 def _without_statement(statement: str, program: Shrunk) -> Shrunk:
