@@ -14,6 +14,8 @@ from errmatrix.results.comparison.kinds import KINDS, REGRESSIONS
 from errmatrix.results.grading.grader import CHECKS
 from support import PAGES, ROOT, blocks, errmatrix
 
+COMMAND_LINE = re.compile(r"(?:\$ )?errmatrix ([^>]+)")
+
 
 def test_a_newcomers_first_case(pillow_old, pillow_new):
     Path("my-cases").mkdir()
@@ -32,8 +34,25 @@ def test_the_python_functions(pillow_old, pillow_new, capsys):
         record()
 
 
-def test_the_architecture_page_defines_its_words_and_names_each_package():
-    words, _, rest = PAGES["architecture.md"].read_text().partition("## Following")
+def test_the_tutorial(pillow_old, pillow_new):
+    Path("call.py").write_text(blocks("tutorial.md", "python")[0])
+    lines = "".join(blocks("tutorial.md", "sh")).splitlines()
+    *_, red, _, green, worklist, probed = (
+        errmatrix(*shlex.split(line, comments=True)[1:], code=int(line.endswith("# exits 1"))).stdout for line in lines
+    )
+    assert "--acknowledge" in red and "known" in green and "Suggestion" in worklist and "size" in probed
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_each_command_that_a_page_shows_is_one_that_errmatrix_takes(page):
+    lines = "".join(blocks(page, "sh") + blocks(page, "console")).splitlines()
+    for words in (shlex.split(each[1], comments=True) for line in lines if (each := COMMAND_LINE.match(line))):
+        command = get_command(app).commands[words[0]]
+        assert command.make_context(words[0], words[1:]).params
+
+
+def test_the_glossary_defines_its_words_and_the_architecture_names_each_package():
+    words, rest = PAGES["glossary.md"].read_text(), PAGES["architecture.md"].read_text()
     assert {"unchecked", "signature", "grading script", "axis", "controller", "server", "child"} <= set(
         re.findall(r"(?m)^\| ([a-z ]+) \|", words)
     )

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from uv import find_uv_bin
 
 from errmatrix import Outcome
-from errmatrix.catalogue.selection import FOUNDING_CASES
+from errmatrix.catalogue.selection import COMMON_CASES
 from errmatrix.results.storage.files import read_results, write_results
 from errmatrix.running.environments.builder import BuildOptions, provide
 from errmatrix.running.environments.releases import find_release
@@ -82,7 +82,7 @@ def test_one_command_tests_records_and_reports(node, bundle):
     assert installed(node) == before and not Path("home").exists()
 
 
-def test_it_stops_by_itself_with_the_founding_cases_and_continues_elsewhere(node, bundle):
+def test_it_stops_by_itself_with_the_common_cases_and_continues_elsewhere(node, bundle):
     Path("slow").mkdir()
     Path("slow/sitecustomize.py").write_text(SLOW)
     chosen = ["--device", "cpu", "-k", "putdata/too-many", "-k", "embedding/", "--timeout", 999, "-j", 4]
@@ -90,7 +90,7 @@ def test_it_stops_by_itself_with_the_founding_cases_and_continues_elsewhere(node
     assert "The budget of 60 seconds ran out" in said and Path("first/index.html").is_file()
     cut_off = read_results(Path("first/cpu.json"))
     assert any(row.outcome.kind == "not_run" for row in cut_off.results)
-    assert all(row.outcome.kind != "not_run" for row in cut_off.results if row.case in FOUNDING_CASES)
+    assert all(row.outcome.kind != "not_run" for row in cut_off.results if row.case in COMMON_CASES)
 
     done = next(row for row in cut_off.results if row.outcome.kind == "raised")
     marked = [replace(row, outcome=Outcome("raised", "Kept")) if row is done else row for row in cut_off.results]

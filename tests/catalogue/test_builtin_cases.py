@@ -46,7 +46,7 @@ def test_repros_are_short_and_their_fixes_are_one_line():
         ("pil/fromarray/empty-crop", 'pixels = np.zeros((1, 1, 3), "uint8")\nImage.fromarray(pixels[1:1])\n'),
     ],
 )
-def test_the_founding_cases_are_minimal(case_id, body):
+def test_the_common_cases_are_minimal(case_id, body):
     assert ENTRIES[case_id].repros[0].script.source.partition("\n\n")[2] == body
 
 

@@ -1,11 +1,11 @@
-"""The founding errors and the README's findings, on the libraries themselves."""
+"""Three errors that users often meet, and the README's findings, on the libraries themselves."""
 
 import pytest
 
 from errmatrix import record
 from support import as_json, blocks, interpreter
 
-FOUNDING = {
+COMMON = {
     "index/embedding/past-end": "index out of range in self",
     "index/embedding-layer/past-end": "index out of range in self",
     "stride/view/after-slice": "view size is not compatible",
@@ -23,9 +23,9 @@ def first_outcomes(python, cases):
 
 
 @pytest.mark.torch
-def test_the_founding_errors():
-    found = first_outcomes(interpreter("torch", "2.0"), FOUNDING)
-    assert [case for case, message in FOUNDING.items() if message not in found[case].message] == []
+def test_the_common_errors():
+    found = first_outcomes(interpreter("torch", "2.0"), COMMON)
+    assert [case for case, message in COMMON.items() if message not in found[case].message] == []
 
 
 def test_the_pipeline_now_yields_a_black_image(torch_new):

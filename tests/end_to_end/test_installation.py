@@ -31,6 +31,12 @@ def from_wheel():
     return wheel
 
 
+def from_sdist():
+    run(find_uv_bin(), "build", "--sdist", "--out-dir", "dist", ROOT)
+    [archive] = Path("dist").glob("*.tar.gz")
+    return archive
+
+
 def from_git():
     ignored = shutil.ignore_patterns(".*", "reports", "__pycache__", "errmatrix-*")
     repository = shutil.copytree(ROOT, Path("repository").absolute(), ignore=ignored)
@@ -43,14 +49,18 @@ def from_git():
     return f"git+{Path(repository).as_uri()}"
 
 
-@pytest.mark.parametrize("source", [from_wheel, from_git])
+@pytest.mark.parametrize("source", [from_wheel, from_sdist, from_git])
 def test_the_main_job_from_an_installation(source, pillow_old, pillow_new):
     run(find_uv_bin(), "venv", "--python", sys.executable, "venv")
     run(find_uv_bin(), "pip", "install", "--python", "venv", source())
     command = Path("venv/bin/errmatrix").absolute()
-    page = Path(run(command, "run", "--pillow", "9.5,13.0").splitlines()[-1])
+    page = Path(run(command, "run", "--pillow", "9.5,13.0", "--tier", "written").splitlines()[-1])
     assert "tile cannot extend outside image" in page.read_text()
     assert "index out of range in self" in run(command, "show", "embedding/past-end")
+    assert "/blob/v2.16.0/aten/" in run(command, "worklist", "--top", 3)
+    Path("program.py").write_text("from PIL import Image\nImage.new('L', (4, 3)).resize((2, 2))")
+    run(command, "harvest", "--library", "PIL.Image", "--python", pillow_new, "--out", "seeds", "program.py")
+    assert Path("seeds/PIL.Image.Image.resize.py").is_file()
 
     run(command, *GENERATE, "--corpus", "installed")
     errmatrix(*GENERATE, "--corpus", "checkout")

@@ -34,6 +34,15 @@ def past_end(size: Size, how: PastEnd):
     bad = bad_index(how, size)
     return Misuse(f"shelf.take({size}, {wrong(bad, 0)})", argument="index", value=bad, bound=size)
 """
+BITWISE = """
+from errmatrix import Misuse, case, wrong
+from errmatrix.strategies import Size
+
+@case("bitarray/and/lengths-differ", operation="bitarray.bitarray.__and__", cause="They differ.", fix="Match them.")
+def lengths_differ(length: Size, extra: Size):
+    script = f"bitarray.bitarray('1' * {length}) & bitarray.bitarray('1' * {wrong(length + extra, length)})"
+    return Misuse(script, value=length + extra, bound=length)
+"""
 OWN = ["--cases", "case.py", "--no-builtin"]
 
 
@@ -45,22 +54,35 @@ def project(folder, version, code, numpy=""):
     return f"./{folder}"
 
 
-def test_the_manuals_page_from_nothing_to_a_gate():
-    Path("error-cases").mkdir()
-    Path("error-cases/bitwise.py").write_text(blocks("own-library.md", "python")[0])
+def test_the_manuals_page_from_a_librarys_tests_to_a_gate():
+    subprocess.run([find_uv_bin(), "venv", "-q", "--python", sys.executable, ".venv"], check=True)
+    subprocess.run(
+        [find_uv_bin(), "pip", "install", "-q", "--python", ".venv", "bitarray==2.9.2", "pytest"], check=True
+    )
+    Path("tests").mkdir()
+    Path("tests/test_bits.py").write_text("from bitarray.test_util import TestsCount_N, TestsIntegerization\n")
+    commands = "".join(blocks("own-library.md", "sh")).replace("kornia", "bitarray.util").splitlines()
+    seeds, probed, update, worklist, check = (errmatrix(*shlex.split(line)[1:]).stdout for line in commands)
+    assert "seeds to seeds" in seeds and "bitarray.util.int2ba" in probed and "Wrote" in update
+    assert "bitarray/util.py:" in worklist and "No regressions" in check
+
+
+def test_a_written_case_in_releases_and_in_a_working_copy():
+    Path("bitwise.py").write_text(BITWISE)
     # The working copy is that of a later release.
     download = ["download", "-q", "--no-deps", "--no-binary=bitarray", "bitarray==2.9.2"]
     subprocess.run([sys.executable, "-m", "pip", *download], check=True)
     subprocess.run(["tar", "xf", "bitarray-2.9.2.tar.gz", "--strip-components=1"], check=True)
     with Path("pyproject.toml").open("a") as file:
-        file.write("\n" + blocks("own-library.md", "toml")[0])
+        file.write('\n[tool.errmatrix]\ncases = "bitwise.py"\nbuiltin = false\nbaseline = "baseline.json"\n')
 
-    commands = "".join(blocks("own-library.md", "sh")).splitlines()
-    matrix, card, bisection, update, check = (errmatrix(*shlex.split(line)[1:]).stdout for line in commands)
-    assert "bitarray 2.9.2" in matrix and "1 repro of 1 case" in matrix
+    assert "1 repro of 1 case" in errmatrix("run", "--package", "bitarray==2.7.0,2.9.2").stdout
+    card = errmatrix("show", "lengths-differ", "--results", "errmatrix-out/results").stdout
     assert "History: bitarray on CPU" in card and "expected for '&'" in card
-    assert "First new: bitarray 2." in bisection
-    assert "Wrote" in update and "No regressions in 1 repro compared" in check and "1 reworded" in check
+    releases = ["--package", "bitarray==2.7.0..2.9.2", "--corpus", "errmatrix-out/corpus"]
+    assert "First new: bitarray 2." in errmatrix("bisect", "lengths-differ", *releases).stdout
+    errmatrix("check", "--update", "--package", "bitarray==2.7.0")
+    assert "1 reworded" in errmatrix("check", "--package", ".").stdout
 
 
 def test_a_package_has_its_own_axis_findings_range_and_bug_report(pillow_new):

@@ -9,7 +9,7 @@ from errmatrix import check, load_results
 from errmatrix.results.comparison.kinds import KINDS
 from support import as_json, errmatrix, released
 
-FOUNDING = (
+COMMON = (
     "index/embedding/past-end",
     "stride/view/after-slice",
     "pil/dataloader-workers/empty-crop",
@@ -64,7 +64,7 @@ def test_torch_1_4_which_has_the_most_memory_bugs(torch_old):
 
 def test_the_newest_torch(torch_new):
     recorded = assert_stable(torch_new, **PLAIN_KERNELS)
-    assert_plain_python_agrees(torch_new, {row.case: row for row in recorded.results if row.case in FOUNDING}.values())
+    assert_plain_python_agrees(torch_new, {row.case: row for row in recorded.results if row.case in COMMON}.values())
     assert check("published:torch-2.16", "shared").failures == []
 
 

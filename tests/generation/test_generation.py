@@ -70,7 +70,7 @@ def test_one_seed_gives_one_corpus_with_or_without_isolation(pillow_old, pillow_
     assert sorted(path.name for path in Path().iterdir()) == ["one", "pyproject.toml", "two"]
 
 
-def test_the_founding_cases_shrink_to_their_committed_minimum(torch_new, pillow_old):
+def test_the_common_cases_shrink_to_their_committed_minimum(torch_new, pillow_old):
     ids = ["index/embedding/past-end", "stride/view/after-slice", "pil/fromarray/empty-crop"]
     errmatrix("generate", "--python", torch_new, "--python", pillow_old, "--seed", 3, *(f"-k{each}" for each in ids))
     for case_id in ids:

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry, write_entry
-from errmatrix.catalogue.selection import FOUNDING_CASES
+from errmatrix.catalogue.selection import COMMON_CASES
 from errmatrix.common.model import CaseInfo, Outcome, Repro, Script
 from errmatrix.results.storage.files import read_results, write_results
 from support import COMMAND, as_json, errmatrix, eventually, processes_with, variables
@@ -144,8 +144,8 @@ def test_a_full_disk_is_not_the_librarys_outcome(pillow_new):
     assert recorded.results[0].outcome.kind == "not_run"
 
 
-def test_a_recording_that_may_be_cut_off_takes_the_founding_cases_first(pillow_new, tmp_path):
-    ids = [*(f"pil/mine/rule{number}" for number in range(200)), FOUNDING_CASES[2]]
+def test_a_recording_that_may_be_cut_off_takes_the_common_cases_first(pillow_new, tmp_path):
+    ids = [*(f"pil/mine/rule{number}" for number in range(200)), COMMON_CASES[2]]
     for case_id in ids:
         notes = f"print({case_id!r}, file=open({str(tmp_path / 'order')!r}, 'a'), flush=True)\n1 / 0\n"
         write_entry(Path("corpus"), Entry(CaseInfo(case_id), (Repro(Script(notes, 2), "1\n"),)))

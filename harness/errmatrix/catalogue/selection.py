@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from errmatrix.catalogue.case import Case
 
 # The errors that the project began with.
-FOUNDING_CASES = (
+COMMON_CASES = (
     "index/embedding/past-end",
     "index/embedding-layer/past-end",
     "stride/view/after-slice",

@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry
-from errmatrix.catalogue.selection import FOUNDING_CASES
+from errmatrix.catalogue.selection import COMMON_CASES
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import make_folder
 from errmatrix.common.model import DEFAULT_TIERS, EAGER, Environment, Results, Row, Scope, Tier
@@ -198,12 +198,12 @@ class _Recorder:
         return file.path, results
 
     def _fill(self, worker: Worker, file: ResultsFile, rows: dict[tuple[str, str], Row]) -> Results:
-        """A recording that is cut off has the best: the founding cases, the other written ones, then wrong indices."""
+        """A recording that is cut off has the best: the common cases, the other written ones, then wrong indices."""
         pending = [row for row in rows.values() if row.outcome.kind == "not_run"]
         written = {entry.info.id for entry in self.entries if entry.info.tier == "written"}
         pending.sort(
             key=lambda row: (
-                row.case not in FOUNDING_CASES,
+                row.case not in COMMON_CASES,
                 row.case not in written,
                 row.case not in written and row.script.facts.mistake != "index",
             )

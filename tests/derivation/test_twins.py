@@ -1,0 +1,67 @@
+"""Twins, options, edges and history, on real releases: each rule finds a defect of its kind, and accuses no sound call."""
+
+from pathlib import Path
+
+from errmatrix import generate, probe, record
+
+TORCH = "import torch\nimport torch.nn.functional as F\n"
+PILLOW = "from PIL import Image, ImageOps\n"
+WRONG_GRADIENT = """
+class Double(torch.autograd.Function):
+    forward = staticmethod(lambda context, x: x * 2)
+    backward = staticmethod(lambda context, grad: grad.as_strided(grad.shape, (grad.shape[1], 1)) * 2)
+def double(x):
+    return Double.apply(x)
+"""
+
+
+def probed(python, head, *calls):
+    """For each call, the rules that left a repro, and those of them with a finding."""
+    paths = [Path(f"call_{number}.py") for number in range(len(calls))]
+    for path, call in zip(paths, calls, strict=True):
+        path.write_text(head + call)
+    found = probe(paths, python=python).findings
+
+    def rules(name, is_finding=False):
+        own = (each for each in found if each.operation.endswith(name) and each.is_finding >= is_finding)
+        return {each.mistake.case.rule for each in own}
+
+    return rules, found
+
+
+def test_the_same_pixels_in_another_mode(pillow_new):
+    image = 'Image.new("L", (5, 4))'
+    calls = [f"{image}.getprojection()", f"ImageOps.mirror({image})", f"{image}.getbands()"]
+    rules, _ = probed(pillow_new, PILLOW, *calls)
+    assert "pixels-16-bit" in rules("getprojection", is_finding=True)
+    assert {"pixels-16-bit", "pixels-palette", "pixels-float"} <= rules("mirror") and not rules("mirror", True)
+    assert not rules("getbands", is_finding=True), "its result is meant to depend on the mode"
+
+
+def test_aliases_gradients_vmap_and_extremes(torch_new):
+    square = "torch.arange(9.0).view(3, 3)"
+    calls = [
+        f"torch.mm({square}, {square} + 1)",
+        f"torch.add({square}, {square} + 1)",
+        f'torch.div({square}, {square} + 1, rounding_mode="trunc")',
+        f"{WRONG_GRADIENT}double({square})",
+    ]
+    rules, _ = probed(torch_new, TORCH, *calls)
+    assert "aliased" in rules("mm", is_finding=True) and "extreme" in rules("div", is_finding=True)
+    assert "gradient" in rules("double", is_finding=True)
+    assert {"aliased", "gradient", "vmap"} <= rules("add") and not rules("add", is_finding=True)
+
+
+def test_each_documented_option_is_a_seed(torch_new):
+    _, found = probed(torch_new, TORCH, "F.pad(torch.ones(1, 2, 3), (1, 1))")
+    sources = "".join(each.row.script.source for each in found)
+    assert all(f'"{mode}"' in sources for mode in ("reflect", "replicate", "circular"))
+
+
+def test_a_defect_that_was_mended_keeps_a_repro_only_if_the_older_release_is_there(pillow_old, pillow_new):
+    def verdicts(corpus, *pythons):
+        generate(python=pythons, tier="derived", keywords="imagechops-offset/", corpus=corpus)
+        [results] = record(python=pillow_old, corpus=corpus, out=f"{corpus}-out").values()
+        return [row.case for row in results.results if row.outcome.verdict == "unchecked"]
+
+    assert len(verdicts("both", pillow_old, pillow_new)) > len(verdicts("newest", pillow_new))
