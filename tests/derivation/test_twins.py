@@ -1,4 +1,4 @@
-"""Twins, options, edges and history, on real releases: each rule finds a defect of its kind, and accuses no sound call."""
+"""Twins, options, edges and history on real releases: each rule finds a defect, and accuses no sound call."""
 
 from pathlib import Path
 
