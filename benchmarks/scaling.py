@@ -1,4 +1,4 @@
-"""Time and the controller's peak memory, at the real size and at four times that."""
+"""Time and the controller's peak memory, at the real size and at ten times that."""
 
 import tempfile
 from pathlib import Path
@@ -48,7 +48,7 @@ def main() -> None:
         show("check, in one step", "check", "published:torch-2.16", "--python", warm_torch(), runs=1)
         Path(name, "call.py").write_text(CONVOLUTION)
         show("probe, conv2d", "probe", Path(name, "call.py"), "--python", warm_torch())
-        for times in (1, 4):
+        for times in (1, 10):
             measure(Path(name, str(times)), times)
 
 
