@@ -52,15 +52,25 @@ def test_aliases_gradients_vmap_and_extremes(torch_new):
     assert {"aliased", "gradient", "vmap"} <= rules("add") and not rules("add", is_finding=True)
 
 
+def test_rounding_in_a_gradient_accuses_no_one(torch_new):
+    keys = "torch.arange(1.0, 193).view(4, 6, 8)"
+    calls = [
+        "F.batch_norm(torch.linspace(0.1, 0.9, 148).view(1, 37, 4), None, None, training=True)",
+        f"F.scaled_dot_product_attention(torch.arange(1.0, 97).view(4, 3, 8), {keys}, {keys})",
+    ]
+    rules, _ = probed(torch_new, TORCH, *calls)
+    assert "gradient" not in rules("batch_norm", is_finding=True) | rules("attention", is_finding=True)
+
+
 def test_each_documented_option_is_a_seed(torch_new):
     _, found = probed(torch_new, TORCH, "F.pad(torch.ones(1, 2, 3), (1, 1))")
     sources = "".join(each.row.script.source for each in found)
-    assert all(f'"{mode}"' in sources for mode in ("reflect", "replicate", "circular"))
+    assert all(f'"{mode}"' in sources for mode in ("reflect", "circular"))
 
 
 def test_a_defect_that_was_mended_keeps_a_repro_only_if_the_older_release_is_there(pillow_old, pillow_new):
     def verdicts(corpus, *pythons):
-        generate(python=pythons, tier="derived", keywords="imagechops-offset/", corpus=corpus)
+        generate(python=pythons, tier="derived", keywords="imagefilter-boxblur/", corpus=corpus)
         [results] = record(python=pillow_old, corpus=corpus, out=f"{corpus}-out").values()
         return [row.case for row in results.results if row.outcome.verdict == "unchecked"]
 

@@ -65,7 +65,8 @@ class SamePixels(Rule):
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         images = _images(seed)
-        is_compared = isinstance(seed.result, Image | Expression) and seed.operation.startswith("PIL.")
+        is_method = bool(seed.call.method) and isinstance(seed.call.arguments[0].value, Image)
+        is_compared = isinstance(seed.result, Image | Expression) and (is_method or seed.operation.startswith("PIL."))
         is_plain = all(not each.source and 0 < prod(each.shape) < 256 for each in images.values())
         if is_compared and is_plain and min(images, default=None) == place.path:
             yield Change(self, place.node, f"has mode {self.mode}", "mode", value=(self.mode,))

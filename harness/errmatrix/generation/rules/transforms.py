@@ -19,7 +19,7 @@ _FORMS = {
     "transposed": "{}.transpose(0, -1).contiguous().transpose(0, -1)",
     "stepped": "{}.repeat_interleave(2, -1)[..., ::2]",
 }
-_PLAIN, _NUDGED = "{}.clone()", "({} * 1.0001)"
+_PLAIN, _NUDGED, _DOUBLE = "{}.clone()", "({} * 1.0001)", "{}.double()"
 
 
 def _result(seed: Seed, place: Place) -> Array | None:
@@ -69,7 +69,7 @@ class Gradient(Rule):
             yield Change(self, array, words, "layout", mistake="state", side=",".join(forms))
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
-        def script(own: str, incoming: str) -> tuple[str, int, str]:
+        def script(own: str, incoming: str) -> Script:
             writer = Writer(seed)
             plain, other, result, upstream, actual, expected = map(
                 writer.unused, ("plain", "laid_out", "result", "upstream", "actual", "expected")
@@ -82,18 +82,21 @@ class Gradient(Rule):
                 f"{upstream} = torch.linspace(0.1, 0.9, {result}.numel()).view({result}.shape).to({result})",
                 f"{expected} = torch.autograd.grad({result}, {plain}, {upstream})[0]",
             ]
-            given = _FORMS.get(incoming, "{}").format(upstream)
-            call = (
-                f"{actual} = torch.autograd.grad({writer.statement({place.path: other})}{first}, {other}, {given})[0]"
-            )
-            return *writer.script(call, _printed(actual, expected), before), equality(
-                seed, place.node, actual, expected
-            )
+            given, texts = _FORMS.get(incoming, "{}").format(upstream), {place.path: other}
+            check = equality(seed, place.node, actual, expected)
+            if own == _DOUBLE:
+                floats = (each.path for each in seed.given if getattr(each.node, "dtype", "") == "float32")
+                texts = {
+                    path: own.format(writer.variables[path]) for path in floats if path in writer.variables
+                } | texts
+                check = f"{actual}.allclose({expected}.double(), 0.0002, 0.0002, True)"
+            call = f"{actual} = torch.autograd.grad({writer.statement(texts)}{first}, {other}, {given})[0]"
+            return Script(*writer.script(call, _printed(actual, expected), before), legitimate_if=check)
 
-        source, line, check = script(*change.side.split(","))
+        twin = script(*change.side.split(","))
         # At a tie, or where large terms cancel, a gradient is not defined to many digits.
-        premise = Script(*script(_NUDGED, "")[:2], legitimate_if=check)
-        return Texts(source, line, script("", "")[0], check, (premise,))
+        premises = script(_NUDGED, ""), script(_DOUBLE, "")
+        return Texts(twin.source, twin.line, script("", "").source, twin.legitimate_if, premises)
 
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
         return seed.documents_layout or seed.name.startswith("view") or bool(LAYOUT_REQUIREMENT.search(message))
