@@ -1,5 +1,6 @@
-"""Chromium, for the tests of the page."""
+"""A browser for the tests of the page: Chromium, or the Firefox at the path in FIREFOX."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -18,10 +19,13 @@ expect.set_options(timeout=30_000)
 @pytest.fixture(scope="package")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not chromium:
-        pytest.skip("Chromium is not on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+        if firefox := os.environ.get("FIREFOX"):
+            yield playwright.firefox.launch(channel="moz-firefox", executable_path=firefox)
+        elif chromium:
+            yield playwright.chromium.launch(executable_path=chromium, args=["--disable-background-networking"])
+        else:
+            pytest.skip("Chromium is not on PATH")
 
 
 @pytest.fixture(scope="session")
@@ -41,7 +45,8 @@ def visit(browser, written_page):
         if isinstance(source, Matrix):
             Path("index.html").write_text(render_page(source))
             source = Path("index.html")
-        options = {"permissions": ["clipboard-read", "clipboard-write"], **options}
+        if browser.browser_type.name == "chromium":
+            options["permissions"] = ["clipboard-read", "clipboard-write"]
         contexts.append(browser.new_context(viewport={"width": width, "height": 800}, **options))
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: problems.append(error))
