@@ -30,7 +30,7 @@ from errmatrix.inside.watcher.indices import CHECKED
 from errmatrix.reporting.report.as_json import render_json
 from errmatrix.reporting.report.findings import render_findings
 from errmatrix.reporting.report.measuring import measure_coverage
-from errmatrix.reporting.report.ranking import read_root_causes
+from errmatrix.reporting.report.ranking import ranked_findings, read_root_causes
 from errmatrix.reporting.report.writer import write_report
 from errmatrix.reporting.worklist.entries import newest_results, rank_checks
 from errmatrix.reporting.worklist.formats import as_markdown
@@ -51,11 +51,12 @@ from errmatrix.running.execution.selection import EnvironmentSelection
 from errmatrix.running.runtimes import CPU, Column, runtime_of
 
 REPORTS = Path(__file__).parents[1] / "reports"
-# Findings come from the newest releases, so their unchecked repros are rerun this often with no harness.
+# The repro of each finding, and the written ones, are rerun this often with no harness. All would take hours.
 CONFIRMATIONS = 3
 WORKLIST_LENGTH = 100
 # A release, such as `torch 2.9.1`, on a device and in a mode.
 Place = tuple[str, Column]
+Key = tuple[str, str]
 
 
 class Step(NamedTuple):
@@ -75,7 +76,8 @@ PLAN = [
     Step(_selected("2.9 2.16", mode="meta"), ["written"]),
     Step(_selected("2.9 2.16", mode="compile"), ["written"]),
     Step(_selected("2.9 2.16", mode="memcheck"), ["written"]),
-    Step(_selected("2.16", "13.0"), confirm=CONFIRMATIONS),
+    # How the plain runs end can change which repro a finding shows.
+    *[Step(_selected("2.16", "13.0"), confirm=CONFIRMATIONS)] * 3,
 ]
 
 
@@ -91,12 +93,13 @@ class Publication:
     ) -> list[ErrmatrixError]:
         fleet, record = releases.fleet(TerminalProgress()), read_record(self.folder)
         columns = {_place_of(each): column for column, each in enumerate(record.environments)}
+        shown = _shown_in_findings(record) if confirm else set()
 
         def known(place: Place) -> Results | None:
             return record.results_of(columns[place]) if place in columns else None
 
         def pending(results: Results) -> list[Row]:
-            rows = self._pending(results, confirm, tiers)
+            rows = self._pending(results, confirm, tiers, shown)
             eager = known((_place_of(results.environment)[0], Column()))
             if runtime_of(results.environment).checks_memory and eager:
                 accepted = {row.key for row in eager.results if row.outcome.kind == "accepted"}
@@ -142,7 +145,7 @@ class Publication:
             ordered = sorted(environments.values(), key=column_order)
             write_record(self.folder, self._record(ordered, [cells[_place_of(each)] for each in ordered]))
 
-    def _record(self, environments: list[Environment], cells: list[dict[tuple[str, str], Variant]]) -> Record:
+    def _record(self, environments: list[Environment], cells: list[dict[Key, Variant]]) -> Record:
         record = Record(environments, {}, [])
         for case, repro in ((entry.info, repro) for entry in self.entries for repro in entry.repros):
             key = case.id, repro.id
@@ -153,15 +156,23 @@ class Publication:
                 record.rows.append(row)
         return record
 
-    def _pending(self, column: Results, confirm: int, tiers: Sequence[Tier]) -> list[Row]:
+    def _pending(self, column: Results, confirm: int, tiers: Sequence[Tier], shown: set[Key]) -> list[Row]:
+        written = {entry.info.id for entry in self.entries if entry.info.tier == "written"}
+
         def is_done(row: Row) -> bool:
             if confirm:
-                return row.outcome.verdict != "unchecked" or bool(row.plain_runs)
+                is_wanted = row.outcome.verdict == "unchecked" and (row.case in written or row.key in shown)
+                return not is_wanted or bool(row.plain_runs)
             return not (self.again and is_selected(row.case, self.again))
 
         done = {row.key for row in column.results if is_done(row)}
         entries = [entry for entry in self.entries if entry.info.tier in tiers]
         return [row for row in runnable_rows(entries, column.environment, SILENT) if row.key not in done]
+
+
+def _shown_in_findings(record: Record) -> set[Key]:
+    findings = ranked_findings(Matrix.of(record), read_root_causes(REPORTS / "causes.toml"))
+    return {each.best.cell.key for each in findings}
 
 
 def _without_line(row: Row) -> Variant:
