@@ -71,6 +71,8 @@ def steady(worker: Worker, found: Sequence[Derived]) -> list[Derived]:
     huge = (each for each in runnable if each.trial.change.rule.is_huge)
     failed = {id(each) for each in huge if is_exhausted(first[id(each)], is_huge=True)}
     failed |= {id(each) for each in runnable if first[id(each)].kind == "hung" and not each.trial.is_finding}
+    # A check can raise where an old release returns another type, and that release could then not be recorded.
+    failed |= {id(each) for each in runnable if first[id(each)].check_error}
     for _ in range(REPEATS):
         doubted = [each for each in runnable if id(each) not in failed and _may_vary(each, first[id(each)])]
         for each, outcome in zip(doubted, _run(worker, doubted, alone=True), strict=True):
