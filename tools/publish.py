@@ -140,7 +140,7 @@ class Publication:
             for results in added:
                 environments[_place_of(results.environment)] = replace(results.environment, builds={})
                 cells[_place_of(results.environment)] = {
-                    row.key: _without_line(row) for row in results.results if row.outcome.kind != "not_run"
+                    row.key: _as_published(row) for row in results.results if row.outcome.kind != "not_run"
                 }
             ordered = sorted(environments.values(), key=column_order)
             write_record(self.folder, self._record(ordered, [cells[_place_of(each)] for each in ordered]))
@@ -175,9 +175,10 @@ def _shown_in_findings(record: Record) -> set[Key]:
     return {each.best.cell.key for each in findings}
 
 
-def _without_line(row: Row) -> Variant:
-    """A line's number differs in every release, and would give each an outcome of its own."""
-    return Variant.of(replace(row, outcome=replace(row.outcome, raised_at=None)))
+def _as_published(row: Row) -> Variant:
+    """A line's number differs in every release, and a twin that matched has printed the same values twice."""
+    stdout = None if row.outcome.legitimate and row.script.is_valid else row.outcome.stdout
+    return Variant.of(replace(row, outcome=replace(row.outcome, raised_at=None, stdout=stdout)))
 
 
 def publish_places() -> list[ErrmatrixError]:

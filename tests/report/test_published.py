@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import tomllib
 
 import pytest
 
@@ -46,7 +47,7 @@ def test_a_repro_that_the_memory_checker_also_ran_counts_once():
     [finding] = [each for each in findings if "stride/tril/out-batches-permuted" in each.cases]
     repros = {each.cell.key for each in finding.evidence}
     assert len(repros) < len(finding.evidence)
-    assert f"- {len(repros)} repros, run as plain `python repro.py`" in full_entry(MATRIX, 1, finding)
+    assert f"- {len(repros)} repros. With " in full_entry(MATRIX, 1, finding)
 
 
 def test_a_history_is_claimed_only_where_it_is_proven():
@@ -61,9 +62,16 @@ def test_a_history_is_claimed_only_where_it_is_proven():
     assert last_sound("index/take-along-dim/past-end") == version_key("2.9.1")
 
 
+def test_each_report_that_counts_for_the_recall_has_its_case():
+    sample = tomllib.loads((REPORTS / "recall.toml").read_text())
+    assert set(sample["shown"].values()) <= set(MATRIX.cases)
+    figure = f"{len(sample['shown'])} of {len(sample['shown'] | sample['missed'])} public reports"
+    assert figure in (ROOT / "docs/benchmarks.md").read_text()
+
+
 def test_sizes():
     tracked = subprocess.run(["git", "ls-files", "-z"], cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    assert 1e6 < sum((ROOT / name).stat().st_size for name in tracked.split("\0") if name) < 40e6
+    assert 1e6 < sum((ROOT / name).stat().st_size for name in tracked.split("\0") if name) < 45e6
     assert (REPORTS / "index.html").stat().st_size < 5e6
 
 

@@ -17,11 +17,13 @@ def full_entry(matrix: Matrix, number: int, finding: Finding) -> str:
     best = finding.best
     runs = describe_plain_runs([each.cell for each in finding.evidence])
     repros = {each.cell.key for each in finding.evidence}
+    rerun = {each.cell.key for each in finding.evidence if each.cell.confirmed}
     sound = best.last_sound
     lines = [
-        f"{_release(matrix, best, best.column)}: {markdown_text(observed(best.cell), OUTCOME_WIDTH)}.",
+        f"{_release(matrix, best, best.column)}: {_outcome(best, OUTCOME_WIDTH)}.",
         _history(matrix, best) + ("." if sound is None else _what_it_said(best, sound)),
-        f"{counted(len(repros), 'repro')}, run as plain `python repro.py`: {runs or 'not yet'}.",
+        f"{counted(len(repros), 'repro')}. "
+        + (f"With {len(rerun)} run as plain `python repro.py`: {runs}." if runs else "None was run without errmatrix."),
         f"{_cases(finding)} {_upstream(matrix, finding)}",
         *_notes(matrix, finding),
     ]
@@ -42,7 +44,7 @@ def brief_entry(matrix: Matrix, finding: Finding) -> str:
     sentences = [
         f"**{markdown_text(finding.cause.title.rstrip('.'))}.**",
         f"{_code('; '.join(statements))} in {_release(matrix, best, best.column)}:",
-        f"{markdown_text(observed(best.cell), BRIEF_WIDTH).rstrip('.')}.",
+        f"{_outcome(best, BRIEF_WIDTH).rstrip('.')}.",
         *([] if best.last_sound is None else [f"{_history(matrix, best)}."]),
         *_notes(matrix, finding),
         _cases(finding),
@@ -51,8 +53,14 @@ def brief_entry(matrix: Matrix, finding: Finding) -> str:
     return " ".join(sentences)
 
 
-def _code(text: str) -> str:
-    line = one_line(text, BRIEF_WIDTH)
+def _outcome(evidence: Evidence, width: int) -> str:
+    """Values are full of brackets, which would each get a backslash outside of code."""
+    text = observed(evidence.cell)
+    return _code(text, width) if "[" in text else markdown_text(text, width)
+
+
+def _code(text: str, width: int = BRIEF_WIDTH) -> str:
+    line = one_line(text, width)
     return markdown_text(line) if re.search(r"[`<]|^$", line) else f"`{line}`"
 
 
