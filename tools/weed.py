@@ -6,9 +6,11 @@ Such a repro passes, is refused or crashes by luck, so it would turn a gate red 
 the luck is the same in every fork of one server. This needs valgrind, and about ten minutes for each release.
 """
 
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
+from unittest.mock import patch
 
 from errmatrix.catalogue.corpus import Entry, bundled_corpus
 from errmatrix.catalogue.derived_file import read_derived, write_derived
@@ -28,9 +30,11 @@ Key = tuple[str, str]
 SERVERS = 5
 
 
-def rows_in(release: str, entries: Sequence[Entry], mode: str = EAGER, only: set[Key] | None = None) -> list[Row]:
+def rows_in(
+    release: str, entries: Sequence[Entry], mode: str = EAGER, only: set[Key] | None = None, *, isolate: bool = False
+) -> list[Row]:
     """From a server that is started anew. A row that did not run would pass for one that varies, or is clean."""
-    fleet = EnvironmentSelection(torch=[release], mode=[mode]).fleet(TerminalProgress())
+    fleet = EnvironmentSelection(torch=[release], mode=[mode], isolate=isolate).fleet(TerminalProgress())
 
     def work(worker: Worker, _: object) -> list[Row]:
         rows = runnable_rows(entries, worker.environment, SILENT)
@@ -40,6 +44,15 @@ def rows_in(release: str, entries: Sequence[Entry], mode: str = EAGER, only: set
     if failures := fleet.failures + failures_among(found, f"torch {release}", "Weed again."):
         raise SystemExit(str(failures[0]))
     return found
+
+
+def heap_dependent_in(release: str, entries: Sequence[Entry]) -> set[Key]:
+    """A stray write may come before a refusal, and memory that was never written may hold the right result."""
+    shared = {row.key: row.outcome.verdict for row in rows_in(release, entries)}
+    with patch.dict(os.environ, MALLOC_PERTURB_="255"):
+        alone = rows_in(release, entries, isolate=True)
+    differing = (row for row in alone if row.outcome.verdict != shared[row.key])
+    return {row.key for row in differing if "unsupported" not in (row.outcome.verdict, shared[row.key])}
 
 
 def lucky_in(release: str, entries: Sequence[Entry]) -> set[Key]:
@@ -72,10 +85,10 @@ def main() -> None:
     if len(sys.argv) not in (2, 3):
         raise SystemExit(__doc__)
     everything = read_derived(bundled_corpus(), "derived").values()
-    entries = [entry for entry in everything if is_selected(entry.info.id, sys.argv[2:]) and may_stray(entry)]
+    entries = [entry for entry in everything if is_selected(entry.info.id, sys.argv[2:])]
     lucky: set[Key] = set()
     for release in sys.argv[1].split(",") if entries else ():
-        found = lucky_in(release, entries)
+        found = lucky_in(release, list(filter(may_stray, entries))) | heap_dependent_in(release, entries)
         print(*(f"torch {release}: {case} {repro}" for case, repro in sorted(found)), sep="\n", flush=True)
         lucky |= found
     kept = (

@@ -68,7 +68,7 @@ def installed(python):
 
 
 def test_one_command_tests_records_and_reports(node, bundle):
-    assert bundle.stat().st_size < 10e6
+    assert bundle.stat().st_size < 14e6
     before = installed(node)
     chosen = [flag for part in ("/gather/", "/topk/", "/view/", "pil/fromarray/") for flag in ("-k", part)]
     said = offline(node, bundle, "--device", "cpu", "--out", "out", "--timeout", 30, *chosen, code=0)

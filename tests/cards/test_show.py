@@ -44,7 +44,7 @@ def test_the_script_runs(pillow_old):
 
 
 def test_the_bug_report_has_versions():
-    assert "torch 2.16.0" in errmatrix("show", "ctc-loss/past-end", "--markdown").stdout
+    assert "torch: 2.16.0" in errmatrix("show", "ctc-loss/past-end", "--markdown").stdout
 
 
 def is_sampled(entry):
@@ -57,7 +57,7 @@ def test_every_format_of_a_card(entry):
     card = make_card(published_matrix(), entry, entry.info.id)
     assert entry.info.cause in formats.as_text(card)
     assert ("### Workaround" in exports.as_bug_report(card)) == bool(entry.info.fix)
-    assert ast.parse(exports.as_pytest(card)).body[-1].name.startswith("test_")
+    assert ast.parse(exports.as_pytest(card)).body[-1].name.startswith(("test_", "Test"))
 
 
 @pytest.mark.parametrize("typed", ["index_select", "torch.index_select", "Tensor.index_select()", "index/index-select"])

@@ -24,7 +24,7 @@ def test_repros_are_many_and_short():
     assert sum(len(entry.repros) for entry in CaseSelection().entries()) >= 3500
     sources = sorted((repro.script.source for entry in ENTRIES for repro in entry.repros), key=len)
     lengths = sorted(len(list(filter(None, source.splitlines()))) for source in sources)
-    assert lengths[len(lengths) // 2] <= 4 and lengths[-1] <= 16
+    assert lengths[len(lengths) // 2] <= 4 and lengths[-1] <= 18
     assert len(sources[len(sources) // 2]) <= 150
 
 

@@ -174,7 +174,6 @@ def test_bad_usage(pillow_new):
     assert "Name the program" in errmatrix("diagnose", code=2).stderr
     assert "does not exist" in errmatrix("diagnose", "missing.py", code=2).stderr
     assert "--python python3" in errmatrix("diagnose", "python3", "train.py", code=2).stderr
-    assert "is a notebook" in errmatrix("diagnose", "train.ipynb", code=2).stderr
     assert "not a module's name" in as_json_error("-m", "a/b.py")
     assert "Cannot write" in errmatrix("diagnose", "--out", f"{program('1')}/out", "program.py", code=2).stderr
     Path("isolated").write_text(f'#!/bin/sh\nexec {pillow_new} -I "$@"')

@@ -47,7 +47,7 @@ def test_with_blocking_it_names_the_first_call_that_raised(torch_new):
 
 RELAYS = """
 import subprocess, sys
-from errmatrix.triage.diagnosis import relay
+from errmatrix.running.programs import relay
 relay.GPU_DEVICES = ("/",)
 with relay.relayed(output_to_stderr=False) as streams:
     subprocess.run([sys.executable, "-uc", sys.argv[1]], stdout=streams.stdout, stderr=streams.stderr)

@@ -26,8 +26,8 @@ def from_wheel():
     [wheel] = Path("dist").glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
     assert {name.partition("/")[0] for name in names if ".dist-info" not in name} == {"errmatrix"}
-    assert "errmatrix/py.typed" in names
-    assert wheel.stat().st_size < 5e6
+    assert {"py.typed", "places.json", "usage.json", "checked.json"} <= {Path(name).name for name in names}
+    assert wheel.stat().st_size < 6e6
     return wheel
 
 

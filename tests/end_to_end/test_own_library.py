@@ -97,7 +97,7 @@ def test_a_package_has_its_own_axis_findings_range_and_bug_report(pillow_new):
     errmatrix("report", "errmatrix-out/results", "--findings")
     assert "Packages that differ: tiny-shelf 1.9 to 1.10." in Path("errmatrix-out/matrix.md").read_text()
     assert "Last rejected by tiny-shelf 1.9" in Path("errmatrix-out/findings.md").read_text()
-    assert "tiny-shelf 1.10" in errmatrix("show", "shelf/take", "errmatrix-out/results", "--markdown").stdout
+    assert "tiny-shelf: 1.10" in errmatrix("show", "shelf/take", "errmatrix-out/results", "--markdown").stdout
     assert "in tiny-shelf" in errmatrix("check", *files, code=1).stdout
     errmatrix("check", *files, "--acknowledge")
     assert 'versions = "tiny-shelf>=1.10"' in Path("errmatrix-known.toml").read_text()

@@ -1,6 +1,7 @@
 import re
 import shlex
 import subprocess
+from itertools import permutations
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -118,7 +119,8 @@ def test_hostile_text_stays_text_in_every_output():
 
 
 def test_the_step_summary_stays_within_its_limit():
-    summary = as_step_summary(check(*sides(*[raised("é" * 600)] * 1500)), "command")
+    causes = [raised("".join(letters) + "é" * 600) for letters in permutations("abcdefg")][:1500]
+    summary = as_step_summary(check(*sides(*causes)), "command")
     assert 900_000 < len(summary.encode()) <= 1_000_000
     assert "more are in the job's log" in summary
 

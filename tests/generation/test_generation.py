@@ -120,7 +120,7 @@ def test_threads_may_parse_at_once():
         assert in_parallel(parse_at, [0, 7, 19, 40], 4) == [[300] * 10] * 4
     finally:
         gc.callbacks.remove(pause)
-    sources = [path for path in (ROOT / "harness").rglob("*.py") if "worker" not in path.parts]
+    sources = [path for path in (ROOT / "harness").rglob("*.py") if "inside" not in path.parts]
     assert [path.name for path in sources if re.search(r"ast\.(parse|literal_eval)", path.read_text())] == [
         "scripts.py"
     ]

@@ -102,7 +102,7 @@ def test_saved_cases_turn_the_gate_red_when_the_check_of_one_axis_goes(pillow_ne
     errmatrix(*gate, "--update", **found)
     errmatrix(*gate, "--fail-on", "all", **found)
     write_library("0 <= x < image.width")
-    assert "new-crash: probe/at/xy-past-end" in errmatrix(*gate, code=1, **found).stdout
+    assert "new-crash: probe/at/xy-past-end" in errmatrix(*gate, "--verbose", code=1, **found).stdout
 
 
 def test_buffers_modes_and_several_environments(pillow_old, pillow_new):

@@ -27,7 +27,7 @@ def test_a_maintainers_questions(visit):
     page.locator("#backwards a").click()
     expect(page.locator("#backwards")).to_have_count(0)
     for query, first in {
-        "index out of range in self": "index/embedding/",
+        "index out of range in self": "index/embedding",
         "view size is not compatible": "/view/",
         "F.grid_sample": "grid-sample",
     }.items():

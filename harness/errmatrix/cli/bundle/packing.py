@@ -23,8 +23,7 @@ NOT_NEEDED = ("uv", "pip", "rapidfuzz")
 # An old glibc, since GPU clusters are upgraded slowly.
 PLATFORMS = {"linux-x86_64": "x86_64-manylinux_2_28", "linux-aarch64": "aarch64-manylinux_2_28"}
 OLDEST_CONTROLLER = 11
-# The node reads no published result.
-_NOT_PACKED = shutil.ignore_patterns("__pycache__", "published_record")
+_NOT_PACKED = shutil.ignore_patterns("__pycache__")
 
 
 def write_bundle(path: Path, python_version: str, platform: str) -> None:

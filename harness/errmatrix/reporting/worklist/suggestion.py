@@ -47,11 +47,16 @@ def _from_facts(facts: Facts, bound: Spelling | None) -> str:
     elif facts.value[0] in CONCEPTS:
         given = f"{argument} is {facts.value[0]}"
     else:
-        given = f"got {spell(facts.value[0])} for {argument}"
+        given = f"got {_spelled(facts.value[0])} for {argument}"
     if bound is None:
         return f"{given}, which is not supported."
     if isinstance(bound, int):
         return f"{given}, {'which is out of range: ' if facts.mistake == 'index' else 'but '}the limit is {bound}."
     if isinstance(bound, str) and bound in CONCEPTS:
         return f"{given}, {_REQUIREMENTS.get(bound, f'which must be {bound}')}."
-    return f"{given}, but expected {'mode ' * (bound == '1')}{spell(bound)}."
+    return f"{given}, but expected {_spelled(bound)}."
+
+
+def _spelled(fact: Spelling) -> str:
+    """The image mode "1" would read as a number."""
+    return "mode 1" if fact == "1" else spell(fact)

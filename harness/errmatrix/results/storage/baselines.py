@@ -14,6 +14,8 @@ import msgspec
 PACKED_FORMAT = 2
 MAX_PLAIN_BYTES = 4 * 10**6
 _WORDS = ("kind", "type", "message", "signal", "assertion", "detail", "memory_error", "warning", "legitimate")
+_OUTCOMES = ("outcome", "grading_outcome")
+_GRADED = "graded_"
 # The rows whose cases share this many first letters are packed together, so that a change leaves most lines alone.
 _PREFIX = len("stride/a")
 _MAX_PART_BYTES = 2**26
@@ -66,15 +68,19 @@ def _in_two_lines(row: Json) -> str:
 
 
 def _split(row: Json) -> tuple[Json, Json]:
-    words = {"case": row["case"], "repro": row["repro"]}
+    """The line for people, and the rest. An exception's type says that it was raised."""
+    outcome, graded = ({k: v for k, v in row.get(key, {}).items() if v is not None} for key in _OUTCOMES)
+    words = {name: outcome.pop(name) for name in _WORDS[outcome["kind"] == "raised" :] if name in outcome}
+    words |= {f"{_GRADED}{name}": graded.pop(name) for name in ("message", "detail") if name in graded}
     rest = {key: value for key, value in row.items() if key != "score"}
-    for key, shown in (("outcome", _WORDS), ("grading_outcome", ("message", "detail"))):
-        if key in row:
-            words[key] = {name: value for name, value in row[key].items() if name in shown and value is not None}
-            rest[key] = {name: value for name, value in row[key].items() if name not in shown and value is not None}
-    return {**words, "score": row["score"]}, rest
+    rest |= {key: own for key, own in zip(_OUTCOMES, (outcome, graded), strict=True) if key in row}
+    score = {} if row["score"] is None else {"score": row["score"]}
+    return {"case": row["case"], "repro": row["repro"], **words, **score}, rest
 
 
 def _joined(words: Json, rest: Json) -> Json:
-    outcomes: Json = {key: {**rest[key], **words.get(key, {})} for key in ("outcome", "grading_outcome") if key in rest}
-    return {**rest, **words, **outcomes}
+    row = {**rest, "score": words.get("score")}
+    row["outcome"] = rest["outcome"] | {name: words[name] for name in _WORDS if name in words}
+    if graded := {name.removeprefix(_GRADED): words[name] for name in words if name.startswith(_GRADED)}:
+        row["grading_outcome"] = rest["grading_outcome"] | graded
+    return row
