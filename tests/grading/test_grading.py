@@ -216,3 +216,24 @@ def test_a_documented_type_an_internal_name_and_a_count_in_words():
         "raised", "RuntimeError", message="stride must either be omitted, a single int, or a tuple of three ints"
     )
     assert grade(stride, Facts(bound=(3,))).credit("bound") == 1
+
+
+@pytest.mark.parametrize(
+    ("bound", "message", "expected"),
+    [
+        ((3,), "n_sides should be an int > 2", 1),
+        ((2,), "Ratio should be a sequence of two floats.", 1),
+        ((24,), "Table should be: 3x2x2x2. Actual length: 23", 0.5),
+        ((5,), "dim 0 appears multiple times in the list of dims", 0.5),
+        ((5,), "Expected !is_symbolic() to be true, but got false.", 0),
+        ((3,), "kernel_size must either be a single Int or tuple of three Ints", 1),
+        (((),), "len() of unsized object", 0),
+        (((3,),), "tensor b (3) is invalid", 0),
+        (("non-empty",), "shape '[2, 2, 2]' is invalid for input of size 0", 0),
+        (("2-d", 2), "index 2 is out of bounds for dimension 0 with size 1", None),
+        (("2-d", 2), "Expected tensor with 2 or more dimensions", 1),
+        ((2,), "The size of tensor a (5) is invalid at non-singleton dimension 2", 0),
+    ],
+)
+def test_a_bound_is_a_limit_and_no_number_that_stands_there_by_chance(bound, message, expected):
+    assert credit("bound", message, bound=bound) == expected

@@ -39,7 +39,7 @@ _CPP_EXCEPTION = re.compile(
 # A function or a type of C++, or a kernel by the name that only its source has.
 _NATIVE_NAME = (
     r"\b\w+::\w+|\b[a-z]+(?:(?:[A-Z][a-z]+){2,}|[A-Z][a-z]+(?=[:(]))|\b_th(?:nn)?_\w+|\bTH[A-Z]\w+"
-    r"|\b[a-z]{3,}[ABC]\b|\b[A-Z]\w+(?:Ref|Impl|Ptr)\b|\bSym(?:Int|Float|Bool)\b"
+    r"|\b[a-z]{3,}[ABC]\b|\b[A-Z]\w+(?:Ref|Impl|Ptr)\b|\bSym(?:Int|Float|Bool)\b|\b(?:CPU|CUDA)\w+Type\b"
     r"|\b\w+_(?:cpu|cuda|kernel\d?|impl|out|template)(?:_\w*)?\b"
 )
 _INTERNALS = re.compile(
@@ -65,6 +65,12 @@ _REQUIREMENT = re.compile(
     r"|at (?:least|most)|divisible|multiple|empty|[<>]=?)(?!\w)"
     r"|\b(?:less|greater|larger|smaller) than\b|(?:not |mis)match"
 )
+_DEMAND = re.compile(
+    r"(?i)\b(?:must|should|needs? to|ha(?:s|ve) to|expect(?:s|ed)|requires?|divisible"
+    r"|multiple times|more than once|(?:not |in)consistent|not satisfied)\b.{0,40}"
+)
+# A number that is said to be a position, and so is no rank, length or limit.
+_POSITION = re.compile(r"(?i)\b(?:at (?:\w+-singleton )?(?:dimension|index|entry)|for dimension) -?\d+\b")
 # Numbers in brackets that are said to exceed another, and an index that is said to lie outside a size.
 _EXCEEDS = re.compile(r"((?:\w+ \(-?\d+\)(?: \+ )?)+) (?:exceeds|is (?:greater|larger) than) [a-z ]+\((-?\d+)\)")
 _OUTSIDE = re.compile(r"(?i)\bindex:? (\d+) (?:is )?out of \w+ for [\w ]*?size:? (\d+)\b")
@@ -78,6 +84,7 @@ _NO_NAMES = re.compile(r"\btensor [ab]\b|(?<=[\w)\]])\.[A-Za-z]\w*|\b\w+(?= (?:w
 _SHAPE = re.compile(r"(?<!range of )(?<!range )[\[(]-?\d+(?:(?:, ?| ?x ?)-?\d+)+[\])]")
 # The ends of a range are limits, whatever value they happen to equal.
 _RANGE = re.compile(r"\brange (?:of )?\[-?\d+, ?-?\d+[\])]")
+_OF_RANKS = re.compile(r"(?i)\b(?:n?dims?|dimension(?:s|al\w*)|dimension(?! -?\d+ with)|rank|axes)\b")
 _SNAKE_CASE = re.compile(r"\b[a-z\d]+(?:_[a-z\d]+)+\b")
 _BLAMED = re.compile(r"(?i)\b(?:index|target):? (-?\d+) (?:is )?out of")
 
@@ -113,10 +120,13 @@ def value(outcome: Outcome, facts: Facts) -> Finding:
 
 def bound(outcome: Outcome, facts: Facts) -> Finding:
     credit, evidence = _find_fact(outcome, facts, facts.bound, facts.value, is_limit=True)
-    if credit == 0 and (found := _search(_REQUIREMENT, said(outcome))):
-        # A limit that was measured at 0 or 1 is not given by just any requirement.
-        if any(each in CONCEPTS for each in facts.bound) and {0, 1}.isdisjoint(facts.bound):
-            return 1, _quoted(found[0])
+    if credit != 0:
+        return credit, evidence
+    found = _search(_REQUIREMENT, said(outcome))
+    # A limit that was measured at 0 or 1 is not given by just any requirement.
+    if found and any(each in CONCEPTS for each in facts.bound) and {0, 1}.isdisjoint(facts.bound):
+        return 1, _quoted(found[0])
+    if found := found or _search(_DEMAND, _WORDLESS_CHECK.sub("", said(outcome))):
         return 0.5, f"{_quoted(found[0])} is the requirement, but it {evidence}"
     return credit, evidence
 
@@ -132,6 +142,8 @@ def argument(outcome: Outcome, facts: Facts) -> Finding:
         text = re.sub(r"\bself\b", "", text)
     # Where `indices` is the parameter's own name, and not merely what it holds, one of them is an `index`.
     names = (*facts.argument, "index") if facts.argument[:1] == ("indices",) else facts.argument
+    # `LU_pivots` is `pivots` too: the capitals say which matrix they belong to.
+    names += tuple(re.sub(r"^[A-Z]+_", "", name) for name in names)
     # `kernel_size` is another argument than `size`, while `input_size` speaks of `input`.
     text = _NO_NAMES.sub("", text)
     text = _SNAKE_CASE.sub(lambda found: found[0] if any(_begins(found[0], name) for name in names) else "", text)
@@ -236,13 +248,17 @@ def _find_fact(
     if not wanted:
         return None, "the case has no such fact"
     text = _DIMENSION.sub("dimension", said(outcome)) if facts.dimension else said(outcome)
-    text = text if is_limit else _RANGE.sub("range", text)
+    text = _POSITION.sub("there", text) if is_limit else _RANGE.sub("range", text)
     doubtful = None
     for spelling in wanted:
         found = find_spelling(spelling, text)
         if not found and is_limit and isinstance(spelling, int):
             found = last_valid_pattern(spelling).search(text)
-        if found and isinstance(spelling, int) and (spelling in (0, 1, *other) or _is_only_a_size(spelling, text)):
+        if (
+            found
+            and isinstance(spelling, int)
+            and (spelling in (0, 1, *other) or _is_by_chance(spelling, wanted, text))
+        ):
             doubtful = found[0]
         elif found:
             return 1, _quoted(found[0])
@@ -251,8 +267,10 @@ def _find_fact(
     return 0, f"does not give {spell(wanted[0])}"
 
 
-def _is_only_a_size(number: int, text: str) -> bool:
-    """A small number that stands nowhere but in shapes is likely to be there by chance."""
+def _is_by_chance(number: int, wanted: tuple[Spelling, ...], text: str) -> bool:
+    """A rank in a message that does not speak of ranks, or a small number that stands nowhere but in shapes."""
+    if f"{number}-d" in wanted and (not _search(_OF_RANKS, text) or "out of range" in text):
+        return True
     is_in_shapes = -1 <= number < _LEAST_DISTINCT and find_spelling(number, " ".join(_SHAPE.findall(text)))
     return bool(is_in_shapes) and not find_spelling(number, _SHAPE.sub("", text))
 

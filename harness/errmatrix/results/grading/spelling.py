@@ -7,7 +7,7 @@ from errmatrix.common.model import Spelling
 
 # The C name, the torch name and the NumPy code of each dtype.
 DTYPES = {
-    "bool": ("bool(?:ean)?", "Bool", "b1"),
+    "bool": ("[Bb]ool(?:ean)?", "Bool", "b1"),
     "uint8": ("unsigned char|byte(?= or| tensor|,)", "Byte", "u1"),
     "int8": ("signed char", "Char", "i1"),
     "int16": ("short int", "Short", "i2"),
@@ -27,13 +27,13 @@ _ABOVE_ZERO = (
     r"positive|> ?0|>= ?1|(?:greater|larger|more) than (?:0|zero)"
     r"|(?:be|have) at least (?:1|one)|non-?zero|(?:can)?not be (?:0|zero)"
 )
-_FROM_ZERO = r"negative|>= ?0|(?:at least|less than|equal to) (?:0|zero)"
-_EMPTY = r"empty|(?:zero|0)[- ](?:sized?|width|height|length|elements?)|size (?:of )?0|no elements|numel\(\) == 0"
+_FROM_ZERO = r"negative|>= ?0|(?<![\d.])0 <=|(?:at least|less than|equal to) (?:0|zero)"
+_EMPTY = r"empty|(?:zero|0)[- ](?:sized?|width|height|length|elements?)|no elements|numel\(\) == 0"
 # Requirements and conditions that a case can name in a word.
 CONCEPTS = {
     "non-negative": rf"{_FROM_ZERO}|\[0, ?\w+[\])]|{_ABOVE_ZERO}",
     "positive": _ABOVE_ZERO,
-    "empty": _EMPTY,
+    "empty": rf"{_EMPTY}|size (?:of )?0|(?:= ?|got )\[\]",
     "non-empty": rf"{_EMPTY}|{_ABOVE_ZERO}",
     "contiguous": r"contiguous|stride (?:of )?1",
     "overlap": r"overlap\w*|(?:single|same) memory|alias\w*|shares? (?:memory|storage)",
@@ -46,12 +46,16 @@ CONCEPTS = {
     "overflow": r"overflow\w*|too (?:large|big)|(?:greater than|exceeds)(?: the)? (?:maximum|limit)",
     "truncated": r"truncated|incomplete|premature|not (?:large )?enough|too (?:short|small|few)|end of (?:file|input)",
 }
-_COUNTED = r" (?:int(?:eger)?|element|item|value|dimension|channel|band)s\b"
+_COUNTED = r" (?:int(?:eger)?|float|number|element|item|value|dimension|channel|band)s\b"
 _IN_WORDS = {
     0: r"(?<![\w-])zero(?![\w-])",
-    **{number: rf"\b{word}{_COUNTED}" for number, word in enumerate(("two", "three", "four", "five"), 2)},
+    **{number: rf"(?i:\b{word}{_COUNTED})" for number, word in enumerate(("two", "three", "four", "five"), 2)},
 }
-_RANK_WORDS = {0: "scalar", 1: "vector|one[- ]dimension(?:al)?", 2: "matrix|two[- ]dimension(?:al|s)"}
+_RANK_WORDS = {
+    0: "scalar|no dimensions",
+    1: "vector|one[- ](?:or \\w+ )?dimension(?:al|s)?",
+    2: "matrix|two[- ]dimension(?:al|s)",
+}
 _MATRIX_A = r"(?-i:(?<=\w )A|A(?= (?:must|should|has|is|and|to)\b|[.,:]))"
 _SYNONYMS = {
     "index": "index|indices",
@@ -60,6 +64,7 @@ _SYNONYMS = {
     "size": "size|shape",
     "sizes": "size|shape",
     "shape": "size|shape",
+    "pad": "padding|pad",
     "padding": "padding|pad",
     "var": "var|variance",
     # Linear algebra calls its input A, which is also an article.
@@ -97,9 +102,13 @@ def find_name(name: str, text: str) -> re.Match[str] | None:
 def pattern_for(spelling: Spelling) -> re.Pattern[str]:
     if isinstance(spelling, int):
         return re.compile(number_pattern(spelling) + (f"|{_IN_WORDS[spelling]}" if spelling in _IN_WORDS else ""))
+    if isinstance(spelling, tuple) and len(spelling) < 2:
+        # Neither a call, as in `dim()`, nor a number in passing, as in `tensor b (3)`.
+        size = "".join(map(str, spelling))
+        return re.compile(rf"[\[{{]{size}[\]}}]|(?<!\w)\({size}{',' * len(spelling)}\)")
     if isinstance(spelling, tuple):
         sizes = r"\s?[,x]\s?".join(map(str, spelling))
-        return re.compile(rf"[\[({{]{sizes},?[\])}}]" + (rf"|(?<![\dx-]){sizes}(?![\dx])" if len(spelling) > 1 else ""))
+        return re.compile(rf"[\[({{]{sizes},?[\])}}]|(?<![\dx-]){sizes}(?![\dx])")
     return re.compile(_word_pattern(spelling))
 
 
@@ -122,9 +131,11 @@ def _word_pattern(word: str) -> str:
 
 @lru_cache(maxsize=1024)
 def last_valid_pattern(size: int) -> re.Pattern[str]:
-    """A size stated by its last valid index, as in `[0, 36]` or `<= 36`."""
+    """A limit stated by the number before it, as 37 is in `[0, 36]`, `<= 36` and `> 36`."""
     last = number_pattern(size - 1)
-    return re.compile(rf"\[-?\d+, ?{last}\]|(?:<= ?|at most |up to |\d to |\d and |max(?:imum)?(?: is| of)? ){last}")
+    return re.compile(
+        rf"\[-?\d+, ?{last}\]|(?:<= ?|> ?|greater than |at most |up to |\d to |\d and |max(?:imum)?(?: is| of)? ){last}"
+    )
 
 
 @lru_cache(maxsize=1024)
