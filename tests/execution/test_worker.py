@@ -155,3 +155,11 @@ def test_macos_does_not_fork_unless_told_to(monkeypatch, platform, variable, exp
     monkeypatch.setattr(sys, "platform", platform)
     monkeypatch.setenv("ERRMATRIX_NO_FORK", variable)
     assert forks() is expected
+
+
+def test_a_tensor_that_has_no_plain_values_is_not_said_to_fail_when_read(torch_new):
+    quantized = "torch.quantize_per_tensor(torch.ones(2), 1.0, 0, torch.quint8)"
+    nested = "torch.nested.nested_tensor([torch.ones(1), torch.ones(2)])"
+    with Worker(torch_new, WorkerSettings()) as worker:
+        outcomes = worker.run([job(f"import torch\n{each}") for each in (quantized, nested)])
+    assert [each.returned for each in outcomes] == ["quint8 tensor of shape [2]", "nested float32 tensor"]

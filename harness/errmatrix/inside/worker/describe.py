@@ -81,6 +81,8 @@ def summarise(value: Any) -> str:
 
 
 def _summarise_array(array: Any) -> str:
+    if getattr(array, "is_nested", False):
+        return f"nested {str(array.dtype).replace('torch.', '')} tensor"
     is_tensor = hasattr(array, "numel")
     text = f"{str(array.dtype).replace('torch.', '')} {'tensor' if is_tensor else 'array'} of shape {list(array.shape)}"
     count = array.numel() if is_tensor else array.size
@@ -88,7 +90,8 @@ def _summarise_array(array: Any) -> str:
         return "sparse " + text
     if getattr(array, "is_meta", False):
         return "meta " + text
-    if not 0 < count <= MAX_READ_ELEMENTS or min(array.shape, default=1) < 0:
+    is_quantized = getattr(array, "is_quantized", False)
+    if is_quantized or not 0 < count <= MAX_READ_ELEMENTS or min(array.shape, default=1) < 0:
         return text
     flat = (array.detach() if is_tensor else array).reshape(-1)
     shown = ", ".join(f"{item:.4g}" if isinstance(item, float) else str(item) for item in flat[:SHOWN_VALUES].tolist())
