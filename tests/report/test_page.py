@@ -77,7 +77,8 @@ def test_a_cell_by_keyboard_alone(visit):
     expect(page.locator("#diff ins").first).to_have_text("IndexError:")
     expect(page.locator("#fix ins")).to_have_text("+ ids = torch.tensor([0])")
     page.get_by_text("Copy script").press("Enter")
-    assert page.evaluate("navigator.clipboard.readText()").endswith("F.embedding(ids, table)\n")
+    if page.context.browser.browser_type.name == "chromium":  # Firefox lets no test read the clipboard.
+        assert page.evaluate("navigator.clipboard.readText()").endswith("F.embedding(ids, table)\n")
     page.locator("#history a", has_text="1.4.0").press("Enter")
     expect(page.locator("#message")).to_contain_text("RuntimeError")
     expect(page.get_by_role("button", name="Close")).to_be_focused()

@@ -117,11 +117,14 @@ class Matrix(msgspec.Struct, dict=True):
 
     @classmethod
     def of(cls, record: Record) -> "Matrix":
-        valid = [row for row in record.rows if record.cases[row.case].is_valid]
+        valid: dict[str | None, list[RecordRow]] = {}
+        for row in record.rows:
+            if (case := record.cases[row.case]).is_valid:
+                valid.setdefault(case.operation, []).append(row)
 
         @cache
-        def refusals(column: int) -> Refusals:
-            cells = ((row, row.cells[column]) for row in valid)
+        def refusals(column: int, operation: str | None) -> Refusals:
+            cells = ((row, row.cells[column]) for row in valid.get(operation, ()))
             return Refusals(
                 (record.cases[row.case], row.script, row.variants[cell].outcome)
                 for row, cell in cells
@@ -129,8 +132,8 @@ class Matrix(msgspec.Struct, dict=True):
             )
 
         def is_unrelated(row: MatrixRow, variant: int) -> bool:
-            outcome = row.variants[variant].outcome
-            return refusals(row.cells.index(variant)).is_unrelated(record.cases[row.case], row.script, outcome)
+            case, outcome = record.cases[row.case], row.variants[variant].outcome
+            return refusals(row.cells.index(variant), case.operation).is_unrelated(case, row.script, outcome)
 
         rows = [MatrixRow(**asdict(row), is_unrelated=is_unrelated) for row in record.rows]
         return cls(record.environments, record.cases, rows)
