@@ -1,5 +1,6 @@
 """The page in real Chromium: the matrix, its panel, its links and its history."""
 
+import os
 import re
 from urllib.parse import parse_qs
 
@@ -223,6 +224,7 @@ def test_a_long_name_is_shown_whole(visit, width):
     assert page.locator(".first .label span").evaluate_all(CUT_OFF) == []
 
 
+@pytest.mark.skipif("FIREFOX" in os.environ, reason="Firefox's driver sends a double click as two single ones")
 def test_the_panel_starts_at_its_top_and_closes_only_when_asked(visit):
     page = visit("#q=index/embedding/")
     panel = page.locator("#detail")
@@ -317,6 +319,7 @@ def test_a_cuda_column_has_its_findings_and_its_differences(visit):
     expect(page.locator("main")).not_to_contain_text("index/a/asserts")
 
 
+@pytest.mark.skipif("FIREFOX" in os.environ, reason="Firefox's driver does not set the system's theme")
 def test_the_theme_follows_the_system_until_one_is_chosen_and_then_lasts(visit):
     page = visit(color_scheme="dark")
     expect(page.locator("body")).to_have_css("background-color", "rgb(17, 21, 26)")
