@@ -1,4 +1,4 @@
-"""The page in real Chromium: the matrix, its panel, its links and its history."""
+"""The page in a real browser: the matrix, its panel, its links and its history."""
 
 import os
 import re
