@@ -45,6 +45,8 @@ def main() -> None:
     chosen = {names[len(names) * step // PROBED_CALLABLES] for step in range(PROBED_CALLABLES)}
     scripts = [out / "seeds" / Path(each["script"]).name for each in seeds if each["operation"] in chosen]
     taken, done = timed(*ERRMATRIX, "probe", *options, *scripts)
+    if done.returncode:
+        raise SystemExit(done.stderr)
     (out / "probed.json").write_text(done.stdout)
     found = {each["operation"] for each in json.loads(done.stdout) if each["is_finding"]}
     print(f"probing {len(chosen)} of them, evenly spread: {taken:.0f} s; {len(found)} have a finding")

@@ -135,3 +135,9 @@ def test_an_argument_named_index_may_be_a_label(torch_new):
     source = "import torch\ndef tag(x, index):\n    return x + index.sum()\ntag(torch.ones(2), torch.tensor([1, 0]))\n"
     rows = as_json("probe", script(source), "--python", torch_new)
     assert rows and not any(each["is_finding"] for each in rows)
+
+
+def test_a_valid_call_may_hold_a_huge_number(pillow_new):
+    source = "def cap(limit):\n    if limit < 0:\n        raise ValueError('negative')\n\ncap(9223372036854775807)\n"
+    found = as_json("probe", script(source), "--python", pillow_new)
+    assert any("negative" in (each["outcome"]["message"] or "") for each in found)

@@ -69,12 +69,10 @@ class Scale:
         near = [own, 0, *(each for each in [int(to)] if abs(each - own) < MOST_TRIED)]
         reach = min(max([*seed.sizes, *map(len, seed.shapes), 1]), MOST_TRIED // 4)
         low = min(*near, -reach) - MARGIN if self.least is None else self.least
-        tried = range(low, max(*near, reach if self.least is None else 0) + MARGIN + 1)
-        return (
-            tried
-            if len(tried) <= MOST_TRIED
-            else [each for each in tried if min(abs(each - at) for at in near) <= MARGIN]
-        )
+        high = max(*near, reach if self.least is None else 0) + MARGIN
+        if high - low < MOST_TRIED:
+            return range(low, high + 1)
+        return sorted({each for at in near for each in range(max(low, at - MARGIN), at + MARGIN + 1)})
 
     def spellings(self, node: Node, to: int | str) -> tuple[Spelling, ...]:
         """The ways in which a message may state a setting, which gave `node`."""
