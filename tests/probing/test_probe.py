@@ -141,3 +141,9 @@ def test_a_valid_call_may_hold_a_huge_number(pillow_new):
     source = "def cap(limit):\n    if limit < 0:\n        raise ValueError('negative')\n\ncap(9223372036854775807)\n"
     found = as_json("probe", script(source), "--python", pillow_new)
     assert any("negative" in (each["outcome"]["message"] or "") for each in found)
+
+
+def test_what_vmap_lacks_is_no_fault_of_a_function_that_builds_on_torch(torch_new):
+    source = "import torch\ndef scale(x):\n    return x * x.sum().item()\nscale(torch.ones(2))\n"
+    rows = as_json("probe", script(source), "--python", torch_new)
+    assert rows and not any(each["is_finding"] for each in rows)

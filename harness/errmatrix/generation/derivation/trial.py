@@ -6,6 +6,7 @@ from functools import cached_property
 
 from errmatrix.common.messages import quotes_stray_memory, said, signature
 from errmatrix.common.model import Outcome, Rewritten, Script
+from errmatrix.common.subjects import BUNDLED_MODULES
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Place
 from errmatrix.generation.calls.writing import write
@@ -108,7 +109,9 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
         if outcome.legitimate:  # It is merely slow, which no recording should pay for.
             return None
     is_void = outcome.phase == "setup" or outcome.check_error or outcome.kind == "not_run"
-    is_void = is_void or (change.rule.may_be_refused and outcome.has_message and not is_defect(outcome))
+    if change.rule.may_be_refused and outcome.has_message:
+        # torch asks for a bug report about much that vmap lacks, which is no fault of a library that builds on it.
+        is_void = is_void or not (is_defect(outcome) and seed.operation.partition(".")[0] in BUNDLED_MODULES)
     if is_void or is_exhausted(outcome, change.rule.is_huge):
         return None
     return None if quotes_stray_memory(outcome, texts.source) else Trial(seed, place, change, texts, outcome)
