@@ -72,7 +72,9 @@ def test_text_stays_text():
 
 def test_an_upgrade_is_read_by_its_causes():
     check = ["check", "published:torch-2.9", "published:torch-2.16"]
-    assert len(errmatrix(*check, code=1).stdout.splitlines()) <= 150
+    lines = errmatrix(*check, code=1).stdout.splitlines()
+    assert len(lines) <= 150
+    assert sum("`except RuntimeError` would miss" in line for line in lines) == 1
     report = as_json(*check, code=1)
     assert {case for each in report["groups"] for case in each["cases"]} == {
         each["case"] for each in report["regressions"]

@@ -113,15 +113,17 @@ def as_text(difference: Difference) -> str:
 
 
 def except_notices(differences: Iterable[Difference]) -> list[str]:
-    """Where a change of type passes the gate, yet gets past an old `except` clause."""
-    cases: dict[tuple[str, str | None], dict[str, None]] = {}
+    """One line for each `except` clause that a change of type gets past, though it passes the gate."""
+    missed: dict[str, list[Difference]] = {}
     for each in differences:
         if each.change.except_misses:
-            cases.setdefault((each.change.except_misses, each.new.outcome.type), {})[each.new.case] = None
-    lines = [
-        one_line(f"`except {old}` would miss the {new} of {', '.join(ids)}", MESSAGE_WIDTH)
-        for (old, new), ids in cases.items()
-    ]
+            missed.setdefault(each.change.except_misses, []).append(each)
+    lines = []
+    for old, members in missed.items():
+        types = " or ".join(sorted({str(each.new.outcome.type) for each in members}))
+        lines.append(
+            one_line(f"`except {old}` would miss the {types} of {', '.join(Group(members).cases)}", MESSAGE_WIDTH)
+        )
     return [*lines, "To fail on these, add --fail-on=+type-changed."] if lines else []
 
 
