@@ -54,8 +54,8 @@ def test_a_damaged_file_never_passes(spoil, complaint):
 
 def test_an_oversized_file_is_refused_unread():
     with open("huge.json", "wb") as file:
-        file.truncate(MAX_RESULTS_BYTES * 100)
-    with pytest.raises(UsageError, match="size limit of 64 MB"):
+        file.truncate(MAX_RESULTS_BYTES * 2)
+    with pytest.raises(UsageError, match="size limit of 512 MB"):
         read_results(Path("huge.json"))
 
 

@@ -14,8 +14,8 @@ from errmatrix.common.model import DEFAULT_TIERS, Results, Row
 from errmatrix.results.storage.baselines import PACKED_FORMAT, baseline_text, compact, unpacked
 
 FORMAT = 1
-# About seven times a recording of the whole corpus.
-MAX_RESULTS_BYTES = 64 * 2**20
+# About 25 times a recording of the whole corpus.
+MAX_RESULTS_BYTES = 512 * 2**20
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|\\(ud[89a-f]..)", re.IGNORECASE)
 
 
