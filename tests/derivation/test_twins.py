@@ -62,6 +62,14 @@ def test_rounding_in_a_gradient_accuses_no_one(torch_new):
     assert "gradient" not in rules("batch_norm", is_finding=True) | rules("attention", is_finding=True)
 
 
+def test_a_result_that_rounding_decides_accuses_no_one(torch_new):
+    chaotic = "def chaotic(x):\n    return ((x if x.is_contiguous() else x * 1.0000002) * 1e7).sin()\n"
+    wrong = "def wrong(x):\n    return x + (0 in x.stride())\n"
+    array = "torch.linspace(0.1, 0.9, 6).view(2, 3)"
+    rules, _ = probed(torch_new, TORCH + chaotic + wrong, f"chaotic({array})", f"wrong({array})")
+    assert "expanded" in rules("wrong", is_finding=True) - rules("chaotic", is_finding=True)
+
+
 def test_each_documented_option_is_a_seed(torch_new):
     _, found = probed(torch_new, TORCH, "F.pad(torch.ones(1, 2, 3), (1, 1))")
     sources = "".join(each.row.script.source for each in found)

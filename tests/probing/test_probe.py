@@ -147,3 +147,33 @@ def test_what_vmap_lacks_is_no_fault_of_a_function_that_builds_on_torch(torch_ne
     source = "import torch\ndef scale(x):\n    return x * x.sum().item()\nscale(torch.ones(2))\n"
     rows = as_json("probe", script(source), "--python", torch_new)
     assert rows and not any(each["is_finding"] for each in rows)
+
+
+def test_a_crash_is_shown_by_a_script_that_dies_without_the_harness(pillow_new):
+    path = script("import fragile\nfragile.at(1, 1)\n")
+    Path("folder/fragile.py").write_text(
+        "import os, sys\n"
+        "is_harnessed = 'selectors' in sys.modules\n"
+        "def at(index, offset):\n"
+        "    if index > 10**6 or (is_harnessed and (index < 0 or offset < 0)): os.abort()\n"
+    )
+    crashes = [each for each in as_json("probe", path, "--python", pillow_new) if each["outcome"]["signal"]]
+    assert (crashes[0]["argument"], crashes[0]["plain_runs"]) == ("index", ["SIGABRT"])
+    rows = {
+        line.split()[0]: line for line in errmatrix("probe", path, "--python", pillow_new).stdout.splitlines() if line
+    }
+    assert "not in a fresh interpreter" in rows["offset"] and "not in a fresh" not in rows["index"]
+
+
+def test_a_call_that_was_slow_and_then_ends_is_no_finding(pillow_new):
+    # It is slow for the survey's two tries of each script, and quick when the kept ones are run again.
+    source = (
+        "import os, time\n"
+        "def wait(count):\n"
+        f"    with open(os.path.join({str(Path.cwd())!r}, f'tries{{count}}'), 'a') as file:\n"
+        "        tries = file.tell(); file.write('x')\n"
+        "    if -1000 < count < 0 and tries < 2: time.sleep(60)\n"
+        "wait(1)\n"
+    )
+    rows = as_json("probe", script(source), "--python", pillow_new)
+    assert any(each["rule"] == "negative" for each in rows) and not any(each["is_finding"] for each in rows)

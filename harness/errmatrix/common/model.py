@@ -325,6 +325,14 @@ class Row(msgspec.Struct, frozen=True):
     def key(self) -> tuple[str, str]:
         return self.case, self.repro
 
+    @property
+    def plain_deaths(self) -> int:
+        return deaths_among(self.plain_runs)
+
+
+def deaths_among(endings: tuple[str, ...]) -> int:
+    return sum(each == "crashed" or each.startswith("SIG") for each in endings)
+
 
 class Scope(msgspec.Struct, frozen=True):
     """What `-k` and `--tier` chose."""

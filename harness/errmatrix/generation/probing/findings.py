@@ -94,9 +94,11 @@ class Journal:
 
 
 def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    def severity(finding: Finding) -> tuple[int, bool, float]:
+    def severity(finding: Finding) -> tuple[int, bool, float, int]:
         rank = len(Symptom) if finding.symptom is None else finding.symptom
-        return rank, finding.row.outcome.legitimate, finding.row.score or 0
+        row = finding.row
+        # A crash that a plain run has shown comes before an untried one, and that before one that it did not show.
+        return rank, row.outcome.legitimate, row.score or 0, len(row.plain_runs) - 2 * row.plain_deaths
 
     return sorted(findings, key=severity)
 

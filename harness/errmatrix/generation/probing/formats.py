@@ -35,6 +35,7 @@ def as_json(probe: Probe) -> list[dict[str, Any]]:
             "source": _source(each),
             "environment": msgspec.to_builtins(each.environment),
             "outcome": each.row.outcome.to_json(),
+            "plain_runs": each.row.plain_runs,
             "score": each.row.score,
             "wrong_result": each.is_wrong_result,
         }
@@ -147,4 +148,6 @@ def _outcome(finding: Finding) -> str:
     if finding.is_wrong_result:
         return f"{opening}wrong result: it differs from that of the same values in plain form"
     opening += "valid input refused: " if finding.symptom == Symptom.VALID_REFUSED else ""
-    return one_line(opening + describe(finding.row.outcome), MESSAGE_WIDTH)
+    is_luck = finding.row.plain_runs and not finding.row.plain_deaths
+    closing = ", but not in a fresh interpreter: try --mode memcheck" if is_luck else ""
+    return one_line(opening + describe(finding.row.outcome), MESSAGE_WIDTH) + closing

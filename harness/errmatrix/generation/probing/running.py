@@ -5,8 +5,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
+from msgspec import structs
+
 from errmatrix.common.errors import UsageError
-from errmatrix.common.model import EAGER
+from errmatrix.common.model import EAGER, Row
 from errmatrix.common.subjects import other_modules
 from errmatrix.common.text import counted
 from errmatrix.generation.calls.program import Seed
@@ -24,6 +26,8 @@ from errmatrix.running.runtimes import can_run
 BATCH = 10
 # Hypothesis begins no shrink after this long. The other mistakes stay as the shrinker's first pass left them.
 SHRINK_SECONDS = 12
+# The repros of one crash that are tried in a fresh interpreter, each at the cost of an import.
+MOST_PLAIN_RUNS = 3
 
 
 def probe_calls(source: Source, fleet: Fleet) -> Probe | None:
@@ -88,7 +92,26 @@ def _batch(source: Source, seeds: dict[Worker, list[Seed]], fleet: Fleet, second
         for source, each in found.items()
         for change in [each.trial.change]
     ]
-    return Batch([each for worker in seeds for each in _run(worker, mistakes, fleet)], tried)
+    return Batch([each for worker in seeds for each in _with_plain_runs(worker, _run(worker, mistakes, fleet))], tried)
+
+
+def _with_plain_runs(worker: Worker, findings: list[Finding]) -> list[Finding]:
+    """A stray access may be fatal in the harness alone, so each argument's crashes are tried until one dies without."""
+    crashes = defaultdict(list)
+    for each in findings:
+        if each.row.outcome.kind == "crashed":
+            crashes[each.operation, each.mistake.case.argument].append(each.row)
+    ran: dict[tuple[str, str], Row] = {}
+    unshown = list(crashes.values())
+    for turn in range(MOST_PLAIN_RUNS):
+        # After the first come the last, which lie farthest out.
+        unshown = [own for own in unshown if own[turn:]]
+        ran |= {row.key: row for row in replay(worker, [own[-turn] for own in unshown], confirm=1)}
+        unshown = [own for own in unshown if not ran[own[-turn].key].plain_deaths]
+    return [
+        structs.replace(each, row=structs.replace(each.row, plain_runs=ran.get(each.row.key, each.row).plain_runs))
+        for each in findings
+    ]
 
 
 def _run(worker: Worker, mistakes: Sequence[Mistake], fleet: Fleet) -> list[Finding]:

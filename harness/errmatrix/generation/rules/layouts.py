@@ -9,6 +9,7 @@ from typing import cast
 from msgspec.structs import replace
 
 from errmatrix.catalogue.source import resized
+from errmatrix.common.model import Script
 from errmatrix.generation.calls.arrays import array_text, operand
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Constant, Image, Layout, Place
@@ -68,7 +69,12 @@ class LayoutRule(Rule):
         # Where elements share memory a kernel may skip some of its result, and what the twin left there looks right.
         plain_last = self.shares_memory and not any(map(seed.writes_to, seed.given))
         script, line, check = comparison(changed, place, copy, plain_last=plain_last)
-        return Texts(script, line, comparison(copied, place, copy, plain_last=plain_last)[0], check)
+        control = comparison(copied, place, copy, plain_last=plain_last)[0]
+        if not (plain_last and array.is_floating):
+            return Texts(script, line, control, check)
+        # Repeated values can make a problem so ill-conditioned that rounding alone decides its result.
+        nudged, at, is_steady = comparison(copied, place, "{} * 1.0000002")
+        return Texts(script, line, control, check, (Script(nudged, at, legitimate_if=is_steady),))
 
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
         return seed.documents_layout or bool(DEPENDS_ON_LAYOUT.search(seed.name) or LAYOUT_REQUIREMENT.search(message))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from errmatrix.catalogue.retired import current_case
 from errmatrix.common.messages import quotes_stray_memory
-from errmatrix.common.model import Environment, Row
+from errmatrix.common.model import Environment, Row, deaths_among
 from errmatrix.results.comparison.changes import Change, compare
 from errmatrix.results.comparison.kinds import UNCHECKED_KINDS
 from errmatrix.results.recording.replay import replay
@@ -26,7 +26,7 @@ def _published_endings() -> dict[tuple[str, str | None], set[str]]:
     for row in published_record().rows:
         for variant in row.variants:
             outcome = variant.outcome
-            has_strayed = outcome.memory_error or any(map(_is_death, variant.plain_runs))
+            has_strayed = outcome.memory_error or deaths_among(variant.plain_runs)
             for repro in (row.repro, None):
                 endings[row.case, repro] |= {outcome.verdict, "crashed" if has_strayed else outcome.kind}
     return dict(endings)
@@ -45,7 +45,7 @@ def was_ever_unchecked(row: Row) -> bool:
 def crashes_after_silence(old: Row, new: Row) -> bool:
     """In a repro that no published release crashes on, since there either ending is chance."""
     was_silent = old.outcome.verdict == "unchecked" and old.outcome.kind == "accepted" and not old.outcome.memory_error
-    if not was_silent or new.outcome.kind != "crashed" or any(map(_is_death, old.plain_runs)):
+    if not was_silent or new.outcome.kind != "crashed" or old.plain_deaths:
         return False
     return "crashed" not in _endings_of(new)
 
@@ -69,12 +69,8 @@ def is_unsteady(row: Row, environment: Environment) -> bool:
     return not _unsteady_operations(environment.library, environment.version).isdisjoint(row.script.facts.operation)
 
 
-def _is_death(ending: str) -> bool:
-    return ending == "crashed" or ending.startswith("SIG")
-
-
 def gate_change(old: Row, new: Row) -> Change | None:
-    is_new = crashes_after_silence(old, new) and all(map(_is_death, new.plain_runs))
+    is_new = crashes_after_silence(old, new) and new.plain_deaths == len(new.plain_runs)
     return Change("new-crash") if is_new and (new.plain_runs or _endings_of(new)) else compare(old, new)
 
 
