@@ -101,6 +101,9 @@ def test_a_notebook_names_its_cell(pillow_new):
     [finding] = found["findings"]
     assert (Path(finding["file"]).name, finding["cell"], finding["line"], finding["value"]) == ("pixels.ipynb", 3, 2, 9)
     assert "cell 2 were left out" in found["notes"][0]
+    Path("pixels.ipynb").rename("PIXELS.IPYNB")
+    assert as_json_of("PIXELS.IPYNB", pillow_new)["findings"][0]["cell"] == 3
+
     Path("pixels.ipynb").write_text("print(1)")
     assert "is not a notebook" in errmatrix("diagnose", "--python", pillow_new, "pixels.ipynb", code=2).stderr
 

@@ -13,7 +13,7 @@ from errmatrix.triage.diagnosis.findings import Diagnosis
 # Outputs can hold pictures.
 MAX_BYTES = 2**29
 _MAGIC = re.compile(r"(?m)^([ \t]*)(?:%time +(.*)|[%!][A-Za-z./].*)$")
-_CELL = re.compile(r"(\.ipynb)#cell(\d+)(:?)")
+_CELL = re.compile(r"(\.ipynb)#cell(\d+)(:?)", re.IGNORECASE)
 # The body of any other cell magic is not Python.
 _PYTHON_CELLS = ("%%time", "%%capture", "%%prun")
 

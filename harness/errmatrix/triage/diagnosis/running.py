@@ -22,7 +22,7 @@ MAX_REPROS = 10
 def watch_program(
     python: Path, script: str | None, module: str | None, arguments: Sequence[str], *, output_to_stderr: bool = False
 ) -> Diagnosis:
-    is_notebook = module is None and Path(script or "").suffix == ".ipynb"
+    is_notebook = module is None and Path(script or "").suffix.lower() == ".ipynb"
     with journal_folder() as journal:
         if is_notebook:
             command, notes = notebook_command(python, Path(script or ""), journal)
