@@ -40,8 +40,8 @@ case: .venv/installed-dev
 corpus: .venv/installed
 	$(BIN)/errmatrix generate $(CORPUS_ENVS) --tier all --corpus cases/corpus --prune $(if $(K),-k $(K))
 	$(BIN)/python tools/weed.py $(WEED_RELEASES) $(K)
-	$(BIN)/python tools/retire.py $(RELEASED)
 	$(BIN)/python tools/controls.py 2.16 $(K)
+	$(BIN)/python tools/retire.py $(RELEASED)
 
 publish: .venv/installed
 	$(BIN)/python tools/publish.py

@@ -1,14 +1,17 @@
-"""Run under valgrind the controls of every operation that trusts its indices, and name those that touch stray memory.
+"""Run under valgrind the controls of every operation that trusts its indices, to find those that touch stray memory.
 
-    python tools/controls.py 2.16 [PART-OF-AN-ID]
+    python tools/controls.py 2.16 [PART-OF-AN-ID...]
 
 A control is meant to be a valid call. Where an operation does not check its indices, a plain run cannot show that it
 is one. An operation counts as trusting them if some published release left a wrong index unchecked or accepted it.
+A derived repro with such a control is dropped. A written one is named, and has to be mended.
 """
 
 import sys
 from collections import defaultdict
 
+from errmatrix.catalogue.corpus import Entry, bundled_corpus
+from errmatrix.catalogue.derived_file import read_derived, write_derived
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.cli.output import TerminalProgress
 from errmatrix.common.model import TIERS, Script
@@ -27,27 +30,42 @@ def trusting_operations() -> set[str]:
     }
 
 
+def drop_derived(controls: set[str]) -> set[str]:
+    """Return the ids of all derived cases as they were."""
+    ids: set[str] = set()
+    for tier in ("derived", "private"):
+        entries = read_derived(bundled_corpus(), tier)
+        ids |= entries.keys()
+        kept = (
+            Entry(each.info, tuple(repro for repro in each.repros if repro.control not in controls))
+            for each in entries.values()
+        )
+        write_derived(bundled_corpus(), tier, (each for each in kept if each.repros))
+    return ids
+
+
 def main() -> None:
-    if len(sys.argv) not in (2, 3):
+    if len(sys.argv) < 2:
         raise SystemExit(__doc__)
     operations, cases = trusting_operations(), defaultdict(set)
     for entry in CaseSelection(sys.argv[2:], tiers=TIERS).entries():
         for repro in entry.repros if entry.info.operation in operations and "cpu" in entry.info.devices else ():
             cases[repro.control].add(entry.info.id)
 
-    def work(worker: Worker, _: object) -> list[str]:
+    def work(worker: Worker, _: object) -> dict[str, str]:
         outcomes = worker.run([Job(Script(control), control=True) for control in cases])
-        return [
-            f"{', '.join(sorted(ids))}: {outcome.memory_error}"
-            for ids, outcome in zip(cases.values(), outcomes, strict=True)
-            if outcome.memory_error
-        ]
+        return {control: each.memory_error for control, each in zip(cases, outcomes, strict=True) if each.memory_error}
 
     fleet = EnvironmentSelection(torch=[sys.argv[1]], mode=["memcheck"]).fleet(TerminalProgress())
     print(f"{len(cases)} controls of {len(operations)} operations", flush=True)
-    problems = [*(line for lines in fleet.each(work) for line in lines), *map(str, fleet.failures)]
-    print(*problems or ["No control touches stray memory."], sep="\n")
-    sys.exit(1 if problems else 0)
+    straying = {control: error for found in fleet.each(work) for control, error in found.items()}
+    if fleet.failures:
+        raise SystemExit(str(fleet.failures[0]))
+    for control, error in straying.items():
+        print(f"{', '.join(sorted(cases[control]))}: {error}")
+    if written := {case for control in straying for case in cases[control]} - drop_derived(set(straying)):
+        raise SystemExit(f"Mend the controls of {', '.join(sorted(written))}.")
+    print("No control that is left touches stray memory.")
 
 
 if __name__ == "__main__":
