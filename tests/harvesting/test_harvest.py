@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+import errmatrix as api
 from support import COMMAND, ROOT, as_json, errmatrix, eventually, variables
 
 SUITE = """
@@ -226,3 +227,12 @@ def test_the_bundled_seeds_show_what_the_record_lacks(pillow_new):
     rows = as_json(*probe, PYTHONPATH=f"patched:{ROOT / 'harness'}")
     assert {each["outcome"]["message"] for each in rows if each["is_new"]} == {"no ink"} and len(rows) > 1
     assert "fits no bundled seed" in errmatrix("probe", "--builtin", "-k", "no-such", code=2).stderr
+
+
+def test_from_python(pillow_new):
+    Path("program.py").write_text("from PIL import Image, ImageOps\nImageOps.expand(Image.new('L', (4, 3)), 1)\n")
+    found = api.harvest("PIL", "program.py", python=pillow_new, out="seeds")
+    assert "PIL.ImageOps.expand" in {each.operation for each in found.seeds}
+    assert Path("seeds/PIL.ImageOps.expand.py").is_file()
+    with pytest.raises(api.UsageError, match="a script or a module"):
+        api.harvest("PIL", python=pillow_new)
