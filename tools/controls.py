@@ -10,8 +10,8 @@ A derived repro with such a control is dropped. A written one is named, and has 
 import sys
 from collections import defaultdict
 
-from errmatrix.catalogue.corpus import Entry, bundled_corpus
-from errmatrix.catalogue.derived_file import read_derived, write_derived
+from errmatrix.catalogue.corpus import bundled_corpus
+from errmatrix.catalogue.derived_file import bundled_derived, drop_repros
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.cli.output import TerminalProgress
 from errmatrix.common.model import TIERS, Script
@@ -28,20 +28,6 @@ def trusting_operations() -> set[str]:
         if row.script.facts.mistake == "index" and "torch" in row.script.source
         if any(each.outcome.kind in ("accepted", "crashed") for each in row.variants if not each.rewritten)
     }
-
-
-def drop_derived(controls: set[str]) -> set[str]:
-    """Return the ids of all derived cases as they were."""
-    ids: set[str] = set()
-    for tier in ("derived", "private"):
-        entries = read_derived(bundled_corpus(), tier)
-        ids |= entries.keys()
-        kept = (
-            Entry(each.info, tuple(repro for repro in each.repros if repro.control not in controls))
-            for each in entries.values()
-        )
-        write_derived(bundled_corpus(), tier, (each for each in kept if each.repros))
-    return ids
 
 
 def main() -> None:
@@ -63,7 +49,10 @@ def main() -> None:
         raise SystemExit(str(fleet.failures[0]))
     for control, error in straying.items():
         print(f"{', '.join(sorted(cases[control]))}: {error}")
-    if written := {case for control in straying for case in cases[control]} - drop_derived(set(straying)):
+    written = {case for control in straying for case in cases[control]} - bundled_derived().keys()
+    for tier in ("derived", "private"):
+        drop_repros(bundled_corpus(), tier, lambda _, repro: repro.control in straying)
+    if written:
         raise SystemExit(f"Mend the controls of {', '.join(sorted(written))}.")
     print("No control that is left touches stray memory.")
 

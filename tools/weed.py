@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from unittest.mock import patch
 
 from errmatrix.catalogue.corpus import Entry, bundled_corpus
-from errmatrix.catalogue.derived_file import read_derived, write_derived
+from errmatrix.catalogue.derived_file import drop_repros, read_derived
 from errmatrix.catalogue.selection import is_selected
 from errmatrix.cli.output import TerminalProgress
 from errmatrix.common.messages import quotes_stray_memory, said
@@ -91,11 +91,7 @@ def main() -> None:
         found = lucky_in(release, list(filter(may_stray, entries))) | heap_dependent_in(release, entries)
         print(*(f"torch {release}: {case} {repro}" for case, repro in sorted(found)), sep="\n", flush=True)
         lucky |= found
-    kept = (
-        Entry(entry.info, tuple(each for each in entry.repros if (entry.info.id, each.id) not in lucky))
-        for entry in everything
-    )
-    write_derived(bundled_corpus(), "derived", (entry for entry in kept if entry.repros))
+    drop_repros(bundled_corpus(), "derived", lambda case, repro: (case, repro.id) in lucky)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 There are thousands, and a TOML file for each would take seconds to read.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -55,6 +55,15 @@ def _read(path: Path, is_bundled: bool, _version: object) -> dict[str, Entry]:
     if (newest := max((line.format for line in lines), default=FORMAT)) > FORMAT:
         raise UsageError(f"{path} has format {newest}, newer than format {FORMAT}. Upgrade errmatrix.")
     return {line.case.id: Entry(line.case, line.repro) for line in lines}
+
+
+def drop_repros(folder: Path, tier: Tier, is_dropped: Callable[[str, Repro], bool]) -> None:
+    """`is_dropped` gets a case's id and one of its repros. A case goes with its last repro."""
+    kept = (
+        Entry(entry.info, tuple(each for each in entry.repros if not is_dropped(case, each)))
+        for case, entry in read_derived(folder, tier).items()
+    )
+    write_derived(folder, tier, (entry for entry in kept if entry.repros))
 
 
 def write_derived(folder: Path, tier: Tier, entries: Iterable[Entry]) -> None:

@@ -71,8 +71,8 @@ class Trial:
         wrongness = self.change.wrongness
         # What is fatal in one build is silent in the next, and that silence must not pass for new support.
         # A call that hung and now ends may only have been slow.
-        is_stray = self.is_finding and not self.is_rejected
-        is_stray = is_stray and self.outcome.signal != "SIGFPE" and self.outcome.kind != "hung"
+        is_no_access = self.outcome.signal == "SIGFPE" or self.outcome.kind == "hung"
+        is_stray = self.is_finding and not self.is_rejected and not is_no_access
         if is_stray and not (self.texts.check or self.change.rule.may_gain_support or self.is_twin):
             return None
         is_refused = self.is_rejected and not is_defect(self.outcome) and self.outcome.phase != "later"
