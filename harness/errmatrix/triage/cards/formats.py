@@ -27,7 +27,7 @@ def as_text(card: Card) -> str:
         "\n".join(filter(None, [f"{case.id} ({case.operation})", case.headline, card.row.script.summary])),
         _section(f"Script (repro {card.row.repro})", card.texts.script.source),
         _section(
-            "The input is valid, and so is this variant" if case.is_valid else "Fix",
+            "A variant that runs" if case.is_valid else "Fix",
             "\n".join(filter(None, [case.fix, *fix_diff(card.texts.script.source, card.texts.control)])),
         ),
         *(

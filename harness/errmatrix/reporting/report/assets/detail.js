@@ -163,7 +163,7 @@ function showDetail(row, column, before) {
     caseSection(row, column),
     html("h3", {}, "Script", copyButton("Copy script", script)), code(script, "script"),
     outcomeSection(cell, column), twinSection(row, column), changeSection(row, before, column),
-    html("h3", {}, row.case.fix ? "Fix" : "The input is valid, and so is this variant"), html("p", {}, row.case.fix),
+    html("h3", {}, row.case.fix ? "Fix" : "A variant that runs"), html("p", {}, row.case.fix),
     html("pre", { id: "fix" }, fix.map((line) => [html(line.startsWith("+") ? "ins" : "del", {}, line), "\n"])),
     modesSection(row, column), historySection(row, column), gradeSection(cell), html("h3", {}, "Take it upstream"), exportsOf(row)));
   if (!panel.open) panel.showModal();
