@@ -118,6 +118,22 @@ assert type(bits) is bitarray and util.count_n(bits, 1) == 2
     assert wanted <= operations(found) and found["program_exit_code"] == 0
 
 
+def test_a_module_that_is_met_while_it_is_imported_and_one_that_a_function_hides(python):
+    files = {
+        "__init__": "from rack.lift import lift\n",
+        "lift": "from rack._checks import check\ndef lift(values):\n    return values\n",
+        "_checks": "def check(values):\n    return values\n",
+        "late": "import __main__\n__main__.meanwhile()\ndef lower(values):\n    return values\n",
+    }
+    Path("rack").mkdir()
+    for name, source in files.items():
+        Path("rack", f"{name}.py").write_text(source)
+    source = "import rack\ndef meanwhile():\n    rack.lift([1])\nimport rack.late\nrack.late.lower([1])\n"
+    found, _ = harvest(python, script(source), library="rack")
+    assert "rack.late.lower" in operations(found) | {each["operation"] for each in found["skipped"]}
+    assert "check" not in json.dumps(found["skipped"])
+
+
 def test_doctests(python):
     found, _ = harvest(python, script("import doctest, shelf\nassert not doctest.testmod(shelf).failed"))
     assert operations(found) == {"shelf.crop"} and found["program_exit_code"] == 0

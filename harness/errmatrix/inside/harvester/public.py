@@ -41,6 +41,7 @@ class Library:
         self._lazy: dict[str, list[str]] = defaultdict(list)
         self._names: dict[int, str | None] = {}
         self._scanned: set[str] = set()
+        self._waiting: list[Any] = []
         self._module_count = 0
 
     def add(self, module: Any) -> None:
@@ -57,14 +58,18 @@ class Library:
         return OTHER if file.startswith((*_NOT_OURS, "<frozen", "<string")) else PROGRAM
 
     def refresh(self) -> None:
-        if len(sys.modules) == self._module_count:
+        """A module that is still being imported has only some of its names, so it waits."""
+        if len(sys.modules) == self._module_count and all(map(_is_loading, self._waiting)):
             return
-        self._module_count = len(sys.modules)
+        self._module_count, self._waiting = len(sys.modules), []
         for name, module in list(sys.modules.items()):
             is_new = name not in self._scanned and name.partition(".")[0] in self.tops and not _TESTS.search(name)
             if is_new and hasattr(module, "__dict__"):
-                self._scanned.add(name)
-                self._scan(name, dict(vars(module)))
+                if _is_loading(module):
+                    self._waiting.append(module)
+                else:
+                    self._scanned.add(name)
+                    self._scan(name, dict(vars(module)))
 
     def name_of(self, value: Any) -> str | None:
         """The public name of a function or a class anywhere in the library's top-level packages."""
@@ -101,7 +106,9 @@ class Library:
         return tuple(f"{name}." for name in self.names)
 
     def _scan(self, module: str, variables: dict[str, Any]) -> None:
-        is_public = "._" not in module
+        # A package often has a function in place of the module of that name, and then no path leads into the module.
+        parent, _, own = module.rpartition(".")
+        is_public = "._" not in module and not callable(vars(sys.modules.get(parent, sys)).get(own))
         listed = variables.get("__all__")
         for name in listed if is_public and listed else ():
             if name not in variables:
@@ -125,6 +132,10 @@ class Library:
         is_routine = issubclass(type(value), type) or type(value).__module__.partition(".")[0] != "unittest"
         top = str(getattr(value, "__module__", None) or "").partition(".")[0] if is_routine else "unittest"
         return top in self.tops or top not in sys.modules or top.startswith("_")
+
+
+def _is_loading(module: Any) -> bool:
+    return bool(getattr(vars(module).get("__spec__"), "_initializing", False))
 
 
 def python_function(value: Any) -> Any:
