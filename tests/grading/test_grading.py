@@ -237,3 +237,17 @@ def test_a_documented_type_an_internal_name_and_a_count_in_words():
 )
 def test_a_bound_is_a_limit_and_no_number_that_stands_there_by_chance(bound, message, expected):
     assert credit("bound", message, bound=bound) == expected
+
+
+@pytest.mark.parametrize(
+    ("check", "message", "facts", "expected"),
+    [
+        ("operation", "Padding_idx must be within num_embeddings", {"operation": ("embedding",)}, 0),
+        ("operation", "Padding length must be divisible by 2", {"operation": ("pad",)}, 0),
+        ("value", "row must be non-negative, got-3", {"value": (-3,)}, 1),
+        ("value", "zero-dimensional tensor (at position 0) cannot be concatenated", {"value": ("0-d",)}, 1),
+        ("argument", "`crow_indices[..., 0] == 0` is not satisfied.", {"argument": ("compressed_indices",)}, 1),
+    ],
+)
+def test_words_that_only_look_like_a_fact_and_facts_in_other_words(check, message, facts, expected):
+    assert credit(check, message, **facts) == expected

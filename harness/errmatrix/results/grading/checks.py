@@ -81,6 +81,8 @@ _LEAST_DISTINCT = 7
 # Words that look like an argument's name and are none: a placeholder for any operand, an attribute, the end of a
 # longer name, and a name that only says whose weights are meant.
 _NO_NAMES = re.compile(r"\btensor [ab]\b|(?<=[\w)\]])\.[A-Za-z]\w*|\b\w+(?= (?:weights|bias(?:es)?) shape)")
+# A parameter that counts something, or says how much to pad, is not the operation that it is named after.
+_NO_OPERATIONS = re.compile(r"(?i)\bnum_\w+|\bpadding\b")
 _SHAPE = re.compile(r"(?<!range of )(?<!range )[\[(]-?\d+(?:(?:, ?| ?x ?)-?\d+)+[\])]")
 # The ends of a range are limits, whatever value they happen to equal.
 _RANGE = re.compile(r"\brange (?:of )?\[-?\d+, ?-?\d+[\])]")
@@ -160,7 +162,7 @@ def operation(outcome: Outcome, facts: Facts) -> Finding:
     names = [name for name in facts.operation if not name.startswith("__")]
     # A layer is also named by its function: `AvgPool2d` by `avg_pool2d`.
     functions = [re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower() for name in names]
-    return _find_name(said(outcome), tuple(dict.fromkeys([*names, *functions])))
+    return _find_name(_NO_OPERATIONS.sub("", said(outcome)), tuple(dict.fromkeys([*names, *functions])))
 
 
 def remedy(outcome: Outcome, facts: Facts) -> Finding:

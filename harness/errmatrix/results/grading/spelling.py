@@ -52,9 +52,11 @@ _IN_WORDS = {
     **{number: rf"(?i:\b{word}{_COUNTED})" for number, word in enumerate(("two", "three", "four", "five"), 2)},
 }
 _RANK_WORDS = {
-    0: "scalar|no dimensions",
+    0: "scalar|no dimensions|zero[- ]dim(?:ensional)?",
     1: "vector|one[- ](?:or \\w+ )?dimension(?:al|s)?",
     2: "matrix|two[- ]dimension(?:al|s)",
+    3: "three[- ]dimension(?:al|s)",
+    4: "four[- ]dimension(?:al|s)",
 }
 _MATRIX_A = r"(?-i:(?<=\w )A|A(?= (?:must|should|has|is|and|to)\b|[.,:]))"
 _SYNONYMS = {
@@ -67,6 +69,9 @@ _SYNONYMS = {
     "pad": "padding|pad",
     "padding": "padding|pad",
     "var": "var|variance",
+    # torch's documentation names these by the sparse layout.
+    "compressed_indices": "(?:compressed|crow|ccol)[_ ]indices",
+    "plain_indices": "(?:plain|row|col)[_ ]indices",
     # Linear algebra calls its input A, which is also an article.
     "input": f"input|self|{_MATRIX_A}",
     "A": f"input|self|{_MATRIX_A}",
@@ -83,7 +88,7 @@ def stated_least(text: str) -> str | None:
 def number_pattern(number: int) -> str:
     """The number alone: not part of a name, a longer number or a decimal, nor an argument's position."""
     sign = "" if number < 0 else r"(?<![^\d]-)(?<!^-)"
-    return rf"(?:(?<![\w.#])|(?<=\dx))(?<!argument ){sign}{number}(?!\d|\.\d|_)"
+    return rf"(?:(?<![\w.#])|(?<=\dx)|(?<=\bgot))(?<!argument ){sign}{number}(?!\d|\.\d|_)"
 
 
 def find_spelling(spelling: Spelling, text: str) -> re.Match[str] | None:
