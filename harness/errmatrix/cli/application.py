@@ -64,6 +64,6 @@ def _root(
     Exit codes: 0 done; 1 a regression, a finding, or no match; 2 bad usage or input;
     3 an environment or the harness failed.
     """
-    if context.invoked_subcommand == "explain":  # It loads the record, makes no garbage, and is waited for.
+    if context.invoked_subcommand in ("explain", "list", "show"):  # These load much, and make no garbage.
         gc.disable()
         atexit.register(gc.freeze)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -13,8 +14,9 @@ from errmatrix.common.messages import signature
 from errmatrix.common.model import Environment, Outcome, Row
 from errmatrix.common.subjects import BUNDLED_MODULES, other_modules
 from errmatrix.results.storage.published import published_record
-from errmatrix.running.execution.client import Job, Worker
-from errmatrix.running.execution.fleet import Fleet
+
+if TYPE_CHECKING:
+    from errmatrix.running.execution.fleet import Fleet
 
 PUBLISHED = Path(__file__).with_name("places.json")
 _NATIVE = re.compile(r"Exception raised from (.*?) at \S*?\b((?:aten|c10|torch|torchvision|third_party)/\S*):(\d+)")
@@ -68,8 +70,10 @@ def place_of(outcome: Outcome, environment: Environment) -> Place | None:
     return Place(library, environment.version_of(library), file, int(line), function) if file else None
 
 
-def measure_places(fleet: Fleet, rows: Sequence[Row]) -> dict[str, Place]:
+def measure_places(fleet: "Fleet", rows: Sequence[Row]) -> dict[str, Place]:
     """By repro. Each that was refused runs again, with torch's C++ stack traces turned on."""
+    from errmatrix.running.execution.client import Job, Worker
+
     refused = [row for row in rows if row.outcome.kind == "raised"]
 
     def work(worker: Worker, _: object) -> dict[str, Place]:

@@ -8,7 +8,6 @@ from errmatrix.catalogue.lookup import choose_repro
 from errmatrix.common.errors import UsageError
 from errmatrix.common.model import CaseInfo, Rewritten, Row
 from errmatrix.results.grading.grader import Grade
-from errmatrix.results.grading.rows import grade_row
 from errmatrix.results.matrix.axes import Axis
 from errmatrix.results.matrix.history import Period, periods
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
@@ -66,18 +65,16 @@ class Card:
         return Grade(None) if self.column is None else self.row.grade_at(self.column)
 
     @cached_property
-    def siblings(self) -> list[tuple[Row, Grade]]:
+    def siblings(self) -> list[Row]:
         """Other operations that are given the same mistake, in the same release."""
-        found: dict[str, tuple[Row, Grade]] = {}
+        found: dict[str, Row] = {}
         kind = _mistake_of(self.case)
         for row in self.matrix.rows if self.column is not None else ():
             other = self.matrix.cases[row.case]
             is_alike = other.id != self.case.id and _mistake_of(other) == kind
             if is_alike and other.id not in found and (cell := row.at(self.column or 0)):
-                found[other.id] = cell, grade_row(cell)
-        return sorted(
-            found.values(), key=lambda item: (self.matrix.cases[item[0].case].cause != self.case.cause, item[0].case)
-        )
+                found[other.id] = cell
+        return sorted(found.values(), key=lambda row: (self.matrix.cases[row.case].cause != self.case.cause, row.case))
 
 
 def _mistake_of(case: CaseInfo) -> tuple[object, ...]:

@@ -9,7 +9,7 @@ import msgspec
 from errmatrix.common.messages import describe
 from errmatrix.common.scripts import fix_diff
 from errmatrix.common.text import counted, one_line, rounded
-from errmatrix.results.grading.rows import graded_outcome
+from errmatrix.results.grading.rows import grade_row, graded_outcome
 from errmatrix.results.grading.symptoms import observed
 from errmatrix.results.matrix.history import span
 from errmatrix.running.runtimes import CUDA
@@ -98,7 +98,7 @@ def _grade_sections(card: Card) -> list[str]:
 def _sibling_sections(card: Card) -> list[str]:
     if card.column is None or not card.siblings:
         return []
-    shown = card.siblings[:MAX_SIBLINGS]
+    shown = [(cell, grade_row(cell)) for cell in card.siblings[:MAX_SIBLINGS]]
     width = max(len(cell.case) for cell, _ in shown)
     lines = [
         f"{cell.case:{width}}  {'-' if grade.score is None else rounded(grade.score):>3}  "
@@ -138,7 +138,7 @@ def as_json(card: Card) -> dict[str, Any]:
         "history": history,
         "grade": msgspec.to_builtins(card.grade),
         "siblings": [
-            {"case": cell.case, "outcome": cell.outcome.to_json(), "score": grade.score}
-            for cell, grade in card.siblings
+            {"case": cell.case, "outcome": cell.outcome.to_json(), "score": grade_row(cell).score}
+            for cell in card.siblings
         ],
     }
