@@ -1,12 +1,13 @@
 """Remove or weaken one check at a time in a private copy of Pillow and of torchvision, and ask the gate.
 
 `--survivors` lists the faults that it lets pass. Pillow's C is built from its source archive, which needs the headers
-of zlib and libjpeg.
+of zlib, libjpeg and OpenJPEG.
 """
 
 import os
 import sys
 import tempfile
+import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -29,6 +30,8 @@ from errmatrix.running.execution.selection import EnvironmentSelection
 
 # Where a later check still refuses every repro that a fault lets through, and no worse, the gate is right to pass.
 RED, REDUNDANT, UNREACHED, ALLOWED = "red", "refused by a later check", "reached by no repro", "passed as now-allowed"
+HIDDEN = "reached by no documented call"
+HIDDEN_CHECKS = tomllib.loads(Path(__file__).with_name("hidden_checks.toml").read_text(encoding="utf-8"))
 
 
 def verdicts(python: Path, planting: Callable[[Path], list[Fault]]) -> Iterator[tuple[Fault, str]]:
@@ -51,12 +54,17 @@ def verdicts(python: Path, planting: Callable[[Path], list[Fault]]) -> Iterator[
                 if report.exit_code == 1:
                     yield fault, RED
                 elif not (folder / "reached").exists():
-                    yield fault, UNREACHED
+                    yield fault, HIDDEN if _is_hidden(fault) else UNREACHED
                 else:
                     yield (
                         fault,
                         ALLOWED if any(each.change.kind == "now-allowed" for each in report.differences) else REDUNDANT,
                     )
+
+
+def _is_hidden(fault: Fault) -> bool:
+    file = Path(fault.frame.lstrip("<").partition(":")[0]).name
+    return any(f"{file}: {fault.condition}".startswith(tuple(checks)) for checks in HIDDEN_CHECKS.values())
 
 
 def _meets(row: Row, fault: Fault) -> bool:
@@ -71,7 +79,7 @@ def main() -> None:
         ours = list(verdicts(python, planting))
         counts = Counter(verdict for _, verdict in ours)
         print(f"{library}: {len(ours)} faults concern an index, a size, a stride or a buffer.")
-        print(*(f"  {counts[verdict]} {verdict}" for verdict in (RED, REDUNDANT, UNREACHED, ALLOWED)), sep="\n")
+        print(*(f"  {counts[verdict]} {verdict}" for verdict in (RED, REDUNDANT, HIDDEN, UNREACHED, ALLOWED)), sep="\n")
         for fault, verdict in ours if "--survivors" in sys.argv else ():
             if verdict != RED:
                 print(f"  {fault.frame}, line {fault.line}: `{fault.condition}` as `{fault.planted}`: {verdict}")

@@ -164,3 +164,23 @@ def lookup_past_end(call: Call, size: Size, how: PastEnd) -> Misuse:
         {call(index=wrong(bad, 0))}
     """
     return Misuse(script, argument="index", value=bad, bound=size, dimension=0)
+
+
+@case(
+    "index/sparse-spdiags/offset-beyond-shape",
+    operation="torch.sparse.spdiags",
+    kind="index",
+    cause="Beside a diagonal of the matrix there is one that lies outside it.",
+    fix="Keep each offset above -rows and below the number of columns.",
+    legitimate="The diagonal outside the matrix is left out, as SciPy does.",
+    mistake="index",
+    alone=True,
+)
+def offset_beyond_shape() -> Misuse:
+    """A small matrix is written to just behind its memory, which is fatal only now and then."""
+    script = f"""
+        offsets = torch.tensor([0, {wrong(199999, 1)}])
+        torch.sparse.spdiags(torch.ones(2, 100000), offsets, (100000, 100000))
+    """
+    is_main_diagonal = "result._nnz() == 100000"
+    return Misuse(script, argument="offsets offset", value=199999, bound=100000, legitimate_if=is_main_diagonal)

@@ -114,3 +114,20 @@ def no_format() -> Misuse:
 def run_length_of_bits() -> Misuse:
     script = f"""Image.new("{wrong("1", "L")}", (3, 2)).save(io.BytesIO(), "TGA", compression="tga_rle")"""
     return Misuse(script, argument="mode", value="1")
+
+
+@case(
+    "pil/save-jpeg2000/comment-too-long",
+    operation=SAVE,
+    kind="buffer",
+    cause="The comment is longer than its segment of the file can be.",
+    fix="Keep it to 65,531 bytes.",
+)
+def comment_too_long() -> Misuse:
+    """The comment is read back, so that a release which ignores the option fails the control."""
+    script = f"""
+        file = io.BytesIO()
+        {image("L", 1, 1)}.save(file, "JPEG2000", comment=b"a" * {wrong(65532, 65531)})
+    """
+    then = 'Image.open(file).info["comment"]'
+    return Misuse(script, then=then, argument="comment", value=65532, bound=either(65531, 65532))

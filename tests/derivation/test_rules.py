@@ -151,3 +151,17 @@ def test_no_two_operations_share_a_part_of_an_id():
     assert len(set(slugs)) == len(slugs)
     assert operation_slug("torch.Tensor.index_add_") == "method-index-add-inplace"
     assert operation_slug("torch.ops.aten._softmax") == "aten-private-softmax"
+
+
+def test_a_float_is_made_nan_only_where_it_may_become_an_index_or_a_size():
+    valid = seed(input=tensor(2, 3), radius=Constant(1.5), eps=Constant(0.1), out=tensor(2, 3))
+
+    def has_nan(name):
+        return any("nan" in change.rule.texts(valid, place, change).source for place, change in changes(valid, name))
+
+    assert [name for name in ("input", "radius", "eps", "out") if has_nan(name)] == ["input", "radius"]
+
+
+def test_the_sizes_of_a_list_are_also_made_far_together():
+    valid = seed(kernel_size=numbers(2, 3))
+    assert (2**32, 2**32) in [getattr(change.node, "numbers", ()) for _, change in changes(valid, "kernel_size")]

@@ -1,5 +1,6 @@
 """What a derived case says, held to runs of real torch."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,7 @@ OPERATIONS = [
     "image-seek",
     "sparse-csr-tensor",
     "merge",
+    "method-to-sparse-csc",
 ]
 
 
@@ -81,4 +83,5 @@ def test_a_documented_type_fits(entries):
 
 
 def test_a_sparse_tensor_that_breaks_its_invariants_is_never_called_valid(entries):
-    assert [case for case, entry in entries.items() if "crow-indices-empty" in case and entry.info.is_valid] == []
+    broken = re.compile("crow-indices-empty|(col|row)-indices-stepped")
+    assert [case for case, entry in entries.items() if broken.search(case) and entry.info.is_valid] == []

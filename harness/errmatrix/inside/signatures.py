@@ -91,7 +91,8 @@ def _schema(function: Any, name: str, positional: list[Any], keywords: Message) 
         fits = is_spread or (len(positional) <= len(by_place) and all(map(_fits, positional, by_place)))
         if fits and left <= set(keywords) <= {*_PYTHON_ONLY, *(each.name for each in arguments)}:
             found = [_parameter(each, is_spread and each in by_place) for each in arguments]
-            return found + [{"name": "out", "is_positional": False, "default": None}] * takes_out
+            extra = ["out"] * takes_out + ["check_invariants"] * ("check_invariants" in (function.__doc__ or ""))
+            return found + [{"name": each, "is_positional": False, "default": None} for each in extra]
     return []
 
 

@@ -133,7 +133,14 @@ def _control(trial: Trial, limit: Limit | None) -> str:
 
 
 def _keeps_the_invariants(worker: Worker, trial: Trial) -> Task[bool]:
-    """A sparse tensor checks its arguments only when asked to, so that it was accepted shows nothing."""
+    """A sparse tensor checks its arguments only when asked to, so that it was accepted shows nothing.
+
+    Nor can a run show that indices which a layout has repeated are still valid, where the operation trusts them.
+    """
+    node, rule = trial.place.node, trial.change.rule
+    has_other_indices = isinstance(node, Array) and node.may_be_indices and rule.is_twin and not rule.keeps_the_values
+    if has_other_indices and trial.seed.trusts_indices and trial.is_finding:
+        return False
     seed = trial.change.applied(trial.seed, trial.place)
     flags = [place for place in seed.places if place.name == "check_invariants" and place.node != Constant(True)]
     for flag in flags:

@@ -1,14 +1,17 @@
-"""Rules for input at the edge of what is valid: one element across, a blank mask, the limits of a type."""
+"""Rules for input at the edge of what is valid: one element across, a blank mask, the limits of a type, NaN."""
 
 from collections.abc import Iterator
+from math import inf, nan
 
 from msgspec.structs import replace
 
 from errmatrix.catalogue.source import resized
+from errmatrix.common.model import Kind
 from errmatrix.generation.calls.program import Seed
-from errmatrix.generation.calls.tree import Array, Image, Place
+from errmatrix.generation.calls.tree import Array, Constant, Container, Image, Place
 from errmatrix.generation.rules.rule import Change, Rule
 from errmatrix.generation.rules.sizes import SizeRule
+from errmatrix.inside.parameters import BOXES
 
 # Scaled to fit a few pixels, the short side of such an image rounds to 0.
 THIN_SIDE = 40
@@ -86,4 +89,42 @@ class Extreme(Rule):
             yield Change(self, own, words, "dtype", side=side, value=(value,), companions=tuple(nodes.items()))
 
 
-RULES = (SizeOne(), Thin(), Blank(), Extreme())
+class NotFinite(Rule):
+    """A kernel may cast a float to an index or a size, and NaN passes any check of the form `if x < 0`."""
+
+    name = "not-finite"
+    cause = "is or holds NaN or an infinity"
+    fix = "Keep {} finite."
+    is_huge = is_joint = may_gain_support = True
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        node = place.node
+        for number, words in ((nan, "nan"), (inf, "inf")):
+            if isinstance(node, Constant) and type(node.value) is float and place.role.kind == "size":
+                yield Change(self, Constant(number), f"is {words}", "size", side=words, value=(words,))
+            elif isinstance(node, Array) and node.is_floating and 0 not in node.shape and place.name != "out":
+                kind: Kind = "index" if place.role == BOXES else "option"
+                marked = replace(node, mark=(tuple(size - 1 for size in node.shape), number), identity=None)
+                yield Change(self, marked, f"holds {words}", kind, side=words, value=(words,))
+                filled = replace(node.with_fill(number), identity=None)
+                yield Change(self, filled, f"is all {words}", kind, side=f"all {words}", value=(words,))
+
+
+class AllFar(Rule):
+    """Items that are each checked may still overflow in their sum or their product."""
+
+    name = "all-far"
+    cause = "has only numbers that are very far from zero"
+    fix = "Bring the numbers in {} nearer to zero."
+    is_huge = is_joint = True
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        node = place.node
+        if isinstance(node, Container) and len(node.numbers) > 1 and place.role.kind == "size":
+            for number in (2**31 - 1, 2**32, 2**62, 2**63 - 1, -(2**63) + 1):
+                far = replace(node, items=(Constant(number),) * len(node.items))
+                side = "high" if number > 0 else "low"
+                yield Change(self, far, f"is {number} throughout", "size", side=side, value=(number,))
+
+
+RULES = (SizeOne(), Thin(), Blank(), Extreme(), NotFinite(), AllFar())
