@@ -1,9 +1,10 @@
-"""Run under valgrind the controls of every operation that trusts its indices, to find those that touch stray memory.
+"""Run under valgrind the controls that may touch stray memory, to find those that do.
 
     python tools/controls.py 2.16 [PART-OF-AN-ID...]
 
 A control is meant to be a valid call. Where an operation does not check its indices, a plain run cannot show that it
 is one. An operation counts as trusting them if some published release left a wrong index unchecked or accepted it.
+The control of a short list may be a list that is accepted and still too short, whose kernel reads past its end.
 A derived repro with such a control is dropped. A written one is named, and has to be mended.
 """
 
@@ -15,6 +16,7 @@ from errmatrix.catalogue.derived_file import bundled_derived, drop_repros
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.cli.output import TerminalProgress
 from errmatrix.common.model import TIERS, Script
+from errmatrix.generation.rules import RULES
 from errmatrix.results.matrix.matrix import published_matrix
 from errmatrix.running.execution.client import Job, Worker
 from errmatrix.running.execution.selection import EnvironmentSelection
@@ -34,8 +36,10 @@ def main() -> None:
     if len(sys.argv) < 2:
         raise SystemExit(__doc__)
     operations, cases = trusting_operations(), defaultdict(set)
+    shortening = {rule.name for rule in RULES if rule.may_read_past}
     for entry in CaseSelection(sys.argv[2:], tiers=TIERS).entries():
-        for repro in entry.repros if entry.info.operation in operations and "cpu" in entry.info.devices else ():
+        may_stray = entry.info.operation in operations or entry.info.rule in shortening
+        for repro in entry.repros if may_stray and "cpu" in entry.info.devices else ():
             cases[repro.control].add(entry.info.id)
 
     def work(worker: Worker, _: object) -> dict[str, str]:
@@ -43,7 +47,7 @@ def main() -> None:
         return {control: each.memory_error for control, each in zip(cases, outcomes, strict=True) if each.memory_error}
 
     fleet = EnvironmentSelection(torch=[sys.argv[1]], mode=["memcheck"]).fleet(TerminalProgress())
-    print(f"{len(cases)} controls of {len(operations)} operations", flush=True)
+    print(f"{len(cases)} controls", flush=True)
     straying = {control: error for found in fleet.each(work) for control, error in found.items()}
     if fleet.failures:
         raise SystemExit(str(fleet.failures[0]))
