@@ -50,6 +50,11 @@ def test_a_repro_that_the_memory_checker_also_ran_counts_once():
     assert f"- {len(repros)} repros. With " in full_entry(MATRIX, 1, finding)
 
 
+def test_no_root_cause_has_lost_its_last_repro():
+    causes = read_root_causes(REPORTS / "causes.toml")
+    assert {each.title for each in causes} <= {each.cause.title for each in ranked_findings(MATRIX, causes)}
+
+
 def test_a_history_is_claimed_only_where_it_is_proven():
     findings = ranked_findings(MATRIX, read_root_causes(REPORTS / "causes.toml"))
     evidence = {each.row.case: each for finding in findings for each in reversed(finding.evidence)}
