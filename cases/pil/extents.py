@@ -1,6 +1,8 @@
 """Regions and tables whose sizes depend on one another, so that no single change of a seed reaches their check."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from hypothesis import strategies as st
 
 from errmatrix import Misuse, case, either, wrong
 from errmatrix.strategies import Side, image
@@ -53,7 +55,7 @@ def extent_reversed(side: Side) -> Misuse:
     fix="Pad the kernel with zeros to one of those sizes.",
     pins=[{"size": (3, 5)}],
 )
-def kernel_size(size: Literal[(4, 4), (3, 5)]) -> Misuse:
+def kernel_size(size: Annotated[tuple[int, int], st.sampled_from([(4, 4), (3, 5)])]) -> Misuse:
     kernel = wrong(f"{size}, [1] * {size[0] * size[1]}", "(5, 5), [1] * 25")
     script = f"{image('L', 5, 5)}.filter(ImageFilter.Kernel({kernel}))"
     return Misuse(script, argument="size", value=size, bound=either((3, 3), (5, 5)))
