@@ -21,7 +21,7 @@ from msgspec.structs import replace
 
 from errmatrix.catalogue.selection import CaseSelection, is_selected
 from errmatrix.cli.output import TerminalProgress
-from errmatrix.common.errors import ErrmatrixError
+from errmatrix.common.errors import ErrmatrixError, UsageError
 from errmatrix.common.files import exclusively, write_atomically
 from errmatrix.common.model import DEFAULT_TIERS, TIERS, Environment, Results, Row, Tier
 from errmatrix.common.progress import SILENT
@@ -48,14 +48,14 @@ from errmatrix.results.storage.record import Record, RecordRow, Variant, column_
 from errmatrix.running.environments.targets import Target
 from errmatrix.running.execution.client import Worker
 from errmatrix.running.execution.selection import EnvironmentSelection
-from errmatrix.running.runtimes import CPU, Column, runtime_of
+from errmatrix.running.runtimes import CPU, Column, Runtime, runtime_of
 
 REPORTS = Path(__file__).parents[1] / "reports"
 # The repro of each finding, and the written ones, are rerun this often with no harness. All would take hours.
 CONFIRMATIONS = 3
 WORKLIST_LENGTH = 100
 # A release, such as `torch 2.9.1`, on a device and in a mode.
-Place = tuple[str, Column]
+Place = tuple[str, Runtime]
 Key = tuple[str, str]
 
 
@@ -100,7 +100,7 @@ class Publication:
 
         def pending(results: Results) -> list[Row]:
             rows = self._pending(results, confirm, tiers, shown)
-            eager = known((_place_of(results.environment)[0], Column()))
+            eager = known((_place_of(results.environment)[0], CPU))
             if runtime_of(results.environment).checks_memory and eager:
                 accepted = {row.key for row in eager.results if row.outcome.kind == "accepted"}
                 return [row for row in rows if row.key in accepted]
@@ -109,7 +109,7 @@ class Publication:
         def is_left_out(target: Target, column: Column) -> bool:
             if self.only and not any(text in f"{target} {column.mode}" for text in self.only):
                 return True
-            earlier = known((str(target), column))
+            earlier = known((str(target), column.runtime))
             return earlier is not None and not pending(earlier)
 
         def work(worker: Worker, target: Target) -> None:
@@ -195,20 +195,29 @@ def publish_places() -> list[ErrmatrixError]:
 
 
 def _place_of(environment: Environment) -> Place:
-    return f"{environment.library} {environment.version}", Column(environment.device, environment.mode)
+    return f"{environment.library} {environment.version}", runtime_of(environment)
 
 
 def take_in(publication: Publication, paths: Sequence[str]) -> None:
-    """A release's CPU column is the one built here, with the packages of its date."""
-    for results in load_results(paths):
-        environment = results.environment
-        if environment.named_by_user or environment.layers or runtime_of(environment) == CPU:
-            print(
-                f"Left out {environment.name}: only a plain release on another device or in another mode is taken in.",
-                file=sys.stderr,
+    """A GPU's results come with those of its own CPU, which differs from the release's column built here."""
+    loaded = load_results(paths)
+    plain = [each for each in loaded if not (each.environment.named_by_user or each.environment.layers)]
+    taken = [each for each in plain if runtime_of(each.environment) != CPU]
+    for results in [each for each in taken if runtime_of(each.environment).on_gpu]:
+        as_on_cpu = replace(results.environment, device=CPU.device, mode=CPU.mode, gpu=None)
+        twin = next((each for each in plain if not differences(as_on_cpu, each.environment)), None)
+        if twin is None:
+            raise UsageError(
+                f"{results.environment.name} comes without the CPU results that were measured with it. "
+                "Give the whole folder that `errmatrix gpu` wrote."
             )
-        else:
-            publication.add(results)
+        host = replace(twin.environment, name=f"{twin.environment.name}-host", is_gpu_host=True)
+        taken.append(replace(twin, environment=host))
+    for results in loaded:
+        if not any(results.results is each.results for each in taken):
+            reason = "only a plain release on another device or in another mode is taken in, and a GPU's own CPU"
+            print(f"Left out {results.environment.name}: {reason}.", file=sys.stderr)
+    publication.add(*taken)
 
 
 def write_reports() -> Path:
@@ -232,7 +241,8 @@ def main() -> None:
     parser.add_argument("--reports-only", action="store_true")
     arguments = parser.parse_args()
     publication = Publication(FOLDER, CaseSelection(tiers=TIERS), arguments.again, arguments.only)
-    take_in(publication, arguments.add)
+    if arguments.add:
+        take_in(publication, arguments.add)
     if not (arguments.reports_only or arguments.add):
         failures = [each for step in PLAN for each in publication.measure(step.releases, step.confirm, step.tiers)]
         failures += publish_places()
@@ -245,4 +255,8 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except ErrmatrixError as failure:
+        print(f"error: {failure}", file=sys.stderr)
+        sys.exit(failure.exit_code)

@@ -1,12 +1,14 @@
 """Reading files as people save them, and writing files so that none is ever half written."""
 
 import errno
+import gzip
 import hashlib
 import os
 import re
 import secrets
 import tempfile
 import tomllib
+import zlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,17 +20,21 @@ from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageErr
 MAX_TOML_BYTES = 8 * 2**20
 # What editors and PowerShell write. A guess among the legacy code pages could change a script unseen.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# Clusters limit the size of what a job may send back.
+MAX_TRAVELLING_BYTES = 8 * 2**20
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    """Replace `path` with `content`, or leave it as it was."""
+    """Replace `path` with `content`, or leave it as it was. A path that ends in `.gz` is gzipped."""
+    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    data = gzip.compress(data, 6, mtime=0) if path.suffix == ".gz" else data
     target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{target.name}.{secrets.token_hex(4)}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with scratch.open("wb") as file:
-                file.write(content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content)
+                file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
@@ -38,6 +44,21 @@ def write_atomically(path: Path, content: str | bytes) -> None:
             scratch.unlink(missing_ok=True)
     except OSError as error:
         raise write_failure(path, error) from error
+
+
+def write_for_travel(path: Path, text: str) -> None:
+    """Write `path`, or in its place `path.gz` if the text is large."""
+    plain = path.with_name(path.name.removesuffix(".gz"))
+    zipped = path.with_name(f"{plain.name}.gz")
+    written, other = (zipped, plain) if len(text.encode(errors="replace")) >= MAX_TRAVELLING_BYTES else (plain, zipped)
+    write_atomically(written, text)
+    other.unlink(missing_ok=True)
+
+
+def as_stored(path: Path) -> Path:
+    """The file that `write_for_travel` left for this path."""
+    names = (path.name, f"{path.name}.gz", path.name.removesuffix(".gz"))
+    return next((each for name in names if os.path.exists(each := path.parent / name)), path)
 
 
 @contextmanager
@@ -69,11 +90,14 @@ def write_failure(path: Path, error: OSError) -> ErrmatrixError:
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
+    """The content of a file, unpacked if its name ends in `.gz`."""
     try:
-        with path.open("rb") as file:
-            data = b"" if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
+        with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
+            data: bytes = b"" if os.fstat(file.fileno()).st_size > limit else file.read(limit + 1)
             if max(len(data), os.fstat(file.fileno()).st_size) > limit:
                 raise UsageError(f"{path} is over the size limit of {limit // 2**20} MB. Check the path.")
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UsageError(f"{path} is not a whole gzip file: {error}. Copy it again.") from error
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     return data

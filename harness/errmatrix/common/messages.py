@@ -26,9 +26,10 @@ NOISE = [
     (r"\n?(?:Exception raised from |C\+\+ CapturedTraceback|frame #\d+: )[\s\S]*", ""),
     (r"(?m)^Original Traceback.*(?:\n[ \t].*)*", ""),
     (r"worker process \d+", "worker process"),
-    # CUDA boilerplate
+    # CUDA boilerplate, and how full the GPU was
     (r"(?m)^(?:CUDA kernel errors might|For debugging consider|Compile with `TORCH_USE|Search for `cuda).*", ""),
     (r"(?:The CUDA driver logged|Device-side assertion)[\s\S]*", ""),
+    (r"(?:GPU \d+ has a total capa|\(GPU \d+; )[\s\S]*", ""),
     (r"block: \[[\d, ]+\], thread: \[[\d, ]+\]", ""),
     # source paths with their line numbers, addresses, and the names that tempfile makes up
     (SOURCE_FILE, "<source>"),

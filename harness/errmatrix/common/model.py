@@ -192,6 +192,7 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     warning: str | None = None
     cpu_difference: str | None = None
     raised_at: str | None = None
+    is_refused: bool = False
 
     @property
     def verdict(self) -> Verdict:
@@ -245,6 +246,8 @@ class Environment(msgspec.Struct, frozen=True):
     modules: dict[str, str] = {}
     builds: dict[str, str] = {}
     lacks: dict[str, tuple[str, ...]] = {}
+    confinement: str | None = None
+    is_gpu_host: bool = False
 
     @property
     def library(self) -> str:

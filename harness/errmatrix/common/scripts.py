@@ -1,6 +1,7 @@
 """What can be read from a script's text."""
 
 import ast
+import re
 import threading
 from difflib import unified_diff
 from functools import lru_cache
@@ -9,6 +10,10 @@ from errmatrix.common.model import Script
 
 # Before Python 3.11.9, two threads that parse at once can corrupt the parser's depth count (CPython gh-106905).
 _parsing = threading.Lock()
+_HUGE_NUMBER = re.compile(
+    r"(?<![\w.])\d(?:_?\d){6,}|(?:\*\*|<<) ?\d\d|10 ?\*\* ?[6-9]|[\d.][eE]\+?(?:0?[6-9]|[1-9]\d)"
+    r"|\b(?:inf|maxsize)\b|[if]info\("
+)
 
 
 def parse(source: str) -> ast.Module:
@@ -35,6 +40,11 @@ def call_lines(script: Script) -> tuple[int, int] | None:
         statements = []
     ends = [each.end_lineno or 0 for each in statements if each.lineno == script.line]
     return script.line, max([script.line, *ends])
+
+
+def has_huge_number(source: str) -> bool:
+    """Whether a script holds a number of a million or more, or infinity. A kernel's work may grow with it."""
+    return bool(_HUGE_NUMBER.search(source))
 
 
 def outermost_call(script: Script) -> str | None:

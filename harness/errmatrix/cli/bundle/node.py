@@ -6,22 +6,23 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
 
 from errmatrix.catalogue.corpus import Entry
 from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.cli.bundle.guarding import problem_with_landlock
 from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
-from errmatrix.common.files import make_folder, read_bytes, write_atomically
-from errmatrix.common.model import DEFAULT_TIERS, DEVICES, Results, Tier
+from errmatrix.common.files import as_stored, make_folder, write_atomically
+from errmatrix.common.model import DEFAULT_TIERS, DEVICES, Results, Tier, in_tier_order
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.reporting.report.findings import render_findings
 from errmatrix.reporting.report.writer import write_report
 from errmatrix.results.matrix.matrix import build_matrix
 from errmatrix.results.recording.recorder import RecordOptions, record_entries
-from errmatrix.results.storage.files import MAX_RESULTS_BYTES, read_results
+from errmatrix.results.storage.files import read_results, write_results
 from errmatrix.running.execution.connection import OutOfTime
 from errmatrix.running.execution.fleet import Fleet
 from errmatrix.running.execution.selection import EnvironmentSelection
@@ -30,7 +31,7 @@ from errmatrix.running.runtimes import CPU, CUDA, runtime_for
 # A job of ten minutes has a minute to spare.
 DEFAULT_BUDGET = 540.0
 # Of the budget, the tests get at most this share, and the report is left this one.
-TESTS_SHARE, REPORT_SHARE = 0.25, 0.03
+TESTS_SHARE, REPORT_SHARE = 0.25, 0.05
 TESTS_LOG = "gpu-tests.log"
 # The packages of a bundle are on this process's path alone.
 _RUN_PYTEST = (
@@ -63,7 +64,7 @@ class NodeReport:
 
 
 def measure_node(options: NodeOptions, progress: Progress = SILENT) -> NodeReport:
-    """The tests, each tier on the device and on the CPU, and then the report. A step that fails stops no other."""
+    """The tests, the CPU, the device, and then the report. A step that fails stops no other."""
     deadline = time.monotonic() + options.budget * (1 - REPORT_SHARE)
     selection = EnvironmentSelection(
         python=[options.python], device=[options.device], jobs=options.jobs, timeout=options.timeout
@@ -82,45 +83,56 @@ def measure_node(options: NodeOptions, progress: Progress = SILENT) -> NodeRepor
 
     report = NodeReport()
     with progress.task(f"Testing on {fleet.devices[0]}"):
+        if problem := problem_with_landlock(fleet):
+            progress.warn(f"Landlock breaks this GPU, so the audit hook alone confines the scripts: {problem}")
+            fleet.settings = replace(fleet.settings, uses_landlock=False)
         report.tests_passed, report.tests_summary = _run_tests(fleet, options)
-    way_out = f"Run the same command again to continue; elsewhere, add --earlier {options.out}."
-    for tier in tiers:
-        if own := [entry for entry in entries if entry.info.tier == tier]:
-            report.failures += _record_tier(own, tier, fleet, options)
-        if time.monotonic() > deadline:
-            ran_out = f"The budget of {options.budget:g} seconds ran out in the {tier} tier. {way_out}"
-            if options.tiers or tier == "written":
-                report.failures.append(EnvironmentFailure(ran_out))
-            else:
-                report.notice = ran_out
-            break
+    # The CPU takes seconds and the device may take all that is left, and a CUDA cell needs its twin.
+    for device in dict.fromkeys([CPU.device, *fleet.devices]):
+        report.failures += _record(entries, device, fleet, options)
     report.files = {path: read_results(path) for path in _results_files(options.out)}
+    if time.monotonic() > deadline and (unfinished := _unfinished_tiers(entries, fleet, report.files.values())):
+        ran_out = (
+            f"The budget of {options.budget:g} seconds ran out in the {unfinished[0]} tier. "
+            f"Run the same command again to continue; elsewhere, add --earlier {options.out}."
+        )
+        if options.tiers or "written" in unfinished:
+            report.failures.append(EnvironmentFailure(ran_out))
+        else:
+            report.notice = ran_out
     if report.files:
         matrix = build_matrix(report.files.values())
         write_atomically(options.out / "findings.md", render_findings(matrix))
-        report.page = write_report(matrix, options.out)["page"]
+        report.page = write_report(matrix, options.out, travels=True)["page"]
     return report
 
 
-def _record_tier(entries: Sequence[Entry], tier: Tier, fleet: Fleet, options: NodeOptions) -> list[ErrmatrixError]:
-    """The device has the written tier first. A larger tier may use up the budget there, so the CPU comes before it."""
-    recording = RecordOptions(options.out, keywords=options.keywords, resume=True, flat=True, tiers=(tier,))
-    devices = list(dict.fromkeys([*fleet.devices, CPU.device]))
-    failures = []
-    for device in devices if tier == "written" else reversed(devices):
-        suits = any(runtime_for(device).device in entry.info.devices for entry in entries)
-        if suits and time.monotonic() < fleet.settings.deadline:
-            step = replace(fleet, devices=[device], failures=[])
-            try:
-                record_entries(entries, step, recording)
-            except UsageError as failure:
-                step.failures.append(failure)
-            failures += [failure for failure in step.failures if not isinstance(failure, OutOfTime)]
-    return failures
+def _record(entries: Sequence[Entry], device: str, fleet: Fleet, options: NodeOptions) -> list[ErrmatrixError]:
+    suits = any(runtime_for(device).device in entry.info.devices for entry in entries)
+    if not suits or time.monotonic() > fleet.settings.deadline:
+        return []
+    tiers = options.tiers or DEFAULT_TIERS
+    step = replace(fleet, devices=[device], failures=[])
+    try:
+        record_entries(
+            entries, step, RecordOptions(options.out, None, options.keywords, resume=True, flat=True, tiers=tiers)
+        )
+    except UsageError as failure:
+        step.failures.append(failure)
+    return [failure for failure in step.failures if not isinstance(failure, OutOfTime)]
+
+
+def _unfinished_tiers(entries: Sequence[Entry], fleet: Fleet, files: Collection[Results]) -> tuple[Tier, ...]:
+    """The tiers that have a repro still to run on some device."""
+    tier_of = {entry.info.id: entry.info.tier for entry in entries}
+    if runtime_for(fleet.devices[0]).device not in {each.environment.device for each in files}:
+        return in_tier_order(set(tier_of.values()))
+    unrun = {row.case for each in files for row in each.results if row.outcome.kind == "not_run"}
+    return in_tier_order({tier_of[case] for case in unrun & tier_of.keys()})
 
 
 def _results_files(folder: Path) -> list[Path]:
-    return [path for device in DEVICES if (path := folder / f"{device}.json").is_file()]
+    return [path for device in DEVICES if (path := as_stored(folder / f"{device}.json")).is_file()]
 
 
 def _take_over(earlier: Path, out: Path) -> None:
@@ -129,8 +141,8 @@ def _take_over(earlier: Path, out: Path) -> None:
         names = " or ".join(f"{device}.json" for device in DEVICES)
         raise UsageError(f"--earlier {earlier} has no {names}. Give the folder that an earlier run wrote.")
     for path in _results_files(earlier):
-        if not (out / path.name).exists():
-            write_atomically(out / path.name, read_bytes(path, MAX_RESULTS_BYTES))
+        if not as_stored(out / path.name).exists():
+            write_results(out / path.name, read_results(path), travels=True)
 
 
 def _run_tests(fleet: Fleet, options: NodeOptions) -> tuple[bool, str]:
@@ -142,6 +154,7 @@ def _run_tests(fleet: Fleet, options: NodeOptions) -> tuple[bool, str]:
         "ERRMATRIX_GPU_PYTHON": str(fleet.targets[0]),
         "ERRMATRIX_GPU_DEVICE": fleet.devices[0],
         "ERRMATRIX_GPU_TIMEOUT": str(options.timeout or ""),
+        "ERRMATRIX_NO_LANDLOCK": "" if fleet.settings.uses_landlock else "1",
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PYTEST_ADDOPTS": "",
     }

@@ -5,11 +5,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from errmatrix.catalogue.loader import builtin_cases
 from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.cli.bundle.guarding import first_failure
 from errmatrix.common.errors import EnvironmentFailure
 from errmatrix.common.model import Outcome, Script
 from errmatrix.generation.engine import private_hypothesis_home
@@ -53,6 +55,17 @@ def outcomes(worker: Worker, *keywords: str) -> list[Outcome]:
 def test_the_gpu_is_described(worker: Worker) -> None:
     gpu = worker.environment.gpu
     assert gpu and gpu.name and gpu.driver and gpu.cuda and "." in gpu.capability
+
+
+def test_the_devices_libraries_work_under_confinement(worker: Worker) -> None:
+    assert first_failure(worker) is None
+
+
+def test_a_native_write_outside_the_scratch_folder_is_refused(worker: Worker, tmp_path: Path) -> None:
+    if worker.environment.confinement != "landlock":
+        pytest.skip("the audit hook alone confines the scripts")
+    source = f"import torch\ntorch.save(torch.ones(1, device={worker.runtime.device!r}), {str(tmp_path / 'x.pt')!r})\n"
+    assert worker.run([Job(Script(source, 2))])[0].is_refused and not list(tmp_path.iterdir())
 
 
 def test_a_script_makes_its_tensors_on_the_device(worker: Worker) -> None:

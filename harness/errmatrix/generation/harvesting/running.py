@@ -20,7 +20,7 @@ from errmatrix.common.subjects import other_modules
 from errmatrix.common.text import counted
 from errmatrix.generation.derivation.deriving import MEMORY_GB
 from errmatrix.generation.harvesting.choosing import Harvested, HarvestedSeed, choose
-from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.client import ORDERLY_WINDOW, Worker
 from errmatrix.running.execution.settings import WorkerSettings
 from errmatrix.running.programs.launching import command_for, journal_folder, loss_in, require_watched, run_program
 from errmatrix.running.programs.relay import Relay
@@ -135,7 +135,7 @@ def _choose(
         Worker(python, settings) as worker,
     ):
         chosen = {}
-        for place, answer in worker.as_completed(map(choose, calls.values()), in_order=True):
+        for place, answer in worker.as_completed(map(choose, calls.values()), ORDERLY_WINDOW):
             chosen[place] = answer
             advance(1)
     for place, operation in enumerate(calls):

@@ -14,14 +14,15 @@ from typing import NoReturn
 
 from . import compiling, gpu, references, system
 from .capture import END_OF_STDERR, redirect_output
+from .confinement import Confinement
 from .execute import REPRO_FILENAME, Execution
 from .libraries import BrokenLibrary, import_libraries, prepare
 from .system import Message, send
 
 # After these the library did not reject the input: the process ran into something.
 DOUBTFUL_TYPES = {"MemoryError", "OutOfMemoryError", "RecursionError", "SystemExit", "KeyboardInterrupt"}
-# A control that raises one of these asked an old release for a name that it lacks, and no stray write does that.
-LACKING_TYPES = {"AttributeError", "ImportError", "ModuleNotFoundError"}
+# A control that raises one of these asked a release for a name or a kernel that it lacks: no stray write does that.
+LACKING_TYPES = {"AttributeError", "ImportError", "ModuleNotFoundError", "NotImplementedError"}
 MAX_LINKED_FILES = 2000
 
 
@@ -33,8 +34,9 @@ def serve(requests: int, replies: int, settings: Message) -> NoReturn:
         os.chdir(settings["scratch"])
         tempfile.tempdir = os.environ["TMPDIR"] = settings["scratch"]
         system.restrict(settings["data_limit"])
+        confinement = Confinement(settings, replies)
         try:
-            ready = {"ready": gpu.prove_device() if settings["gpu"] else {}}
+            ready = {"ready": gpu.prove_device(settings["gpu_limit"]) if settings["gpu"] else {}}
             if settings["gpu"]:
                 prepare(settings)
         except (gpu.NoUsableGpu, BrokenLibrary) as error:
@@ -43,7 +45,7 @@ def serve(requests: int, replies: int, settings: Message) -> NoReturn:
         send(replies, ready)
         for line in os.fdopen(requests, "rb"):
             job = json.loads(line)
-            done = _run_plainly(job) if job.get("plain") else _run_job(job, replies, settings)
+            done = _run_plainly(job) if job.get("plain") else _run_job(job, replies, settings, confinement)
             system.flush_native_output()
             os.write(stderr, END_OF_STDERR)
             send(replies, {"done": done})
@@ -51,7 +53,7 @@ def serve(requests: int, replies: int, settings: Message) -> NoReturn:
         os._exit(0)
 
 
-def _run_job(job: Message, replies: int, settings: Message) -> Message:
+def _run_job(job: Message, replies: int, settings: Message, confinement: Confinement) -> Message:
     if job.get("path"):
         _link_files(job["cwd"], settings["scratch"])
     elif hasattr(sys.modules.get("torch"), "set_warn_always"):
@@ -60,13 +62,15 @@ def _run_job(job: Message, replies: int, settings: Message) -> Message:
         compiling.answer_questions(replies)
     threads = threading.active_count()
     execution = Execution(job, settings)
-    outcome = {**execution.run(), "graph_break": compiling.take_graph_break()}
+    outcome = {**confinement.run(job, execution.run), "graph_break": compiling.take_graph_break()}
     if outcome["kind"] == "accepted" and not job.get("control") and not job.get("path"):
         send(replies, {"outcome": outcome})
         outcome.update(execution.inspect_result())
-        if job.get("on_cpu"):
-            outcome["cpu_difference"] = references.difference_from_cpu(execution.result, job["on_cpu"])
         send(replies, {"outcome": outcome})
+        if job.get("on_cpu") and (not settings["gpu"] or gpu.is_healthy()):
+            send(replies, {"is_on_cpu": True})
+            outcome["cpu_difference"] = references.difference_from_cpu(execution.result, job["on_cpu"])
+            send(replies, {"outcome": outcome})
     healthy = not settings["gpu"] or gpu.is_healthy()
     clean = healthy and _is_expected(job, outcome)
     if clean and not job.get("alone"):

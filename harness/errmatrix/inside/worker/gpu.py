@@ -16,8 +16,11 @@ class NoUsableGpu(Exception):
     pass
 
 
-def prove_device() -> Message:
-    """Run a real kernel: `is_available()` is true even where the wheel has no code for the GPU."""
+def prove_device(limit: int) -> Message:
+    """Run a real kernel, since `is_available()` is true even where the wheel has no code for the GPU.
+
+    From then on torch may take `limit` bytes, so that no script crowds out the others.
+    """
     torch: Any = sys.modules.get("torch")
     if torch is None:
         raise NoUsableGpu("torch is not installed. Use --torch, or an interpreter that has it")
@@ -33,6 +36,8 @@ def prove_device() -> Message:
     if total != 4:
         raise NoUsableGpu(f"a test kernel computed {total} instead of 4. Check the GPU and its driver")
     properties = torch.cuda.get_device_properties(0)
+    if hasattr(torch.cuda, "set_per_process_memory_fraction"):
+        torch.cuda.set_per_process_memory_fraction(min(1.0, limit / properties.total_memory))
     free = torch.cuda.mem_get_info()[0] if hasattr(torch.cuda, "mem_get_info") else properties.total_memory // 2
     return {
         "name": properties.name,

@@ -10,6 +10,7 @@ from collections import deque
 from typing import Callable
 
 from . import system
+from .confinement import DENIED, NATIVE_REFUSAL, statement_of
 from .handle import ChildHandle
 from .pipes import SelectedPipes, ThreadedPipes
 from .system import Message
@@ -19,6 +20,8 @@ POLL_SECONDS = 0.05
 GPU_BYTES_PER_CHILD = 3 << 29
 # Starting can fail by chance on a busy GPU. This many failures in a row are no chance.
 MAX_FAILED_STARTS = 3
+# A place on a GPU that was given up is tried again after this long, and after twice as long each time that fails.
+FIRST_PAUSE_SECONDS = 2.0
 # Retired children still hold memory while the system takes them down.
 MAX_DYING = 4
 # Moving the server to huge pages takes about as long as it saves on this many forks.
@@ -52,17 +55,34 @@ class Pool:
         self.on_huge_pages = False
         self.shared: deque[Message] = deque()
         self.alone: deque[Message] = deque()
-        self._last_inspection = 0.0
+        self._last_inspection = self._next_try = 0.0
+        self._most_places, self._pause = 1, FIRST_PAUSE_SECONDS
 
     def prove_gpu(self) -> None:
-        """Have one child run a kernel, then allow as many children as the GPU has room for."""
+        """Have one child run a kernel, then allow as many children as the GPU has room for.
+
+        If the driver does not start under Landlock and does without, the audit hook alone confines the children.
+        """
+        try:
+            gpu = self._first_gpu_child()
+        except CannotStart:
+            if self.settings["confinement"] != "landlock" or self.settings["is_restricted"]:
+                raise
+            self.settings["confinement"] = "hook"
+            gpu = self._first_gpu_child()
+        self._most_places = max(1, min(2 * self.settings["children"], gpu["free_bytes"] // GPU_BYTES_PER_CHILD))
+        self._set_places(self._most_places)
+
+    def _first_gpu_child(self) -> Message:
         self.failed_starts = MAX_FAILED_STARTS - 1
         self._start_child()
         while self.gpu is None:
             self._listen()
-        room = max(1, self.gpu["free_bytes"] // GPU_BYTES_PER_CHILD)
-        self.width = max(1, min(self.settings["children"], room - 1))
-        self.spares = min(self.width, room - self.width)
+        return self.gpu
+
+    def _set_places(self, places: int) -> None:
+        self.width = max(1, min(self.settings["children"], places - 1))
+        self.spares = places - self.width
 
     def add(self, jobs: list[Message]) -> None:
         for job in jobs:
@@ -101,8 +121,13 @@ class Pool:
         return len(self.children) >= self.width + self.spares
 
     def _start_children(self) -> None:
-        # A context costs seconds, so on a GPU every place is kept filled; a dying child still holds its memory.
         places = self.width + self.spares
+        is_due = places < self._most_places and time.monotonic() > self._next_try
+        if is_due and any(child.ready for child in self.children):
+            self._next_try = time.monotonic() + self._pause
+            places, self._pause = places + 1, 2 * self._pause
+            self._set_places(places)
+        # A context costs seconds, so on a GPU every place is kept filled; a dying child still holds its memory.
         wanted = places if self.on_gpu else len(self.alone) + len(self.shared) + self.spares
         room = places if self.on_gpu else places + MAX_DYING
         while self._fresh() < wanted and not self._is_full() and len(self.children + self.dying) < room:
@@ -146,16 +171,14 @@ class Pool:
         heard, streams = child.take_answer()
         if "ready" in heard:
             child.ready, self.failed_starts = True, 0
+            self._pause = FIRST_PAUSE_SECONDS
             self.gpu = self.gpu or heard["ready"] or None
             return
         self._retire(child)
         self.failed_starts += 1
         if self.on_gpu and self.width + self.spares > 1:  # The GPU has less room than it seemed to.
-            self.failed_starts = 0
-            if self.spares > 1 or self.width == 1:
-                self.spares -= 1
-            else:
-                self.width -= 1
+            self.failed_starts, self._next_try = 0, time.monotonic() + self._pause
+            self._set_places(self.width + self.spares - 1)
         if self.failed_starts >= MAX_FAILED_STARTS:
             died = f"a child process did not start (status {child.status}): {streams['stderr'].strip()[-400:]}"
             raise CannotStart(heard.get("unusable", {}).get("reason", died))
@@ -177,8 +200,13 @@ class Pool:
             return
         heard, streams = child.take_answer()
         done = heard.get("done", {})
-        if job["alone"] or not done.get("reusable"):
+        refusal = self._refusal(job, heard, streams["stderr"])
+        if job["alone"] or refusal or not done.get("reusable"):
             self._retire(child)
+        if refusal:
+            outcome = {"kind": "not_run", "message": refusal, "is_refused": True}
+            self.report({"id": job["id"], "pid": child.pid, "healthy": True, "outcome": outcome})
+            return
         conclusive = self.settings["conclusive"] and re.search(self.settings["conclusive"], streams["stderr"])
         if not done.get("clean") and child.jobs_given > 1 and not conclusive:
             self.alone.append({**job, "alone": True})
@@ -187,8 +215,16 @@ class Pool:
         if not done and "outcome" in heard:  # The script itself ended well; reading its result did not.
             harm = "hangs" if ending["kind"] == "hung" else "crashes"
             outcome = {"returned": f"a value that {harm} the process when read", **heard["outcome"]}
+        if not done and heard.get("is_on_cpu"):  # What the CPU's script wrote as it died is not the GPU's doing.
+            streams = {}
         reply = {"id": job["id"], "pid": child.pid, "healthy": done.get("healthy", True)}
         self.report({**reply, "outcome": {**outcome, **streams}})
+
+    def _refusal(self, job: Message, heard: Message, stderr: str) -> str | None:
+        """Why confinement stopped the script, if it did. A program that the script started can only print that."""
+        is_printed = self.settings["confinement"] == "landlock" and DENIED in stderr and not job.get("plain")
+        printed = NATIVE_REFUSAL.format(statement_of(job)) if is_printed else None
+        return heard.get("refused") or heard.get("denied") or printed
 
 
 def _death(status: int, job: Message) -> Message:

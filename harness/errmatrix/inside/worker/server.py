@@ -13,6 +13,7 @@ import time
 from collections import deque
 from typing import Any, NoReturn
 
+from .. import landlock
 from . import system
 from .forking import prove_fork
 from .libraries import BrokenLibrary, import_libraries
@@ -51,6 +52,8 @@ def main(settings: Message) -> NoReturn:
         del os.environ[name]
     scratch = system.make_scratch()
     pipes = SelectedPipes() if settings["fork"] and hasattr(os, "fork") else ThreadedPipes()
+    has_landlock = settings["is_restricted"] or (settings["uses_landlock"] and landlock.version())
+    settings["confinement"] = "landlock" if has_landlock else "hook"
     pool = Pool(pipes, {**settings, "scratch": scratch}, [replies], lambda reply: send(replies, reply))
     try:
         os.chdir(scratch)
@@ -63,7 +66,8 @@ def main(settings: Message) -> NoReturn:
         pipes.watch(requests, inbox.hear)
         if pool.on_gpu:
             pool.prove_gpu()
-        send(replies, {"hello": {**hello, "scratch": scratch, "gpu": pool.gpu}})
+        hello.update(scratch=scratch, gpu=pool.gpu, confinement=pool.settings["confinement"])
+        send(replies, {"hello": hello})
         while True:
             while inbox.batches:
                 pool.add(inbox.batches.popleft())

@@ -55,6 +55,18 @@ def _call_libc(name: str, *arguments: int) -> None:
             getattr(_libc(), name)(*map(ctypes.c_ulong, arguments))
 
 
+@functools.lru_cache(maxsize=None)
+def errno_cell() -> Any:
+    """C's `errno` of the main thread, to be read and set as `.value`. Linux only; elsewhere it stays 0."""
+    import ctypes
+
+    if sys.platform != "linux":
+        return ctypes.c_int()
+    locate = getattr(_libc(), "__errno_location")
+    locate.restype = ctypes.c_void_p
+    return ctypes.c_int.from_address(locate())
+
+
 def unbuffer_native_output() -> None:
     """C holds back what goes to a file, and a crash would lose it."""
     with contextlib.suppress(ImportError, OSError, ValueError):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from errmatrix.common.files import write_atomically
+from errmatrix.common.files import as_stored, write_atomically, write_for_travel
 from errmatrix.reporting.report.as_json import render_json
 from errmatrix.reporting.report.coverage import Coverage
 from errmatrix.reporting.report.markdown import render_markdown
@@ -13,14 +13,22 @@ from errmatrix.results.matrix.matrix import Matrix
 
 
 def write_report(
-    matrix: Matrix, out: Path, causes: Sequence[RootCause] = (), coverage: Coverage | None = None
+    matrix: Matrix,
+    out: Path,
+    causes: Sequence[RootCause] = (),
+    coverage: Coverage | None = None,
+    *,
+    travels: bool = False,
 ) -> dict[str, Path]:
-    """Render all three before writing any, so that a failure leaves the old ones together."""
+    """Render all three before writing any, so that a failure leaves the old ones together.
+
+    Where the report `travels` from a GPU node, a large file is gzipped.
+    """
     files = {
         "json": (out / "matrix.json", render_json(matrix)),
         "markdown": (out / "matrix.md", render_markdown(matrix)),
         "page": (out / "index.html", render_page(matrix, causes, coverage)),
     }
     for path, content in files.values():
-        write_atomically(path, content)
-    return {name: path for name, (path, _) in files.items()}
+        (write_for_travel if travels else write_atomically)(path, content)
+    return {name: as_stored(path) for name, (path, _) in files.items()}

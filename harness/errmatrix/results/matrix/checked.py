@@ -7,7 +7,7 @@ from errmatrix.common.model import CaseInfo, Script
 from errmatrix.inside.parameters import indexing_name
 from errmatrix.results.matrix.matrix import Matrix
 from errmatrix.results.storage.record import version_key
-from errmatrix.running.runtimes import CPU, runtime_of
+from errmatrix.running.runtimes import CPU, CUDA, GPU_HOST, runtime_of
 
 # From the least harmful.
 WAYS = ("raises", "accepts", "strays")
@@ -38,7 +38,8 @@ def render_checked(matrix: Matrix) -> str:
             if (
                 cell
                 and cell.outcome.verdict in ("rejected", "unchecked")
-                and runtime_of(environment).device == CPU.device
+                and environment.device == CPU.device
+                and not environment.is_gpu_host
             ):
                 is_eager = environment.mode == CPU.mode
                 strays = cell.outcome.memory_error or (is_eager and cell.outcome.kind in ("crashed", "hung"))
@@ -68,6 +69,7 @@ def _suspects(matrix: Matrix) -> list[str]:
     Those that take indices are checked beforehand, and a huge number is no program's.
     """
     newest = {axis.columns[-1] for axis in matrix.axes}
+    newest = {column for column in newest if runtime_of(matrix.environments[column]) not in (CUDA, GPU_HOST)}
     return sorted(
         {
             matrix.cases[row.case].operation

@@ -22,7 +22,7 @@ from errmatrix.results.matrix.axes import Axis, find_axes
 from errmatrix.results.storage.loading import load_results
 from errmatrix.results.storage.published import published_record
 from errmatrix.results.storage.record import Record, RecordRow, build_record
-from errmatrix.running.runtimes import CPU, as_run, can_run, column_title, runtime_for, runtime_of
+from errmatrix.running.runtimes import CPU, GPU_HOST, as_run, can_run, column_title, runtime_for, runtime_of
 
 # The kinds that a family's score is of. A derived id is in `stride` or `index` whatever its rule changes.
 _OWN_KINDS = {"index": ("index", "dimension"), "stride": ("layout", "alias")}
@@ -252,15 +252,18 @@ class Matrix(msgspec.Struct, dict=True):
     @cached_property
     def twins(self) -> dict[int, int]:
         """For each column of another runtime, the same packages in eager: on the CPU, or for a mode on its device."""
-        return {
-            column: twin
-            for column, each in enumerate(self.environments)
-            if runtime_of(each) != CPU
-            # Of two builds with equal versions, the one whose name this column's begins with comes last, and counts.
-            for twin, other in sorted(enumerate(self.environments), key=lambda item: each.name.startswith(item[1].name))
-            if runtime_of(other) == (CPU if each.mode == CPU.mode else runtime_for(each.device))
-            if other.packages == each.packages
-        }
+        found = {}
+        for column, each in enumerate(self.environments):
+            wanted = (CPU, GPU_HOST) if each.mode == CPU.mode else (runtime_for(each.device),)
+            # Of builds with equal versions, a GPU's own host counts, and then one whose name this column's begins with.
+            candidates = [
+                (other.is_gpu_host, each.name.startswith(other.name), twin)
+                for twin, other in enumerate(self.environments)
+                if runtime_of(other) in wanted and other.packages == each.packages
+            ]
+            if candidates and runtime_of(each) not in (CPU, GPU_HOST):
+                found[column] = max(candidates)[-1]
+        return found
 
     def is_excused(self, cell: Row) -> bool:
         """Unchecked, in a case with a note."""
@@ -273,6 +276,7 @@ class Matrix(msgspec.Struct, dict=True):
     def home_axes(self, row: MatrixRow) -> list[Axis]:
         """The axes that tell a repro's story: those of the user's packages that it imports, else Pillow's, else any."""
         recorded = [axis for axis in self.axes if any(row.cells[column] is not None for column in axis.columns)]
+        recorded = [axis for axis in recorded if not self.environments[axis.columns[0]].is_gpu_host] or recorded
         imported = [
             axis
             for axis in recorded

@@ -10,7 +10,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry
-from errmatrix.catalogue.selection import COMMON_CASES
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import make_folder
 from errmatrix.common.model import DEFAULT_TIERS, EAGER, Environment, Results, Row, Scope, Tier
@@ -18,6 +17,7 @@ from errmatrix.common.progress import Progress
 from errmatrix.common.subjects import BUNDLED, other_modules
 from errmatrix.common.text import counted
 from errmatrix.results.grading.rows import with_score
+from errmatrix.results.recording.ordering import in_order_of_worth
 from errmatrix.results.recording.replay import failures_among, replay, rows_for_mode, unrun_row
 from errmatrix.results.recording.results_file import ResultsFile
 from errmatrix.results.storage.files import read_results
@@ -30,7 +30,7 @@ from errmatrix.running.execution.fleet import Fleet
 from errmatrix.running.runtimes import Column, can_run
 
 DEFAULT_OUT = Path("errmatrix-out")
-# On a GPU, and with `resume`, the file is saved this often, and when the recording is stopped.
+# On a GPU, and with `resume`, the new rows are saved this often, and when the recording is stopped.
 SAVE_SECONDS = 5
 
 
@@ -38,8 +38,8 @@ SAVE_SECONDS = 5
 class RecordOptions:
     """`keywords` are the -k texts that chose the entries, and `modules` what the cases left out by them import.
 
-    With `flat`, files go into `out` itself and are named after their device, and one of another build is refused
-    rather than set aside.
+    With `flat`, files go into `out` itself, are named after their device and are gzipped if they are large. One of
+    another build is then refused rather than set aside.
     """
 
     out: Path = DEFAULT_OUT
@@ -182,6 +182,8 @@ class _Recorder:
     def record_one(self, worker: Worker, target: Target) -> tuple[Path, Results] | None:
         progress, column = self.fleet.progress, worker.settings.column
         environment = named(worker.identify(), self.options.name, self.fleet, column)
+        if worker.gave_up_landlock:
+            progress.warn("The GPU's driver does not start under Landlock, so the audit hook alone confines scripts.")
         rows = {row.key: row for row in runnable_rows(self.entries, environment, progress)}
         if not rows:
             progress.warn(f"{environment.name} can run none of the selected cases, so it gets no file.")
@@ -198,26 +200,22 @@ class _Recorder:
         return file.path, results
 
     def _fill(self, worker: Worker, file: ResultsFile, rows: dict[tuple[str, str], Row]) -> Results:
-        """A recording that is cut off has the best: the common cases, the other written ones, then wrong indices."""
-        pending = [row for row in rows.values() if row.outcome.kind == "not_run"]
-        written = {entry.info.id for entry in self.entries if entry.info.tier == "written"}
-        pending.sort(
-            key=lambda row: (
-                row.case not in COMMON_CASES,
-                row.case not in written,
-                row.case not in written and row.script.facts.mistake != "index",
-            )
-        )
+        """Run the rows that have no outcome yet, and save the file."""
+        cases = {entry.info.id: entry.info for entry in self.entries}
+        pending = (row for row in rows.values() if row.outcome.kind == "not_run")
+        ordered = in_order_of_worth(pending, cases, on_gpu=worker.runtime.on_gpu)
         saves_as_it_goes = self.options.resume or worker.runtime.saves_as_it_goes
+        unsaved: list[Row] = []
         saved_at, has_news = time.monotonic(), False
         try:
-            with self.fleet.progress.task(f"Recording {file.environment.name}", len(pending)) as advance:
-                for row in replay(worker, pending, self.options.confirm, in_order=saves_as_it_goes):
+            with self.fleet.progress.task(f"Recording {file.environment.name}", len(ordered)) as advance:
+                for row in replay(worker, ordered, self.options.confirm, in_order=saves_as_it_goes):
                     rows[row.key], has_news = row, True
+                    unsaved.append(row)
                     advance(1)
                     if saves_as_it_goes and time.monotonic() > saved_at + SAVE_SECONDS:
-                        file.save(rows.values())
-                        saved_at, has_news = time.monotonic(), False
+                        file.save_progress(rows.values(), unsaved)
+                        saved_at, unsaved = time.monotonic(), []
         except BaseException:
             if saves_as_it_goes and has_news:
                 file.save(rows.values())
@@ -241,7 +239,9 @@ class _Recorder:
     def _file(self, path: Path, environment: Environment, target: Target, column: Column) -> ResultsFile:
         trusted = target.is_release and not self.options.name
         slot = self._slot(target, column)
-        return ResultsFile(path, environment, self.entries, self.options.scope, slot, trusted=trusted)
+        return ResultsFile(
+            path, environment, self.entries, self.options.scope, slot, trusted=trusted, travels=self.options.flat
+        )
 
     def _slot(self, target: Target, column: Column) -> str:
         if self.options.name:

@@ -12,21 +12,22 @@ from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageErr
 from errmatrix.common.messages import template
 from errmatrix.common.model import Environment, Outcome, Repro, Rewritten, Row, Script
 from errmatrix.common.progress import Progress
-from errmatrix.common.scripts import mistake_line, parse
+from errmatrix.common.scripts import has_huge_number, mistake_line, parse
 from errmatrix.common.subjects import FEATURE_WORDS, title_of
 from errmatrix.common.text import counted, listed
 from errmatrix.results.grading.rows import with_score
-from errmatrix.running.execution.client import Job, Task, Worker
+from errmatrix.running.execution.client import ORDERLY_WINDOW, WINDOW, Job, Task, Worker
 from errmatrix.running.runtimes import CPU, CUDA
 from errmatrix.running.runtimes.checker_output import origin_of
-from errmatrix.running.runtimes.cuda_output import is_memory_fault
+from errmatrix.running.runtimes.cuda_output import is_memory_fault, is_out_of_memory, requested_bytes
 
 NOT_REACHED = Outcome("not_run", message="The recording stopped before this repro. Continue it with --resume.")
 # Further runs of a repro that may touch stray memory, before its rejection counts.
 SECOND_OPINIONS = 2
-# ENOMEM, EAGAIN, ENOSPC, EMFILE, EDQUOT, and a GPU's driver that finds no room: the machine ran out of something,
-# and the library is not at fault.
-_EXHAUSTED = re.compile(r"\[Errno (?:12|11|28|24|122)\]|No space left on device|CUDA (?:driver )?error: out of memory")
+# ENOMEM, EAGAIN, ENOSPC, EMFILE and EDQUOT: the machine ran out of something, and the library is not at fault.
+_EXHAUSTED = re.compile(r"\[Errno (?:12|11|28|24|122)\]|No space left on device")
+# Further runs of a script for which the machine had no room.
+RETRIES = 2
 # Before the wrong call, these mean that the release lacks what the mistake is made with.
 _LACKING = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError")
 _NOT_CHECKED = re.compile(
@@ -59,10 +60,17 @@ def unrun_row(case_id: str, repro: Repro) -> Row:
 def replay(worker: Worker, rows: Iterable[Row], confirm: int = 0, *, in_order: bool = False) -> Iterator[Row]:
     """Run each row's own scripts, and yield it with its new outcome as soon as it has one.
 
-    An unchecked repro is then run `confirm` times more, as plain `python repro.py`.
+    An unchecked repro is then run `confirm` times more, as plain `python repro.py`. On a GPU, a kernel that never ends
+    slows every other, so the repros with a huge number come last, one at a time, with the CPU's time limit.
     """
-    tasks = (_replay(worker, row, confirm) for row in rows)
-    return (row for _, row in worker.as_completed(tasks, in_order=in_order))
+    shared: list[Row] = []
+    alone: list[Row] = []
+    for row in rows:
+        (alone if worker.runtime.on_gpu and has_huge_number(row.script.source) else shared).append(row)
+    brief = worker.settings.timeout or (CPU.timeout if worker.runtime == CUDA else None)
+    for chosen, window, timeout in ((shared, ORDERLY_WINDOW if in_order else WINDOW, None), (alone, 1, brief)):
+        tasks = (_replay(worker, row, confirm, timeout) for row in chosen)
+        yield from (row for _, row in worker.as_completed(tasks, window))
 
 
 def run_pairs(worker: Worker, pairs: Sequence[tuple[Script, str, bool]]) -> list[Outcome]:
@@ -94,8 +102,13 @@ def rows_for_mode(worker: Worker, rows: Sequence[Row], progress: Progress) -> li
 def failures_among(rows: Sequence[Row], name: str, way_out: str) -> list[ErrmatrixError]:
     """Rows without an outcome are the fault of their case or of the machine, and never of the library."""
     broken = [row for row in rows if row.outcome.check_error]
-    unrun = [row for row in rows if row.outcome.kind == "not_run" and not row.outcome.check_error]
+    refused = [row for row in rows if row.outcome.is_refused]
+    unrun = [row for row in rows if row.outcome.kind == "not_run"]
+    unrun = [row for row in unrun if not (row.outcome.check_error or row.outcome.is_refused)]
     failures: list[ErrmatrixError] = []
+    if refused:
+        problem = f"{counted(len(refused), 'repro')} did not run in {name}, the first from {refused[0].case}"
+        failures.append(EnvironmentFailure(f"{problem}: {refused[0].outcome.message}"))
     if broken:
         cases = listed((row.case for row in broken), 5)
         failures.append(UsageError(f"Case {cases} is broken in {name}. {broken[0].outcome.message}"))
@@ -105,11 +118,11 @@ def failures_among(rows: Sequence[Row], name: str, way_out: str) -> list[Errmatr
     return failures
 
 
-def _replay(worker: Worker, row: Row, confirm: int) -> Task[Row]:
+def _replay(worker: Worker, row: Row, confirm: int, timeout: float | None) -> Task[Row]:
     rewritten = worker.runtime.rewrite(row.script, row.control, row.grading)
     texts = rewritten or Rewritten(row.script, row.control, row.grading)
     on_cpu = row.script.source if row.is_harmless and worker.runtime == CUDA else None
-    outcome = yield from _misuse(worker, texts, row.alone, row.is_harmless, on_cpu)
+    outcome = yield from _misuse(worker, texts, row.alone, row.is_harmless, on_cpu, timeout)
     for attempt in range(1, SECOND_OPINIONS + 1) if row.alone and worker.runtime == CPU else ():
         # A stray access may damage what a later check reads, and so raise by chance.
         if (
@@ -121,7 +134,7 @@ def _replay(worker: Worker, row: Row, confirm: int) -> Task[Row]:
     graded, plain_runs = None, []
     # Only an exception, or what a kernel printed, has numbers in it.
     if texts.grading and (outcome.kind == "raised" or outcome.detail):
-        graded = yield from _patiently(_job(texts.grading, row.alone))
+        graded = yield from _patiently(worker, dataclasses.replace(_job(texts.grading, row.alone), timeout=timeout))
         graded = _words_of((yield from _settled(worker, graded, row.grading or row.script, row.control, texts.grading)))
     for attempt in range(confirm if outcome.verdict == "unchecked" else 0):
         plain_runs.append(_ending((yield Job(texts.script, plain=True, attempt=attempt))))
@@ -142,14 +155,19 @@ def _replay(worker: Worker, row: Row, confirm: int) -> Task[Row]:
 
 
 def _misuse(
-    worker: Worker, texts: Rewritten, alone: bool, is_harmless: bool = False, on_cpu: str | None = None
+    worker: Worker,
+    texts: Rewritten,
+    alone: bool,
+    is_harmless: bool = False,
+    on_cpu: str | None = None,
+    timeout: float | None = None,
 ) -> Task[Outcome]:
     """A misuse runs only where its control passes."""
-    control = yield from _patiently(dataclasses.replace(_job(Script(texts.control), False), control=True))
+    control = yield from _patiently(worker, dataclasses.replace(_job(Script(texts.control), False), control=True))
     if control.kind != "accepted":
         return _unsupported(control, texts.control, worker.environment)
     outcome = yield from _patiently(
-        dataclasses.replace(_job(texts.script, alone), is_harmless=is_harmless, on_cpu=on_cpu)
+        worker, dataclasses.replace(_job(texts.script, alone), is_harmless=is_harmless, on_cpu=on_cpu, timeout=timeout)
     )
     if outcome.check_error:
         message = f"Its legitimate_if raised {outcome.check_error}. Make it true or false for any result."
@@ -193,12 +211,27 @@ def _job(script: Script, alone: bool) -> Job:
     return Job(script, alone=alone or any(setter in script.source for setter in _STATE_SETTERS))
 
 
-def _patiently(job: Job) -> Task[Outcome]:
-    """A hang or a kill can be the machine's doing, such as a cold disk or the OOM killer, so it has to recur."""
+def _patiently(worker: Worker, job: Job) -> Task[Outcome]:
+    """Run a job again if the machine may be to blame: for a hang, for a kill, or for having no room."""
     outcome = yield job
     if outcome.kind == "hung" or outcome.signal == "SIGKILL":
         outcome = yield dataclasses.replace(job, alone=True, attempt=1)
-    return Outcome("not_run", message=outcome.message) if _EXHAUSTED.search(outcome.message or "") else outcome
+    for attempt in range(RETRIES):
+        if not _found_no_room(worker, outcome):
+            return outcome
+        outcome = yield dataclasses.replace(job, alone=True, attempt=-1 - attempt)
+    said = outcome.check_error or outcome.message or ""
+    # A status of cuFFT or cuDNN gives no size. Where it recurs for a huge number, the script did ask for too much.
+    is_too_much = is_out_of_memory(said) and not requested_bytes(said) and has_huge_number(job.script.source)
+    return Outcome("not_run", message=said) if _found_no_room(worker, outcome) and not is_too_much else outcome
+
+
+def _found_no_room(worker: Worker, outcome: Outcome) -> bool:
+    """Whether the machine lacked something that a script may ask for. Running out of a child's share is an outcome."""
+    said = outcome.check_error or outcome.message or ""
+    is_modest = (requested_bytes(said) or 0) < worker.settings.memory_gb * 2**30 / 2
+    is_crowded = outcome.kind in ("raised", "accepted") and is_out_of_memory(said) and is_modest
+    return is_crowded or bool(_EXHAUSTED.search(said))
 
 
 def _ending(plain: Outcome) -> str:

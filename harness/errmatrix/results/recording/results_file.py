@@ -11,11 +11,12 @@ from msgspec.structs import asdict, replace
 from errmatrix import __version__
 from errmatrix.catalogue.corpus import Entry
 from errmatrix.common.errors import UsageError
-from errmatrix.common.files import exclusively, read_bytes, write_atomically
+from errmatrix.common.files import as_stored, exclusively
 from errmatrix.common.model import CaseInfo, Environment, Origin, Results, Row, Scope
 from errmatrix.common.progress import Progress
 from errmatrix.common.text import counted, listed
-from errmatrix.results.storage.files import MAX_RESULTS_BYTES, read_results, write_results
+from errmatrix.results.storage.files import read_results, write_results
+from errmatrix.results.storage.row_log import append_rows
 
 
 def differences(old: Environment, new: Environment) -> list[str]:
@@ -54,7 +55,8 @@ def assemble(
 class ResultsFile:
     """Where the `scope` is partial, the file's rows of other cases stay.
 
-    `trusted` says that an earlier file with no digest of its build is of this one, as a release's is.
+    `trusted` says that an earlier file with no digest of its build is of this one, as a release's is. A file that
+    `travels` from a GPU node is gzipped when it is large.
     """
 
     def __init__(
@@ -66,8 +68,11 @@ class ResultsFile:
         slot: str,
         *,
         trusted: bool,
+        travels: bool = False,
     ) -> None:
-        self.path, self.environment, self.scope, self.slot, self.trusted = path, environment, scope, slot, trusted
+        self.environment, self.scope, self.slot, self.trusted = environment, scope, slot, trusted
+        self.path, self._travels = as_stored(path) if travels else path, travels
+        self._origin: Origin | None = None
         self._cases = {entry.info.id: entry.info for entry in entries}
         self._replaced = {entry.info.id for entry in entries if entry.repros}
 
@@ -104,8 +109,15 @@ class ResultsFile:
                 cases = {**earlier.case_info, **cases}
                 scope = earlier.scope.joined(scope)
             results = assemble(environment, [*others, *rows], cases, self.slot, scope)
-            write_results(self.path, results)
+            self.path, self._origin = write_results(self.path, results, travels=self._travels), results.origin
         return results
+
+    def save_progress(self, rows: Iterable[Row], new: Sequence[Row]) -> None:
+        """The first call writes the file whole, and later ones only append the `new` rows beside it."""
+        if self._origin is None:
+            self.save(rows)
+        else:
+            append_rows(self.path, self._origin, new)
 
     def _other_cases(self, earlier: Results) -> set[str]:
         """Without -k, a tier is recorded whole, so what it no longer has goes."""
@@ -144,7 +156,7 @@ class ResultsFile:
             raise UsageError(f"Since {self.path} was recorded, {reason}. It stays as it is; choose another --out.")
         names = (self.path.with_name(f"{self.path.name}.earlier-{number}") for number in count(1))
         aside = next(name for name in names if not name.exists())
-        write_atomically(aside, read_bytes(self.path, MAX_RESULTS_BYTES))
+        write_results(aside, read_results(self.path))
         progress.warn(f"Since {self.path} was recorded, {reason}. Starting over; the earlier file is kept as {aside}.")
 
     def _warn_of_dropped_cases(self, earlier: Results, progress: Progress) -> None:

@@ -9,9 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from errmatrix.common.errors import UsageError
-from errmatrix.common.files import read_text, write_atomically
+from errmatrix.common.files import as_stored, read_text, write_atomically, write_for_travel
 from errmatrix.common.model import DEFAULT_TIERS, Results, Row
 from errmatrix.results.storage.baselines import PACKED_FORMAT, baseline_text, compact, unpacked
+from errmatrix.results.storage.row_log import log_of, with_logged_rows
 
 FORMAT = 1
 # About 25 times a recording of the whole corpus.
@@ -26,6 +27,7 @@ class _Header(msgspec.Struct):
 
 
 def read_results(path: Path) -> Results:
+    path = as_stored(path)
     data = _without_surrogates(read_text(path, MAX_RESULTS_BYTES))
     way_out = "Record it again with `errmatrix record`, or leave it out."
     if not data or data.isspace():
@@ -53,6 +55,7 @@ def read_results(path: Path) -> Results:
     for (case, repro), count in Counter(row.key for row in results.results).most_common(1):
         if count > 1:
             raise UsageError(f"{path} holds repro {repro} of {case} {count} times. {way_out}")
+    results = with_logged_rows(path, results, MAX_RESULTS_BYTES)
     return results if "named_by_user" in msgspec.json.decode(header.environment) else _with_naming(results)
 
 
@@ -70,11 +73,14 @@ def _with_naming(results: Results) -> Results:
     return replace(results, environment=replace(environment, named_by_user=not is_default))
 
 
-def write_results(path: Path, results: Results) -> None:
-    """One case or row a line, so that two recordings compare well in a diff."""
+def write_results(path: Path, results: Results, *, travels: bool = False) -> Path:
+    """One case or row a line, so that two recordings compare well in a diff. Returns where the file now is."""
     cases = ",\n".join(map(compact, results.cases))
     rows = ",\n".join(compact(_row_to_json(row)) for row in results.results)
-    write_atomically(path, f'{compact(_head(results))[:-1]},\n"cases":[\n{cases}\n],\n"results":[\n{rows}\n]}}\n')
+    text = f'{compact(_head(results))[:-1]},\n"cases":[\n{cases}\n],\n"results":[\n{rows}\n]}}\n'
+    (write_for_travel if travels else write_atomically)(path, text)
+    log_of(path).unlink(missing_ok=True)
+    return as_stored(path)
 
 
 def write_baseline(path: Path, results: Results) -> None:

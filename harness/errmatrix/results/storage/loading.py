@@ -17,7 +17,7 @@ from errmatrix.results.storage.published import is_published, published_results
 from errmatrix.results.storage.shards import joined
 
 # errmatrix writes these beside results, so a folder search passes over them.
-OWN_OUTPUTS = {"matrix.json"}
+OWN_OUTPUTS = {"matrix.json", "matrix.json.gz"}
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,8 @@ def _time_of_a_named_build(source: Source) -> int:
 
 
 def results_in(folder: Path) -> list[Path]:
-    found = sorted(file for file in folder.rglob("*.json") if file.name not in OWN_OUTPUTS and file.is_file())
+    candidates = (*folder.rglob("*.json"), *folder.rglob("*.json.gz"))
+    found = sorted(file for file in candidates if file.name not in OWN_OUTPUTS and file.is_file())
     # Beside a `results` folder, other JSON (a saved `--json` output, say) is not results.
     outputs = {file.parent.parent for file in found if file.parent.name == "results"}
     return [file for file in found if file.parent not in outputs or _claims_to_be_results(file)]

@@ -2,8 +2,10 @@
 
 A repro's run lasts from the environment that it names until its next run, so a new release changes only the lines of
 the repros in which it differs. The words and the scripts of a derived case are in the bundled corpus, and not here.
+The evidence is gzipped, since it is most of the bytes and repeats itself.
 """
 
+import gzip
 import hashlib
 import json
 from collections import defaultdict
@@ -19,7 +21,7 @@ from errmatrix.common.model import CaseInfo, Environment, Repro, Script, family_
 from errmatrix.results.storage.record import Record, RecordRow, Variant
 
 ENVIRONMENTS = "_environments.jsonl"
-EVIDENCE = "_evidence.jsonl"
+EVIDENCE = "_evidence.jsonl.gz"
 
 
 class _Evidence(msgspec.Struct):
@@ -49,14 +51,15 @@ def _repro_in(entry: Entry | None, repro_id: str) -> Repro | None:
     return None
 
 
+def _evidence_in(folder: Path) -> bytes:
+    return gzip.decompress((folder / EVIDENCE).read_bytes()) if (folder / EVIDENCE).exists() else b""
+
+
 def read_record(folder: Path) -> Record:
     """A derived repro that has left the corpus is passed over."""
     environments = msgspec.json.Decoder(Environment).decode_lines((folder / ENVIRONMENTS).read_bytes())
     columns = {environment.name: column for column, environment in enumerate(environments)}
-    evidence = {
-        each.key: each.evidence
-        for each in msgspec.json.Decoder(_Evidence).decode_lines((folder / EVIDENCE).read_bytes())
-    }
+    evidence = {each.key: each.evidence for each in msgspec.json.Decoder(_Evidence).decode_lines(_evidence_in(folder))}
     record, derived = Record(environments, {}, []), bundled_derived()
     decoder = msgspec.json.Decoder(_Case | _Repro)
     for line in (
@@ -86,7 +89,9 @@ def write_record(folder: Path, record: Record) -> None:
     """One file for each family."""
     files: defaultdict[str, list[object]] = defaultdict(list, {ENVIRONMENTS: list(record.environments)})
     derived = bundled_derived()
-    keys = {variant: _key_of(variant) for variant in {variant for row in record.rows for variant in row.variants}}
+    keys = {
+        variant: _key_of(variant) for variant in dict.fromkeys(each for row in record.rows for each in row.variants)
+    }
     for case, rows in groupby(record.rows, lambda row: row.case):
         lines, entry = files[f"{family_of(case)}.jsonl"], derived.get(case)
         if not (entry and entry.info == record.cases[case]):
@@ -97,9 +102,9 @@ def write_record(folder: Path, record: Record) -> None:
             )
             texts = () if _repro_in(entry, row.repro) else (row.script, row.control, row.grading)
             lines.append(_Repro(case, row.repro, runs, *texts))
-    files[EVIDENCE] = [_Evidence(key, variant) for variant, key in sorted(keys.items(), key=lambda item: item[1])]
+    files[EVIDENCE] = [_Evidence(key, variant) for variant, key in keys.items()]
     # Whoever reads meanwhile, or after a kill, has to find the evidence of the old lines too.
-    earlier = (folder / EVIDENCE).read_text(encoding="utf-8") if (folder / EVIDENCE).exists() else ""
+    earlier = _evidence_in(folder).decode()
     write_atomically(folder / EVIDENCE, earlier + "".join(f"{_compact(line)}\n" for line in files[EVIDENCE]))
     for name, lines in files.items():
         write_atomically(folder / name, "".join(f"{_compact(line)}\n" for line in lines))

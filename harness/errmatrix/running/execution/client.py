@@ -14,6 +14,7 @@ from errmatrix.common.errors import EnvironmentFailure
 from errmatrix.common.model import Environment, Gpu, Outcome, Phase, Script
 from errmatrix.common.scripts import call_lines
 from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES
+from errmatrix.inside import landlock
 from errmatrix.running.environments.builds import build_of
 from errmatrix.running.environments.targets import Interpreter
 from errmatrix.running.execution.connection import Connection, ServerDied
@@ -80,6 +81,10 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.connection.close()
 
+    @property
+    def gave_up_landlock(self) -> bool:
+        return self.settings.uses_landlock and landlock.version() > 0 and self.environment.confinement != "landlock"
+
     def identify(self) -> Environment:
         """The environment with a digest of each subject's code, which tells two builds of one version apart."""
         names = {**BUNDLED_MODULES, **self.environment.modules}
@@ -104,13 +109,13 @@ class Worker:
         """The result of each task, in order."""
         return [result for _, result in sorted(self.as_completed(tasks), key=lambda each: each[0])]
 
-    def as_completed(self, tasks: Iterable[Task[Result]], *, in_order: bool = False) -> Iterator[tuple[int, Result]]:
+    def as_completed(self, tasks: Iterable[Task[Result]], window: int = WINDOW) -> Iterator[tuple[int, Result]]:
         """Each task's place and result, as soon as it has one. No task waits for another, and equal jobs run once.
 
-        With `in_order`, few are under way at a time, so that they finish about in the order given.
+        `window` tasks are under way at a time. With few, they finish about in the order given.
         """
         self._in_flight.clear()
-        schedule = _Schedule(tasks, ORDERLY_WINDOW if in_order else WINDOW)
+        schedule = _Schedule(tasks, window)
         while True:
             jobs = schedule.take_jobs()
             yield from schedule.take_results()
@@ -159,6 +164,7 @@ class Worker:
             layers=self.interpreter.layers,
             modules=hello["modules"],
             lacks={name: tuple(features) for name, features in hello["lacks"].items()},
+            confinement=hello["confinement"],
         )
         return replace(found, name=found.default_name(self.settings.device))
 

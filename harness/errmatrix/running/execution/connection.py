@@ -5,6 +5,7 @@ import queue
 import secrets
 import shutil
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -13,8 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from errmatrix.common.errors import EnvironmentFailure
-from errmatrix.common.model import EAGER
 from errmatrix.common.processes import stop_if_interrupted, supervised
+from errmatrix.inside import landlock
 from errmatrix.running.environments.targets import Interpreter
 from errmatrix.running.execution.settings import WorkerSettings
 
@@ -99,17 +100,19 @@ class Connection:
         self.folder = Path(tempfile.gettempdir(), f"errmatrix-{secrets.token_hex(8)}")
         variables = self._settings.variables(interpreter, self.folder)
         own = {name: value for name, value in HUGE_PAGES.items() if name not in variables}
-        settings = {**self._settings.for_server(interpreter), "own_variables": list(own), "folder": str(self.folder)}
-        command = [
-            *self._settings.runtime.launcher(interpreter.python, self.folder),
-            str(LAUNCHER),
-            "server",
-            json.dumps(settings),
-        ]
+        settings = {**self._settings.for_server(interpreter, self.folder), "own_variables": list(own)}
+        command = self._settings.runtime.launcher(interpreter.python, self.folder)
+        settings["is_restricted"] = (
+            self._settings.runtime.hides_landlock and settings["uses_landlock"] and landlock.version()
+        )
+        if settings["is_restricted"]:
+            variables["TMPDIR"] = str(self.folder)
+            limits = {key: settings[key] for key in ("writable", "allows_network")}
+            command = [sys.executable, "-I", landlock.__file__, json.dumps(limits), *command]
+        command += [str(LAUNCHER), "server", json.dumps(settings)]
         try:
-            if self._settings.mode != EAGER:
-                self.folder.mkdir(0o700)
-                self._resources.callback(shutil.rmtree, self.folder, ignore_errors=True)
+            self.folder.mkdir(0o700)
+            self._resources.callback(shutil.rmtree, self.folder, ignore_errors=True)
             self._log = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             # In a session of its own, the server outlives a Ctrl-C or a kill just long enough to clean up.
             self.process = subprocess.Popen(

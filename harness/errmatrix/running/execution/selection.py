@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from errmatrix.common.errors import UsageError
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.running.environments.builder import BuildOptions
 from errmatrix.running.environments.targets import select_targets
 from errmatrix.running.execution.fleet import Fleet
+from errmatrix.running.execution.permissions import Permissions
 from errmatrix.running.execution.settings import WorkerSettings
 from errmatrix.running.runtimes import columns_of, parse_devices, parse_modes, runtime_for
 
@@ -29,6 +31,9 @@ class EnvironmentSelection:
     isolate: bool = False
     mode: Sequence[str] = ()
     every_repro: bool = False
+    allow_write: Sequence[Path | str] = ()
+    allow_network: bool = False
+    pass_env: Sequence[str] = ()
 
     def fleet(self, progress: Progress = SILENT) -> Fleet:
         devices = parse_devices(self.device)
@@ -51,6 +56,7 @@ class EnvironmentSelection:
                 launch_blocking=self.launch_blocking,
                 timeout=self.timeout,
                 checks_every_repro=self.every_repro,
+                permissions=Permissions.checked(self.allow_write, self.allow_network, self.pass_env),
             ),
             build=BuildOptions(self.torch_backend, self.discard),
             jobs=self.jobs,

@@ -2,29 +2,22 @@
 
 import os
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from errmatrix.common.subjects import BUNDLED
 from errmatrix.running.environments.targets import Interpreter
+from errmatrix.running.execution.permissions import Permissions
 from errmatrix.running.runtimes import CPU, Column, Runtime
 
 DEFAULT_MEMORY_GB = 4.0
 # Beyond this the server, which forks and hears every child, is the bottleneck.
 MAX_CHILDREN = 16
-# These change what the libraries say, and we measure what users get by default.
-UNSET_VARIABLES = (
-    "CUDA_LAUNCH_BLOCKING",
-    "PYTHONDEVMODE",
-    "PYTHONFAULTHANDLER",
-    "PYTHONINSPECT",
-    "PYTHONOPTIMIZE",
-    "PYTHONWARNINGS",
-    "PYTORCH_USE_CUDA_DSA",
-    "TORCH_SHOW_CPP_STACKTRACES",
-)
+# Where CUDA, torch and Triton keep the kernels that they compile. By default that is in the home folder.
+CACHE_VARIABLES = ("CUDA_CACHE_PATH", "PYTORCH_KERNEL_CACHE_PATH", "TRITON_CACHE_DIR", "NUMBA_CACHE_DIR")
 # One parallel operation in the server would hang its children.
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
@@ -49,6 +42,8 @@ class WorkerSettings:
     checks_every_repro: bool = False
     deadline: float = float("inf")
     shows_native_places: bool = False
+    permissions: Permissions = field(default_factory=Permissions)
+    uses_landlock: bool = field(default_factory=lambda: not os.environ.get("ERRMATRIX_NO_LANDLOCK"))
 
     @property
     def runtime(self) -> Runtime:
@@ -58,7 +53,7 @@ class WorkerSettings:
     def column(self) -> Column:
         return Column(self.device, self.mode)
 
-    def for_server(self, interpreter: Interpreter) -> dict[str, object]:
+    def for_server(self, interpreter: Interpreter, folder: Path) -> dict[str, Any]:
         runtime = self.runtime
         return {
             "subjects": msgspec.to_builtins(list(BUNDLED.values())),
@@ -75,12 +70,18 @@ class WorkerSettings:
             "mode": runtime.mode,
             "fork": forks(),
             "controller": os.getpid(),
+            "folder": str(folder),
+            "writable": list(map(str, (folder, *self.permissions.writable))),
+            "allows_network": self.permissions.network,
+            "uses_landlock": self.uses_landlock,
+            "gpu_limit": int(self.memory_gb * 2**30),
         }
 
     def variables(self, interpreter: Interpreter, folder: Path) -> dict[str, str]:
         """A user's own interpreter keeps PYTHONPATH, which a source build may rely on; ours do not."""
-        dropped = (*UNSET_VARIABLES, *(("PYTHONPATH", "PYTHONHOME") if interpreter.managed else ()))
-        variables = {name: value for name, value in os.environ.items() if name not in dropped}
+        dropped = ("PYTHONPATH", "PYTHONHOME") if interpreter.managed else ()
+        variables = dict.fromkeys(CACHE_VARIABLES, str(folder))
+        variables |= {name: value for name, value in self.permissions.passed_variables().items() if name not in dropped}
         variables.update(dict.fromkeys(THREAD_VARIABLES, "1"), PYTHONHASHSEED="0")
         if self.shows_native_places:
             variables.update(TORCH_SHOW_CPP_STACKTRACES="1", TORCH_DISABLE_ADDR2LINE="1")

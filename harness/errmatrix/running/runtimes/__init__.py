@@ -9,11 +9,11 @@ from errmatrix.common.errors import UsageError, did_you_mean
 from errmatrix.common.model import DEVICES, CaseInfo, Environment, Rewritten, Row, Script
 from errmatrix.running.runtimes.base import Runtime as Runtime
 from errmatrix.running.runtimes.compile import Compile, CudaCompile
-from errmatrix.running.runtimes.cuda import Cuda
+from errmatrix.running.runtimes.cuda import Cuda, GpuHost
 from errmatrix.running.runtimes.memcheck import CudaMemcheck, Memcheck
 from errmatrix.running.runtimes.meta import Meta
 
-CPU, CUDA = Runtime(), Cuda()
+CPU, CUDA, GPU_HOST = Runtime(), Cuda(), GpuHost()
 RUNTIMES = {
     (runtime.device, runtime.mode): runtime
     for runtime in (CPU, CUDA, Compile(), CudaCompile(), Meta(), Memcheck(), CudaMemcheck())
@@ -39,7 +39,7 @@ def runtime_for(device: str, mode: str = CPU.mode) -> Runtime:
 
 
 def runtime_of(environment: Environment) -> Runtime:
-    return runtime_for(environment.device, environment.mode)
+    return GPU_HOST if environment.is_gpu_host else runtime_for(environment.device, environment.mode)
 
 
 def parse_devices(selectors: Iterable[str]) -> list[str]:

@@ -26,6 +26,8 @@ class Runtime:
     on_gpu: ClassVar[bool] = False
     needs_torch: ClassVar[bool] = False
     checks_memory: ClassVar[bool] = False
+    # Whether the launcher keeps Landlock's system calls from the kernel, and so has to be restricted from outside.
+    hides_landlock: ClassVar[bool] = False
     # Whether every script needs a child of its own.
     isolates: ClassVar[bool] = False
     # Repros take milliseconds. Time spent waiting for a core is not counted.

@@ -47,10 +47,7 @@ class Compile(Runtime):
             **({} if self.on_gpu else {"CUDA_VISIBLE_DEVICES": ""}),
             **super().variables(device, folder, launch_blocking=launch_blocking),
             "TORCHINDUCTOR_CACHE_DIR": str(folder / "torchinductor_errmatrix"),
-            "TRITON_CACHE_DIR": str(folder / "triton"),
             "TORCHINDUCTOR_COMPILE_THREADS": "1",
-            # Any of these would run the script in eager, and say nothing.
-            **dict.fromkeys(["TORCHDYNAMO_DISABLE", "TORCH_COMPILE_DISABLE", "TORCHDYNAMO_SUPPRESS_ERRORS"], ""),
         }
 
     def doubts(self, script: Script, control: str, ran: Script) -> list[Script]:

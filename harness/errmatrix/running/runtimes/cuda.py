@@ -49,6 +49,15 @@ class Cuda(Runtime):
         return cuda_output.classify(outcome, healthy=healthy)
 
 
+@dataclass(frozen=True)
+class GpuHost(Runtime):
+    """The CPU of the machine that a published CUDA column was measured on. It is that column's twin, and no release."""
+
+    @property
+    def title(self) -> str:
+        return "the GPU's host"
+
+
 def _nth_visible_gpu(number: int) -> str:
     """`cuda:N` shows the worker that GPU alone, so scripts and messages are the same on every one."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")

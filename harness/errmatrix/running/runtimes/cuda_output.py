@@ -14,7 +14,17 @@ _PLACE = re.compile(r"([\w-]{1,80}\.(?:cuh?|h)):\d+: (?:((?:(?!\.cuh?:\d)[^\n]){
 _THREAD_LINE = re.compile(r"block: \[|thread: \[|Assertion .* failed|\.cuh?:\d")
 # Not "device-side assert" alone: torch 2.0 to 2.12 end every CUDA error in "to enable device-side assertions".
 _DEVICE_ASSERT = re.compile(r"device-side assert triggered|cudaErrorAssert\b|cuda runtime error \((?:59|710)\)")
-_CUDA_ERROR = re.compile(r"CUDA (?:driver )?error|cuda runtime error|cuDNN error|CU[A-Z]+_STATUS_|Error \[CUDA\]")
+_CUDA_ERROR = re.compile(
+    r"(?i:\bcu(?:DA|DNN|FFT|BLAS|solver|sparse)(?: \w+)? error)|CU[A-Z]+_STATUS_|\bCUFFT_[A-Z]|Error \[CUDA\]"
+    # How torch reports that cuDNN refused a convolution with each of its engines.
+    r"|unable to find an engine to execute|Unable to find a valid cuDNN algorithm|No execution plans support"
+)
+# A library that cannot make its handle has most often found no room for it.
+_NO_MEMORY = re.compile(
+    r"CUDA (?:driver )?(?:error: )?out of memory|\bCU\w+_ALLOC(?:ATION)?_FAILED|when calling `cu\w+Create\("
+    r"|CUDNN_STATUS_NOT_INITIALIZED"
+)
+_REQUEST = re.compile(r"Tried to allocate (?:more than )?(?P<count>[\d.]+) ?(?P<unit>bytes|[KMGTPE])")
 _DIGITS = re.compile(r"\d+")
 # CUDA_KERNEL_ASSERT_PRINTF prints this before its detail.
 _PRINTED_ASSERTION = re.compile(
@@ -80,6 +90,16 @@ def is_device_assert(message: str) -> bool:
 def is_cuda_error(message: str) -> bool:
     """Whether the message is a status of CUDA or one of its libraries, and not a check of torch's."""
     return bool(_CUDA_ERROR.search(message))
+
+
+def is_out_of_memory(message: str) -> bool:
+    return bool(_NO_MEMORY.search(message))
+
+
+def requested_bytes(message: str) -> float | None:
+    """How much torch says that it tried to allocate."""
+    found = _REQUEST.search(message)
+    return float(found["count"]) * 1024.0 ** "bKMGTPE".index(found["unit"][0]) if found else None
 
 
 def is_memory_fault(message: str) -> bool:

@@ -48,6 +48,7 @@ class Memcheck(Runtime):
     # The checker reports an error once in each process.
     isolates = True
     checks_memory = True
+    hides_landlock = True
     cost = "Importing torch under the memory checker takes about five minutes, and each repro then about a second."
     seconds_each = 1.0
     bad_read: ClassVar[str | None] = _BAD_READ
