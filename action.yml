@@ -3,7 +3,7 @@ description: Replay a baseline's scripts in a build, and fail if an error got wo
 
 inputs:
   baseline:
-    description: A results file, a folder of them, or published:torch-2.9. Its scripts run with the job's rights.
+    description: A results file, a folder of them, or published:torch-2.9.
   torch:
     description: torch releases to build, such as "2.16".
   pillow:
@@ -41,6 +41,12 @@ inputs:
     description: The part of the baseline to check, such as "2/4". A last job gives the results of all as `recorded`.
   recorded:
     description: Results to hold to the baseline, in place of a build, such as the folder with every shard's file.
+  allow-write:
+    description: Folders that scripts may write to beside their scratch folder, one on a line.
+  allow-network:
+    description: With "true", scripts may use the network.
+  pass-env:
+    description: More environment variables for scripts, such as "MYLIB_HOME,XLA_*".
 
 outputs:
   results:
@@ -73,9 +79,15 @@ runs:
         IN_LIBRARY: ${{ inputs.library }}
         IN_PYTHON: ${{ inputs.python }}
         IN_OUT: ${{ inputs.out }}
+        IN_ALLOW_WRITE: ${{ inputs.allow-write }}
+        IN_ALLOW_NETWORK: ${{ inputs.allow-network }}
+        IN_PASS_ENV: ${{ inputs.pass-env }}
       run: |
         [ -n "$IN_HARVEST" ] || exit 0
-        options=(--python "${IN_PYTHON:-python}")
+        allowed=(${IN_PASS_ENV:+--pass-env "$IN_PASS_ENV"})
+        [ "$IN_ALLOW_NETWORK" != true ] || allowed+=(--allow-network)
+        while read -r folder; do [ -z "$folder" ] || allowed+=(--allow-write "$folder"); done <<< "$IN_ALLOW_WRITE"
+        options=(--python "${IN_PYTHON:-python}" "${allowed[@]}")
         xargs "$CONTROLLER" -I -m errmatrix harvest "${options[@]}" --library "$IN_LIBRARY" --out "$IN_OUT/seeds" <<< "$IN_HARVEST"
         "$CONTROLLER" -I -m errmatrix probe "$IN_OUT/seeds" "${options[@]}" --out "$IN_OUT/corpus" | tee "$IN_OUT/probe.txt"
     - name: Check, or record
@@ -100,7 +112,13 @@ runs:
         IN_WITHOUT: ${{ inputs.without }}
         IN_SHARD: ${{ inputs.shard }}
         IN_RECORDED: ${{ inputs.recorded }}
+        IN_ALLOW_WRITE: ${{ inputs.allow-write }}
+        IN_ALLOW_NETWORK: ${{ inputs.allow-network }}
+        IN_PASS_ENV: ${{ inputs.pass-env }}
       run: |
+        allowed=(${IN_PASS_ENV:+--pass-env "$IN_PASS_ENV"})
+        [ "$IN_ALLOW_NETWORK" != true ] || allowed+=(--allow-network)
+        while read -r folder; do [ -z "$folder" ] || allowed+=(--allow-write "$folder"); done <<< "$IN_ALLOW_WRITE"
         [ -n "$IN_TORCH$IN_PILLOW$IN_PYTHON" ] || IN_PYTHON=python
         [ -z "$IN_HARVEST" ] || IN_CORPUS=$IN_OUT/corpus
         if [ -n "$IN_BASELINE" ]; then
@@ -111,7 +129,7 @@ runs:
           [ -z "$IN_SHARD$IN_RECORDED" ] || { echo "error: shard and recorded need a baseline." >&2; exit 2; }
           command=(record)
         fi
-        "$CONTROLLER" -I -m errmatrix "${command[@]}" --discard --out "$IN_OUT" \
+        "$CONTROLLER" -I -m errmatrix "${command[@]}" --discard --out "$IN_OUT" "${allowed[@]}" \
           ${IN_TORCH:+--torch "$IN_TORCH"} ${IN_PILLOW:+--pillow "$IN_PILLOW"} ${IN_PYTHON:+--python "$IN_PYTHON"} \
           ${IN_PACKAGE:+--package "$IN_PACKAGE"} ${IN_NAME:+--name "$IN_NAME"} ${IN_DEVICE:+--device "$IN_DEVICE"} \
           ${IN_MODE:+--mode "$IN_MODE"} ${IN_TIER:+--tier "$IN_TIER"} \

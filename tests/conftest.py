@@ -1,3 +1,4 @@
+import os
 import platform
 import sys
 from pathlib import Path
@@ -5,6 +6,9 @@ from pathlib import Path
 import pytest
 
 from support import interpreter
+
+# What the double is told, and the mark by which a test finds its processes.
+os.environ["ERRMATRIX_PASS_ENV"] = "DOUBLE_*,ERRMATRIX_TEST_MARK"
 
 
 @pytest.fixture(autouse=True)

@@ -19,6 +19,7 @@ from errmatrix.results.matrix.matrix import load_matrix
 from errmatrix.results.recording.recorder import DEFAULT_OUT, RecordOptions
 from errmatrix.results.storage.shards import parse_shard
 from errmatrix.running.environments.targets import find_interpreter
+from errmatrix.running.execution.permissions import Permissions
 from errmatrix.running.execution.selection import EnvironmentSelection
 from errmatrix.running.programs.launching import users_interpreter
 from errmatrix.triage.attempts.running import Attempt, try_scripts
@@ -41,7 +42,13 @@ if TYPE_CHECKING:
 Texts = str | Path | Sequence[str | Path]
 
 
-class EnvironmentOptions(TypedDict, total=False):
+class PermissionOptions(TypedDict, total=False):
+    allow_write: Texts
+    allow_network: bool
+    pass_env: Texts
+
+
+class EnvironmentOptions(PermissionOptions, total=False):
     torch: Texts
     pillow: Texts
     python: Texts
@@ -166,13 +173,15 @@ def harvest(
     module: str | None = None,
     python: Path | str = sys.executable,
     out: Path | str = DEFAULT_OUT / "seeds",
+    **permissions: Unpack[PermissionOptions],
 ) -> "Harvest":
     """Run a script or a module, and write its valid calls of a library as seeds."""
     from errmatrix.generation.harvesting.running import harvest_program
 
     if (script is None) == (module is None):
         raise UsageError("harvest() takes a script or a module=, and not both.")
-    found = harvest_program(find_interpreter(str(python)), _texts(library), str(script or ""), module, args, Path(out))
+    interpreter, allowed = find_interpreter(str(python)), _permissions(permissions)
+    found = harvest_program(interpreter, _texts(library), str(script or ""), module, args, Path(out), allowed)
     raise_worst([] if found.seeds else found.failures)
     return found
 
@@ -200,12 +209,19 @@ def probe(
 
 
 def worklist(
-    results: Texts = (), *, library: str | None = None, since: Texts = (), python: Path | str | None = None
+    results: Texts = (),
+    *,
+    library: str | None = None,
+    since: Texts = (),
+    python: Path | str | None = None,
+    **permissions: Unpack[PermissionOptions],
 ) -> "list[Check]":
     """The checks of these results, or of the newest published releases, the most worth mending first."""
     from errmatrix.reporting.worklist.running import build_worklist
 
-    return build_worklist(_texts(results), library, _texts(since), str(python) if python else None)
+    return build_worklist(
+        _texts(results), library, _texts(since), str(python) if python else None, permissions=_permissions(permissions)
+    )
 
 
 def try_(scripts: Texts, *, repeat: int = 1, **environments: Unpack[EnvironmentOptions]) -> list[Attempt]:
@@ -252,7 +268,11 @@ def show(
 def diagnose(*, out: Path | str | None = None, quiet: bool = False) -> WatchedBlock: ...
 @overload
 def diagnose(
-    script: Path | str, *arguments: str, python: Path | str | None = None, out: Path | str | None = None
+    script: Path | str,
+    *arguments: str,
+    python: Path | str | None = None,
+    out: Path | str | None = None,
+    **permissions: Unpack[PermissionOptions],
 ) -> Diagnosis: ...
 def diagnose(
     script: Path | str | None = None,
@@ -260,13 +280,14 @@ def diagnose(
     python: Path | str | None = None,
     out: Path | str | None = None,
     quiet: bool = False,
+    **permissions: Unpack[PermissionOptions],
 ) -> WatchedBlock | Diagnosis:
     """Run a script and say what it did wrong. With no script, this watches the block of a `with` statement."""
     if script is None:
         return WatchedBlock(out=out, quiet=quiet)
-    interpreter = users_interpreter(str(python) if python else None)
+    interpreter, allowed = users_interpreter(str(python) if python else None), _permissions(permissions)
     diagnosis = watch_program(interpreter, str(script), None, arguments)
-    diagnosis.notes += map(str, complete(diagnosis, interpreter, Path(out) if out else None))
+    diagnosis.notes += map(str, complete(diagnosis, interpreter, Path(out) if out else None, permissions=allowed))
     return diagnosis
 
 
@@ -275,11 +296,22 @@ def _texts(given: Texts) -> list[str]:
 
 
 def _environments(given: Mapping[str, Any]) -> EnvironmentSelection:
-    kinds = EnvironmentOptions.__annotations__
+    options = _with_lists(given, EnvironmentOptions.__annotations__)
+    allowed = {key: options.pop(key) for key in PermissionOptions.__annotations__ if key in options}
+    return EnvironmentSelection(**options, permissions=_permissions(allowed))
+
+
+def _permissions(given: Mapping[str, Any]) -> Permissions:
+    options = _with_lists(given, PermissionOptions.__annotations__)
+    writable = tuple(map(Path, options.get("allow_write", ())))
+    return Permissions(writable, options.get("allow_network", False), tuple(options.get("pass_env", ()))).checked()
+
+
+def _with_lists(given: Mapping[str, Any], kinds: Mapping[str, object]) -> dict[str, Any]:
+    """The keywords with a list wherever one value may stand for several. An unknown one is a TypeError."""
     if unknown := [key for key in given if key not in kinds]:
         raise TypeError(f"unexpected keyword argument {unknown[0]!r}.{did_you_mean(unknown[0], kinds)}")
-    options: dict[str, Any] = {key: _texts(value) if kinds[key] == Texts else value for key, value in given.items()}
-    return EnvironmentSelection(**options)
+    return {key: _texts(value) if kinds[key] == Texts else value for key, value in given.items()}
 
 
 def _cases(keywords: Texts, cases: Texts, corpus: Path | str | None, builtin: bool, tier: Texts) -> CaseSelection:

@@ -78,7 +78,7 @@ def check(
 ) -> None:
     """Hold a build to a baseline, and exit 1 if an error got worse.
 
-    With no NEW, the baseline's own scripts run now. They run with your rights: this is no sandbox.
+    With no NEW, the baseline's own scripts run now.
     """
     from errmatrix.catalogue.selection import parse_tiers
     from errmatrix.cli import check_output
@@ -159,10 +159,14 @@ def _acknowledging(
         f"--{name}": getattr(environments, name) for name in ("torch", "pillow", "python", "package", "device", "mode")
     }
     selectors["--torch-backend"] = [environments.backend] if environments.backend else []
+    selectors["--allow-write"] = list(map(str, environments.allow_write or ()))
+    selectors["--pass-env"] = environments.pass_env
     words = ["errmatrix", "check", *sides]
     for flag, values in {**selectors, **flags}.items():
         for value in values or ():
             words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
     if environments.blocking:
         words.append("--launch-blocking")
+    if environments.allow_network:
+        words.append("--allow-network")
     return shlex.join([*words, "--known", str(known), "--acknowledge", "--reason", "why this is acceptable"])

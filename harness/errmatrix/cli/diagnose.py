@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from errmatrix.cli import INTERRUPTED, options, output, program
+from errmatrix.common.config import load_config
 from errmatrix.common.files import make_folder
 
 
@@ -22,6 +23,9 @@ def diagnose(
         ),
     ] = None,
     out: options.Out = None,
+    allow_write: options.AllowWrite = None,
+    allow_network: options.AllowNetwork = False,
+    pass_env: options.PassEnv = None,
     as_json: options.Json = False,
 ) -> None:
     """Run your program, and say which value, line and sample made it fail, with a minimal repro.
@@ -35,11 +39,12 @@ def diagnose(
 
     script, arguments = program.split("diagnose", words, module)
     interpreter = users_interpreter(python)
+    permissions = options.permissions_from(load_config(), allow_write, allow_network, pass_env).checked()
     if out:
         make_folder(out)
     diagnosis = watch_program(interpreter, script, module, arguments, output_to_stderr=as_json)
     try:
-        failures = complete(diagnosis, interpreter, out or options.DEFAULT_OUT, output.TerminalProgress())
+        failures = complete(diagnosis, interpreter, out or options.DEFAULT_OUT, output.TerminalProgress(), permissions)
     finally:  # A Ctrl-C while repros are shrunk must not lose what a long run has found.
         if as_json:
             output.write_json(formats.diagnosis_json(diagnosis))

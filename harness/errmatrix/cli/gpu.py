@@ -8,6 +8,7 @@ from typer import Option
 
 from errmatrix.cli import options, output
 from errmatrix.cli.measure import files_json, write_files
+from errmatrix.common.config import Config
 
 
 def bundle(
@@ -48,6 +49,9 @@ def gpu(
         list[str] | None,
         Option("--tier", metavar="TIERS", help="Those to record whole. Default: written, and derived as time allows."),
     ] = None,
+    allow_write: options.AllowWrite = None,
+    allow_network: options.AllowNetwork = False,
+    pass_env: options.PassEnv = None,
     as_json: options.Json = False,
 ) -> None:
     """Test and record a GPU, within a time budget."""
@@ -64,6 +68,7 @@ def gpu(
         keywords=keywords or (),
         earlier=earlier,
         tiers=parse_tiers(tiers or ()),
+        permissions=options.permissions_from(Config(), allow_write, allow_network, pass_env),
     )
     report = measure_node(wanted, output.TerminalProgress())
     if as_json:

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from errmatrix.cli import options, output, program
+from errmatrix.common.config import load_config
 
 DEFAULT_OUT = options.DEFAULT_OUT / "seeds"
 
@@ -21,6 +22,9 @@ def harvest(
         str | None, Option("--python", metavar="PATH", help="The program's interpreter. Default: the current one.")
     ] = None,
     out: Annotated[Path, Option("--out", metavar="DIR", help="Where to write the seeds.")] = DEFAULT_OUT,
+    allow_write: options.AllowWrite = None,
+    allow_network: options.AllowNetwork = False,
+    pass_env: options.PassEnv = None,
     as_json: options.Json = False,
 ) -> None:
     """Run a library's tests, or any program, and write its valid calls as seeds for `probe`.
@@ -33,8 +37,9 @@ def harvest(
 
     script, arguments = program.split("harvest --library NAME", words, module)
     interpreter, progress = find_interpreter(python or sys.executable), output.TerminalProgress()
+    permissions = options.permissions_from(load_config(), allow_write, allow_network, pass_env).checked()
     found = harvest_program(
-        interpreter, library, script, module, arguments, out, output_to_stderr=as_json, progress=progress
+        interpreter, library, script, module, arguments, out, permissions, output_to_stderr=as_json, progress=progress
     )
     if as_json and (found.seeds or not found.failures):
         output.write_json(formats.as_json(found))

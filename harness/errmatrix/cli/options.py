@@ -13,6 +13,7 @@ from errmatrix.common.config import Config
 
 if TYPE_CHECKING:
     from errmatrix.catalogue.selection import CaseSelection
+    from errmatrix.running.execution.permissions import Permissions
     from errmatrix.running.execution.selection import EnvironmentSelection
 
 DEFAULT_OUT = Path("errmatrix-out")
@@ -73,6 +74,15 @@ Timeout = Annotated[
         help="When a script counts as hung. Default: 10, or 60 on a GPU.",
     ),
 ]
+AllowWrite = Annotated[
+    list[Path] | None,
+    Option("--allow-write", metavar="DIR", help="Let scripts write here, beside their scratch folder. Repeatable."),
+]
+AllowNetwork = Annotated[bool, Option("--allow-network", help="Let scripts use the network.")]
+PassEnv = Annotated[
+    list[str] | None,
+    Option("--pass-env", metavar="NAMES", help="More environment variables for scripts, as MYLIB_HOME,'XLA_*'."),
+]
 Isolate = Annotated[bool, Option("--isolate", help="Fork for every script. Slower, with the same verdicts.")]
 
 Keywords = Annotated[
@@ -118,6 +128,9 @@ class Environments:
     discard: Discard = False
     jobs: Jobs = None
     timeout: Timeout = None
+    allow_write: AllowWrite = None
+    allow_network: AllowNetwork = False
+    pass_env: PassEnv = None
 
     @property
     def selects_any(self) -> bool:
@@ -142,7 +155,21 @@ class Environments:
             jobs=self.jobs,
             timeout=self.timeout,
             isolate=isolate,
+            permissions=permissions_from(config, self.allow_write, self.allow_network, self.pass_env),
         )
+
+
+def permissions_from(
+    config: Config, allow_write: list[Path] | None, allow_network: bool, pass_env: list[str] | None
+) -> "Permissions":
+    """The options add to the configuration."""
+    from errmatrix.running.execution.permissions import Permissions
+
+    return Permissions(
+        (*config.allow_write, *(allow_write or ())),
+        config.allow_network or allow_network,
+        (*config.pass_env, *(pass_env or ())),
+    )
 
 
 def with_environments(command: Callable[..., None]) -> Callable[..., None]:

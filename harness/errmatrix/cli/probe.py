@@ -31,7 +31,6 @@ def probe(
     """Break each argument of valid calls, and grade what the library says.
 
     A run that is cut off is continued by the same command.
-    The scripts run many times, with your rights: this is no sandbox.
     """
     from errmatrix.generation.probing import formats
     from errmatrix.generation.probing.findings import save_cases

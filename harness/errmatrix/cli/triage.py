@@ -77,7 +77,7 @@ def try_(
 ) -> None:
     """Run scripts across environments, and print what each did.
 
-    Each script runs alone, as `python script.py` would. Scripts run with your rights: this is no sandbox.
+    Each script runs alone, as `python script.py` would. It may write only in its scratch folder.
     """
     from errmatrix.triage.attempts import formats
     from errmatrix.triage.attempts.running import try_scripts
@@ -91,12 +91,12 @@ def try_(
         output.write_table(["Script", "Environments", "Outcome"], formats.attempts_table(attempts))
     if any(run.kind == "hung" for each in attempts for run in each.runs):
         fleet.progress.warn("A script that is only slow counts as hung too. Give it more seconds with --timeout.")
-    unrun = [
-        EnvironmentFailure(f"{each.script} killed its worker in {each.environment.name}. Run it with plain python.")
+    failures = [
+        EnvironmentFailure(f"{each.script} did not run in {each.environment.name}: {unrun[0].message}")
         for each in attempts
-        if each.outcome.kind == "not_run"
+        if (unrun := [run for run in each.runs if run.kind == "not_run"])
     ]
-    output.finish([*fleet.failures, *unrun])
+    output.finish([*fleet.failures, *failures])
 
 
 def bisect(
@@ -125,12 +125,12 @@ def bisect(
     backend: options.Backend = None,
     discard: options.Discard = False,
     timeout: options.Timeout = None,
+    allow_write: options.AllowWrite = None,
+    allow_network: options.AllowNetwork = False,
+    pass_env: options.PassEnv = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the release in which a behaviour changed.
-
-    A script runs with your rights: this is no sandbox.
-    """
+    """Find the release in which a behaviour changed."""
     from errmatrix.running.execution.selection import EnvironmentSelection
     from errmatrix.triage.bisection import formats
     from errmatrix.triage.bisection.running import bisect_releases
@@ -146,6 +146,7 @@ def bisect(
         torch_backend=backend or config.torch_backend,
         discard=discard,
         timeout=timeout,
+        permissions=options.permissions_from(config, allow_write, allow_network, pass_env),
     )
     found, followed = bisect_releases(
         subject,

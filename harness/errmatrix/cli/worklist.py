@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from errmatrix.cli import options, output
+from errmatrix.common.config import Config, load_config
 
 TOP = 20
 
@@ -26,13 +27,17 @@ def worklist(
         str | None, Option("--python", metavar="PATH", help="The recorded build, to find its own C++ lines.")
     ] = None,
     markdown: Annotated[bool, Option("--markdown", help="Print Markdown.")] = False,
+    allow_write: options.AllowWrite = None,
+    allow_network: options.AllowNetwork = False,
+    pass_env: options.PassEnv = None,
     as_json: options.Json = False,
 ) -> None:
     """List a library's checks, the most worth mending first, each with its place and a better message."""
     from errmatrix.reporting.worklist import formats
     from errmatrix.reporting.worklist.running import build_worklist
 
-    checks = build_worklist(results or (), library, since or (), python, output.TerminalProgress())
+    permissions = options.permissions_from(load_config() if python else Config(), allow_write, allow_network, pass_env)
+    checks = build_worklist(results or (), library, since or (), python, output.TerminalProgress(), permissions)
     if as_json:
         output.write_json(list(map(formats.as_json, checks[:top])))
     elif markdown:

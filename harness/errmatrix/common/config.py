@@ -10,7 +10,10 @@ from errmatrix.common.files import read_toml, reject_unknown_keys
 
 Text = Annotated[str, msgspec.Meta(min_length=1)]
 # The keys that hold a list, for which one bare value may stand.
-LIST_KEYS = ("torch", "pillow", "python", "package", "device", "mode", "fail-on", "cases", "tier", "without")
+LIST_KEYS = (
+    *("torch", "pillow", "python", "package", "device", "mode"),
+    *("fail-on", "cases", "tier", "without", "allow-write", "pass-env"),
+)
 VERSION_EXAMPLES = {"torch": "2.10", "pillow": "9.5"}
 
 
@@ -33,6 +36,9 @@ class Config(msgspec.Struct, frozen=True, rename="kebab"):
     known: Path | None = None
     baseline: Text | None = None
     torch_backend: Text | None = None
+    allow_write: tuple[Path, ...] = ()
+    allow_network: bool = False
+    pass_env: tuple[Text, ...] = ()
 
 
 def load_config(start: Path | None = None) -> Config:
@@ -58,7 +64,7 @@ def load_config(start: Path | None = None) -> Config:
     except msgspec.ValidationError as error:
         raise UsageError(
             f"{where}: {error}. Give a string in quotes. {', '.join(LIST_KEYS)} take a list of them too, "
-            "builtin takes true or false, and every other key takes one value."
+            "builtin and allow-network take true or false, and every other key takes one value."
         ) from error
 
     def path_or_name(text: str) -> str:

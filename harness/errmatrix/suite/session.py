@@ -23,6 +23,7 @@ from errmatrix.results.comparison.accidents import with_accidents_marked
 from errmatrix.results.comparison.kinds import parse_fail_on
 from errmatrix.results.recording.recorder import named
 from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.permissions import Permissions
 from errmatrix.running.execution.selection import EnvironmentSelection
 
 Key = tuple[str, str]
@@ -60,6 +61,11 @@ class Session:
             package=_setting("PACKAGE") or config.package,
             device=_setting("DEVICE"),
             mode=_setting("MODE") or ([] if len(self.baselines) == 1 else [EAGER]),
+            permissions=Permissions(
+                (*config.allow_write, *map(Path, _setting("ALLOW_WRITE"))),
+                config.allow_network or _setting("ALLOW_NETWORK") in (["1"], ["true"]),
+                config.pass_env,
+            ),
         )
         self.fleet = like_baseline(environments, self.baselines).fleet()
         if len(self.fleet.targets) > 1:

@@ -25,6 +25,7 @@ from errmatrix.results.recording.recorder import RecordOptions, record_entries
 from errmatrix.results.storage.files import read_results, write_results
 from errmatrix.running.execution.connection import OutOfTime
 from errmatrix.running.execution.fleet import Fleet
+from errmatrix.running.execution.permissions import NO_MORE, Permissions
 from errmatrix.running.execution.selection import EnvironmentSelection
 from errmatrix.running.runtimes import CPU, CUDA, runtime_for
 
@@ -51,6 +52,7 @@ class NodeOptions:
     earlier: Path | None = None
     # These have to be recorded whole. With none, the written tier has to, and the derived one gets the time left.
     tiers: tuple[Tier, ...] = ()
+    permissions: Permissions = NO_MORE
 
 
 @dataclass
@@ -67,7 +69,11 @@ def measure_node(options: NodeOptions, progress: Progress = SILENT) -> NodeRepor
     """The tests, the CPU, the device, and then the report. A step that fails stops no other."""
     deadline = time.monotonic() + options.budget * (1 - REPORT_SHARE)
     selection = EnvironmentSelection(
-        python=[options.python], device=[options.device], jobs=options.jobs, timeout=options.timeout
+        python=[options.python],
+        device=[options.device],
+        jobs=options.jobs,
+        timeout=options.timeout,
+        permissions=options.permissions,
     )
     fleet = selection.fleet(progress)
     if len(fleet.devices) > 1:
@@ -155,6 +161,7 @@ def _run_tests(fleet: Fleet, options: NodeOptions) -> tuple[bool, str]:
         "ERRMATRIX_GPU_DEVICE": fleet.devices[0],
         "ERRMATRIX_GPU_TIMEOUT": str(options.timeout or ""),
         "ERRMATRIX_NO_LANDLOCK": "" if fleet.settings.uses_landlock else "1",
+        "ERRMATRIX_PASS_ENV": ",".join(fleet.settings.permissions.added_variables()),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "PYTEST_ADDOPTS": "",
     }

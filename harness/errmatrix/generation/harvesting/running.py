@@ -21,6 +21,7 @@ from errmatrix.common.text import counted
 from errmatrix.generation.derivation.deriving import MEMORY_GB
 from errmatrix.generation.harvesting.choosing import Harvested, HarvestedSeed, choose
 from errmatrix.running.execution.client import ORDERLY_WINDOW, Worker
+from errmatrix.running.execution.permissions import NO_MORE, Permissions
 from errmatrix.running.execution.settings import WorkerSettings
 from errmatrix.running.programs.launching import command_for, journal_folder, loss_in, require_watched, run_program
 from errmatrix.running.programs.relay import Relay
@@ -64,6 +65,7 @@ def harvest_program(
     module: str | None,
     arguments: Sequence[str],
     out: Path,
+    permissions: Permissions = NO_MORE,
     *,
     output_to_stderr: bool = False,
     progress: Progress = SILENT,
@@ -90,7 +92,7 @@ def harvest_program(
         by_operation[line.operation].append(line)
     found.with_arrays = {line.operation for line in lines if line.has_arrays}
     if by_operation:
-        _choose(found, by_operation, python, tuple(dict.fromkeys(parents.values())), progress)
+        _choose(found, by_operation, python, tuple(dict.fromkeys(parents.values())), permissions, progress)
     found.skipped |= {name: NEVER_CALLED for line in lines for name in line.public if name not in by_operation}
     found.seeds = [_written(seed, out) for seed in found.seeds]
     return found
@@ -123,12 +125,21 @@ def _lines_of(path: Path) -> list[_Line]:
 
 
 def _choose(
-    found: Harvest, calls: dict[str, list[_Line]], python: Path, parents: tuple[Path, ...], progress: Progress
+    found: Harvest,
+    calls: dict[str, list[_Line]],
+    python: Path,
+    parents: tuple[Path, ...],
+    permissions: Permissions,
+    progress: Progress,
 ) -> None:
     imports = (f"import {module}" for own in calls.values() for each in own for module in each.modules)
     elsewhere = tuple(each for each in parents if each.name not in ("site-packages", "dist-packages"))
     settings = WorkerSettings(
-        memory_gb=MEMORY_GB, children=core_count(), modules=other_modules(imports), search_path=elsewhere
+        memory_gb=MEMORY_GB,
+        children=core_count(),
+        modules=other_modules(imports),
+        search_path=elsewhere,
+        permissions=permissions,
     )
     with (
         progress.task(f"Confirming the calls of {counted(len(calls), 'callable')}", len(calls)) as advance,

@@ -9,6 +9,7 @@ from errmatrix.reporting.worklist.entries import Check, newest_results, of_libra
 from errmatrix.reporting.worklist.places import measure_places
 from errmatrix.results.matrix.matrix import load_matrix, published_matrix
 from errmatrix.results.storage.published import is_published
+from errmatrix.running.execution.permissions import NO_MORE, Permissions
 from errmatrix.running.execution.selection import EnvironmentSelection
 
 
@@ -18,13 +19,14 @@ def build_worklist(
     since: Sequence[Path | str] = (),
     python: str | None = None,
     progress: Progress = SILENT,
+    permissions: Permissions = NO_MORE,
 ) -> list[Check]:
     """Unless `since` names other results, one's own are compared with the newest published releases."""
     recordings, places = newest_results(load_matrix(results)), None
     is_own = not all(map(is_published, results))
     earlier = newest_results(load_matrix(since) if since else published_matrix()) if since or is_own else []
     if python:
-        fleet = EnvironmentSelection(python=[python]).fleet(progress)
+        fleet = EnvironmentSelection(python=[python], permissions=permissions).fleet(progress)
         with progress.task("Finding where each error is raised"):
             places = measure_places(fleet, [row for each in recordings for row in each.results])
         raise_worst(fleet.failures)

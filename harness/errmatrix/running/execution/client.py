@@ -141,7 +141,10 @@ class Worker:
                     yield self._receive()
                 except ServerDied:
                     self._restart()
-                    yield job, Outcome("not_run", message="The worker died while this script ran.")
+                    yield (
+                        job,
+                        Outcome("not_run", message="The worker died while this script ran. Try it with plain python."),
+                    )
 
     def _start(self) -> None:
         self.connection = Connection(self.interpreter, self.settings, self.label)

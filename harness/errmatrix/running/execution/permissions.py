@@ -31,26 +31,34 @@ class Permissions:
     network: bool = False
     variables: tuple[str, ...] = ()
 
-    @classmethod
-    def checked(cls, writable: Iterable[Path | str], network: bool, variables: Iterable[str]) -> "Permissions":
-        folders = tuple(Path(each).expanduser().absolute() for each in writable)
+    def checked(self) -> "Permissions":
+        """The same with absolute folders and one name an item. Raises UsageError if either is wrong."""
+        folders = tuple(each.expanduser().absolute() for each in self.writable)
         for folder in (each for each in folders if not each.is_dir()):
             raise UsageError(f"--allow-write {folder} is not a folder. Make it first, or give the folder above it.")
-        names = tuple(name.strip() for listed in variables for name in listed.split(","))
+        names = _names_in(self.variables)
         for name in (each for each in names if not re.fullmatch(r"[\w*]+", each)):
             raise UsageError(
                 f"--pass-env {name.partition('=')[0]!r} takes a variable's name alone, as in MYLIB_HOME or 'MYLIB_*'. "
                 "Set its value in your own environment."
             )
-        return cls(folders, network, names)
+        return Permissions(folders, self.network, names)
 
     def passed_variables(self) -> dict[str, str]:
-        return _variables_named((*PASSED_VARIABLES, *self.variables))
+        return _variables_named(PASSED_VARIABLES) | self.added_variables()
 
     def added_variables(self) -> dict[str, str]:
         """Those that scripts get only because the user named them. Any of them may hold a secret."""
         usual = _variables_named(PASSED_VARIABLES)
-        return {name: value for name, value in _variables_named(self.variables).items() if name not in usual}
+        named = _variables_named(_names_in([*self.variables, os.environ.get("ERRMATRIX_PASS_ENV", "")]))
+        return {name: value for name, value in named.items() if name not in usual}
+
+
+NO_MORE = Permissions()
+
+
+def _names_in(lists: Iterable[str]) -> tuple[str, ...]:
+    return tuple(name.strip() for listed in lists for name in listed.split(",") if name.strip())
 
 
 def _variables_named(patterns: tuple[str, ...]) -> dict[str, str]:

@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from errmatrix.common.errors import UsageError
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.running.environments.builder import BuildOptions
 from errmatrix.running.environments.targets import select_targets
 from errmatrix.running.execution.fleet import Fleet
-from errmatrix.running.execution.permissions import Permissions
+from errmatrix.running.execution.permissions import NO_MORE, Permissions
 from errmatrix.running.execution.settings import WorkerSettings
 from errmatrix.running.runtimes import columns_of, parse_devices, parse_modes, runtime_for
 
@@ -31,9 +30,7 @@ class EnvironmentSelection:
     isolate: bool = False
     mode: Sequence[str] = ()
     every_repro: bool = False
-    allow_write: Sequence[Path | str] = ()
-    allow_network: bool = False
-    pass_env: Sequence[str] = ()
+    permissions: Permissions = NO_MORE
 
     def fleet(self, progress: Progress = SILENT) -> Fleet:
         devices = parse_devices(self.device)
@@ -56,7 +53,7 @@ class EnvironmentSelection:
                 launch_blocking=self.launch_blocking,
                 timeout=self.timeout,
                 checks_every_repro=self.every_repro,
-                permissions=Permissions.checked(self.allow_write, self.allow_network, self.pass_env),
+                permissions=self.permissions.checked(),
             ),
             build=BuildOptions(self.torch_backend, self.discard),
             jobs=self.jobs,

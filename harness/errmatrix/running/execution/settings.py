@@ -10,7 +10,7 @@ import msgspec
 
 from errmatrix.common.subjects import BUNDLED
 from errmatrix.running.environments.targets import Interpreter
-from errmatrix.running.execution.permissions import Permissions
+from errmatrix.running.execution.permissions import NO_MORE, Permissions
 from errmatrix.running.runtimes import CPU, Column, Runtime
 
 DEFAULT_MEMORY_GB = 4.0
@@ -42,7 +42,7 @@ class WorkerSettings:
     checks_every_repro: bool = False
     deadline: float = float("inf")
     shows_native_places: bool = False
-    permissions: Permissions = field(default_factory=Permissions)
+    permissions: Permissions = NO_MORE
     uses_landlock: bool = field(default_factory=lambda: not os.environ.get("ERRMATRIX_NO_LANDLOCK"))
 
     @property

@@ -9,6 +9,7 @@ from errmatrix.common.files import write_atomically
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.common.text import counted
 from errmatrix.generation.calls.tree import Array
+from errmatrix.running.execution.permissions import NO_MORE, Permissions
 from errmatrix.running.programs.launching import command_for, journal_folder, require_watched, run_program
 from errmatrix.running.programs.relay import relayed
 from errmatrix.triage.diagnosis.cells import name_cells, notebook_command
@@ -37,7 +38,13 @@ def watch_program(
     return diagnosis
 
 
-def complete(diagnosis: Diagnosis, python: Path, out: Path | None, progress: Progress = SILENT) -> list[ErrmatrixError]:
+def complete(
+    diagnosis: Diagnosis,
+    python: Path,
+    out: Path | None,
+    progress: Progress = SILENT,
+    permissions: Permissions = NO_MORE,
+) -> list[ErrmatrixError]:
     """Add repros and cases, and write the repros into `out`. What fails is returned, and loses no finding."""
     if not diagnosis.findings:
         return []
@@ -46,7 +53,7 @@ def complete(diagnosis: Diagnosis, python: Path, out: Path | None, progress: Pro
 
     failures: list[ErrmatrixError] = []
     try:
-        _reproduce([each for each in diagnosis.findings if each.calls], python, progress)
+        _reproduce([each for each in diagnosis.findings if each.calls], python, progress, permissions)
         for finding in diagnosis.findings:
             if out and finding.repro:
                 path = _free_path(out, finding)
@@ -59,7 +66,7 @@ def complete(diagnosis: Diagnosis, python: Path, out: Path | None, progress: Pro
     return failures
 
 
-def _reproduce(findings: list[Finding], python: Path, progress: Progress) -> None:
+def _reproduce(findings: list[Finding], python: Path, progress: Progress, permissions: Permissions) -> None:
     from errmatrix.running.execution.client import Worker
     from errmatrix.running.execution.settings import WorkerSettings
     from errmatrix.running.runtimes import CPU, CUDA
@@ -75,7 +82,7 @@ def _reproduce(findings: list[Finding], python: Path, progress: Progress) -> Non
     for device, group in by_device.items():
         with (
             progress.task(f"Shrinking {counted(len(group), 'repro')}"),
-            Worker(python, WorkerSettings(device=device)) as worker,
+            Worker(python, WorkerSettings(device=device, permissions=permissions)) as worker,
         ):
             for finding in group:
                 reproduce(finding, worker)
