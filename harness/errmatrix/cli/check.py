@@ -103,6 +103,8 @@ def check(
         raise UsageError("--update accepts every change, and takes neither --acknowledge nor --junit.")
     if known and not (known.exists() or acknowledge or update):
         raise UsageError(f"--known {known} does not exist. Check the path; --acknowledge creates the file.")
+    if junit:
+        check_output.void_earlier_junit(junit)
     path = known or config.known or DEFAULT_PATH
     terms = Terms(
         known=path if path.exists() else None,

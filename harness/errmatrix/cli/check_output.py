@@ -3,13 +3,15 @@
 import os
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from errmatrix.cli import output
-from errmatrix.common.files import write_atomically
+from errmatrix.common.errors import UsageError
+from errmatrix.common.files import read_bytes, write_atomically
 from errmatrix.common.text import counted, listed
 from errmatrix.reporting.gate import outputs, wording
 from errmatrix.reporting.gate.groups import grouped
@@ -17,6 +19,15 @@ from errmatrix.reporting.gate.report import CheckReport
 
 if TYPE_CHECKING:
     from errmatrix.reporting.gate.updating import UpdateReport
+
+MAX_JUNIT_BYTES = 2**28
+
+
+def void_earlier_junit(path: Path) -> None:
+    """A check that fails before it can report must not leave the last one's green file for CI to publish."""
+    with suppress(UsageError):
+        if read_bytes(path, MAX_JUNIT_BYTES).startswith(b"<?xml"):
+            write_atomically(path, outputs.UNFINISHED_JUNIT)
 
 
 def write_report(report: CheckReport, command: str, *, junit: Path | None, as_json: bool, verbose: bool) -> None:

@@ -381,6 +381,7 @@ class Results(msgspec.Struct, frozen=True):
     origin: Origin | None = None
     tiers: tuple[Tier, ...] = DEFAULT_TIERS
     shard: Shard | None = None
+    edition: str | None = None
 
     @property
     def scope(self) -> Scope:

@@ -14,6 +14,7 @@ import sys
 from typing import Any, Callable, Dict
 
 from .names import is_a, name_of
+from .paths import is_path, suffix_of
 from .signatures import parameters_of
 
 Node = Dict[str, Any]
@@ -25,6 +26,10 @@ MAX_ITEMS = 32
 MAX_COMPARED = 1 << 16
 # In a user's program, a longer list of numbers is data, and not a size or a box.
 MAX_PLAIN_NUMBERS = 8
+# The `what` of an expression that gives a path.
+PATH = "path"
+# A shorter value of an environment variable, such as `1` or `cpu`, is no secret.
+LEAST_SECRET = 6
 _PATHS = ("fp", "f", "path", "filename")
 # Modes, formats, reductions and einsum's equations.
 _OPTION = re.compile(r"[A-Za-z0-9_;-]{0,16}|[A-Za-z., ]{1,40}->[A-Za-z. ]*")
@@ -59,7 +64,7 @@ def read_arguments(
     for each in parameters:
         if each["name"] not in given and is_plain(each.get("default", each)):
             left = {"is_keyword": True, "is_optional": True, "is_given": False}
-            arguments.append({"name": each["name"], "value": Capture().read(each["default"]), **left})
+            arguments.append({"name": each["name"], "value": Capture().read(each["default"], each["name"]), **left})
     return arguments
 
 
@@ -86,8 +91,12 @@ class Capture:
         if is_a(value, "PIL.Image.Image"):
             return self._image(value, source)
         if self.private and (name in _PATHS or isinstance(value, os.PathLike)):
-            suffix = os.path.splitext(os.fsdecode(value))[1] if isinstance(value, (str, os.PathLike)) else ""
-            return node("File", suffix=suffix if re.fullmatch(r"\.\w{1,5}", suffix) else "")
+            return node("File", suffix=suffix_of(value) if isinstance(value, (str, os.PathLike)) else "")
+        if not self.private and (is_path(value, name) or (source and _holds_a_variable(value))):
+            # As it was written, so that a script neither changes it nor spells out what the machine put into it.
+            return node(
+                "Expression", source=source or repr(os.fspath(value)), what=PATH if is_path(value, name) else ""
+            )
         if isinstance(value, (bytes, bytearray, memoryview)):
             own = None if self.private or not any(bytes(value)) else source
             return node("Buffer", kind="bytes" if type(value) is bytes else "bytearray", length=len(value), source=own)
@@ -140,7 +149,7 @@ class Capture:
         if isinstance(value, dict):
             if self.private or not all(type(key) is str for key in value):
                 return _opaque(value, source)
-            items = [self.read(each, "", source and f"{source}[{key!r}]") for key, each in value.items()]
+            items = [self.read(each, key, source and f"{source}[{key!r}]") for key, each in value.items()]
             return node("Container", kind="dict", items=items, keys=list(value))
         if self.private and (len(value) > MAX_PLAIN_NUMBERS or name.endswith("lengths")) and self.numbers(value):
             return self.numbers(value)  # type: ignore[return-value]
@@ -149,7 +158,10 @@ class Capture:
             value = list(sorts.values())[:MAX_ITEMS]
         elif not self.private and (len(value) > MAX_ITEMS or isinstance(value, range)):
             return _opaque(value, source)
-        items = [self.read(each, "", source and f"{source}[{place}]") for place, each in enumerate(value)]
+        items = [
+            self.read(each, "" if self.private else name, source and f"{source}[{place}]")
+            for place, each in enumerate(value)
+        ]
         return node("Container", kind="list" if isinstance(value, list) else "tuple", items=items)
 
     def numbers(self, value: Any) -> Node | None:
@@ -196,6 +208,10 @@ class Capture:
         is_usual = not (layout and any(layout["steps"])) and (not layout or layout["order"] == sorted(layout["order"]))
         content = _content(value, shape) if is_usual and math.prod(shape) <= MAX_COMPARED else None
         return {**array, **(content or {"source": source, "needs_grad": False})}
+
+
+def _holds_a_variable(value: Any) -> bool:
+    return isinstance(value, str) and any(len(each) >= LEAST_SECRET and each in value for each in os.environ.values())
 
 
 def _opaque(value: Any, source: str | None) -> Node:

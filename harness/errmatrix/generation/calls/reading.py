@@ -1,6 +1,7 @@
 """From a script that ends in a valid call to the seed of that call."""
 
 import ast
+import os
 import re
 from dataclasses import dataclass
 
@@ -46,7 +47,7 @@ class ValidCall:
 
     @classmethod
     def of(cls, source: str) -> "ValidCall":
-        statements = parse(source).body
+        statements = _without_home(parse(source)).body
         last = statements[-1] if statements else None
         is_write = isinstance(last, ast.Assign) and isinstance(last.targets[0], ast.Subscript)
         call = last if is_write else getattr(last, "value", None)
@@ -56,12 +57,19 @@ class ValidCall:
             raise NotACall(last.lineno if last else None)
         return cls(tuple(map(_text, statements[:-1])), _text(call))
 
-    def read(self, operation: str = "", timeout: float = READ_SECONDS) -> Task[Seed | Outcome]:
-        """Run the call on the CPU, and see what its arguments are. If that fails, the outcome is returned."""
+    def _asking(self, operation: str | None, timeout: float) -> Job:
         script, line = with_imports(self.setup, self.statement)
         setup = "\n".join(script.split("\n")[: line - 1])
         asking = Script(f"{in_worker('reading')}.report({setup!r}, {self.statement!r}, {operation!r})\n")
-        outcome = yield Job(asking, control=True, alone=bool(self.setup), timeout=timeout)
+        return Job(asking, control=True, alone=bool(self.setup), timeout=timeout, prints_data=True)
+
+    def gives_native_code_a_path(self) -> Task[bool]:
+        """Run the set-up, and look at the call without making it."""
+        return (yield self._asking(None, READ_SECONDS)).stdout == "true"
+
+    def read(self, operation: str = "", timeout: float = READ_SECONDS) -> Task[Seed | Outcome]:
+        """Run the call on the CPU, and see what its arguments are. If that fails, the outcome is returned."""
+        outcome = yield self._asking(operation, timeout)
         try:
             answer = msgspec.json.decode(outcome.stdout or "", type=_Answer)
         except msgspec.DecodeError:
@@ -80,6 +88,27 @@ class ValidCall:
         )
         is_pure = not answer.changes_arguments or any(map(seed.writes_to, seed.given))
         return replace(seed, setup=_needed(seed), is_repeatable=answer.is_repeatable and is_pure)
+
+
+def _without_home(tree: ast.Module) -> ast.Module:
+    """The script with `os.path.expanduser` where it spells out the home folder, since repros get committed."""
+    home = os.path.expanduser("~").rstrip("/") + "/"
+    in_f_strings = {part for each in ast.walk(tree) if isinstance(each, ast.JoinedStr) for part in each.values}
+
+    class Hiding(ast.NodeTransformer):
+        is_needed = False
+
+        def visit_Constant(self, node: ast.Constant) -> ast.expr:
+            if home == "/" or node in in_f_strings or not (isinstance(node.value, str) and node.value.startswith(home)):
+                return node
+            self.is_needed = True
+            expanding = ast.Name("os.path.expanduser")
+            return ast.Call(expanding, [ast.Constant(f"~/{node.value.removeprefix(home)}")], [])
+
+    hiding = Hiding()
+    hiding.visit(tree)
+    tree.body[:0] = parse("import os").body if hiding.is_needed else []
+    return tree
 
 
 def _operation_of(call: Call) -> str:

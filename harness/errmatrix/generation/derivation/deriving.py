@@ -1,13 +1,14 @@
 """From seeds to repros: survey, choose, shrink, describe and confirm."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from msgspec import structs
 
 from errmatrix.common.model import Tier
+from errmatrix.common.progress import Progress
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array
 from errmatrix.generation.derivation.confirming import confirmed
@@ -26,6 +27,7 @@ from errmatrix.running.runtimes import runtime_for
 # A huge size should fail to allocate at once, and small calls take milliseconds.
 MEMORY_GB = 1.0
 TIMEOUT = 2.0
+MOST_REFUSALS = 5
 
 
 @dataclass
@@ -41,6 +43,15 @@ def with_limits(fleet: Fleet, search_path: tuple[Path, ...] = ()) -> Fleet:
     return replace(
         fleet, settings=replace(fleet.settings, memory_gb=MEMORY_GB, timeout=timeout, search_path=search_path)
     )
+
+
+def warn_of_refusals(workers: Iterable[Worker], progress: Progress, reported: Collection[str] = ()) -> None:
+    """A changed call that confinement stopped is no finding. Say so for the first few."""
+    refusals = [each for worker in workers for each in worker.refusals if each not in reported]
+    for refusal in refusals[:MOST_REFUSALS]:
+        progress.warn(f"A changed call was left out: {refusal}")
+    if refusals[MOST_REFUSALS:]:
+        progress.warn(f"So were {len(refusals) - MOST_REFUSALS} more.")
 
 
 def derive(

@@ -10,12 +10,13 @@ from msgspec.structs import replace
 
 from errmatrix.catalogue.misuse import IMPORTS
 from errmatrix.common.messages import describe
-from errmatrix.common.model import ANY_RESULT, Script
+from errmatrix.common.model import ANY_RESULT, Outcome, Script
 from errmatrix.common.text import one_line
 from errmatrix.generation.calls.program import Program, Seed
 from errmatrix.generation.calls.tree import Call, Expression, Node, mapped
 from errmatrix.generation.calls.writing import short_name, write
-from errmatrix.generation.harvesting.synthetic import candidates
+from errmatrix.generation.harvesting.placeholders import texts_in, variable_in, with_placeholders
+from errmatrix.generation.harvesting.synthetic import candidates, is_option
 from errmatrix.generation.rules import changes_at
 from errmatrix.running.execution.client import Job, Task
 
@@ -95,21 +96,49 @@ def _confirmed(harvested: Harvested) -> Task[HarvestedSeed | str]:
     """Made-up values that draw a warning, a NaN or a huge result are kept only if no others will do."""
     assert harvested.call
     doubtful, reason = None, "its arrays are too large"
-    for call, has_real_data in candidates(harvested.call):
+    for candidate, has_real_data in candidates(harvested.call):
         if has_real_data and doubtful:
             break
-        source, line = write(_program(call, harvested.modules))
-        outcome = yield Job(Script(source, line, legitimate_if=ANY_RESULT), is_harmless=True, timeout=SECONDS)
+        call, outcome = yield from _with_least_text(candidate, harvested.modules)
+        source = write(_program(call, harvested.modules))[0]
+        if outcome.legitimate and (name := variable_in(texts_in(call))):
+            return doubtful or f"it needs the value of an environment variable, which a seed must not hold ({name})"
         if outcome.legitimate and (yield Job(Script(source), control=True, alone=True)).kind == "accepted":
-            seed = HarvestedSeed(harvested.operation, source, has_real_data)
+            seed = HarvestedSeed(harvested.operation, source, has_real_data or _has_free_text(call))
             if not (outcome.warnings or re.search(r"\b(?:nan|inf)\b|\de\+\d", outcome.returned or "")):
                 return seed
             doubtful = doubtful or seed
         elif outcome.kind == "hung":
             return doubtful or f"it takes more than {SECONDS:.0f} second, even on small values"
+        elif outcome.is_refused:
+            return doubtful or f"it writes outside its folder or uses the network ({outcome.message})"
         else:
             reason = f"it fails on its own ({one_line(describe(outcome), 200)})"
     return doubtful or reason
+
+
+def _has_free_text(call: Call) -> bool:
+    return not all(map(is_option, texts_in(call)))
+
+
+def _with_least_text(call: Call, modules: Sequence[str]) -> Task[tuple[Call, Outcome]]:
+    """The call with a placeholder for each text that it can do without, and the outcome of that call.
+
+    If it fails even with its own texts, the outcome is that with placeholders, since the other may quote a secret.
+    """
+
+    def running(each: Call) -> Job:
+        source, line = write(_program(each, modules))
+        return Job(Script(source, line, legitimate_if=ANY_RESULT), is_harmless=True, timeout=SECONDS)
+
+    texts = texts_in(call)
+    blank = with_placeholders(call, texts)
+    if (first := (yield running(blank))).legitimate or not (outcome := (yield running(call))).legitimate:
+        return blank, first
+    for text in texts:
+        if (without := (yield running(with_placeholders(call, [text])))).legitimate:
+            call, outcome = with_placeholders(call, [text]), without
+    return call, outcome
 
 
 def _program(call: Call, modules: Sequence[str]) -> Program:

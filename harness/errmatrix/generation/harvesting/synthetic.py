@@ -27,7 +27,13 @@ from errmatrix.inside.capture import MAX_COMPARED, MAX_ITEMS
 # Smaller numbers are channels, ranks and coordinates of a point, and stay.
 LEAST_SIZES = (5, 9, 17, 33, 65)
 # The words of an option, a mode or an equation.
-_OPTION = re.compile(r"[A-Za-z_][\w;-]{0,23}|[A-Za-z., ]{1,40}->[A-Za-z. ]*|\W{0,3}|[<>=|]?[a-z]\d{1,2}")
+_OPTION = re.compile(
+    r"[A-Za-z_-]{0,23}(?:[\d;]{1,3}[A-Za-z]{0,2})?|[A-Za-z., ]{1,40}->[A-Za-z. ]*|\W{0,3}|[<>=|]?[a-z]\d{1,2}"
+)
+
+
+def is_option(text: str) -> bool:
+    return bool(_OPTION.fullmatch(text))
 
 
 def candidates(call: Call) -> Iterator[tuple[Call, bool]]:
@@ -76,8 +82,6 @@ def _with_smaller_numbers(call: Call, least: int) -> Call:
 
 
 def _made_up(fill: Fill, node: Node, _: str) -> Node:
-    if isinstance(node, Constant) and isinstance(node.value, str) and not _OPTION.fullmatch(node.value):
-        return Constant("text")
     if isinstance(node, Buffer):
         return replace(node, source=None)
     if not isinstance(node, Array):

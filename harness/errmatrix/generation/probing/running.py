@@ -12,7 +12,7 @@ from errmatrix.common.model import EAGER, Row
 from errmatrix.common.subjects import other_modules
 from errmatrix.common.text import counted
 from errmatrix.generation.calls.program import Seed
-from errmatrix.generation.derivation.deriving import derive, with_limits
+from errmatrix.generation.derivation.deriving import derive, warn_of_refusals, with_limits
 from errmatrix.generation.derivation.describing import Derived, as_entries
 from errmatrix.generation.derivation.trial import is_exhausted
 from errmatrix.generation.probing.findings import Batch, Finding, Journal, Mistake, Probe, mistakes_of, worst_first
@@ -37,7 +37,9 @@ def probe_calls(source: Source, fleet: Fleet) -> Probe | None:
     with limited.in_eager().all_at_once(modules, needs_subject=False, in_turn=True) as workers:
         seeds = {worker: found for worker in workers if (found := source.seeds_in(worker, fleet))}
         operations = sorted({seed.key for own in seeds.values() for seed in own}, key=source.order)
+        reported = {refusal for worker in workers for refusal in worker.refusals}
         batches = _run_batches(source, seeds, operations, fleet)
+        warn_of_refusals(workers, fleet.progress, reported)
     findings, tried = [each for batch in batches for each in batch.findings], sum(batch.tried for batch in batches)
     if operations and not tried:
         raise UsageError(

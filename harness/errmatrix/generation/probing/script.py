@@ -57,11 +57,18 @@ class UsersCall:
 
     def seed_in(self, worker: Worker, timeout: float) -> Task[Seed | UsageError]:
         """Run the call, and see what its arguments are."""
+        if worker.environment.confinement != "landlock" and (yield from self.call.gives_native_code_a_path()):
+            return UsageError(
+                f"{self.path} is not probed: its call gives a path to native code, and only Landlock can keep that "
+                "from damaging a file. Probe it on Linux 5.13 or later, with Landlock enabled."
+            )
         texts = worker.runtime.rewrite(Script(self.source), self.source)
         own = yield Job(texts.script if texts else Script(self.source), control=True, alone=True, timeout=timeout)
         if own.kind != "accepted":
             return UsageError(self._complaint(own, worker))
         seed = yield from self.call.read(timeout=3 * timeout)
+        if isinstance(seed, Outcome) and seed.is_refused:
+            return UsageError(self._complaint(seed, worker))
         if isinstance(seed, Outcome):
             return UsageError(
                 f"The last call of {self.path} works once, but could not be examined: "
@@ -70,6 +77,8 @@ class UsersCall:
         return seed
 
     def _complaint(self, outcome: Outcome, worker: Worker) -> str:
+        if outcome.is_refused:
+            return f"{self.path} is not probed: {outcome.message}"
         line = f", line {outcome.line}," if outcome.line else ""
         way_out = "Raise --timeout." if outcome.kind == "hung" else "probe needs a script that works; `try` runs any."
         if outcome.type == "ModuleNotFoundError":

@@ -112,7 +112,7 @@ class Calls:
 
 def _tree(values: Values, name: str, method: str, args: list[Any], kwargs: dict[str, Any]) -> Node:
     arguments: list[Node] = [{"name": "", "value": values.read(each)} for each in args[method == "__init__" :]]
-    arguments += [{"name": key, "value": values.read(each), "is_keyword": True} for key, each in kwargs.items()]
+    arguments += [{"name": key, "value": values.read(each, key), "is_keyword": True} for key, each in kwargs.items()]
     if method not in ("", "__init__"):
         return node("Call", name=method, method=method, arguments=arguments)
     module, _, last = name.rpartition(".")

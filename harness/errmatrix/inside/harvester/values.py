@@ -9,8 +9,9 @@ import os
 import sys
 from typing import Any, Dict, Iterator, Set, Tuple
 
-from ..capture import MAX_ITEMS, MAX_PLAIN_NUMBERS, Capture, Node, node
+from ..capture import MAX_ITEMS, MAX_PLAIN_NUMBERS, PATH, Capture, Node, node
 from ..names import is_a
+from ..paths import is_path, suffix_of
 from .public import Library
 
 # A seed keeps no more real values than these. Of a larger array, a sample shows the range.
@@ -37,9 +38,12 @@ class Values(Capture):
             call, modules = self.made[id(value), type(value)]
             self.modules |= modules
             return call
-        # A seed runs many times, and must not write to the program's own files.
-        if isinstance(value, str) and (os.path.isabs(value) or value.startswith(("~", "..")) or "://" in value):
-            return node("Constant", value="text")
+        # A plain word or a relative name stays for now, in case it is an option. The controller tries a placeholder.
+        is_outside = isinstance(value, str) and (
+            os.path.isabs(value) or value.startswith(("~", "..")) or "://" in value
+        )
+        if is_path(value, name) and (is_outside or not isinstance(value, str)):
+            return self._placeholder_for(value)
         if isinstance(value, (str, bytes, bytearray)) and len(value) > MAX_TEXT:
             return Capture(private=True).read(value)
         if isinstance(value, (bytes, bytearray)):
@@ -50,6 +54,14 @@ class Values(Capture):
             return _with_data({**numbers, "fill": None}, list(_flat(value)))
         found = self._named(value) or super().read(value)
         return found if found["type"] != "Expression" or found["source"] else self._made_bare(type(value))
+
+    def _placeholder_for(self, path: Any) -> Node:
+        """A name in the scratch folder, of the same type. A seed must neither name nor touch the program's files."""
+        name = f'"file{suffix_of(path)}"'
+        if isinstance(path, os.PathLike):
+            self.modules.add("pathlib")
+        source = f"pathlib.Path({name})" if isinstance(path, os.PathLike) else "b" * isinstance(path, bytes) + name
+        return node("Expression", source=source, what=PATH)
 
     def _made_bare(self, kind: type) -> Node:
         """Nothing shows the making of an object whose class leaves that to another package, as many layers do."""

@@ -7,23 +7,28 @@ import contextlib
 import inspect
 import io
 import json
+import os
 import re
 import sys
 from typing import Any, Callable
 
-from ..capture import Capture, Node, node, read_arguments
+from ..capture import PATH, Capture, Node, node, read_arguments
 from ..names import is_a
 from ..parameters import ranges_of
 from .options import with_choices
 from .system import in_dirty_memory
 
 
-def report(setup: str, statement: str, operation: str) -> None:
-    """`statement` is a call or a subscript, which is made after `setup` has run."""
+def report(setup: str, statement: str, operation: str | None) -> None:
+    """`statement` is a call or a subscript, which is made after `setup` has run.
+
+    With no `operation` the call is not made, and the answer is whether it gives a path to native code.
+    """
     variables = vars(sys.modules["__main__"])
     with contextlib.redirect_stdout(io.StringIO()):
         exec(compile(setup, "repro.py", "exec"), variables)
-        answer = _examined(_Reader(statement, variables), operation)
+        reader = _Reader(statement, variables)
+        answer = _gives_native_code_a_path(reader) if operation is None else _examined(reader, operation)
     sys.stdout.flush()
     kept = sys.stdout.buffer.raw.kept  # type: ignore[union-attr]
     kept[:] = json.dumps(answer, separators=(",", ":")).encode()
@@ -32,7 +37,8 @@ def report(setup: str, statement: str, operation: str) -> None:
 class _Reader:
     def __init__(self, statement: str, variables: dict[str, Any]) -> None:
         self.statement, self.variables, self.capture = statement, variables, Capture()
-        self.last: Any = ast.parse(statement).body[0]
+        last: Any = ast.parse(statement).body[0]
+        self.call = last.value if isinstance(last, ast.Expr) else last
 
     def source(self, expression: ast.expr) -> str:
         return ast.get_source_segment(self.statement, expression) or ""
@@ -94,8 +100,9 @@ class _Reader:
         # A layer goes by its class.
         name = written if hasattr(function, "__name__") else type(function).__name__
 
-        def read(key: Any, _: str) -> Node:
-            return self.argument(*((args[key], values[key]) if isinstance(key, int) else (kwargs[key], keywords[key])))
+        def read(key: Any, parameter: str) -> Node:
+            part, value = (args[key], values[key]) if isinstance(key, int) else (kwargs[key], keywords[key])
+            return self.argument(part, value, parameter)
 
         arguments = with_choices(function, read_arguments(function, name, values, keywords, read))
         if owner is None:
@@ -103,20 +110,33 @@ class _Reader:
         own = {"name": "self", "value": self.argument(owner, receiver)}
         return node("Call", name=name, method=method, arguments=[own, *arguments])
 
-    def argument(self, part: Any, value: Any) -> Node:
+    def argument(self, part: Any, value: Any, parameter: str = "") -> Node:
         """A call that makes something which the tree cannot hold, such as a layer, is read as a call."""
         source = part if isinstance(part, str) else self.source(part) if isinstance(part, ast.expr) else None
-        found = self.capture.read(value, source=source)
-        if isinstance(part, ast.Call) and found["type"] == "Expression" and found.get("what"):
+        found = self.capture.read(value, parameter, source)
+        if isinstance(part, ast.Call) and found["type"] == "Expression" and found.get("what") not in (None, "", PATH):
             with contextlib.suppress(Exception):
                 return self.tree(part)
         if isinstance(part, (ast.List, ast.Tuple)) and len(found.get("items", ())) == len(part.elts):
-            found["items"] = [self.argument(*each) for each in zip(part.elts, value)]
+            found["items"] = [self.argument(*each, parameter) for each in zip(part.elts, value)]
         return found
 
 
+def _gives_native_code_a_path(reader: _Reader) -> bool:
+    function = inspect.unwrap(reader.live(reader.call)[1])
+    code = (
+        function.__init__
+        if inspect.isclass(function)
+        else function
+        if inspect.isroutine(function)
+        else function.__call__
+    )
+    is_python = inspect.isfunction(getattr(code, "__func__", code))
+    return not is_python and f'"what": "{PATH}"' in json.dumps(reader.tree(reader.call))
+
+
 def _examined(reader: _Reader, operation: str) -> dict[str, Any]:
-    call = getattr(reader.last, "value", None) if isinstance(reader.last, ast.Expr) else reader.last
+    call = reader.call
     tree = reader.tree(call)
 
     def run() -> tuple[Any, bool]:
@@ -139,7 +159,8 @@ def _examined(reader: _Reader, operation: str) -> dict[str, Any]:
     documentation = inspect.getdoc(function) or ""
     ranges = ranges_of(operation, (receiver, *args) if tree.get("method") else tuple(args), kwargs)
     return {
-        "call": tree,
+        # A word that the call has made a file of is a path too.
+        "call": reader.tree(call) if os.listdir(".") else tree,
         "result": _outline(result),
         "changes_arguments": changes_arguments,
         "is_random": draws or draws_for_arguments,

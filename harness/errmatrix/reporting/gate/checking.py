@@ -28,6 +28,7 @@ from errmatrix.reporting.gate.review import Review, read_review
 from errmatrix.results.comparison.kinds import REGRESSIONS
 from errmatrix.results.recording.recorder import check_name, named
 from errmatrix.results.storage.files import write_results
+from errmatrix.results.storage.journal import Journal, slot_of_check
 from errmatrix.results.storage.loading import load_results, load_sources
 from errmatrix.results.storage.published import is_published
 from errmatrix.results.storage.shards import part_of
@@ -164,6 +165,9 @@ def compare_build(
     progress: Progress = SILENT,
 ) -> Comparison:
     """Replay the baseline's own scripts in each environment. With `out`, the new results are kept there."""
+    journal, slot = out and Journal(out), slot_of_check(shard, name, environments.builds)
+    if journal:  # Before anything can fail, so that no earlier file passes for this run's.
+        journal.begin(slot)
     entries = stored_entries(corpus)
     baselines = [with_corpus(terms.asked_of(each), entries) for each in load_baselines(baseline)]
     judge = terms.judge(baselines)
@@ -184,6 +188,8 @@ def compare_build(
         return old, new
 
     pairs = fleet.each(work, modules=modules_of_baselines(baselines))
+    if journal and not fleet.failures:
+        journal.forget(slot)
     # An environment that failed beside others that ran is a fault in the report. Bad usage outranks that.
     raise_worst(failure for failure in fleet.failures if isinstance(failure, UsageError) or not pairs)
     checked = {old.environment.name for old, _ in pairs}

@@ -65,6 +65,15 @@ def difference_json(difference: Difference) -> dict[str, Any]:
     }
 
 
+UNFINISHED_JUNIT = """<?xml version="1.0" encoding="utf-8"?>
+<testsuites name="errmatrix" tests="1" failures="0" errors="1">
+  <testsuite name="errmatrix" tests="1" failures="0" errors="1">
+    <testcase classname="errmatrix" name="incomplete"><error message="The check did not finish."/></testcase>
+  </testsuite>
+</testsuites>
+"""
+
+
 def as_junit(report: CheckReport) -> bytes:
     """One suite for each pair of environments, and one test for each repro. Each fault is a test with an error."""
     root = ElementTree.Element("testsuites", name="errmatrix")

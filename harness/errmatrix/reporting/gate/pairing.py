@@ -54,6 +54,8 @@ def check_devices(old: Environment, new: Environment) -> None:
 
 def staleness(old: Results, new: Source, unpaired: Sequence[Results]) -> str | None:
     """Why `new` may be a leftover that stands in for a build which was never compared."""
+    if problem := next(filter(None, (staleness(old, shard, ()) for shard in new.shards)), None):
+        return problem
     results, name = new.results, new.path or new.results.environment.name
     entries = Journal(new.path.absolute().parent.parent).later_entries(results) if new.path else []
     if new.path and new.path.absolute().parent.name == "results" and any(entry.wrote is None for entry in entries):

@@ -7,12 +7,13 @@ from pathlib import Path
 from msgspec import structs
 
 from errmatrix.catalogue.corpus import Entry
+from errmatrix.catalogue.editions import newest_edition
 from errmatrix.catalogue.retired import is_retired
 from errmatrix.catalogue.selection import CaseSelection, is_selected, matching
 from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
 from errmatrix.common.files import exclusively
 from errmatrix.common.messages import behaviour
-from errmatrix.common.model import Environment, Results, Row, Scope
+from errmatrix.common.model import CaseInfo, Environment, Results, Row, Scope
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.reporting.gate.checking import Terms, like_baseline
 from errmatrix.reporting.gate.crashes import crashes_after_silence, was_ever_unchecked
@@ -25,10 +26,11 @@ from errmatrix.reporting.gate.report import Difference
 from errmatrix.results.comparison.changes import compare
 from errmatrix.results.recording.recorder import DEFAULT_OUT, check_name, modules_in, named, runnable_rows
 from errmatrix.results.recording.replay import failures_among, rows_for_mode
-from errmatrix.results.recording.results_file import assemble, differences
+from errmatrix.results.recording.results_file import assemble
 from errmatrix.results.storage.files import read_results, write_baseline
 from errmatrix.results.storage.loading import Source, load_sources, results_in
 from errmatrix.results.storage.published import is_published
+from errmatrix.results.storage.record import version_key
 from errmatrix.running.execution.client import Worker
 from errmatrix.running.execution.fleet import Fleet
 from errmatrix.running.execution.selection import EnvironmentSelection
@@ -136,6 +138,21 @@ def _stands_for(stored: Row | None, fresh: Row) -> bool:
     )
 
 
+def _is_same_release(stored: Environment, fresh: Environment, *, is_narrow: bool) -> bool:
+    """Whether the stored description still serves. A build from source has another version at every commit.
+
+    After a narrow update most rows are still those of the stored environment, whatever the versions now are.
+    """
+    if (fresh.named_by_user and fresh.name != stored.name) or not fresh.installed <= stored.installed:
+        return False
+
+    def releases(environment: Environment) -> object:
+        versions = {name: version_key(environment.version_of(name)).release for name in environment.installed}
+        return versions, environment.python.split(".")[:2], environment.platform, environment.lacks, environment.gpu
+
+    return is_narrow or releases(stored) == releases(fresh)
+
+
 def _expectations(results: Results) -> Results:
     """Without what changes though every repro does the same: the time, the code's digest and errmatrix's version."""
     environment = structs.replace(results.environment, builds={})
@@ -184,13 +201,7 @@ class _Updater:
         cases = {**old.case_info, **{entry.info.id: entry.info for entry in self.entries}}
         with exclusively(path):
             current = read_results(path) if path.exists() else None  # Another update may have saved meanwhile.
-            kept, scope = self._unselected(current, environment)
-            cases = {**(current.case_info if current else {}), **cases}
-            stored = {row.key: row for row in current.results} if current else {}
-            steady = [stored[row.key] if _stands_for(stored.get(row.key), row) else row for row in rows]
-            results = assemble(environment, [*kept, *steady], cases, BASELINE_SLOT, scope)
-            if current and current.origin and current.origin.slot == BASELINE_SLOT:
-                results = structs.replace(results, origin=current.origin)
+            results = self._merged(current, environment, rows, cases)
             if current is None or _expectations(results) != _expectations(current):
                 write_baseline(path, results)
         before, after = {row.key for row in old.results}, {row.key for row in results.results}
@@ -222,12 +233,29 @@ class _Updater:
     def _is_asked_for(self, row: Row, environment: Environment) -> bool:
         return self.judge.reason_to_skip(row, environment) is None
 
-    def _unselected(self, current: Results | None, environment: Environment) -> tuple[list[Row], Scope]:
-        """The rows that -k, --tier and --without leave as they are, and what the file then stands for."""
+    def _merged(
+        self, current: Results | None, environment: Environment, rows: list[Row], cases: dict[str, CaseInfo]
+    ) -> Results:
+        """The file with these rows in it, changed no further, so that the updates of two branches merge in git.
+
+        A baseline says what is expected of any build, so it holds no digest of one.
+        """
+        environment = structs.replace(environment, builds={})
         if current is None:
-            return [], self.scope
-        is_other = bool(differences(current.environment, environment))
-        rows = [row for row in current.results if not self._is_asked_for(row, current.environment)]
-        return [structs.replace(row, other_build=row.other_build or is_other) for row in rows], current.scope.joined(
-            self.scope
+            return assemble(environment, rows, cases, BASELINE_SLOT, self.scope)
+        kept = [row for row in current.results if not self._is_asked_for(row, current.environment)]
+        stored = {row.key: row for row in current.results}
+        steady = [stored[row.key] if _stands_for(stored.get(row.key), row) else row for row in rows]
+        if _is_same_release(current.environment, environment, is_narrow=bool(kept)):
+            environment = structs.replace(current.environment, builds={})
+        # A file that is updated in part keeps its edition, and all that it stood for.
+        results = assemble(
+            environment,
+            [*kept, *steady],
+            {**current.case_info, **cases},
+            BASELINE_SLOT,
+            current.scope.joined(self.scope),
         )
+        is_baseline = current.origin and current.origin.slot == BASELINE_SLOT
+        edition = current.edition and (current.edition if kept else newest_edition())
+        return structs.replace(results, origin=current.origin if is_baseline else results.origin, edition=edition)

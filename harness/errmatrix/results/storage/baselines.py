@@ -1,24 +1,23 @@
-"""The text of a baseline, which is reviewed in pull requests: what a library said has a short line to itself.
+"""The text of a baseline, which is reviewed in pull requests and merged by git.
 
-A large one is packed. Its lines keep the words of each outcome, and the scripts and the rest are compressed.
+Each outcome has a line to itself, with a line that does not change between it and the next. A large baseline names an
+edition of the bundled corpus, and leaves out the scripts that are in it. Every other script is there to be read.
 """
 
-import base64
+import builtins
 import json
-import lzma
-from collections import defaultdict
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-PACKED_FORMAT = 2
+from errmatrix.catalogue.corpus import Entry
+from errmatrix.catalogue.editions import read_edition
+from errmatrix.common.model import Outcome, Results, Row, Script
+
+EDITION_FORMAT = 3
 MAX_PLAIN_BYTES = 4 * 10**6
-_WORDS = ("kind", "type", "message", "signal", "assertion", "detail", "memory_error", "warning", "legitimate")
-_OUTCOMES = ("outcome", "grading_outcome")
-_GRADED = "graded_"
-# The rows whose cases share this many first letters are packed together, so that a change leaves most lines alone.
-_PREFIX = len("stride/a")
-_MAX_PART_BYTES = 2**26
+_SAID = ("outcome", "grading_outcome", "score")
 
 Json = dict[str, Any]
 
@@ -27,60 +26,65 @@ def compact(value: object) -> str:
     return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
 
 
-def baseline_text(head: Json, cases: list[Json], rows: list[Json]) -> str:
-    plain = _document(head, cases=list(map(compact, cases)), results=list(map(_in_two_lines, rows)))
-    if len(plain) <= MAX_PLAIN_BYTES:
-        return plain
-    parts: defaultdict[str, Json] = defaultdict(lambda: {"cases": [], "results": []})
-    for case in cases:
-        parts[case["id"][:_PREFIX]]["cases"].append(case)
-    lines = []
-    for row in rows:
-        words, rest = _split(row)
-        lines.append(compact(words))
-        parts[row["case"][:_PREFIX]]["results"].append(rest)
-    packed = [compact(base64.b64encode(lzma.compress(compact(part).encode())).decode()) for part in parts.values()]
-    return _document({**head, "format": PACKED_FORMAT}, results=lines, packed=packed)
-
-
-def unpacked(document: Json) -> Json:
-    """A packed baseline as a plain results file. Raises ValueError if it is damaged."""
-    try:
-        parts = [
-            json.loads(lzma.LZMADecompressor().decompress(base64.b64decode(each), _MAX_PART_BYTES))
-            for each in document["packed"]
-        ]
-        rests = {(rest["case"], rest["repro"]): rest for part in parts for rest in part["results"]}
-        rows = [_joined(words, rests[words["case"], words["repro"]]) for words in document["results"]]
-        return {**document, "packed": [], "cases": [case for part in parts for case in part["cases"]], "results": rows}
-    except (lzma.LZMAError, KeyError, TypeError, ValueError) as error:
-        raise ValueError("its packed part is damaged, or does not fit its rows") from error
-
-
-def _document(head: Json, **lists: list[str]) -> str:
-    opening = compact(head)[:-1].replace(',"builds":{', ',\n"builds":{')
-    return ",\n".join([opening, *(f'"{key}":[\n' + ",\n".join(lines) + "\n]" for key, lines in lists.items())]) + "}\n"
+def baseline_text(head: Json, cases: list[Any], rows: list[Json]) -> str:
+    lists = {"cases": map(compact, cases), "results": map(_in_two_lines, rows)}
+    parts = (f'"{key}":[\n' + ",\n".join(lines) + "\n]" for key, lines in lists.items())
+    return ",\n".join([compact(head)[:-1], *parts]) + "}\n"
 
 
 def _in_two_lines(row: Json) -> str:
-    said = {key: value for key, value in row.items() if key in ("outcome", "grading_outcome", "score")}
+    said = {key: value for key, value in row.items() if key in _SAID}
     return f"{compact({key: row[key] for key in row if key not in said})[:-1]},\n {compact(said)[1:]}"
 
 
-def _split(row: Json) -> tuple[Json, Json]:
-    """The line for people, and the rest. An exception's type says that it was raised."""
-    outcome, graded = ({k: v for k, v in row.get(key, {}).items() if v is not None} for key in _OUTCOMES)
-    words = {name: outcome.pop(name) for name in _WORDS[outcome["kind"] == "raised" :] if name in outcome}
-    words |= {f"{_GRADED}{name}": graded.pop(name) for name in ("message", "detail") if name in graded}
-    rest = {key: value for key, value in row.items() if key != "score"}
-    rest |= {key: own for key, own in zip(_OUTCOMES, (outcome, graded), strict=True) if key in row}
-    score = {} if row["score"] is None else {"score": row["score"]}
-    return {"case": row["case"], "repro": row["repro"], **words, **score}, rest
+def without_edition(results: Results, name: str) -> Results:
+    """The results without the cases and the scripts that the edition has, and with only what the gate reads."""
+    edition = _edition(name)
+    cases = [case for case in results.cases if case.id not in edition or edition[case.id].info != case]
+    rows = []
+    for row in results.results:
+        bare = replace(row, script=Script(""), control="", grading=None)
+        row = bare if _with_scripts(bare, edition) == row else row
+        rows.append(replace(row, outcome=_shortened(row.outcome), rewritten=None))
+    return replace(results, results=rows, cases=cases, edition=name)
 
 
-def _joined(words: Json, rest: Json) -> Json:
-    row = {**rest, "score": words.get("score")}
-    row["outcome"] = rest["outcome"] | {name: words[name] for name in _WORDS if name in words}
-    if graded := {name.removeprefix(_GRADED): words[name] for name in words if name.startswith(_GRADED)}:
-        row["grading_outcome"] = rest["grading_outcome"] | graded
+def with_edition(results: Results, name: str) -> Results:
+    """The results whole again. Raises ValueError if the edition is unknown, or lacks a script."""
+    edition = _edition(name)
+    rows = [replace(_with_scripts(row, edition), outcome=_with_bases(row.outcome)) for row in results.results]
+    if lacking := next((row for row in rows if not row.script.source), None):
+        raise ValueError(f"repro {lacking.repro} of {lacking.case} has no script, and the edition {name} lacks it")
+    own = {case.id: case for case in results.cases}
+    ids = dict.fromkeys(row.case for row in rows if row.case in own or row.case in edition)
+    return replace(results, results=rows, cases=[own.get(each) or edition[each].info for each in ids])
+
+
+def _edition(name: str) -> dict[str, Entry]:
+    if (edition := read_edition(name)) is None:
+        raise ValueError(f"it names the edition {name!r} of the corpus, which only a newer errmatrix can have")
+    return edition
+
+
+def _with_scripts(row: Row, edition: dict[str, Entry]) -> Row:
+    repros = edition[row.case].repros if row.case in edition and not row.script.source else ()
+    for repro in (each for each in repros if each.id == row.repro):
+        grading = repro.grading if row.grading_outcome else None
+        return replace(row, script=repro.script, control=repro.control, grading=grading)
     return row
+
+
+def _builtin_bases(name: str | None) -> tuple[str, ...] | None:
+    kind = getattr(builtins, name or "", None)
+    return tuple(base.__name__ for base in kind.__mro__[1:-1]) if isinstance(kind, type) else None
+
+
+def _shortened(outcome: Outcome) -> Outcome:
+    if outcome.verdict != "unchecked":
+        outcome = replace(outcome, warnings=(), stdout=None, native_stdout=None, stderr=None, returned=None)
+    bases = None if outcome.bases == _builtin_bases(outcome.type) else outcome.bases
+    return replace(outcome, bases=bases, frames=outcome.frames[-1:], raised_at=None)
+
+
+def _with_bases(outcome: Outcome) -> Outcome:
+    return outcome if outcome.bases or not outcome.type else replace(outcome, bases=_builtin_bases(outcome.type))

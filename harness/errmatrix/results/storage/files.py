@@ -6,17 +6,26 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
+from errmatrix.catalogue.editions import newest_edition
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import as_stored, read_text, write_atomically, write_for_travel
-from errmatrix.common.model import DEFAULT_TIERS, Results, Row
-from errmatrix.results.storage.baselines import PACKED_FORMAT, baseline_text, compact, unpacked
+from errmatrix.common.model import DEFAULT_TIERS, Results, Row, Script
+from errmatrix.results.storage.baselines import (
+    EDITION_FORMAT,
+    MAX_PLAIN_BYTES,
+    baseline_text,
+    compact,
+    with_edition,
+    without_edition,
+)
+from errmatrix.results.storage.migrations import PACKED_FORMAT, unpacked, with_naming
 from errmatrix.results.storage.row_log import log_of, with_logged_rows
 
 FORMAT = 1
 # About 25 times a recording of the whole corpus.
 MAX_RESULTS_BYTES = 512 * 2**20
+_NO_SCRIPT = Script("")
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|\\(ud[89a-f]..)", re.IGNORECASE)
 
 
@@ -24,6 +33,7 @@ class _Header(msgspec.Struct):
     format: int
     environment: msgspec.Raw = msgspec.Raw()
     packed: msgspec.Raw = msgspec.Raw()
+    edition: str | None = None
 
 
 def read_results(path: Path) -> Results:
@@ -35,17 +45,22 @@ def read_results(path: Path) -> Results:
     try:
         header = msgspec.json.decode(data, type=_Header)
         version = header.format
-        if version > FORMAT and not (version == PACKED_FORMAT and header.packed):
-            raise UsageError(f"{path} has format {version}, newer than format {FORMAT}. Upgrade errmatrix.")
+        if version > (EDITION_FORMAT if header.edition else PACKED_FORMAT if header.packed else FORMAT):
+            raise UsageError(f"{path} has format {version}, newer than this errmatrix reads. Upgrade errmatrix.")
         if version < 1:
             raise UsageError(f"{path} has format {version}, which errmatrix never wrote. {way_out}")
         if header.packed:
-            results = msgspec.convert(unpacked(msgspec.json.decode(data)), Results)
+            results = unpacked(msgspec.json.decode(data))
         else:
             results = msgspec.json.decode(data, type=Results)
+        results = with_edition(results, results.edition) if results.edition else results
     except msgspec.ValidationError as error:
         raise UsageError(f"{path} is not a results file: {error}. {way_out}") from error
     except msgspec.DecodeError as error:
+        if re.search(r"(?m)^<{7} ", data):
+            raise UsageError(
+                f"{path} holds a merge conflict. Take either side with `git checkout --ours`, and run --update."
+            ) from error
         problem = "is cut short" if "truncated" in str(error) else "is not valid JSON"
         raise UsageError(f"{path} {problem} ({error}). {way_out}") from error
     except ValueError as error:
@@ -56,7 +71,7 @@ def read_results(path: Path) -> Results:
         if count > 1:
             raise UsageError(f"{path} holds repro {repro} of {case} {count} times. {way_out}")
     results = with_logged_rows(path, results, MAX_RESULTS_BYTES)
-    return results if "named_by_user" in msgspec.json.decode(header.environment) else _with_naming(results)
+    return results if "named_by_user" in msgspec.json.decode(header.environment) else with_naming(results)
 
 
 def _without_surrogates(text: str) -> str:
@@ -64,13 +79,6 @@ def _without_surrogates(text: str) -> str:
     if not re.search(r"\\u[dD][89a-fA-F]", text):
         return text
     return _ESCAPE.sub(lambda escape: "\\\\" + escape[1] if escape[1] else escape[0], text)
-
-
-def _with_naming(results: Results) -> Results:
-    """errmatrix 0.1 did not record whether the user chose an environment's name."""
-    environment = results.environment
-    is_default = environment.name.startswith(f"{environment.library}-{environment.version}-py")
-    return replace(results, environment=replace(environment, named_by_user=not is_default))
 
 
 def write_results(path: Path, results: Results, *, travels: bool = False) -> Path:
@@ -84,8 +92,16 @@ def write_results(path: Path, results: Results, *, travels: bool = False) -> Pat
 
 
 def write_baseline(path: Path, results: Results) -> None:
-    rows = [msgspec.to_builtins(_row_to_json(row)) for row in results.results]
-    write_atomically(path, baseline_text(_head(results), msgspec.to_builtins(results.cases), rows))
+    """Results that name an edition keep it. Others are written whole if that is small, and else name the newest."""
+    text = None
+    if not results.edition:
+        text = baseline_text(_head(results), results.cases, list(map(_row_to_json, results.results)))
+    if text is None or len(text) > MAX_PLAIN_BYTES:
+        short = without_edition(results, results.edition or newest_edition())
+        head = {**_head(short), "format": EDITION_FORMAT, "edition": short.edition}
+        rows = [{**_row_to_json(row), "outcome": row.outcome} for row in short.results]
+        text = baseline_text(head, short.cases, rows)
+    write_atomically(path, text)
 
 
 def _head(results: Results) -> dict[str, object]:
@@ -97,4 +113,6 @@ def _head(results: Results) -> dict[str, object]:
 
 def _row_to_json(row: Row) -> dict[str, Any]:
     fields = {**msgspec.structs.asdict(row), "outcome": row.outcome.to_json()}
-    return {key: value for key, value in fields.items() if value not in (None, False, ()) or key == "score"}
+    return {
+        key: value for key, value in fields.items() if value not in (None, False, (), "", _NO_SCRIPT) or key == "score"
+    }

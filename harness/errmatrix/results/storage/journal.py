@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from errmatrix.common.files import write_atomically
-from errmatrix.common.model import Results
+from errmatrix.common.model import Results, Shard
 
 # A recording that has not got as far as knowing its environments could have meant any file.
 ANY_FILE = "any"
@@ -28,6 +28,15 @@ class Entry(msgspec.Struct, frozen=True):
 def slot_for(*parts: object) -> str:
     """A digest, since the parts hold paths of this machine and results files get committed."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def slot_of_check(shard: Shard | None, *choices: object) -> str:
+    """The slot of a `check --out`, by its shard and by all that chose its builds."""
+    return f"{_checks_of(shard)}{slot_for(*choices)}"
+
+
+def _checks_of(shard: Shard | None) -> str:
+    return f"check-{shard.number}-of-{shard.count}-" if shard else "check-whole-"
 
 
 class Journal:
@@ -50,6 +59,7 @@ class Journal:
         """The recordings that began after this file was written, and were to take its place."""
         origin = results.origin
         slots = [ANY_FILE, slot_for(results.environment.name), origin.slot if origin else FILES_WITHOUT_ORIGIN]
+        slots += [path.name for path in self._folder.glob(f"{_checks_of(results.shard)}*")]
         entries = filter(None, (self._read(slot) for slot in slots if slot.replace("-", "").isalnum()))
         return [entry for entry in entries if origin is None or entry.started_ns > origin.time_ns]
 

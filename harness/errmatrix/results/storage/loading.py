@@ -22,10 +22,11 @@ OWN_OUTPUTS = {"matrix.json", "matrix.json.gz"}
 
 @dataclass(frozen=True)
 class Source:
-    """Results, and the file that they came from unless they are published or joined from shards."""
+    """Results, and the file that they came from unless they are published, or joined from these `shards`."""
 
     results: Results
     path: Path | None = None
+    shards: tuple["Source", ...] = ()
 
     @property
     def title(self) -> str:
@@ -57,10 +58,10 @@ def _with_shards_joined(sources: Iterable[Source]) -> Iterator[Source]:
     parts = defaultdict(list)
     for source in sources:
         if source.results.shard:
-            parts[source.results.environment.name].append(source.results)
+            parts[source.results.environment.name].append(source)
         else:
             yield source
-    yield from map(Source, map(joined, parts.values()))
+    yield from (Source(joined([each.results for each in own]), shards=tuple(own)) for own in parts.values())
 
 
 def _sources(typed: Path | str) -> Iterator[Source]:

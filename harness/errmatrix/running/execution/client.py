@@ -18,7 +18,7 @@ from errmatrix.inside import landlock
 from errmatrix.running.environments.builds import build_of
 from errmatrix.running.environments.targets import Interpreter
 from errmatrix.running.execution.connection import Connection, ServerDied
-from errmatrix.running.execution.masking import PathMask
+from errmatrix.running.execution.masking import Mask
 from errmatrix.running.execution.settings import WorkerSettings
 from errmatrix.running.runtimes import CPU, CUDA
 from errmatrix.running.runtimes.cuda_output import without_race
@@ -50,6 +50,7 @@ class Job:
     is_harmless: bool = False  # Its child may live on after accepting it legitimately, or refusing it as a control.
     timeout: float | None = None
     on_cpu: str | None = None  # For valid input on a GPU: the same script for the CPU, whose result is compared.
+    prints_data: bool = False  # It is ours, and prints an answer that is parsed and never stored, so is not masked.
 
 
 # Yields a job, is sent its outcome, and decides from that what to run next.
@@ -64,6 +65,7 @@ class Worker:
         self.settings, self.runtime = settings, settings.runtime
         self.label = label or str(self.interpreter.python)
         self.timeout: float | None = None  # In place of that of the settings, from now on.
+        self.refusals: dict[str, None] = {}  # What confinement has said so far, in order.
         self._ids = count()
         self._in_flight: dict[int, Job] = {}
 
@@ -148,7 +150,7 @@ class Worker:
 
     def _start(self) -> None:
         self.connection = Connection(self.interpreter, self.settings, self.label)
-        self._mask = PathMask(self.connection.hello)
+        self._mask = Mask(self.connection.hello, self.connection.folder, self.settings.permissions.added_variables())
 
     def _restart(self) -> None:
         self._in_flight.clear()
@@ -195,7 +197,14 @@ class Worker:
         return {**request, "call": call_lines(job.script), "legitimate_if": job.script.legitimate_if}
 
     def _read_outcome(self, reply: dict[str, Any], job: Job) -> Outcome:
-        outcome = msgspec.convert({key: self._mask.apply(value) for key, value in reply["outcome"].items()}, Outcome)
+        spared = {"kind", "type", "bases", "signal", *(["stdout"] if job.prints_data else [])}
+        fields = {key: value if key in spared else self._mask.apply(value) for key, value in reply["outcome"].items()}
+        outcome = msgspec.convert(fields, Outcome)
+        if outcome.is_refused and outcome.message:  # The way out has to be something that can be typed.
+            typed = outcome.message.replace("--allow-write <home>", "--allow-write ~")
+            typed = typed.replace("--allow-write <cwd>", "--allow-write .")
+            self.refusals[typed] = None
+            return replace(outcome, message=typed)
         if outcome.line and (call := call_lines(job.script)):
             outcome = replace(outcome, phase=self._phase(outcome.line, call, job.script.source))
         # A user's script chooses its own device.
@@ -203,7 +212,8 @@ class Worker:
         if self.runtime.on_gpu and not self.settings.launch_blocking:
             outcome = without_race(outcome)
         if reports := self.runtime.memory_reports(self.connection.folder, reply["pid"]):
-            outcome = replace(outcome, memory_error=reports[0], later_memory_errors=reports[1:])
+            masked = self._mask.apply(list(reports))
+            outcome = replace(outcome, memory_error=masked[0], later_memory_errors=tuple(masked[1:]))
         return replace(outcome, stderr=_shortened(outcome.stderr), native_stdout=_shortened(outcome.native_stdout))
 
     def _phase(self, line: int, call: tuple[int, int], source: str) -> Phase:

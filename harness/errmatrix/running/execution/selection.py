@@ -32,6 +32,11 @@ class EnvironmentSelection:
     every_repro: bool = False
     permissions: Permissions = NO_MORE
 
+    @property
+    def builds(self) -> list[list[str]]:
+        """All that chooses which builds are measured, and on what."""
+        return [list(each) for each in (self.torch, self.pillow, self.python, self.package, self.device, self.mode)]
+
     def fleet(self, progress: Progress = SILENT) -> Fleet:
         devices = parse_devices(self.device)
         if self.launch_blocking and not any(runtime_for(device).on_gpu for device in devices):

@@ -1,0 +1,54 @@
+"""Placeholders for the strings and bytes of a harvested call. Any of them may be a secret, and seeds are committed."""
+
+import os
+from collections.abc import Collection, Iterator
+from typing import cast
+
+from msgspec.structs import replace
+
+from errmatrix.generation.calls.tree import Buffer, Call, Constant, Container, Node, mapped, places_in
+from errmatrix.inside.capture import LEAST_SECRET
+from errmatrix.inside.paths import suffix_of
+from errmatrix.running.execution.permissions import NO_MORE
+
+
+def placeholder_for(text: str) -> str:
+    """A file's name keeps its suffix, by which a library may choose a format."""
+    return f"file{suffix}" if (suffix := suffix_of(text)) else "text"
+
+
+def texts_in(call: Call) -> list[str]:
+    """The program's own text in a call: strings, the keys of dictionaries, and the source of bytes."""
+
+    def own(node: Node) -> Iterator[object]:
+        if isinstance(node, Container):
+            yield from node.keys
+        yield node.value if isinstance(node, Constant) else node.source if isinstance(node, Buffer) else None
+
+    found = (text for place in places_in(call) for text in own(place.node) if isinstance(text, str))
+    return [text for text in dict.fromkeys(found) if text not in ("", placeholder_for(text))]
+
+
+def with_placeholders(call: Call, texts: Collection[str]) -> Call:
+    """The call without these texts. Bytes become zeros, and the keys of one dictionary stay distinct."""
+
+    def hidden(node: Node, _: str) -> Node:
+        if isinstance(node, Constant) and isinstance(node.value, str) and node.value in texts:
+            return Constant(placeholder_for(node.value))
+        if isinstance(node, Buffer) and node.source in texts:
+            return replace(node, source=None)
+        if isinstance(node, Container):
+            return replace(node, keys=tuple(f"key{at}" if key in texts else key for at, key in enumerate(node.keys)))
+        return node
+
+    return cast(Call, mapped(call, hidden))
+
+
+def variable_in(texts: Collection[str]) -> str | None:
+    """The name of one of the user's environment variables whose value is in these texts, and is no plain word."""
+    usual = NO_MORE.passed_variables().keys() - NO_MORE.added_variables().keys()
+    for name, value in os.environ.items():
+        is_word = value.isalpha() and len(value) < 2 * LEAST_SECRET
+        if name not in usual and len(value) >= LEAST_SECRET and not is_word and any(value in each for each in texts):
+            return name
+    return None

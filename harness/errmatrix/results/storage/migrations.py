@@ -1,0 +1,64 @@
+"""Reading the results files of earlier releases into today's shapes."""
+
+import base64
+import lzma
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from errmatrix.common.model import Results
+
+PACKED_FORMAT = 2
+# In all. A packed baseline of the whole corpus holds 17 MB.
+MAX_UNPACKED_BYTES = 64 * 2**20
+_WORDS = ("kind", "type", "message", "signal", "assertion", "detail", "memory_error", "warning", "legitimate")
+_GRADED = "graded_"
+
+Json = dict[str, Any]
+
+
+class _Part(msgspec.Struct):
+    cases: list[msgspec.Raw]
+    results: list[msgspec.Raw]
+
+
+def unpacked(document: Json) -> Results:
+    """A baseline of format 2, which holds all but the words of each outcome in xz and base64.
+
+    Raises ValueError if it is damaged or too large.
+    """
+    texts, room = [], MAX_UNPACKED_BYTES
+    try:
+        for part in document["packed"]:
+            texts.append(lzma.LZMADecompressor(memlimit=2**28).decompress(base64.b64decode(part), room + 1))
+            if (room := room - len(texts[-1])) < 0:
+                raise OverflowError
+        parts = [msgspec.json.decode(text, type=_Part) for text in texts]
+        if sum(len(part.cases) + len(part.results) for part in parts) > 2 * len(document["results"]):
+            raise KeyError
+        cases = [msgspec.json.decode(case) for part in parts for case in part.cases]
+        rests = {
+            (rest["case"], rest["repro"]): rest for part in parts for rest in map(msgspec.json.decode, part.results)
+        }
+        rows = [_joined(words, rests[words["case"], words["repro"]]) for words in document["results"]]
+    except OverflowError:
+        raise ValueError(f"its packed part unpacks to more than the limit of {MAX_UNPACKED_BYTES >> 20} MB") from None
+    except (lzma.LZMAError, KeyError, TypeError, ValueError) as error:
+        raise ValueError("its packed part is damaged, or does not fit its rows") from error
+    return msgspec.convert({**document, "cases": cases, "results": rows}, Results)
+
+
+def _joined(words: Json, rest: Json) -> Json:
+    row = {**rest, "score": words.get("score")}
+    row["outcome"] = rest["outcome"] | {name: words[name] for name in _WORDS if name in words}
+    if graded := {name.removeprefix(_GRADED): words[name] for name in words if name.startswith(_GRADED)}:
+        row["grading_outcome"] = rest["grading_outcome"] | graded
+    return row
+
+
+def with_naming(results: Results) -> Results:
+    """errmatrix 0.1 did not record whether the user chose an environment's name."""
+    environment = results.environment
+    is_default = environment.name.startswith(f"{environment.library}-{environment.version}-py")
+    return replace(results, environment=replace(environment, named_by_user=not is_default))
