@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from errmatrix import check, load_results
 from errmatrix.results.storage.files import read_results, write_results
-from support import as_json, errmatrix
+from support import ROOT, as_json, errmatrix
 
 OLD = "published:pillow-9.5"
 
@@ -63,3 +63,28 @@ def test_a_known_change_of_another_shard_is_neither_refused_nor_stale(pillow_new
 @pytest.mark.parametrize("more", [["0/2"], ["3/2"], ["1"], [""], ["1/2", "--update"], ["1/9", "-k", "putdata"]])
 def test_a_shard_that_cannot_be(more, pillow_new):
     assert "--shard" in errmatrix("check", OLD, "--python", pillow_new, "--shard", *more, code=2).stderr
+
+
+@pytest.mark.parametrize("shards", [[["--shard", "1/2"], ["--shard", "2/2"]], [[]]], ids=["shards", "whole"])
+def test_what_an_earlier_check_left_never_passes_for_one_that_failed(pillow_new, shards):
+    check = ["check", "published:pillow-13.0", "-k", "put", "--junit", "junit.xml"]
+    Path("broken/PIL").mkdir(parents=True)
+    Path("broken/PIL/__init__.py").write_text("raise ImportError('broken')\n")
+    broken = {"PYTHONPATH": f"{Path('broken').absolute()}:{ROOT / 'harness'}"}
+
+    def run_all(python=pillow_new, **options):
+        for shard in shards:
+            errmatrix(*check, "--python", python, "--out", "out", *shard, **options)
+
+    run_all()
+    errmatrix(*check, "out")
+    run_all(code=3, **broken)
+    assert 'errors="1"' in Path("junit.xml").read_text()
+    for folder in ("out", "out/results", shutil.copytree("out/results", "downloaded")):
+        assert "left from an earlier" in errmatrix(*check, folder, code=3).stderr
+    run_all()
+    errmatrix(*check, "out")
+    run_all("no-such-python", code=2)
+    errmatrix(*check, "out", code=3)
+    run_all()
+    errmatrix(*check, "out")

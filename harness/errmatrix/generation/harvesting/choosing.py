@@ -15,7 +15,13 @@ from errmatrix.common.text import one_line
 from errmatrix.generation.calls.program import Program, Seed
 from errmatrix.generation.calls.tree import Call, Expression, Node, mapped
 from errmatrix.generation.calls.writing import short_name, write
-from errmatrix.generation.harvesting.placeholders import texts_in, variable_in, with_placeholders
+from errmatrix.generation.harvesting.placeholders import (
+    look_alike,
+    placeholder_for,
+    secret_in,
+    texts_in,
+    with_placeholders,
+)
 from errmatrix.generation.harvesting.synthetic import candidates, is_option
 from errmatrix.generation.rules import changes_at
 from errmatrix.running.execution.client import Job, Task
@@ -101,8 +107,8 @@ def _confirmed(harvested: Harvested) -> Task[HarvestedSeed | str]:
             break
         call, outcome = yield from _with_least_text(candidate, harvested.modules)
         source = write(_program(call, harvested.modules))[0]
-        if outcome.legitimate and (name := variable_in(texts_in(call))):
-            return doubtful or f"it needs the value of an environment variable, which a seed must not hold ({name})"
+        if outcome.legitimate and (secret := secret_in(texts_in(call))):
+            return doubtful or f"it works only with what may be a secret ({secret})"
         if outcome.legitimate and (yield Job(Script(source), control=True, alone=True)).kind == "accepted":
             seed = HarvestedSeed(harvested.operation, source, has_real_data or _has_free_text(call))
             if not (outcome.warnings or re.search(r"\b(?:nan|inf)\b|\de\+\d", outcome.returned or "")):
@@ -136,8 +142,11 @@ def _with_least_text(call: Call, modules: Sequence[str]) -> Task[tuple[Call, Out
     if (first := (yield running(blank))).legitimate or not (outcome := (yield running(call))).legitimate:
         return blank, first
     for text in texts:
-        if (without := (yield running(with_placeholders(call, [text])))).legitimate:
-            call, outcome = with_placeholders(call, [text]), without
+        for placeholder in (placeholder_for, look_alike):
+            changed = with_placeholders(call, [text], placeholder)
+            if (without := (yield running(changed))).legitimate:
+                call, outcome = changed, without
+                break
     return call, outcome
 
 

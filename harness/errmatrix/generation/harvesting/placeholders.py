@@ -1,7 +1,8 @@
 """Placeholders for the strings and bytes of a harvested call. Any of them may be a secret, and seeds are committed."""
 
 import os
-from collections.abc import Collection, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
 from typing import cast
 
 from msgspec.structs import replace
@@ -10,6 +11,10 @@ from errmatrix.generation.calls.tree import Buffer, Call, Constant, Container, N
 from errmatrix.inside.capture import LEAST_SECRET
 from errmatrix.inside.paths import suffix_of
 from errmatrix.running.execution.permissions import NO_MORE
+
+_PREFIX = re.compile(r"[A-Za-z]{2,6}(?:[-_ ]|://)(?=.{12})")
+# A long run of letters and digits together.
+_KEY = re.compile(r"(?=[\w+/-]*\d)(?=[\w+/-]*[A-Za-z])[\w+/-]{20}")
 
 
 def placeholder_for(text: str) -> str:
@@ -26,15 +31,22 @@ def texts_in(call: Call) -> list[str]:
         yield node.value if isinstance(node, Constant) else node.source if isinstance(node, Buffer) else None
 
     found = (text for place in places_in(call) for text in own(place.node) if isinstance(text, str))
-    return [text for text in dict.fromkeys(found) if text not in ("", placeholder_for(text))]
+    return [text for text in dict.fromkeys(found) if text not in ("", placeholder_for(text), look_alike(text))]
 
 
-def with_placeholders(call: Call, texts: Collection[str]) -> Call:
+def look_alike(text: str) -> str:
+    """A text of the same length and form, for a call that checks those. A short prefix, such as `sk-`, stays."""
+    prefix = found[0] if (found := _PREFIX.match(text)) else ""
+    blanked = re.sub(r"[^\W_]", lambda each: "0" if each[0].isdigit() else "a" if each[0].islower() else "A", text)
+    return prefix + blanked[len(prefix) :]
+
+
+def with_placeholders(call: Call, texts: Collection[str], placeholder: Callable[[str], str] = placeholder_for) -> Call:
     """The call without these texts. Bytes become zeros, and the keys of one dictionary stay distinct."""
 
     def hidden(node: Node, _: str) -> Node:
         if isinstance(node, Constant) and isinstance(node.value, str) and node.value in texts:
-            return Constant(placeholder_for(node.value))
+            return Constant(placeholder(node.value))
         if isinstance(node, Buffer) and node.source in texts:
             return replace(node, source=None)
         if isinstance(node, Container):
@@ -44,11 +56,11 @@ def with_placeholders(call: Call, texts: Collection[str]) -> Call:
     return cast(Call, mapped(call, hidden))
 
 
-def variable_in(texts: Collection[str]) -> str | None:
-    """The name of one of the user's environment variables whose value is in these texts, and is no plain word."""
+def secret_in(texts: Collection[str]) -> str | None:
+    """What keeps these texts out of a seed even though the call needs them, if anything does."""
     usual = NO_MORE.passed_variables().keys() - NO_MORE.added_variables().keys()
     for name, value in os.environ.items():
         is_word = value.isalpha() and len(value) < 2 * LEAST_SECRET
         if name not in usual and len(value) >= LEAST_SECRET and not is_word and any(value in each for each in texts):
-            return name
-    return None
+            return f"the value of the variable {name}"
+    return "a text that looks like a key" if any(_KEY.search(each) for each in texts) else None

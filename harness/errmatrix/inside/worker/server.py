@@ -9,6 +9,7 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 import time
 from collections import deque
 from typing import Any, NoReturn
@@ -51,6 +52,8 @@ def main(settings: Message) -> NoReturn:
     for name in settings["own_variables"]:
         del os.environ[name]
     scratch = system.make_scratch()
+    # A library that chooses a folder for its cache on import has to get one that scripts may write to.
+    tempfile.tempdir = os.environ["TMPDIR"] = settings["folder"]
     pipes = SelectedPipes() if settings["fork"] and hasattr(os, "fork") else ThreadedPipes()
     has_landlock = settings["is_restricted"] or (settings["uses_landlock"] and landlock.version())
     settings["confinement"] = "landlock" if has_landlock else "hook"
@@ -66,7 +69,9 @@ def main(settings: Message) -> NoReturn:
         pipes.watch(requests, inbox.hear)
         if pool.on_gpu:
             pool.prove_gpu()
-        hello.update(scratch=scratch, gpu=pool.gpu, confinement=pool.settings["confinement"])
+        hello.update(
+            libraries=system.loaded_libraries(), scratch=scratch, gpu=pool.gpu, confinement=pool.settings["confinement"]
+        )
         send(replies, {"hello": hello})
         while True:
             while inbox.batches:

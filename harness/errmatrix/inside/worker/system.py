@@ -89,6 +89,11 @@ def use_huge_pages() -> None:
                 _call_libc("madvise", start, end - start, MADV_COLLAPSE)
 
 
+def loaded_libraries() -> list[str]:
+    """The paths of the shared libraries in this process. Linux only."""
+    return sorted({word for word in _read_proc("self/maps") if word.startswith("/") and ".so" in word})
+
+
 def die_with_parent() -> None:
     _call_libc("prctl", PR_SET_PDEATHSIG, 9)
 

@@ -165,7 +165,7 @@ def compare_build(
     progress: Progress = SILENT,
 ) -> Comparison:
     """Replay the baseline's own scripts in each environment. With `out`, the new results are kept there."""
-    journal, slot = out and Journal(out), slot_of_check(shard, name, environments.builds)
+    journal, slot = out and Journal(out / "results"), slot_of_check(shard, name, environments.builds)
     if journal:  # Before anything can fail, so that no earlier file passes for this run's.
         journal.begin(slot)
     entries = stored_entries(corpus)

@@ -57,8 +57,8 @@ def staleness(old: Results, new: Source, unpaired: Sequence[Results]) -> str | N
     if problem := next(filter(None, (staleness(old, shard, ()) for shard in new.shards)), None):
         return problem
     results, name = new.results, new.path or new.results.environment.name
-    entries = Journal(new.path.absolute().parent.parent).later_entries(results) if new.path else []
-    if new.path and new.path.absolute().parent.name == "results" and any(entry.wrote is None for entry in entries):
+    entries = Journal(new.path.absolute().parent).later_entries(results) if new.path else []
+    if any(entry.wrote is None for entry in entries):
         return (
             f"{name} is left from an earlier recording: the latest one into its folder failed or has not finished. "
             "Record again, or use `errmatrix check BASELINE --python PATH`."

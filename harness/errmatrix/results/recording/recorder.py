@@ -62,7 +62,7 @@ class RecordOptions:
 
 def announce(options: RecordOptions) -> None:
     """Call this before anything can fail, so that a failure leaves no earlier file to pass for the new one."""
-    Journal(options.out).begin(_provisional_slot(options))
+    Journal(options.out / "results").begin(_provisional_slot(options))
 
 
 def _provisional_slot(options: RecordOptions) -> str:
@@ -141,7 +141,7 @@ def _is_blocking(fleet: Fleet, column: Column) -> bool:
 class _Recorder:
     def __init__(self, entries: Sequence[Entry], fleet: Fleet, options: RecordOptions) -> None:
         self.entries, self.fleet, self.options = entries, fleet, options
-        self.journal = Journal(options.out)
+        self.journal = Journal(options.out / "results")
         self.finished: dict[Path, Results] = {}
 
     def begin(self) -> None:

@@ -38,7 +38,11 @@ def differences(old: Environment, new: Environment) -> list[str]:
     rebuilt = [name for name in old.builds if new.builds.get(name, old.builds[name]) != old.builds[name]]
     return [
         *(f"{key} {before[key]} is now {after[key]}" for key in changed),
-        *(f"the code of {name} {before[name]} has changed" for name in rebuilt if name not in changed),
+        *(
+            f"the code of {name} {before.get(name, 'on the system')} has changed"
+            for name in rebuilt
+            if name not in changed
+        ),
     ]
 
 
@@ -154,17 +158,19 @@ class ResultsFile:
     def _set_aside(self, reason: str, progress: Progress, allowed: bool) -> None:
         if not allowed:
             raise UsageError(f"Since {self.path} was recorded, {reason}. It stays as it is; choose another --out.")
-        names = (self.path.with_name(f"{self.path.name}.earlier-{number}") for number in count(1))
-        aside = next(name for name in names if not name.exists())
-        write_results(aside, read_results(self.path))
+        aside = self._keep_a_copy()
         progress.warn(f"Since {self.path} was recorded, {reason}. Starting over; the earlier file is kept as {aside}.")
+
+    def _keep_a_copy(self) -> Path:
+        names = (self.path.with_name(f"{self.path.name}.earlier-{number}") for number in count(1))
+        return write_results(next(name for name in names if not name.exists()), read_results(self.path))
 
     def _warn_of_dropped_cases(self, earlier: Results, progress: Progress) -> None:
         staying = self._replaced | self._other_cases(earlier)
         if dropped := [case for case in earlier.case_info if case not in staying]:
             progress.warn(
                 f"{self.path} has {counted(len(dropped), 'case')} that this recording lacks: {listed(dropped, 5)}. "
-                "To keep them, give their --cases or --corpus."
+                f"To keep them, give their --cases or --corpus. The earlier file is kept as {self._keep_a_copy()}."
             )
 
 

@@ -49,10 +49,7 @@ def read_results(path: Path) -> Results:
             raise UsageError(f"{path} has format {version}, newer than this errmatrix reads. Upgrade errmatrix.")
         if version < 1:
             raise UsageError(f"{path} has format {version}, which errmatrix never wrote. {way_out}")
-        if header.packed:
-            results = unpacked(msgspec.json.decode(data))
-        else:
-            results = msgspec.json.decode(data, type=Results)
+        results = unpacked(msgspec.json.decode(data)) if header.packed else msgspec.json.decode(data, type=Results)
         results = with_edition(results, results.edition) if results.edition else results
     except msgspec.ValidationError as error:
         raise UsageError(f"{path} is not a results file: {error}. {way_out}") from error

@@ -1,10 +1,13 @@
 """What the latest recordings into an output folder set out to do, so that no earlier file can pass in their place.
 
-It lies in `.errmatrix`, beside the `results` folder. The results files themselves are never touched.
+A recording that has not finished has a note in the `results` folder, which so travels with the files. Once it has, the
+note moves to `.errmatrix` beside that folder. The results files themselves are never touched.
 """
 
 import hashlib
+import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -16,6 +19,7 @@ from errmatrix.common.model import Results, Shard
 ANY_FILE = "any"
 # Files of errmatrix 0.1 do not say which slot they are in.
 FILES_WITHOUT_ORIGIN = "without-origin"
+UNFINISHED = ".unfinished"
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -40,36 +44,40 @@ def _checks_of(shard: Shard | None) -> str:
 
 
 class Journal:
-    def __init__(self, out: Path) -> None:
-        self._out, self._folder = out, out / ".errmatrix"
+    """That of the folder `results`."""
+
+    def __init__(self, results: Path) -> None:
+        self._results, self._finished = results, results.parent / ".errmatrix"
 
     def begin(self, slot: str) -> None:
-        if (self._out / "results").is_dir():  # Otherwise there is no earlier file.
-            self._write(slot, Entry(time.time_ns()))
+        if self._results.is_dir():  # Otherwise there is no earlier file.
+            write_atomically(self._results / f"{slot}{UNFINISHED}", msgspec.json.encode(Entry(time.time_ns())))
 
     def finish(self, slot: str, name: str) -> None:
         if entry := self._read(slot):
-            self._write(slot, Entry(entry.started_ns, name))
+            if not self._finished.is_dir():
+                write_atomically(self._finished / ".gitignore", "*\n")
+            write_atomically(self._finished / slot, msgspec.json.encode(Entry(entry.started_ns, name)))
+            (self._results / f"{slot}{UNFINISHED}").unlink(missing_ok=True)
 
     def forget(self, slot: str) -> None:
-        if self._folder.is_dir():
-            (self._folder / slot).unlink(missing_ok=True)
+        for path in filter(os.path.exists, self._paths(slot)):
+            path.unlink(missing_ok=True)
 
     def later_entries(self, results: Results) -> list[Entry]:
         """The recordings that began after this file was written, and were to take its place."""
         origin = results.origin
         slots = [ANY_FILE, slot_for(results.environment.name), origin.slot if origin else FILES_WITHOUT_ORIGIN]
-        slots += [path.name for path in self._folder.glob(f"{_checks_of(results.shard)}*")]
+        slots += [path.stem for path in self._results.glob(f"{_checks_of(results.shard)}*{UNFINISHED}")]
         entries = filter(None, (self._read(slot) for slot in slots if slot.replace("-", "").isalnum()))
         return [entry for entry in entries if origin is None or entry.started_ns > origin.time_ns]
 
-    def _read(self, slot: str) -> Entry | None:
-        try:
-            return msgspec.json.decode((self._folder / slot).read_bytes(), type=Entry)
-        except (OSError, msgspec.DecodeError):
-            return None
+    def _paths(self, slot: str) -> list[Path]:
+        finished = [self._finished / slot] if self._results.name == "results" else []
+        return [self._results / f"{slot}{UNFINISHED}", *finished]
 
-    def _write(self, slot: str, entry: Entry) -> None:
-        if not self._folder.is_dir():
-            write_atomically(self._folder / ".gitignore", "*\n")
-        write_atomically(self._folder / slot, msgspec.json.encode(entry))
+    def _read(self, slot: str) -> Entry | None:
+        for path in self._paths(slot):
+            with suppress(OSError, msgspec.DecodeError):
+                return msgspec.json.decode(path.read_bytes(), type=Entry)
+        return None

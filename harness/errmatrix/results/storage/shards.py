@@ -52,4 +52,6 @@ def joined(parts: Sequence[Results]) -> Results:
 
 
 def _build_of(part: Results) -> tuple[object, ...]:
-    return frozenset(part.environment.versions.items()), frozenset(part.environment.builds.items())
+    """Without the system's libraries, in which the runners of one job may differ."""
+    environment = part.environment
+    return (frozenset((name, version, environment.builds.get(name)) for name, version in environment.versions.items()),)

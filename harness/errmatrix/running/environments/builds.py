@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -62,3 +62,19 @@ def _checksum(path: str) -> int:
         while chunk := file.read(CHUNK):
             checksum = zlib.crc32(chunk, checksum)
     return checksum
+
+
+def system_libraries(loaded: Iterable[str], own_folders: Iterable[str]) -> dict[str, str]:
+    """A digest of each loaded library that lies outside the environment, such as a libjpeg that Pillow was built with.
+
+    A GPU's driver is left out, since it is recorded by its version and may change under a resumed recording.
+    """
+    folders = [os.path.realpath(each) for each in own_folders if each not in ("/", "/usr")]
+    paths = (Path(each) for each in loaded if not any(Path(each).is_relative_to(folder) for folder in folders))
+    return {
+        f"{path.name.partition('.')[0]}.so": hashlib.sha256(f"{path.name} {path.stat().st_size}".encode()).hexdigest()[
+            :12
+        ]
+        for path in paths
+        if path.is_file() and not path.name.startswith(("libcuda.", "libnvidia")) and "-packages" not in str(path)
+    }

@@ -15,7 +15,7 @@ from errmatrix.common.model import Environment, Gpu, Outcome, Phase, Script
 from errmatrix.common.scripts import call_lines
 from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES
 from errmatrix.inside import landlock
-from errmatrix.running.environments.builds import build_of
+from errmatrix.running.environments.builds import build_of, system_libraries
 from errmatrix.running.environments.targets import Interpreter
 from errmatrix.running.execution.connection import Connection, ServerDied
 from errmatrix.running.execution.masking import Mask
@@ -88,12 +88,14 @@ class Worker:
         return self.settings.uses_landlock and landlock.version() > 0 and self.environment.confinement != "landlock"
 
     def identify(self) -> Environment:
-        """The environment with a digest of each subject's code, which tells two builds of one version apart."""
+        """The environment with a digest of each subject and system library, which tells two builds apart."""
         names = {**BUNDLED_MODULES, **self.environment.modules}
         homes: dict[str, list[Path]] = {}
         for module, home in sorted(self.connection.hello["homes"].items()):
             homes.setdefault(names[module], []).append(Path(home))
-        return replace(self.environment, builds={name: build_of(paths) for name, paths in homes.items()})
+        hello = self.connection.hello
+        system = system_libraries(hello["libraries"], [*hello["prefixes"].values(), *hello["homes"].values()])
+        return replace(self.environment, builds={name: build_of(paths) for name, paths in homes.items()} | system)
 
     def in_eager(self) -> "Worker":
         """Another worker, still to be started, in the same environment and on the same device."""

@@ -33,6 +33,13 @@ malloc = ctypes.CDLL(None).malloc
 malloc.restype = ctypes.c_void_p
 ctypes.c_ushort.from_address(malloc(16) + 16).value
 """
+# A tensor that claims one element more than its allocation has.
+_BAD_READ_ON_GPU = """import types, torch
+
+x = torch.zeros(4, device="cuda")
+longer = types.SimpleNamespace(__cuda_array_interface__={**x.__cuda_array_interface__, "shape": (5,)})
+torch.as_tensor(longer, device="cuda").sum().item()
+"""
 # Of one script. Each thread of a kernel that strays has a report of its own.
 MAX_LOG_BYTES = 1 << 22
 
@@ -82,7 +89,7 @@ class CudaMemcheck(Memcheck, Cuda):
 
     cost = "Under compute-sanitizer, the repros run one at a time, each in a new context."
     seconds_each = 10.0
-    bad_read = None
+    bad_read = _BAD_READ_ON_GPU
     checker = "compute-sanitizer"
     installing = "It comes with the CUDA toolkit, in its bin folder."
 
