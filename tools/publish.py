@@ -38,7 +38,7 @@ from errmatrix.reporting.worklist.places import Place as SourcePlace
 from errmatrix.reporting.worklist.places import measure_places, write_places
 from errmatrix.results.matrix.checked import render_checked
 from errmatrix.results.matrix.matrix import Matrix
-from errmatrix.results.recording.recorder import runnable_rows
+from errmatrix.results.recording.recorder import NODE_SLOT, runnable_rows
 from errmatrix.results.recording.replay import failures_among, replay
 from errmatrix.results.recording.results_file import differences
 from errmatrix.results.storage.loading import load_results
@@ -48,12 +48,13 @@ from errmatrix.results.storage.record import Record, RecordRow, Variant, column_
 from errmatrix.running.environments.targets import Target
 from errmatrix.running.execution.client import Worker
 from errmatrix.running.execution.selection import EnvironmentSelection
-from errmatrix.running.runtimes import CPU, Column, Runtime, runtime_of
+from errmatrix.running.runtimes import CPU, CUDA, Column, Runtime, runtime_of
 
 REPORTS = Path(__file__).parents[1] / "reports"
 # The repro of each finding, and the written ones, are rerun this often with no harness. All would take hours.
 CONFIRMATIONS = 3
 WORKLIST_LENGTH = 100
+_WHOLE_FOLDER = "Give the whole folder that one run of `errmatrix gpu` wrote."
 # A release, such as `torch 2.9.1`, on a device and in a mode.
 Place = tuple[str, Runtime]
 Key = tuple[str, str]
@@ -199,25 +200,37 @@ def _place_of(environment: Environment) -> Place:
 
 
 def take_in(publication: Publication, paths: Sequence[str]) -> None:
-    """A GPU's results come with those of its own CPU, which differs from the release's column built here."""
+    """A node's CPU results get a column of their own, since a release's column has another Python, NumPy and processor.
+
+    A GPU's column and its node's CPU column are only ever replaced together.
+    """
     loaded = load_results(paths)
     plain = [each for each in loaded if not (each.environment.named_by_user or each.environment.layers)]
-    taken = [each for each in plain if runtime_of(each.environment) != CPU]
-    for results in [each for each in taken if runtime_of(each.environment).on_gpu]:
-        as_on_cpu = replace(results.environment, device=CPU.device, mode=CPU.mode, gpu=None)
-        twin = next((each for each in plain if not differences(as_on_cpu, each.environment)), None)
-        if twin is None:
-            raise UsageError(
-                f"{results.environment.name} comes without the CPU results that were measured with it. "
-                "Give the whole folder that `errmatrix gpu` wrote."
-            )
-        host = replace(twin.environment, name=f"{twin.environment.name}-host", is_gpu_host=True)
-        taken.append(replace(twin, environment=host))
+    on_gpu = [each.environment for each in plain if runtime_of(each.environment).on_gpu]
+    earlier = set(map(_place_of, read_record(publication.folder).environments))
+    taken = []
     for results in loaded:
-        if not any(results.results is each.results for each in taken):
-            reason = "only a plain release on another device or in another mode is taken in, and a GPU's own CPU"
-            print(f"Left out {results.environment.name}: {reason}.", file=sys.stderr)
+        environment = results.environment
+        has_gpu = any(_is_host_of(gpu, environment) for gpu in on_gpu)
+        if results in plain and runtime_of(environment) != CPU:
+            taken.append(results)
+        elif results in plain and (has_gpu or (results.origin and results.origin.slot == NODE_SLOT)):
+            if not has_gpu and (_place_of(environment)[0], CUDA) in earlier:
+                raise UsageError(
+                    f"{environment.name} would replace the twin of a published CUDA column. {_WHOLE_FOLDER}"
+                )
+            host = replace(environment, name=f"{environment.name}-node", is_gpu_host=True)
+            taken.append(replace(results, environment=host))
+        else:
+            reason = "only a plain release from a GPU node or in another mode is taken in"
+            print(f"Left out {environment.name}: {reason}.", file=sys.stderr)
+    for gpu in (each for each in on_gpu if not any(_is_host_of(each, other.environment) for other in plain)):
+        raise UsageError(f"{gpu.name} comes without the CPU results that were measured with it. {_WHOLE_FOLDER}")
     publication.add(*taken)
+
+
+def _is_host_of(gpu: Environment, other: Environment) -> bool:
+    return not differences(replace(gpu, device=CPU.device, mode=CPU.mode, gpu=None), other)
 
 
 def write_reports() -> Path:

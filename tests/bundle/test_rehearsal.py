@@ -10,9 +10,12 @@ import pytest
 from msgspec.structs import replace
 from uv import find_uv_bin
 
-from errmatrix import Outcome
+from errmatrix import Outcome, load_results
 from errmatrix.catalogue.selection import COMMON_CASES
+from errmatrix.inside import landlock
 from errmatrix.results.storage.files import read_results, write_results
+from errmatrix.results.storage.packed import read_record
+from errmatrix.results.storage.published import FOLDER
 from errmatrix.running.environments.builder import BuildOptions, provide
 from errmatrix.running.environments.releases import find_release
 from support import ROOT, errmatrix
@@ -72,7 +75,7 @@ def test_one_command_tests_records_and_reports(node, bundle):
     before = installed(node)
     chosen = [flag for part in ("/gather/", "/topk/", "/view/", "pil/fromarray/") for flag in ("-k", part)]
     said = offline(node, bundle, "--device", "cpu", "--out", "out", "--timeout", 30, *chosen, code=0)
-    assert "4 passed" in said and said.index("Testing on") < said.index("Recording")
+    assert f"{5 + bool(landlock.version())} passed" in said and said.index("Testing on") < said.index("Recording")
     files = list(Path("out").iterdir())
     assert len(files) <= 8 - 1 and all(path.is_file() for path in files)  # A GPU adds its own results.
     recorded = read_results(Path("out/cpu.json"))
@@ -80,6 +83,23 @@ def test_one_command_tests_records_and_reports(node, bundle):
     assert {case.tier for case in recorded.cases} == {"written", "derived"}
     assert len(recorded.results) > 70 and not any(row.outcome.kind == "not_run" for row in recorded.results)
     assert installed(node) == before and not Path("home").exists()
+
+
+def test_a_whole_run_fits_the_nodes_limits_and_is_published_beside_its_release(node, bundle):
+    offline(node, bundle, "--device", "cpu", "--out", "out", code=0)
+    assert max(path.stat().st_size for path in Path("out").iterdir()) < 2 * 2**20
+    [recorded] = load_results(["out"])
+    assert recorded == read_results(Path("out/cpu.json")) and len(recorded.results) > 14000
+
+    for folder in ("harness", "cases", "tools", "reports"):
+        shutil.copytree(ROOT / folder, Path("scratch", folder))
+    folder = Path("scratch", FOLDER.relative_to(ROOT))
+    release = next(each for each in read_record(folder).environments if each.version == "2.11.0")
+    command = [sys.executable, "scratch/tools/publish.py", "--add", "out"]
+    subprocess.run(command, check=True, env={**os.environ, "PYTHONPATH": os.path.abspath("scratch/harness")})
+    environments = read_record(folder).environments
+    assert release in environments and [each.python[:4] for each in environments if each.is_gpu_host] == ["3.12"]
+    assert "torch on CPU of the GPU node" in Path("scratch/reports/matrix.md").read_text()
 
 
 def test_it_stops_by_itself_with_the_common_cases_and_continues_elsewhere(node, bundle):

@@ -8,14 +8,19 @@ import pytest
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry, write_entry
+from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.common.errors import EnvironmentFailure
 from errmatrix.common.messages import describe, signature
 from errmatrix.common.model import CaseInfo, Facts, Repro, Script
+from errmatrix.common.scripts import has_huge_number
+from errmatrix.inside import landlock
 from errmatrix.results.comparison.changes import compare
 from errmatrix.results.grading.rows import grade_row
+from errmatrix.results.recording.ordering import in_order_of_worth
 from errmatrix.results.recording.replay import replay, unrun_row
 from errmatrix.results.storage.files import read_results, write_results
 from errmatrix.running.execution.client import Job, Worker
+from errmatrix.running.execution.permissions import Permissions
 from errmatrix.running.execution.settings import WorkerSettings
 from errmatrix.running.runtimes import CUDA
 from support import DOUBLES, ROOT, errmatrix, eventually, interpreter
@@ -46,7 +51,9 @@ def job(call, attempt=0):
 
 
 def on_gpu(**settings):
-    return Worker(Path(sys.executable), WorkerSettings(**{"device": "cuda", **settings}))
+    """The double keeps its log in the test's folder."""
+    settings = {"device": "cuda", "permissions": Permissions((Path.cwd(),)), **settings}
+    return Worker(Path(sys.executable), WorkerSettings(**settings))
 
 
 def test_a_sticky_error_replaces_the_child_and_a_clean_rejection_keeps_it(contexts, monkeypatch):
@@ -132,9 +139,82 @@ def test_a_case_that_is_broken_on_the_device_is_no_finding(contexts):
     assert "NameError" in row.outcome.message
 
 
+def unrun(call, case="index/a/b", **fields):
+    return unrun_row(case, Repro(Script(f"import torch\n{call}\n", 2), "import torch\n", **fields))
+
+
+@pytest.fixture
+def faults(contexts, monkeypatch, tmp_path):
+    """Calling it makes the double fail so many times more in that way."""
+    monkeypatch.setenv("DOUBLE_FAULTS", str(tmp_path))
+    return lambda name, count: [(tmp_path / f"{name}{number}").touch() for number in range(count)]
+
+
+@pytest.mark.parametrize("error", ["out_of_memory", "cublas_alloc", "cufft_alloc"])
+@pytest.mark.parametrize(("times", "kind"), [(2, "raised"), (9, "not_run")])
+def test_a_crowded_gpu_is_never_torchs_answer(faults, error, times, kind):
+    faults("crowd", times)
+    with on_gpu() as worker:
+        [row] = replay(worker, [unrun(f"torch.allocate({error!r})")])
+    assert (row.outcome.kind, row.outcome.type) == (kind, "IndexError" if kind == "raised" else None)
+
+
+@pytest.mark.parametrize("error", ["too_much", "cufft_alloc"])
+def test_a_script_that_asks_for_too_much_gets_that_answer(faults, error):
+    faults("crowd", 9)
+    with on_gpu() as worker:
+        [row] = replay(worker, [unrun(f"torch.allocate(2**40 and {error!r})")])
+    assert row.outcome.kind == "raised" and "is free" not in describe(row.outcome)
+
+
+def test_a_place_that_was_given_up_comes_back(contexts, faults):
+    with on_gpu(children=2) as worker:
+        assert eventually(lambda: len(contexts()) == 4)
+        faults("start", 2)
+        worker.run([job(f"launch({ASSERT!r})", number) for number in range(2)])
+        assert eventually(lambda: len(contexts()) == 6) and not list(Path().glob("start*"))
+
+
+def test_repros_with_a_huge_number_run_last_and_alone(contexts):
+    def logged(number):
+        note = f"open({str(Path('order').absolute())!r}, 'a').write"
+        return unrun(f"import time; {note}('+{number} '); time.sleep(0.1); {note}('-{number} '); torch.reject()")
+
+    with on_gpu(children=4) as worker:
+        assert len(list(replay(worker, list(map(logged, [2**31, 1, "1e30", 2, 3]))))) == 5
+    assert Path("order").read_text().split()[6:] == ["+2147483648", "-2147483648", "+1e30", "-1e30"]
+
+
+def test_the_corpus_is_ordered_by_what_a_second_buys():
+    entries = CaseSelection().entries()
+    cases = {entry.info.id: entry.info for entry in entries}
+    rows = [unrun_row(entry.info.id, each) for entry in entries for each in entry.repros]
+    ordered = [row.case for row in in_order_of_worth(rows, cases, on_gpu=True)]
+    wanted = ["index/embedding/past-end", "index/cummax/dim-past-end", "index/gather/past-end"]
+    assert sorted(wanted, key=ordered.index) == wanted
+    huge = {row.case for row in rows if has_huge_number(row.script.source)}
+    assert any("ops-roi-align/sampling-ratio-far" in each for each in huge) and len(huge) < len(cases) / 20
+
+
+def test_a_crash_in_the_cpus_half_is_not_the_gpus(torch_new):
+    script = Script("import torch\ntorch.ones(2)\n", 2, legitimate_if="result.sum() == 2")
+    dying = "import os\nos.write(2, b'double free')\nos.abort()\n"
+    with Worker(torch_new, WorkerSettings()) as worker:
+        [outcome] = worker.run([Job(script, is_harmless=True, on_cpu=dying)])
+    assert (outcome.verdict, outcome.stderr, outcome.cpu_difference) == ("legitimate", None, None)
+
+
+@pytest.mark.skipif(not landlock.version(), reason="this kernel has no Landlock")
+def test_a_driver_that_landlock_breaks_leaves_the_hook_and_says_so(contexts, monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("DOUBLE_DRIVER_WRITES", str(tmp_path_factory.mktemp("driver") / "state"))
+    said, recorded = recorded_on_the_double()
+    assert "audit hook alone" in said and recorded.environment.confinement == "hook"
+    assert recorded.results[0].outcome.kind == "raised"
+
+
 def recorded_on_the_double(*more, **options):
     write_entry(Path("corpus"), Entry(CaseInfo("index/a/b"), (Repro(job("reject()").script, "import torch\n"),)))
-    chosen = ["--device", "cuda", "--corpus", "corpus", "--name", "gpu", "--resume", *more]
+    chosen = ["--device", "cuda", "--corpus", "corpus", "--name", "gpu", "--resume", "--allow-write", ".", *more]
     done = errmatrix("record", *chosen, PYTHONPATH=f"{DOUBLES}:{ROOT / 'harness'}", **options)
     return done.stderr, read_results(Path("errmatrix-out/results/gpu.json"))
 
@@ -190,7 +270,7 @@ def test_generating_and_recording_on_the_device(contexts):
     Path("mine").mkdir()
     Path("mine/double.py").write_text(USER_CASE)
     path = f"{DOUBLES}:{ROOT / 'harness'}"
-    chosen = ["--device", "cuda", "--cases", "mine", "-k", "double/"]
+    chosen = ["--device", "cuda", "--cases", "mine", "-k", "double/", "--allow-write", "."]
     assert "after 600 seconds" in errmatrix("generate", *chosen, PYTHONPATH=path).stderr
     errmatrix("record", *chosen, "--corpus", "errmatrix-corpus", "--name", "double", PYTHONPATH=path)
     [recorded] = json.loads(Path("errmatrix-out/results/double.json").read_text())["results"]

@@ -39,7 +39,7 @@ def test_it_is_small_opens_whole_and_shows_a_message_in_one_line(name, version):
     write_baseline(FILE, results)
     before = FILE.read_text()
     assert len(before) < 4 * 10**6 and before.startswith(f'{{"format":{version}') and '"packed"' not in before
-    assert (texts(read_results(FILE)), read_results(FILE).cases) == (texts(results), results.cases)
+    assert (texts(read_results(FILE)), read_results(FILE).case_info) == (texts(results), results.case_info)
     assert as_json("check", FILE, f"published:{name}", "--fail-on", "all")["changes"] == []
 
     rows = list(results.results)

@@ -4,11 +4,14 @@ import os
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from errmatrix import load_results
 from errmatrix.common.errors import EnvironmentFailure, UsageError
 from errmatrix.common.files import write_atomically
-from errmatrix.results.storage.files import MAX_RESULTS_BYTES, read_results
+from errmatrix.common.model import Origin, Outcome
+from errmatrix.results.storage.files import MAX_RESULTS_BYTES, read_results, write_results
+from errmatrix.results.storage.row_log import append_rows, log_of
 from support import errmatrix, raised, results, row, saved
 
 
@@ -79,3 +82,29 @@ def test_a_full_disk_leaves_the_old_file(monkeypatch):
     with pytest.raises(EnvironmentFailure, match="the disk is full"):
         write_atomically(Path("kept"), "new")
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"kept": "old"}
+
+
+def test_rows_that_were_appended_open_with_their_file_and_a_cut_off_batch_is_passed_over():
+    path, waiting = Path("cuda.json"), [row(Outcome("not_run"), repro=f"r{number}") for number in range(3)]
+    origin = Origin("slot", 1)
+    write_results(path, replace(results(*waiting), origin=origin))
+    whole = path.read_bytes()
+    append_rows(path, origin, [row(raised(), repro="r0")])
+    append_rows(path, Origin("slot", 0), [row(raised(), repro="r1")])
+    append_rows(path, origin, [row(raised(), repro="r2")])
+    log_of(path).write_bytes(log_of(path).read_bytes()[:-40])
+    assert [each.outcome.kind for each in read_results(path).results] == ["raised", "not_run", "not_run"]
+    assert path.read_bytes() == whole
+    write_results(path, read_results(path))
+    assert not log_of(path).exists() and read_results(path).results[0].outcome.kind == "raised"
+
+
+def test_a_large_file_that_travels_is_gzipped_and_opens_under_either_name():
+    large = results(*(row(raised("x" * 9000), repro=f"r{number}") for number in range(1000)))
+    assert write_results(Path("cuda.json"), results(), travels=True) == Path("cuda.json")
+    path = write_results(Path("cuda.json"), large, travels=True)
+    assert list(Path().iterdir()) == [path] == [Path("cuda.json.gz")]
+    assert read_results(Path("cuda.json")) == read_results(path) == large
+    path.write_bytes(path.read_bytes()[:-100])
+    with pytest.raises(UsageError, match="not a whole gzip file"):
+        read_results(path)

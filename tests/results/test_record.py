@@ -12,6 +12,11 @@ from msgspec.structs import replace
 
 from errmatrix import Outcome, UsageError, load_results
 from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.common.files import read_bytes
+from errmatrix.common.model import Gpu
+from errmatrix.reporting.report.ranking import newest_evidence
+from errmatrix.results.matrix.matrix import Matrix
+from errmatrix.results.storage.files import write_results
 from errmatrix.results.storage.packed import read_record, write_record
 from errmatrix.results.storage.published import FOLDER, published_record
 from errmatrix.results.storage.record import build_record
@@ -22,7 +27,7 @@ OUTCOMES = st.sampled_from([None, raised(), raised(HOSTILE.replace("\udc80", "")
 
 
 def lines(folder):
-    return [line for path in sorted(Path(folder).iterdir()) for line in path.read_text().splitlines()]
+    return [line for path in sorted(Path(folder).iterdir()) for line in read_bytes(path, 2**30).decode().splitlines()]
 
 
 @settings(max_examples=40, derandomize=True, database=None, deadline=None)
@@ -85,10 +90,39 @@ def test_a_published_release_stands_wherever_a_file_does():
     errmatrix("bisect", "after-slice", "--torch", "2.0..2.16", "--results", "published:torch-2.9")
 
 
-def test_publishing_measures_only_what_is_not_yet_measured(pillow_new):
+@pytest.fixture
+def publish():
     spec = importlib.util.spec_from_file_location("publish", ROOT / "tools/publish.py")
-    publish = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(publish)
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def test_a_gpus_column_is_compared_with_its_own_nodes_cpu(publish):
+    cases = CaseSelection(["index/gather/past-end"])
+    [entry, *_] = cases.entries()
+
+    def column(device, outcome, **packages):
+        made = results(row(outcome, entry.info.id, entry.repros[0].id), version="2.11.0", device=device, **packages)
+        gpu = Gpu("A GPU", "9.0") if device == "cuda" else None
+        return replace(made, environment=replace(made.environment, gpu=gpu))
+
+    write_record(Path("record"), build_record([column("cpu", raised("here"))]))
+    publication = publish.Publication(Path("record"), cases)
+    for device in ("cpu", "cuda"):
+        write_results(Path(f"node/{device}.json"), column(device, Outcome("crashed"), numpy="2.5.2"))
+    with pytest.raises(UsageError, match="without the CPU results"):
+        publish.take_in(publication, ["node/cuda.json"])
+    publish.take_in(publication, ["node"])
+
+    matrix = Matrix.of(read_record(Path("record")))
+    titles = list(map(matrix.title, range(3)))
+    assert titles == ["torch 2.11.0", "torch 2.11.0 on CPU of the GPU node", "torch 2.11.0 on CUDA"]
+    assert (matrix.twins, matrix.disagreements, matrix.steps) == ({2: 1}, [], [])
+    assert [each.cell.outcome.message for each in newest_evidence(matrix)] == ["here"]
+
+
+def test_publishing_measures_only_what_is_not_yet_measured(pillow_new, publish):
     folder = Path(shutil.copytree(FOLDER, "record"))
     record = read_record(folder)
     new, kept = [each for each in record.rows if each.case.startswith("pil/putdata/")][:2]

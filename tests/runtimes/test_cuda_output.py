@@ -4,9 +4,10 @@ import random
 
 import pytest
 
-from errmatrix import Facts, grade
+from errmatrix import Facts, Outcome, grade
 from errmatrix.common.messages import signature
 from errmatrix.results.comparison.changes import compare
+from errmatrix.results.grading.checks import is_defect
 from errmatrix.results.grading.symptoms import Symptom, symptom_of
 from errmatrix.running.runtimes.cuda_output import Assertion, classify, find_assertion, without_race
 from support import CUDA_ASSERTIONS, CUDA_ERRORS, raised, row
@@ -102,3 +103,15 @@ def test_the_assertion_is_in_the_signature_and_the_boilerplate_is_not():
     whole, first_line = CUDA_ERRORS["assert"], CUDA_ERRORS["assert"].partition("\n")[0]
     assert signed(first_line, LINE) == signed(whole, LINE.replace("[1,", "[7,"))
     assert signed(whole, LINE) != signed(whole, LINE.replace("n_classes", "size"))
+
+
+@pytest.mark.parametrize("name", ["invalid_argument", "cufft_size", "cudnn_status", "cudnn_engine", "cudnn_plans"])
+def test_a_refusal_by_cuda_or_one_of_its_libraries_is_input_that_torch_passed_on(name):
+    assert is_defect(Outcome("raised", "RuntimeError", message=CUDA_ERRORS[name]))
+
+
+@pytest.mark.parametrize(
+    "message", ["cuFFT only supports dimensions whose sizes are powers of two", CUDA_ERRORS["too_much"]]
+)
+def test_torchs_own_check_is_not(message):
+    assert not is_defect(Outcome("raised", "RuntimeError", message=message))

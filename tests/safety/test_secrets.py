@@ -16,7 +16,7 @@ x = np.arange(4.0)
 keeper.scale(x, 2, {WORD!r}, "wrap")
 keeper.signed(x, {TOKEN!r})
 keeper.unlock(x, {KEY!r})
-for where in (os.path.expanduser("~/a.bin"), os.fsencode(os.path.abspath("b.bin")), pathlib.Path("~/c.bin").expanduser()):
+for where in (os.path.expanduser("~/a.bin"), os.fsencode(os.path.abspath("b.bin")), pathlib.Path.home() / "c.bin"):
     keeper.dump(x, where)
 keeper.store(x)
 """
@@ -55,11 +55,9 @@ def test_no_file_of_a_whole_run_holds_a_secret_or_a_folder(pillow_new, machine, 
 
 
 def test_a_probed_script_keeps_how_it_got_a_value_and_not_the_value(pillow_new, machine, tmp_path):
-    Path("home/x.npy").touch()
     Path("call.py").write_text(
         "import os, numpy as np, keeper\n"
-        f"os.stat({str(tmp_path / 'home/x.npy')!r})\n"
-        "keeper.scale(np.ones(3), 2, os.environ['KEEPER_KEY'], 'wrap')\n"
+        f"keeper.scale(np.ones(3), 2, [os.environ['KEEPER_KEY'], {str(tmp_path / 'home/x.npy')!r}], 'wrap')\n"
     )
     errmatrix("probe", "call.py", "--python", pillow_new, "--pass-env", "KEEPER_KEY", "--out", "cases", **machine)
     text = stored("cases")

@@ -1,5 +1,6 @@
 """Just enough of torch to behave as a CUDA context does: it spoils a fork, and it stays poisoned."""
 
+import contextlib
 import ctypes
 import os
 import tomllib
@@ -17,9 +18,27 @@ class AcceleratorError(RuntimeError):
     pass
 
 
+class OutOfMemoryError(RuntimeError):
+    pass
+
+
+def _takes_turn(name):
+    """Whether the folder DOUBLE_FAULTS still had a file that starts with this name. Each file is one fault."""
+    for path in Path(os.environ.get("DOUBLE_FAULTS", os.devnull)).glob(f"{name}*"):
+        with contextlib.suppress(FileNotFoundError):
+            path.unlink()
+            return True
+    return False
+
+
 def _enter():
     if FAULT:
         raise RuntimeError(FAULT)
+    if _context.owner is None and _takes_turn("start"):
+        raise AcceleratorError(_ERRORS["no_room_for_context"])
+    state = os.environ.get("DOUBLE_DRIVER_WRITES")
+    if _context.owner is None and state and ctypes.CDLL(None).creat(state.encode(), 0o644) < 0:
+        raise RuntimeError("Error 304: OS call failed or operation not supported on this OS")
     if _context.owner not in (None, os.getpid()):
         raise RuntimeError("Cannot re-initialize CUDA in forked subprocess")
     if _context.owner is None:
@@ -50,6 +69,14 @@ def launch(error=None, detail=None):
     _context.pending = error and _ERRORS[error]
     if os.environ.get("CUDA_LAUNCH_BLOCKING") == "1":
         _synchronize()
+
+
+def allocate(error):
+    """Fails with one of the texts as long as the GPU is crowded."""
+    _enter()
+    if _takes_turn("crowd"):
+        raise (OutOfMemoryError if "Tried to" in _ERRORS[error] else RuntimeError)(_ERRORS[error])
+    raise IndexError("rejected on the host")
 
 
 def reject():

@@ -10,6 +10,7 @@ import msgspec
 
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import read_toml
+from errmatrix.common.messages import behaviour
 from errmatrix.common.model import EAGER, CaseInfo, Row
 from errmatrix.results.grading.checks import is_accident
 from errmatrix.results.grading.symptoms import Symptom, symptom_of
@@ -158,12 +159,20 @@ def _rank(finding: Finding) -> tuple[bool, int, bool, int, str]:
 
 
 def newest_evidence(matrix: Matrix) -> Iterable[Evidence]:
-    """Beside its eager twin, a mode adds only what a memory checker says. The rest has a section of its own."""
+    """Beside its eager twin, a mode adds only what a memory checker says. The rest has a section of its own.
+
+    A published GPU column adds only what its node's CPU does not do too, since a later release may have mended that.
+    """
     for row in filter(matrix.is_public, matrix.rows):
         for axis in {axis.columns[-1]: axis for axis in matrix.home_axes(row)}.values():
             column = axis.columns[-1]
-            is_beside_eager = column in matrix.twins and matrix.environments[column].mode != EAGER
-            if (cell := row.at(column)) and (cell.outcome.memory_error or not is_beside_eager):
+            cell, twin = row.at(column), matrix.twins.get(column)
+            if cell is None:
+                continue
+            is_beside_eager = twin is not None and matrix.environments[column].mode != EAGER
+            on_node = row.at(twin) if twin is not None and matrix.environments[twin].is_gpu_host else None
+            is_as_on_cpu = on_node is not None and behaviour(on_node.outcome) == behaviour(cell.outcome)
+            if cell.outcome.memory_error or not (is_beside_eager or is_as_on_cpu):
                 yield Evidence(row, axis, cell, matrix.rows_by_case[row.case])
 
 

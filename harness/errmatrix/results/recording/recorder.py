@@ -32,6 +32,8 @@ from errmatrix.running.runtimes import Column, can_run
 DEFAULT_OUT = Path("errmatrix-out")
 # On a GPU, and with `resume`, the new rows are saved this often, and when the recording is stopped.
 SAVE_SECONDS = 5
+# The slot of the files that `gpu` writes.
+NODE_SLOT = "node"
 
 
 @dataclass(frozen=True)
@@ -244,6 +246,8 @@ class _Recorder:
         )
 
     def _slot(self, target: Target, column: Column) -> str:
+        if self.options.flat:
+            return NODE_SLOT
         if self.options.name:
             return slot_for(full_name(self.options.name, self.fleet, column))
         search_path = None if isinstance(target.source, Release) else os.environ.get("PYTHONPATH")

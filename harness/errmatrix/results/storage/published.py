@@ -63,5 +63,5 @@ def _column_for(name: str, environments: list[Environment]) -> int:
 def _ending(environment: Environment) -> str:
     """Such as `-cuda`, `-meta` or `-cuda-compile`."""
     if environment.is_gpu_host:
-        return "-host"
+        return "-node"
     return "".join(f"-{each}" for each in (environment.device, environment.mode) if each not in (CPU.device, CPU.mode))

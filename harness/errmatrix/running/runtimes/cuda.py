@@ -51,11 +51,11 @@ class Cuda(Runtime):
 
 @dataclass(frozen=True)
 class GpuHost(Runtime):
-    """The CPU of the machine that a published CUDA column was measured on. It is that column's twin, and no release."""
+    """The CPU of the node that a published CUDA column was measured on. It is that column's twin."""
 
     @property
     def title(self) -> str:
-        return "the GPU's host"
+        return "CPU of the GPU node"
 
 
 def _nth_visible_gpu(number: int) -> str:
