@@ -9,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from errmatrix.common.errors import did_you_mean
 from errmatrix.common.model import Spelling
 from errmatrix.common.scripts import parse
+from errmatrix.inside.arrays import ADAPTERS
 
 # A script gets the import of each of these names that it uses, in this order.
 IMPORTS = {
@@ -32,6 +33,9 @@ IMPORTS = {
     "transforms": "from torchvision import transforms",
     "ImageFolder": "from torchvision.datasets import ImageFolder",
     "v2": "from torchvision.transforms import v2",
+}
+IMPORTS |= {
+    each.alias: f"import {each.module} as {each.alias}" for each in ADAPTERS.values() if each.alias != each.module
 }
 _CHOICE = re.compile("\x01(.*?)\x02(.*?)\x03", re.DOTALL)
 

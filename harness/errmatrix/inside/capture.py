@@ -10,9 +10,9 @@ import inspect
 import math
 import os
 import re
-import sys
 from typing import Any, Callable, Dict
 
+from .arrays import Adapter, adapter_of
 from .names import is_a, name_of
 from .paths import is_path, suffix_of
 from .signatures import parameters_of
@@ -86,8 +86,8 @@ class Capture:
         """`name` is the parameter's, and `source` an expression that gives the value where the tree cannot."""
         if is_a(value, "numpy.generic"):
             value = value.item()
-        if is_a(value, "torch.Tensor") or is_a(value, "numpy.ndarray"):
-            return self._array(value, source) or _opaque(value, source)
+        if adapter := adapter_of(value):
+            return self._array(adapter, value, source) or _opaque(value, source)
         if is_a(value, "PIL.Image.Image"):
             return self._image(value, source)
         if self.private and (name in _PATHS or isinstance(value, os.PathLike)):
@@ -183,30 +183,20 @@ class Capture:
         is_blank = type(value).__name__ == "Image" and not value.info and not any(value.tobytes())
         return {**image, "source": None if is_blank else source}
 
-    def _array(self, value: Any, source: str | None) -> Node | None:
+    def _array(self, adapter: Adapter, value: Any, source: str | None) -> Node | None:
         """None for one that has more to it than a shape and strides, as a sparse tensor has."""
-        if is_a(value, "numpy.ndarray"):
-            is_number = value.dtype.kind in "biufc" and value.dtype.isnative
-            if not (self.private or (is_number and type(value) is sys.modules["numpy"].ndarray)):
-                return None
-            strides, offset = [each // (value.itemsize or 1) for each in value.strides], 0
-            array = node("Array", library="numpy", dtype=value.dtype.name if is_number else value.dtype.str)
-        else:
-            is_dense = "strided" in str(value.layout) and not (value.is_quantized or getattr(value, "is_nested", False))
-            # A call that makes a Parameter for an argument needs one, and the tree would write a plain tensor.
-            classes = ("Tensor",) if "Parameter(" in (source or "") else ("Tensor", "Parameter")
-            if not is_dense or not (self.private or type(value).__name__ in classes):
-                return None
-            strides, offset = list(map(int, value.stride())), int(value.storage_offset())
-            array = node("Array", library="torch", dtype=str(value.dtype).rpartition(".")[2])
-            array.update(device=value.device.type if self.private else "cpu", needs_grad=bool(value.requires_grad))
-        shape = list(map(int, value.shape))
-        array.update(shape=shape, identity=self._identity(value))
-        layout = _layout(shape, strides, offset)
+        if not adapter.is_dense(value) or not (self.private or adapter.is_plain(value, source or "")):
+            return None
+        shape, strides = list(map(int, value.shape)), adapter.strides(value)
+        array = node(
+            "Array", library=adapter.name, shape=shape, identity=self._identity(value), **adapter.describe(value)
+        )
+        array.update({} if self.private else {"device": "cpu"})
+        layout = _layout(shape, *strides) if strides else None
         if self.private:
             return {**array, "fill": 0, "layout": layout}
         is_usual = not (layout and any(layout["steps"])) and (not layout or layout["order"] == sorted(layout["order"]))
-        content = _content(value, shape) if is_usual and math.prod(shape) <= MAX_COMPARED else None
+        content = _content(adapter, value, shape) if is_usual and math.prod(shape) <= MAX_COMPARED else None
         return {**array, **(content or {"source": source, "needs_grad": False})}
 
 
@@ -227,9 +217,9 @@ def _nested_shape(value: Any) -> list[int] | None:
     return [len(value), *((shapes[0] or []) if shapes else [])]
 
 
-def _content(value: Any, shape: list[int]) -> Node | None:
+def _content(adapter: Adapter, value: Any, shape: list[int]) -> Node | None:
     """The standard fill that has these values, or else the values if they are few and short."""
-    flat = (value.detach() if hasattr(value, "detach") else value).reshape(-1).tolist()
+    flat = adapter.flat(value).tolist()
     count, is_float = len(flat), bool(flat) and isinstance(flat[0], float)
     if any(isinstance(each, complex) and each.imag for each in flat):
         return None
@@ -237,8 +227,8 @@ def _content(value: Any, shape: list[int]) -> Node | None:
     fractions = [0.1 + 0.8 * place / max(count - 1, 1) for place in range(count)]
     rows, columns = ([1, 1, *shape])[-2:]
     fills: dict[Any, list[Any]] = {1: [1] * count, 0: [0] * count}
-    is_shifted = is_float and hasattr(value, "detach")
-    fills["counting"] = [each % 256 if "uint8" in str(value.dtype) else each + is_shifted for each in range(count)]
+    first = adapter.first_float if is_float else 0
+    fills["counting"] = [each % 256 if "uint8" in str(value.dtype) else each + first for each in range(count)]
     fills["fractions"] = fractions
     fills["matrix"] = [each + 4 * (at // columns % rows == at % columns) for at, each in enumerate(fractions)]
     for fill, wanted in fills.items():

@@ -122,7 +122,7 @@ def _operation_of(call: Call) -> str:
 def _with_destination(call: Call, result: Node) -> Call:
     """An `out=` that the call could take gets the form of the result."""
     outputs = result.items if isinstance(result, Container) else (result,)
-    arrays = [each for each in outputs if isinstance(each, Array) and (each.library == "torch" or each.shape)]
+    arrays = [each for each in outputs if isinstance(each, Array) and (each.adapter.has_gradients or each.shape)]
     if len(arrays) < len(outputs):
         return call
     blanks = tuple(each.with_fill(each.plain_fill) for each in arrays)

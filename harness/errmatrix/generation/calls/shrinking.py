@@ -151,7 +151,7 @@ def _simpler_values(node: Node, name: str, keep: Keep) -> Iterator[list[Callable
     if isinstance(node, Array) and is_free:
         usual = "float32" if node.is_floating else "int64" if "int" in node.dtype else node.dtype
         for field, plain in {"layout": None, "needs_grad": False, "dtype": usual}.items():
-            if getattr(node, field) != plain and (node.library == "torch" or field == "layout"):
+            if getattr(node, field) != plain and (node.adapter.has_gradients or field == "layout"):
                 yield [partial(replace, **{field: plain})]
         if node.mark and any(node.mark[0]):
             yield [lambda array: replace(array, mark=((0,) * len(array.shape), array.mark[1]))]

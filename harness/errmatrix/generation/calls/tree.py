@@ -11,6 +11,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
+from errmatrix.inside.arrays import ADAPTERS, Adapter
 from errmatrix.inside.parameters import RECEIVER, Role, role_of
 
 # A number fills an array with itself. The others give distinct values, and a `matrix` is well conditioned.
@@ -77,16 +78,17 @@ class Layout(msgspec.Struct, frozen=True):
 
 
 class Array(_Node, frozen=True):
-    """A tensor, a NumPy array, or nested lists of numbers.
+    """An array of some library, or nested lists of numbers.
 
     Attributes:
+        library: The name of its adapter, or `python` for lists.
         fill: What it holds, unless that is its flat `data`, or the value of its `source`.
         mark: The position and the value of one element that differs from that.
         kept_dimension: One whose size the shrinker leaves, since it is the bound of a mistake.
         identity: Equal for two arguments that are one object.
     """
 
-    library: Literal["torch", "numpy", "python"]
+    library: str
     shape: Shape
     dtype: str
     fill: Fill | None = None
@@ -98,6 +100,15 @@ class Array(_Node, frozen=True):
     needs_grad: bool = False
     kept_dimension: int | None = None
     identity: int | None = None
+
+    @property
+    def is_lists(self) -> bool:
+        return self.library == "python"
+
+    @property
+    def adapter(self) -> Adapter:
+        """Lists hold the numbers that NumPy would make of them."""
+        return ADAPTERS["numpy" if self.is_lists else self.library]
 
     @property
     def is_floating(self) -> bool:
@@ -114,7 +125,7 @@ class Array(_Node, frozen=True):
     def values(self) -> list[bool | int | float] | None:
         """The flat values without the mark, where they are known exactly."""
         if self.fill == "counting":
-            start = self.library == "torch" and "int" not in self.dtype
+            start = 0 if "int" in self.dtype else self.adapter.first_float
             return list(range(start, start + prod(self.shape)))
         if isinstance(self.fill, int | float):
             return [self.fill] * prod(self.shape)

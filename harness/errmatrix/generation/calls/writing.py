@@ -14,6 +14,7 @@ from errmatrix.catalogue.source import commas, image
 from errmatrix.generation.calls.arrays import array_text, has_mark_inside, number_text, operand
 from errmatrix.generation.calls.program import Program
 from errmatrix.generation.calls.tree import Array, Buffer, Call, Constant, Container, File, Image, Node, Path, Place
+from errmatrix.inside.arrays import ADAPTERS
 from errmatrix.inside.parameters import RECEIVER, role_of
 
 # How a script names each module. A longer name comes before its start.
@@ -23,8 +24,8 @@ ALIASES = {
     "torchvision.transforms.functional.": "TF.",
     "torchvision.transforms.v2.": "v2.",
     "torchvision.transforms.": "transforms.",
-    "numpy.": "np.",
     "PIL.": "",
+    **{f"{each.module}.": f"{each.alias}." for each in ADAPTERS.values()},
 }
 _NAME = re.compile(r"(?<![\w.\"'])[A-Za-z_]\w*")
 _PROPERTIES = ("T", "mT", "H", "mH", "real", "imag")
@@ -46,7 +47,9 @@ def short_name(dotted: str) -> str:
 
 def long_name(written: str) -> str:
     """The other way round, for the short names that nothing else goes by."""
-    return re.sub(r"^(?=Image[A-Za-z]*\.)", "PIL.", re.sub(r"^np\.", "numpy.", written))
+    first, dot, rest = written.partition(".")
+    module = next((each.module for each in ADAPTERS.values() if each.alias == first and dot), first)
+    return re.sub(r"^(?=Image[A-Za-z]*\.)", "PIL.", module + dot + rest)
 
 
 def names_in(*sources: str) -> set[str]:
@@ -86,7 +89,7 @@ class Writer:
                 node = replace(node, needs_grad=True)
             if name := shared.get(node) if node.identity is not None else None:
                 self.variables[place.path] = name
-            elif not (isinstance(node, Array) and node.library == "python"):
+            elif not (isinstance(node, Array) and node.is_lists):
                 self.variables[place.path] = shared[node] = self._assign(place, node)
 
     def unused(self, stem: str) -> str:
@@ -109,14 +112,14 @@ class Writer:
             self._image(node) if isinstance(node, Image) else array_text(replace(node, mark=None) if is_later else node)
         )
         if text.isidentifier():
-            if not is_later:
+            if not (is_later and isinstance(node, Array)):
                 return text
-            text += ".clone()" if isinstance(node, Array) and node.library == "torch" else ".copy()"
+            text = node.adapter.copied(text)
         name = self.unused(_variable(place, node))
         self.lines.append(f"{name} = {text}")
         if isinstance(node, Array) and node.mark and is_later:
             data = ".data" if self._defers_marks or node.needs_grad else ""
-            setting = f"{name}{data}[{commas(node.mark[0]) or '...'}] = {number_text(node.mark[1])}"
+            setting = node.adapter.assignment(name + data, commas(node.mark[0]) or "...", number_text(node.mark[1]))
             (self.later if self._defers_marks else self.lines).append(setting)
         return name
 
@@ -202,8 +205,8 @@ def _variable(place: Place, node: Array | Image) -> str:
         or not name.isidentifier()
         or keyword.iskeyword(name)
     ):
-        is_ids = isinstance(node, Array) and node.mark and node.may_be_indices
-        name = "image" if isinstance(node, Image) else "array" if node.library == "numpy" else "ids" if is_ids else "x"
+        name = "image" if isinstance(node, Image) else node.adapter.variable
+        name = "ids" if name == "x" and isinstance(node, Array) and node.mark and node.may_be_indices else name
     return name + "".join(re.findall(r"\[(\d+)\]", place.label))
 
 

@@ -106,5 +106,5 @@ def _pairs(trials: Sequence[Trial]) -> Iterator[Attempt]:
 
 def _has_gradient(trial: Trial) -> bool:
     seed, first = trial.seed, trial.seed.outputs[0]
-    is_float = isinstance(first, Array) and first.library == "torch" and first.is_floating
+    is_float = isinstance(first, Array) and first.adapter.has_gradients and first.is_floating
     return is_float and not any(map(seed.writes_to, (*seed.given, trial.place)))

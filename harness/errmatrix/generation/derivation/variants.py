@@ -30,7 +30,9 @@ def _other_seeds(seed: Seed) -> Iterator[Seed]:
 
     def doubled(node: Node, _: str) -> Node:
         is_single = isinstance(node, Array) and node.dtype == "float32" and not node.source
-        return replace(node, dtype="float64") if is_single else node
+        return (
+            replace(node, dtype="float64") if is_single and "float64" not in cast(Array, node).adapter.lacks else node
+        )
 
     for change in [doubled] if seed.trusts_indices else [batched, doubled]:
         yield replace(seed, call=cast(Call, mapped(seed.call, change)))

@@ -158,7 +158,7 @@ def _program(call: Call, modules: Sequence[str]) -> Program:
             return replace(node, source=_spelled(node.source))
         return replace(node, function=_spelled(node.function)) if isinstance(node, Call) else node
 
-    imports = tuple(f"import {each}" for each in modules if each != "numpy" and not _is_imported_for_us(each))
+    imports = tuple(f"import {each}" for each in modules if not _is_imported_for_us(each))
     return Program(cast(Call, mapped(call, shortened)), imports or ("",))
 
 

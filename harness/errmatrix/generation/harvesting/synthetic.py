@@ -9,7 +9,6 @@ from typing import cast
 from msgspec.structs import replace
 
 from errmatrix.catalogue.source import commas
-from errmatrix.generation.calls.arrays import cast_to
 from errmatrix.generation.calls.tree import (
     Array,
     Buffer,
@@ -86,7 +85,7 @@ def _made_up(fill: Fill, node: Node, _: str) -> Node:
         return replace(node, source=None)
     if not isinstance(node, Array):
         return node
-    if node.library == "python":
+    if node.is_lists:
         counting = tuple(range(1, prod(node.shape) + 1)) if node.is_floating else None
         is_short = 0 < prod(node.shape) <= MAX_ITEMS
         return replace(node, data=counting or _cycle(node)) if is_short else node.with_fill(1)
@@ -97,9 +96,9 @@ def _made_up(fill: Fill, node: Node, _: str) -> Node:
         return node.with_fill("counting")
     if len(cycle) <= MAX_ITEMS or len(set(cycle)) == 1:
         return replace(node, data=cycle) if len(set(cycle)) > 1 else node.with_fill(cycle[0])
-    library, low = "torch" if node.library == "torch" else "np", min(cycle)
-    flat = f"{library}.arange({len(cycle)}) % {max(cycle) - low + 1}" + (f" + {low}" if low else "")
-    return replace(node, data=None, source=cast_to(f"({flat}).reshape({commas(node.shape)})", node))
+    adapter, low = node.adapter, min(cycle)
+    flat = f"{adapter.alias}.arange({len(cycle)}) % {max(cycle) - low + 1}" + (f" + {low}" if low else "")
+    return replace(node, data=None, source=adapter.cast(f"({flat}).reshape({commas(node.shape)})", node.dtype))
 
 
 def _cycle(array: Array) -> tuple[int, ...]:

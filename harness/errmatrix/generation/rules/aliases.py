@@ -46,7 +46,7 @@ class SharedMemory(Rule):
             memory = array_text(array.with_shape((array.shape[0] + 1, *array.shape[1:])))
             seed = replace(seed, setup=(*seed.setup, f"memory = {memory}"))
             read, written = (replace(array, source=f"memory[{part}]", identity=None) for part in (":-1", "1:"))
-        copy = "{}.clone()" if array.library == "torch" else "{}.copy()"
+        copy = array.adapter.copied("{}")
         shared = seed.with_node(other.path, read).with_node(place.path, written)
         own = replace(array, source=copy.format(written.source), identity=None) if written.source else array
         source, line, check = comparison(shared, place, copy)

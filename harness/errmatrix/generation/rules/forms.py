@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterator
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Place, shape_of
 from errmatrix.generation.rules.rule import Change, Rule
-from errmatrix.generation.rules.scales import DTYPE, DTYPES, MODE, MODES, RANK
+from errmatrix.generation.rules.scales import DTYPE, MODE, MODES, RANK
 
 
 class OtherRank(Rule):
@@ -31,7 +31,7 @@ class OtherDtype(Rule):
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         for point in DTYPE.points(seed, place):
-            for dtype in (each for each in DTYPES if each != point.own):
+            for dtype in (str(each) for each in DTYPE.neighbours(seed, point, "") if each != point.own):
                 node = DTYPE.settings(place.node, point, dtype)[0]
                 yield Change(self, node, f"is {dtype}", "dtype", mistake="type", point=point, to=dtype, value=(dtype,))
 

@@ -31,6 +31,7 @@ class LayoutRule(Rule):
 
     name: str
     cause: str
+    layout: str
     layouts: Callable[[Array], list[Layout]]
     shares_memory: bool = False
     has_own_kernels: bool = False
@@ -43,7 +44,10 @@ class LayoutRule(Rule):
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         array = place.node
-        for layout in self.layouts(array) if isinstance(array, Array) and 0 not in (array.shape or (0,)) else ():
+        is_possible = (
+            isinstance(array, Array) and self.layout in array.adapter.layouts and 0 not in (array.shape or (0,))
+        )
+        for layout in self.layouts(cast(Array, array)) if is_possible else ():
             where = f" in dimension {layout.steps.index('expanded')}" if "expanded" in layout.steps else ""
             is_wrong = self.shares_memory and seed.writes_to(place)
             yield Change(
@@ -60,8 +64,7 @@ class LayoutRule(Rule):
         """The control has a contiguous copy of the very same values, since a layout may have made a matrix singular."""
         array, changed = cast(Array, change.node), change.applied(seed, place)
         needs_clone = seed.writes_to(place) or (array.layout and array.layout.offset)
-        copy = "{}.clone(memory_format=torch.contiguous_format)" if needs_clone else "{}.contiguous()"
-        copy = copy if array.library == "torch" else "{}.copy()"
+        copy = array.adapter.contiguous("{}", must_copy=bool(needs_clone))
         source = copy.format(operand(array_text(replace(array, needs_grad=False))))
         copied = seed.with_node(place.path, replace(array, fill=None, data=None, layout=None, source=source))
         if change.wrongness != "open" or not compared_outputs(seed, place):
@@ -114,7 +117,8 @@ def _expanded(array: Array) -> list[Layout]:
 
     layouts = {axis: _steps(array, axis, "expanded") for axis in _long_axes(array)}
     return [
-        each if array.library == "torch" else replace(each, strides=strides(axis)) for axis, each in layouts.items()
+        replace(each, strides=strides(axis)) if array.adapter.expands_by_strides else each
+        for axis, each in layouts.items()
     ]
 
 
@@ -133,9 +137,8 @@ class ShortView(Rule):
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         array = place.node
         if place.name == "out" and isinstance(array, Array) and prod(array.shape) > 1:
-            noun = "tensor" if array.library == "torch" else "array"
             whole = array.with_fill(0).with_shape((prod(array.shape) + 1,))
-            yield Change(self, whole, f"is one element of a longer {noun}", "alias", value=((1,),))
+            yield Change(self, whole, f"is one element of a longer {array.adapter.noun}", "alias", value=((1,),))
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         writer = Writer(change.applied(seed, place))
@@ -169,16 +172,27 @@ class ModeNamed(Rule):
 
 RULES = (
     LayoutRule(
-        "stepped", "is a view of every other element", lambda array: [_steps(array, len(array.shape) - 1, "stepped")]
+        "stepped",
+        "is a view of every other element",
+        "stepped",
+        lambda array: [_steps(array, len(array.shape) - 1, "stepped")],
     ),
-    LayoutRule("offset", "is a view that starts inside its memory", lambda array: [Layout(offset=1)]),
-    LayoutRule("transposed", "is a transposed view", _transposed),
-    LayoutRule("channels-last", "has its channels last in memory", _channels_last, has_own_kernels=True),
+    LayoutRule("offset", "is a view that starts inside its memory", "offset", lambda array: [Layout(offset=1)]),
+    LayoutRule("transposed", "is a transposed view", "transposed", _transposed),
     LayoutRule(
-        "reversed", "has a negative stride", lambda array: [_steps(array, 0, "reversed")] * (array.library == "numpy")
+        "channels-last", "has its channels last in memory", "channels_last", _channels_last, has_own_kernels=True
     ),
-    LayoutRule("expanded", "is expanded, so several elements share one place in memory", _expanded, shares_memory=True),
-    LayoutRule("overlapping", "has strides that make its rows overlap", _overlapping, shares_memory=True),
+    LayoutRule("reversed", "has a negative stride", "reversed", lambda array: [_steps(array, 0, "reversed")]),
+    LayoutRule(
+        "expanded",
+        "is expanded, so several elements share one place in memory",
+        "expanded",
+        _expanded,
+        shares_memory=True,
+    ),
+    LayoutRule(
+        "overlapping", "has strides that make its rows overlap", "overlapping", _overlapping, shares_memory=True
+    ),
     ShortView(),
     ModeNamed(),
 )

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from errmatrix.catalogue.source import commas, resized
 from errmatrix.common.model import Spelling
 from errmatrix.common.text import counted
-from errmatrix.generation.calls.arrays import cast_to, operand
+from errmatrix.generation.calls.arrays import operand
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import (
     Array,
@@ -212,13 +212,14 @@ class Dtype(Scale):
     def settings(self, node: Node, point: Point, to: int | str) -> list[Node]:
         old = cast(Array, node)
         array = replace(old, dtype=str(to), needs_grad=old.needs_grad and "float" in str(to), identity=None)
-        return [replace(array, source=array.source and cast_to(operand(array.source), array))]
+        return [replace(array, source=array.source and array.adapter.cast(operand(array.source), array.dtype))]
 
     def words(self, node: Node, point: Point, to: int | str) -> str:
         return f"is {to}"
 
     def neighbours(self, seed: Seed, point: Point, to: int | str) -> Sequence[int | str]:
-        return list(dict.fromkeys([str(point.own), *DTYPES]))
+        lacking = {name for each in seed.given if isinstance(each.node, Array) for name in each.node.adapter.lacks}
+        return [each for each in dict.fromkeys([str(point.own), *DTYPES]) if each not in lacking]
 
 
 class Mode(Scale):

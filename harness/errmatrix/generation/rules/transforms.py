@@ -26,10 +26,12 @@ def _result(seed: Seed, place: Place) -> Array | None:
     """The first output, where the call is a pure function of the tensor at `place`."""
     result, array = seed.outputs[0], place.node
     is_pure = seed.is_repeatable and not (seed.backward or any(map(seed.writes_to, seed.given)))
-    is_tensor = isinstance(array, Array) and array.library == "torch" and place in seed.given and not array.needs_grad
+    is_tensor = (
+        isinstance(array, Array) and array.adapter.has_gradients and place in seed.given and not array.needs_grad
+    )
     is_compared = (
         isinstance(result, Array)
-        and result.library == "torch"
+        and result.adapter.has_gradients
         and 0 not in result.shape
         and not DEPENDS_ON_LAYOUT.search(seed.name)
     )

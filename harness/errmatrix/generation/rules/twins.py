@@ -28,7 +28,7 @@ def comparison(seed: Seed, place: Place, plain_form: str, *, plain_last: bool = 
     writer, outputs = Writer(seed), compared_outputs(seed, place)
     actual, expected = writer.unused("actual"), writer.unused("expected")
     texts = {
-        each.path: f"{writer.variables[each.path]}.{'clone' if each.node.library == 'torch' else 'copy'}()"
+        each.path: each.node.adapter.copied(writer.variables[each.path])
         for each in seed.given
         if seed.writes_to(each) and isinstance(each.node, Array)
     }
@@ -65,11 +65,6 @@ def equality(seed: Seed, result: Node, actual: str, expected: str) -> str:
         getattr(each, "dtype", "") in _HALF_PRECISION for each in (array, *(each.node for each in seed.given))
     )
     tolerances = "0.05, 0.05, True" if is_half else "0.001, 0.001, True"
-    is_alike = f"{actual}.shape == {expected}.shape"
-    if array.library == "numpy":
-        return f"{is_alike} and __import__('numpy').allclose({actual}, {expected}, {tolerances})"
-    if array.dtype == "uint8":
-        return f"{is_alike} and {actual}.float().allclose({expected}.float(), 0, 1)"
-    if "int" in array.dtype or array.dtype == "bool":
-        return f"{is_alike} and {actual}.equal({expected})"
-    return f"{is_alike} and {actual}.allclose({expected}, {tolerances})"
+    return (
+        f"{actual}.shape == {expected}.shape and {array.adapter.are_close(actual, expected, array.dtype, tolerances)}"
+    )

@@ -9,6 +9,7 @@ import os
 import sys
 from typing import Any, Dict, Iterator, Set, Tuple
 
+from ..arrays import ADAPTERS, Adapter, adapter_of
 from ..capture import MAX_ITEMS, MAX_PLAIN_NUMBERS, PATH, Capture, Node, node
 from ..names import is_a
 from ..paths import is_path, suffix_of
@@ -86,7 +87,7 @@ class Values(Capture):
         if not (inspect.isclass(value) or inspect.isroutine(value) or "numpy" in type(value).__module__):
             return None
         own = getattr(value, "__name__", "")
-        for module, prefix in (("builtins", ""), ("numpy", "np."), ("torch", "torch.")):
+        for module, prefix in (("builtins", ""), *((each.module, f"{each.alias}.") for each in ADAPTERS.values())):
             if callable(value) and getattr(sys.modules.get(module), "__dict__", {}).get(own) is value:
                 return node("Expression", source=prefix + own)
         name = self.library.name_of(value)
@@ -95,19 +96,15 @@ class Values(Capture):
     def _image(self, value: Any, source: str | None) -> Node:
         return node("Image", mode=value.mode, shape=value.size, identity=self._identity(value))
 
-    def _array(self, value: Any, source: str | None) -> Node | None:
-        is_tensor = is_a(value, "torch.Tensor")
-        is_plain = type(value).__name__ in ("Tensor", "Parameter", "ndarray")
-        array = Capture(private=True).read(value) if is_plain else {}
-        if array.get("type") != "Array" or not (is_tensor or (value.dtype.kind in "biufc" and value.dtype.isnative)):
+    def _array(self, adapter: Adapter, value: Any, source: str | None) -> Node | None:
+        if not (adapter.is_dense(value) and adapter.is_plain(value)):
             raise Unwritable(f"{type(value).__name__} of {value.dtype}")
-        array = node("Array", **{key: array[key] for key in ("library", "shape", "dtype")})
-        count = math.prod(value.shape)
-        sample = value.detach() if is_tensor else value
+        shape, dtype = list(map(int, value.shape)), adapter.describe(value)["dtype"]
+        array, sample, count = node("Array", library=adapter.name, shape=shape, dtype=dtype), value, math.prod(shape)
         if count > MAX_DATA:  # About SAMPLE values, with no copy of the whole.
             side = max(2, round(SAMPLE ** (1 / len(value.shape))))
             sample = sample[tuple(slice(None, None, max(1, size // side)) for size in value.shape)]
-        return _with_data({**array, "identity": self._identity(value)}, sample.reshape(-1).tolist())
+        return _with_data({**array, "identity": self._identity(value)}, adapter.flat(sample).tolist())
 
 
 def _with_data(array: Node, flat: list[Any]) -> Node:
@@ -122,7 +119,7 @@ def _flat(value: Any) -> Iterator[Any]:
 
 
 def is_array(value: Any) -> bool:
-    return is_a(value, "numpy.ndarray") or is_a(value, "torch.Tensor") or is_a(value, "PIL.Image.Image")
+    return adapter_of(value) is not None or is_a(value, "PIL.Image.Image")
 
 
 def traits_of(value: Any, depth: int = 0) -> list[str]:

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import dis
+import math
 import re
 import reprlib
 from typing import Any
 
+from ..arrays import Adapter, adapter_of
 from ..names import is_a
 from .system import Message
 
@@ -70,8 +72,8 @@ def describe_exception(error: BaseException, filename: str, modules: list[str]) 
 
 def summarise(value: Any) -> str:
     """A short account of what came back. Reading it can crash, so the outcome is reported first."""
-    if is_a(value, "torch.Tensor") or is_a(value, "numpy.ndarray"):
-        return _summarise_array(value)
+    if adapter := adapter_of(value):
+        return _summarise_array(adapter, value)
     if is_a(value, "PIL.Image.Image"):
         extrema = f", extrema {value.getextrema()}" if 0 < value.width * value.height <= MAX_READ_ELEMENTS else ""
         return f"{value.mode} image of size {value.size}{extrema}"
@@ -80,20 +82,12 @@ def summarise(value: Any) -> str:
     return clip(reprlib.repr(value), 200)
 
 
-def _summarise_array(array: Any) -> str:
-    if getattr(array, "is_nested", False):
-        return f"nested {str(array.dtype).replace('torch.', '')} tensor"
-    is_tensor = hasattr(array, "numel")
-    text = f"{str(array.dtype).replace('torch.', '')} {'tensor' if is_tensor else 'array'} of shape {list(array.shape)}"
-    count = array.numel() if is_tensor else array.size
-    if "sparse" in str(getattr(array, "layout", "")):
-        return "sparse " + text
-    if getattr(array, "is_meta", False):
-        return "meta " + text
-    is_quantized = getattr(array, "is_quantized", False)
-    if is_quantized or not 0 < count <= MAX_READ_ELEMENTS or min(array.shape, default=1) < 0:
+def _summarise_array(adapter: Adapter, array: Any) -> str:
+    text, is_readable = adapter.heading(array)
+    count = math.prod(array.shape) if is_readable else 0
+    if not 0 < count <= MAX_READ_ELEMENTS or min(array.shape, default=1) < 0:
         return text
-    flat = (array.detach() if is_tensor else array).reshape(-1)
+    flat = adapter.flat(array)
     shown = ", ".join(f"{item:.4g}" if isinstance(item, float) else str(item) for item in flat[:SHOWN_VALUES].tolist())
     if count <= SHOWN_VALUES:
         return f"{text}: [{shown}]"

@@ -12,6 +12,7 @@ import re
 import sys
 from typing import Any, Callable
 
+from ..arrays import adapter_of
 from ..capture import PATH, Capture, Node, node, read_arguments
 from ..names import is_a
 from ..parameters import ranges_of
@@ -183,14 +184,13 @@ def _outline(result: Any) -> Node:
 
 def _has_values(value: Any) -> bool:
     """Whether it is an image, an array or a dense tensor."""
-    is_array = is_a(value, "torch.Tensor") or is_a(value, "numpy.ndarray")
-    return is_a(value, "PIL.Image.Image") or (is_array and Capture(private=True).read(value)["type"] == "Array")
+    adapter = adapter_of(value)
+    return adapter.is_dense(value) if adapter else is_a(value, "PIL.Image.Image")
 
 
 def _copy(value: Any) -> Any:
-    if is_a(value, "numpy.ndarray"):
-        return value.copy("K")
-    return value.clone() if is_a(value, "torch.Tensor") and _has_values(value) else value
+    adapter = adapter_of(value)
+    return adapter.copy(value) if adapter and adapter.is_dense(value) else value
 
 
 def _snapshot(value: Any) -> str | None:

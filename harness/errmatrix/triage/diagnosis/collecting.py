@@ -71,11 +71,8 @@ def _arguments_in_words(calls: list[Call]) -> list[str]:
     def words(node: Node) -> str:
         if isinstance(node, Image):
             return f"an image of mode {node.mode} and size {node.shape}"
-        if isinstance(node, Array) and node.library != "python":
-            kind, place = (
-                "tensor" if node.library == "torch" else "array",
-                "" if node.device == "cpu" else f" on {node.device}",
-            )
+        if isinstance(node, Array) and not node.is_lists:
+            kind, place = node.adapter.noun, "" if node.device == "cpu" else f" on {node.device}"
             return f"{'an' if node.dtype[0] in 'io' else 'a'} {node.dtype} {kind} of shape {list(node.shape)}{place}"
         items = filter(None, map(words, node.items if isinstance(node, Container) else ()))
         return f"{node.length} bytes" if isinstance(node, Buffer) else " and ".join(list(dict.fromkeys(items))[:3])
