@@ -16,7 +16,7 @@ from errmatrix.catalogue.derived_file import bundled_derived, drop_repros
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.cli.output import TerminalProgress
 from errmatrix.common.model import TIERS, Script
-from errmatrix.generation.rules import RULES
+from errmatrix.generation.derivation.confirming import is_too_short
 from errmatrix.results.matrix.matrix import published_matrix
 from errmatrix.running.execution.client import Job, Worker
 from errmatrix.running.execution.selection import EnvironmentSelection
@@ -36,9 +36,8 @@ def main() -> None:
     if len(sys.argv) < 2:
         raise SystemExit(__doc__)
     operations, cases = trusting_operations(), defaultdict(set)
-    shortening = {rule.name for rule in RULES if rule.may_read_past}
     for entry in CaseSelection(sys.argv[2:], tiers=TIERS).entries():
-        may_stray = entry.info.operation in operations or entry.info.rule in shortening
+        may_stray = entry.info.operation in operations or is_too_short(entry.info)
         for repro in entry.repros if may_stray and "cpu" in entry.info.devices else ():
             cases[repro.control].add(entry.info.id)
 

@@ -23,7 +23,7 @@ from errmatrix.catalogue.selection import CaseSelection, is_selected
 from errmatrix.cli.output import TerminalProgress
 from errmatrix.common.errors import ErrmatrixError, UsageError
 from errmatrix.common.files import exclusively, write_atomically
-from errmatrix.common.model import DEFAULT_TIERS, TIERS, Environment, Results, Row, Tier
+from errmatrix.common.model import DEFAULT_TIERS, NODE_SLOT, TIERS, Environment, Results, Row, Tier
 from errmatrix.common.progress import SILENT
 from errmatrix.common.text import markdown_text
 from errmatrix.inside.watcher.indices import CHECKED
@@ -34,11 +34,10 @@ from errmatrix.reporting.report.ranking import ranked_findings, read_root_causes
 from errmatrix.reporting.report.writer import write_report
 from errmatrix.reporting.worklist.entries import newest_results, rank_checks
 from errmatrix.reporting.worklist.formats import as_markdown
-from errmatrix.reporting.worklist.places import Place as SourcePlace
-from errmatrix.reporting.worklist.places import measure_places, write_places
+from errmatrix.reporting.worklist.places import SourceLine, measure_places, write_places
 from errmatrix.results.matrix.checked import render_checked
 from errmatrix.results.matrix.matrix import Matrix
-from errmatrix.results.recording.recorder import NODE_SLOT, runnable_rows
+from errmatrix.results.recording.recorder import runnable_rows
 from errmatrix.results.recording.replay import failures_among, replay
 from errmatrix.results.recording.results_file import differences
 from errmatrix.results.storage.loading import load_results
@@ -56,7 +55,7 @@ CONFIRMATIONS = 3
 WORKLIST_LENGTH = 100
 _WHOLE_FOLDER = "Give the whole folder that one run of `errmatrix gpu` wrote."
 # A release, such as `torch 2.9.1`, on a device and in a mode.
-Place = tuple[str, Runtime]
+ColumnKey = tuple[str, Runtime]
 Key = tuple[str, str]
 
 
@@ -96,7 +95,7 @@ class Publication:
         columns = {_place_of(each): column for column, each in enumerate(record.environments)}
         shown = _shown_in_findings(record) if confirm else set()
 
-        def known(place: Place) -> Results | None:
+        def known(place: ColumnKey) -> Results | None:
             return record.results_of(columns[place]) if place in columns else None
 
         def pending(results: Results) -> list[Row]:
@@ -184,7 +183,7 @@ def _as_published(row: Row) -> Variant:
 
 def publish_places() -> list[ErrmatrixError]:
     """Where the newest releases raise each error. Pillow's own environment comes last, and so counts."""
-    places: dict[str, SourcePlace] = {}
+    places: dict[str, SourceLine] = {}
     failures = []
     for results in newest_results(Matrix.of(read_record(FOLDER))):
         fleet = _selected(**{results.environment.library: results.environment.version}).fleet(TerminalProgress())
@@ -195,7 +194,7 @@ def publish_places() -> list[ErrmatrixError]:
     return failures
 
 
-def _place_of(environment: Environment) -> Place:
+def _place_of(environment: Environment) -> ColumnKey:
     return f"{environment.library} {environment.version}", runtime_of(environment)
 
 

@@ -19,7 +19,7 @@ from errmatrix.cli.output import TerminalProgress
 from errmatrix.common.messages import quotes_stray_memory, said
 from errmatrix.common.model import EAGER, Row
 from errmatrix.common.progress import SILENT
-from errmatrix.generation.rules import RULES
+from errmatrix.generation.derivation.confirming import is_too_short
 from errmatrix.results.recording.recorder import runnable_rows
 from errmatrix.results.recording.replay import failures_among, replay
 from errmatrix.running.execution.client import Worker
@@ -77,7 +77,7 @@ def lucky_in(release: str, entries: Sequence[Entry]) -> set[Key]:
 
 def may_stray(entry: Entry) -> bool:
     """An index, an argument that is too short for its kernel, or any input that was accepted with no known meaning."""
-    is_short = any(rule.name == entry.info.rule and rule.may_read_past for rule in RULES)
+    is_short = is_too_short(entry.info)
     return entry.info.kind == "index" or is_short or any(each.alone for each in entry.repros)
 
 

@@ -18,6 +18,7 @@ def ctc(scores: str, targets: str, input_length: object = 1, target_length: obje
     "index/ctc-loss/past-end",
     operation=CTC,
     kind="index",
+    side="high",
     cause="A label is not below the number of classes.",
     fix="Give log_probs one class for each label, and one for the blank.",
     mistake="index",
@@ -33,6 +34,7 @@ def past_end(classes: SizeFrom2, how: PastEnd, dtype: FloatType) -> Misuse:
     "index/ctc-loss/negative",
     operation=CTC,
     kind="index",
+    side="low",
     cause="A label within target_lengths is negative, as padding is.",
     fix="Set target_lengths so that it leaves the padding out.",
     mistake="index",
@@ -62,6 +64,8 @@ def blank(classes: SizeFrom2, how: OutOfRange) -> Misuse:
     "index/ctc-loss/input-length-past-end",
     operation=CTC,
     kind="index",
+    side="high",
+    argument="input_lengths",
     cause="An input length is greater than the number of time steps.",
     fix="Compute input_lengths after the model's downsampling.",
 )
@@ -75,6 +79,8 @@ def input_length(steps: Size, how: PastEnd) -> Misuse:
     "index/ctc-loss/target-length-past-end",
     operation=CTC,
     kind="index",
+    side="high",
+    argument="target_lengths",
     cause="A target length is greater than the width of targets.",
     fix="Keep target_lengths at or below targets.size(1).",
 )

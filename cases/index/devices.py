@@ -25,6 +25,7 @@ def apart(call: Call, size: int, data_device: str, index_device: str) -> Misuse:
     "index/{}/index-on-cpu",
     CALLS,
     kind="option",
+    side="device",
     cause="The data is on the GPU and the index on the CPU.",
     fix="Move the index with .to(x.device).",
     devices=["cuda"],
@@ -36,8 +37,9 @@ def index_on_cpu(call: Call, size: Size) -> Misuse:
 
 @cases(
     "index/{}/index-on-gpu",
-    [CALLS[0], Call("getitem-tensor", "torch.Tensor.__getitem__", "x[index]", argument="index")],
+    [CALLS[0], Call("getitem-tensor", "torch.Tensor.__getitem__", "x[index]", argument="index", use="tensor")],
     kind="option",
+    side="device",
     cause="The data is on the CPU and the index on the GPU.",
     fix="Move the model to the GPU too, or the index back with .cpu().",
     devices=["cuda"],

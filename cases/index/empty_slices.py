@@ -5,7 +5,7 @@ from errmatrix.strategies import PastEnd, Size, bad_index
 
 CALLS = [
     Call("index-select", "torch.index_select", "x.index_select(0, index)"),
-    Call("getitem-tensor", "torch.Tensor.__getitem__", "x[index]"),
+    Call("getitem-tensor", "torch.Tensor.__getitem__", "x[index]", use="tensor"),
     Call("embedding", "torch.nn.functional.embedding", "F.embedding(index, x)"),
 ]
 
@@ -14,6 +14,9 @@ CALLS = [
     "index/{}/empty-rows-past-end",
     CALLS,
     kind="index",
+    side="high",
+    argument="index",
+    setting="empty-rows",
     cause="An index is past the last row of a tensor whose rows are empty.",
     fix="Keep every index below x.size(0).",
     mistake="index",

@@ -8,6 +8,8 @@ from errmatrix.strategies import Size, SizeFrom2
     "index/lu-unpack/pivot-past-end",
     operation="torch.lu_unpack",
     kind="index",
+    side="high",
+    argument="pivots",
     cause="A pivot is greater than the number of rows.",
     fix="Pass the pivots that lu_factor returned for this matrix.",
     mistake="index",

@@ -96,6 +96,7 @@ def box_size(width: Size, extra: Size) -> Misuse:
     "pil/paste/array",
     operation=PASTE,
     kind="dtype",
+    side="class",
     cause="A NumPy array is pasted in place of an image.",
     fix="Convert it with Image.fromarray.",
     mistake="type",

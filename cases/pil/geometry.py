@@ -132,6 +132,8 @@ def zero_size(side: Side, mode: Mode) -> Misuse:
     "pil/resize/empty-image",
     operation=f"{IMAGE}.resize",
     kind="size",
+    side="empty",
+    argument="image",
     cause="An image with no pixels is resized, so there is nothing to fill the new one with.",
     fix="Check the crop that made the image.",
     pins=[{"side": "height"}],

@@ -7,7 +7,7 @@ from errmatrix.strategies import Side, Size, image
 
 SAVE = "PIL.Image.Image.save"
 FORMATS = {
-    name: Call(f"save-{name.lower()}", SAVE, f'image.save(io.BytesIO(), "{name}")')
+    name: Call(f"save-{name.lower()}", SAVE, f'image.save(io.BytesIO(), "{name}")', use=name.lower())
     for name in ("PNG", "JPEG", "GIF", "TIFF", "BMP", "WEBP")
 }
 
@@ -23,6 +23,7 @@ def saved(call: Call, source: str) -> str:
     "pil/{}/empty",
     FORMATS.values(),
     kind="size",
+    side="empty",
     cause="The image has no pixels, usually after a crop outside it, and no file can hold that.",
     fix="Check the crop, and skip images whose width or height is 0.",
     link="https://github.com/python-pillow/Pillow/pull/9394",

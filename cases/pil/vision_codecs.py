@@ -41,6 +41,7 @@ def unidentified(call: Call, length: Literal[16, 1]) -> Misuse:
     "pil/{}/truncated",
     only(DECODERS, "decode-png", "decode-jpeg"),
     kind="buffer",
+    side="damaged",
     cause="The data ends before its pixels do.",
     fix="Fetch the file again.",
     mistake="data",
@@ -107,6 +108,8 @@ def encode_dtype(call: Call, dtype: Literal["float32", "int64"]) -> Misuse:
     "pil/{}/channel-count",
     ENCODERS,
     kind="size",
+    side="mismatch",
+    setting="channels",
     cause="The image does not have 1 or 3 channels first.",
     fix="Move the channels first, and drop alpha.",
 )
@@ -124,7 +127,12 @@ def encode_rank(call: Call, height: Size, width: Size) -> Misuse:
 
 
 @cases(
-    "pil/{}/empty", ENCODERS, kind="size", cause="The image has no pixels.", fix="Check the crop that made the image."
+    "pil/{}/empty",
+    ENCODERS,
+    kind="size",
+    side="empty",
+    cause="The image has no pixels.",
+    fix="Check the crop that made the image.",
 )
 def encode_empty(call: Call, width: Size) -> Misuse:
     script = call(pixels=f"torch.zeros(1, {wrong(0, 1)}, {width}, dtype=torch.uint8)")

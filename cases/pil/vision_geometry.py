@@ -96,6 +96,8 @@ def resize_length(call: Call, form: Form) -> Misuse:
     "pil/{}/empty-image",
     RESIZES,
     kind="size",
+    side="empty",
+    argument="image",
     cause="An image with no pixels is resized.",
     fix="Check the crop that made the image.",
 )
@@ -108,6 +110,7 @@ def resize_empty(call: Call, width: Size, form: Form, size: Literal["[2, 2]", "2
     "pil/{}/array",
     RESIZES,
     kind="dtype",
+    side="class",
     cause="The input is a NumPy array, as OpenCV returns.",
     fix="Convert it with Image.fromarray.",
     mistake="type",

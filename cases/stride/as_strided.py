@@ -35,6 +35,8 @@ def window(
     "stride/{}/size-past-storage",
     VIEWS,
     kind="layout",
+    side="past-storage",
+    argument="size",
     cause="The view has more elements than the storage holds.",
     fix="Keep offset + sum((size - 1) * stride) below the storage's length.",
 )
@@ -48,6 +50,8 @@ def size_past_storage(call: Call, length: Size, how: Beyond, dtype: DataType) ->
     "stride/{}/stride-past-storage",
     only(VIEWS, "as-strided"),
     kind="layout",
+    side="past-storage",
+    argument="stride",
     cause="A stride steps past the end of the storage, as NumPy's strides in bytes do.",
     fix="Give strides in elements, not in bytes.",
 )
@@ -65,6 +69,8 @@ def stride_past_storage(call: Call, length: SizeFrom2, how: Beyond) -> Misuse:
     "stride/{}/offset-past-storage",
     only(VIEWS, "as-strided", "as-strided-inplace"),
     kind="layout",
+    side="past-storage",
+    argument="offset",
     cause="The storage offset is past the end of the storage.",
     fix="Keep the offset below the storage's length.",
 )
@@ -82,6 +88,7 @@ def offset_past_storage(call: Call, length: Size, how: Beyond) -> Misuse:
     "stride/{}/negative-stride",
     [replace(AS_STRIDED, link="https://github.com/pytorch/pytorch/issues/39224"), IN_PLACE, SET, *FACTORIES],
     kind="layout",
+    side="reversed",
     cause="A stride is negative, which torch does not support.",
     fix="Use positive strides, and torch.flip to reverse.",
 )
@@ -157,6 +164,8 @@ def length_mismatch(call: Call, strides: Literal[2, 4]) -> Misuse:
     "stride/set/size-past-storage",
     operation="torch.Tensor.set_",
     kind="layout",
+    side="past-storage",
+    argument="size",
     cause="The view has more elements than a storage that cannot grow holds.",
     fix="Keep the view within the storage, or copy the data into a tensor that owns its memory.",
     devices=["cpu"],
@@ -222,6 +231,8 @@ def resize_borrowed(length: Size, extra: Size) -> Misuse:
     "stride/as-strided-scatter/offset-past-storage",
     operation="torch.as_strided_scatter",
     kind="layout",
+    side="past-storage",
+    argument="offset",
     cause="The part to replace starts past the end of the storage.",
     fix="Keep the offset below the storage's length.",
 )

@@ -42,6 +42,7 @@ def flatten(source: str, shape: tuple[int, ...]) -> Misuse:
     "stride/view/after-slice",
     operation=VIEW,
     kind="layout",
+    side="sliced",
     cause="A slice leaves gaps in memory, which view cannot flatten.",
     fix=RESHAPE,
     link=LINK,
@@ -54,6 +55,7 @@ def after_slice(shape: WideShape, layout: Literal["sliced", "stepped"], dtype: D
     "stride/view/after-transpose",
     operation=VIEW,
     kind="layout",
+    side="transposed",
     cause="After a transpose the elements are not in memory order.",
     fix=RESHAPE,
 )
@@ -65,6 +67,7 @@ def after_transpose(shape: WideShape, dtype: DataType) -> Misuse:
     "stride/view/after-permute",
     operation=VIEW,
     kind="layout",
+    side="permuted",
     cause="After a permute the elements are not in memory order.",
     fix=RESHAPE,
 )
@@ -76,6 +79,7 @@ def after_permute(shape: Annotated[tuple[int, ...], shapes(3, 3, 2)]) -> Misuse:
     "stride/view/after-expand",
     operation=VIEW,
     kind="layout",
+    side="expanded",
     cause="An expanded dimension has stride 0, and cannot be merged with another.",
     fix=RESHAPE,
 )
@@ -87,6 +91,7 @@ def after_expand(shape: WideShape) -> Misuse:
     "stride/view/channels-last",
     operation=VIEW,
     kind="layout",
+    side="channels-last",
     cause="A channels_last tensor is stored in another order than its shape says.",
     fix=RESHAPE,
 )
@@ -99,6 +104,8 @@ def channels_last(channels: SizeFrom2, width: SizeFrom2) -> Misuse:
     "stride/view/equal-shapes-one-parent",
     operation=VIEW,
     kind="layout",
+    side="sliced",
+    setting="one-parent",
     cause="Two tensors of equal shape come from one 5-d parent, and only one has strides that allow the view.",
     fix=RESHAPE,
     link=LINK,
@@ -119,6 +126,7 @@ def equal_shapes(batch: SizeFrom2, heads: Size, width: Size) -> Misuse:
     "stride/view-as/non-contiguous",
     operation="torch.Tensor.view_as",
     kind="layout",
+    side="scattered",
     cause="The tensor's strides do not allow the other tensor's shape.",
     fix="Use reshape_as.",
 )
@@ -134,6 +142,7 @@ def view_as(shape: WideShape, layout: Layout) -> Misuse:
     "stride/{}/wrong-count",
     [*RESHAPES, Call("view-as", "torch.Tensor.view_as", "x.view_as(torch.zeros({sizes}))")],
     kind="size",
+    side="mismatch",
     cause="The new shape does not have as many elements as the tensor.",
     fix="Make the sizes multiply to x.numel(), or let -1 stand for one of them.",
 )
@@ -149,6 +158,7 @@ def wrong_count(call: Call, size: Size, extra: Size) -> Misuse:
     "stride/{}/not-divisible",
     RESHAPES,
     kind="size",
+    side="indivisible",
     cause="The sizes beside -1 do not divide the number of elements.",
     fix="Work the feature size out from the tensor's real shape.",
 )
@@ -195,6 +205,8 @@ def negative_size(call: Call, size: SizeFrom2) -> Misuse:
     "stride/{}/empty-inferred",
     only(RESHAPES, "view", "reshape"),
     kind="size",
+    side="empty",
+    setting="inferred",
     cause="An empty batch is reshaped with -1 beside a 0, which any size would satisfy.",
     fix="Find what left the batch empty. If that is expected, use flatten(1), or spell the size out.",
 )
@@ -275,6 +287,7 @@ def dtype_stride(step: SizeFrom2) -> Misuse:
     "stride/view-dtype/scalar",
     operation=VIEW,
     kind="rank",
+    side="low",
     cause="A 0-d tensor has no last dimension to resize for a dtype of another size.",
     fix="Give it a dimension with .view(1).",
 )

@@ -59,6 +59,7 @@ def step_not_positive(step: Size, zero: bool) -> Misuse:
         Call("stride", "torch.Tensor.stride", "x.stride({dim})"),
     ],
     kind="dimension",
+    side="outside",
     cause="dim is not a dimension of the tensor.",
     fix="Keep dim in [-x.dim(), x.dim()).",
     mistake="index",

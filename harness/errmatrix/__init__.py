@@ -3,7 +3,7 @@
 The names here are the public API. They load on first use, so that the command line starts quickly.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Not imported from typing: until the command line has started, a Ctrl-C prints a traceback.
 TYPE_CHECKING = False

@@ -7,6 +7,7 @@ import pytest
 from errmatrix.catalogue.corpus import Entry, write_entry
 from errmatrix.common.model import CaseInfo, Facts, Outcome, Repro, Script
 from errmatrix.reporting.gate.crashes import gate_change
+from errmatrix.results.storage.luck import newest_luck
 from errmatrix.results.storage.published import published_record
 from errmatrix.results.storage.record import Variant
 from support import as_json, errmatrix, raised, row, saved
@@ -24,7 +25,9 @@ def check(python, turns, *flags, alone=True, legitimate_if=None, code=0):
     Path("turns").write_text(turns)
     script = Script(FLICKERS.format(path=str(Path("turns").absolute())), 5, legitimate_if=legitimate_if)
     write_entry(Path("corpus"), Entry(CaseInfo("pil/mine/stray"), (Repro(script, "import PIL", alone=alone),)))
-    return as_json("check", "baseline.json", "--python", python, "--corpus", "corpus", *flags, code=code)
+    return as_json(
+        "check", "baseline.json", "--python", python, "--corpus", "corpus", "--allow-write", ".", *flags, code=code
+    )
 
 
 def kinds(report):
@@ -76,7 +79,7 @@ def test_a_crash_of_another_repro_of_the_case_is_no_excuse():
     fatal = {row.case for row in rows if any(each.outcome.kind == "crashed" for each in row.variants)}
     quiet = next(row for row in rows if row.case in fatal and "crashed" not in endings(row))
     silent, crashed = (quiet.as_row(Variant(Outcome(kind))) for kind in ("accepted", "crashed"))
-    assert gate_change(silent, crashed).kind == "new-crash"
+    assert gate_change(silent, crashed, newest_luck()).kind == "new-crash"
 
 
 @pytest.mark.parametrize(("version", "code"), [("1.13.1", 0), ("2.0.1", 1)])
@@ -86,3 +89,12 @@ def test_an_operation_whose_valid_calls_read_stray_memory_is_no_baseline(version
     broken = row(Outcome("unsupported", "RuntimeError", message="no"), script=script)
     saved("new.json", broken, row(raised(), repro="r2"), version=version)
     assert ("fail at random" in errmatrix("check", "old.json", "new.json", code=code).stdout) == (not code)
+
+
+def test_the_verdict_on_two_files_does_not_depend_on_the_published_record(monkeypatch):
+    case, repros = next(each for each in newest_luck().strays.items() if not any(each[1].values()))
+    for name, kind in (("old.json", "accepted"), ("new.json", "crashed")):
+        saved(name, row(Outcome(kind), case, next(iter(repros))))
+    monkeypatch.setattr("errmatrix.results.storage.packed._evidence_in", pytest.fail)
+    published_record.cache_clear()
+    assert kinds(as_json("check", "old.json", "new.json", code=1)) == ["new-crash"]

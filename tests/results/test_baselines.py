@@ -12,7 +12,7 @@ import pytest
 from msgspec.structs import replace
 
 from errmatrix import load_results
-from errmatrix.catalogue.editions import editions_folder, newest_edition, read_edition
+from errmatrix.catalogue.editions import editions_folder, newest_edition, thaw
 from errmatrix.reporting.gate.checking import Terms
 from errmatrix.results.storage import files
 from errmatrix.results.storage.files import read_results, write_baseline
@@ -21,7 +21,7 @@ from support import RELEASED, ROOT, as_json, errmatrix
 FILE = Path("baseline.json")
 PACKED = RELEASED.parents[1] / "2" / "baseline.json.xz"
 # Released baselines name these, so none may ever leave.
-EDITIONS = ["6a2c1fbd2ea1ac12"]
+EDITIONS = {"corpus": ["23250d9cb019cb10"], "luck": ["32ec916b94168809"]}
 
 
 def published(name):
@@ -73,8 +73,9 @@ def test_it_outlives_the_corpus_and_says_when_it_is_too_new(pillow_new):
 
 
 def test_every_edition_is_there_and_has_the_hash_of_its_text():
-    assert sorted(path.name.partition(".")[0] for path in editions_folder().glob("*.xz")) == sorted(EDITIONS)
-    assert all(map(read_edition, EDITIONS)) and newest_edition() == EDITIONS[-1]
+    for sort, names in EDITIONS.items():
+        assert (editions_folder() / f"{sort}.txt").read_text().split() == names
+        assert all(thaw(sort, name) for name in names)
 
 
 def test_a_packed_one_opens_whole_is_green_on_its_build_and_is_written_plainly_from_then_on(pillow_new):

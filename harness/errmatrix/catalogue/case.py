@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from errmatrix.catalogue.misuse import Misuse, Skipped, spellings
 from errmatrix.common.errors import UsageError
-from errmatrix.common.model import CaseInfo, Facts, Mistake, Script
+from errmatrix.common.model import CaseInfo, ErrorSort, Facts, Script
 
 Draws = dict[str, Any]
 
@@ -21,7 +21,7 @@ class Case:
     strategy: st.SearchStrategy[Draws]
     builder: Callable[..., Misuse]
     origin: str = ""
-    mistake: Mistake = "value"
+    mistake: ErrorSort = "value"
     argument: str = ""
     alone: bool = False
     pins: Sequence[Mapping[str, Any]] = ()

@@ -15,8 +15,9 @@ from errmatrix.catalogue.case import Case, Draws
 from errmatrix.catalogue.misuse import Misuse
 from errmatrix.common.errors import UsageError, did_you_mean
 from errmatrix.common.files import reject_unknown_keys
-from errmatrix.common.model import DEVICES, KINDS, CaseInfo, Kind, Mistake, family_of
+from errmatrix.common.model import DEVICES, KINDS, CaseInfo, ErrorSort, Kind, family_of
 from errmatrix.common.subjects import BUNDLED
+from errmatrix.inside.mistakes import Side
 
 CaseFunction = TypeVar("CaseFunction", bound=Callable[..., Misuse])
 
@@ -31,8 +32,12 @@ class Details(TypedDict):
     cause: str
     fix: NotRequired[str]
     is_valid: NotRequired[bool]
-    mistake: NotRequired[Mistake]
+    mistake: NotRequired[ErrorSort]
     kind: NotRequired[Kind]
+    side: NotRequired[Side]
+    argument: NotRequired[str]
+    setting: NotRequired[str]
+    use: NotRequired[str]
     link: NotRequired[str | None]
     devices: NotRequired[Sequence[str]]
     legitimate: NotRequired[str | None]
@@ -51,6 +56,7 @@ class Call:
         code: The call, with `{name}` fields that calling the row fills in.
         argument: The wrong argument's name in this operation, where the case's `Misuse` gives none.
         link: An upstream report for this operation.
+        use: Tells it from other uses of the operation, as a format or a sort of index does.
     """
 
     slug: str
@@ -59,6 +65,7 @@ class Call:
     _: KW_ONLY
     argument: str = ""
     link: str | None = None
+    use: str = ""
 
     def __call__(self, **fields: object) -> str:
         return self.code.format(**fields)
@@ -79,7 +86,7 @@ def cases(id: str, calls: Iterable[Call], **details: Unpack[Details]) -> Callabl
 
     def declare(function: CaseFunction) -> CaseFunction:
         for call in calls:
-            own: Details = {**details, "link": call.link or details.get("link")}
+            own: Details = {**details, "link": call.link or details.get("link"), "use": call.use}
             _declare(id.format(call.slug), call.operation, partial(function, call), own, argument=call.argument)
         return function
 
@@ -125,9 +132,9 @@ def _declare(
     reject_unknown_keys(details, Details.__annotations__, where)
     info = _describe(id, operation, details, where)
     mistake = details.get("mistake", "value")
-    if mistake not in get_args(Mistake):
-        hint = did_you_mean(str(mistake), get_args(Mistake))
-        raise UsageError(f"{where}: unknown mistake {mistake!r}.{hint} Use one of {', '.join(get_args(Mistake))}.")
+    if mistake not in get_args(ErrorSort):
+        hint = did_you_mean(str(mistake), get_args(ErrorSort))
+        raise UsageError(f"{where}: unknown mistake {mistake!r}.{hint} Use one of {', '.join(get_args(ErrorSort))}.")
     pins = details.get("pins", ())
     if strategy is None:
         # Deferred, so that listing or running other cases does not pay for this one's annotations.
@@ -148,6 +155,8 @@ def _describe(id: str, operation: str, details: Details, where: str) -> CaseInfo
         raise UsageError(f"{where}: devices is {details.get('devices')!r}. Give a list of 'cpu', 'cuda' or both.")
     if details.get("kind", KINDS[0]) not in KINDS:
         raise UsageError(f"{where}: kind is {details.get('kind')!r}. Use one of {', '.join(KINDS)}.")
+    if details.get("side", "") not in get_args(Side):
+        raise UsageError(f"{where}: side is {details.get('side')!r}. Use one of {', '.join(get_args(Side)[1:])}.")
     is_valid = details.get("is_valid", False)
     return CaseInfo(
         id,
@@ -161,6 +170,11 @@ def _describe(id: str, operation: str, details: Details, where: str) -> CaseInfo
         is_valid=is_valid,
         description=details["cause"] if is_valid else "",
         kind=details.get("kind"),
+        argument=details.get("argument", ""),
+        rule=id.rpartition("/")[2],
+        side=details.get("side", ""),
+        setting=details.get("setting", ""),
+        use=details.get("use", ""),
     )
 
 

@@ -1,7 +1,6 @@
-"""Frozen copies of the bundled corpus, each named by the hash of its text.
+"""Frozen copies of bundled data, each named by the hash of its text. None ever changes or leaves the package.
 
-A large baseline names an edition in place of holding its scripts. No edition ever changes or leaves the package, so the
-baseline outlives any change to the corpus.
+A large baseline names an edition of the corpus in place of holding its scripts, and so outlives the corpus.
 """
 
 import hashlib
@@ -16,40 +15,50 @@ from msgspec.structs import replace
 from errmatrix.catalogue.corpus import Entry, builtin_folder
 from errmatrix.common.files import write_atomically
 
-NEWEST = "newest.txt"
+CORPUS, LUCK = "corpus", "luck"
 
 
 def editions_folder() -> Path:
     return builtin_folder() / "editions"
 
 
-def newest_edition() -> str:
-    return (editions_folder() / NEWEST).read_text().strip()
+def newest_edition(sort: str = CORPUS) -> str:
+    return (editions_folder() / f"{sort}.txt").read_text().split()[-1]
+
+
+def freeze(sort: str, text: bytes) -> str:
+    """Store a text as the newest of its sort, and return its name."""
+    name, listing = _name_of(text), editions_folder() / f"{sort}.txt"
+    earlier = listing.read_text().split() if listing.exists() else []
+    write_atomically(editions_folder() / f"{sort}-{name}.xz", lzma.compress(text, preset=9))
+    write_atomically(listing, "".join(f"{each}\n" for each in (*(each for each in earlier if each != name), name)))
+    return name
+
+
+def thaw(sort: str, name: str) -> bytes | None:
+    """Return the text that has this hash, or None if this errmatrix lacks it."""
+    path = editions_folder() / f"{sort}-{name}.xz"
+    text = lzma.decompress(path.read_bytes()) if name.isalnum() and path.is_file() else b""
+    return text if _name_of(text) == name else None
 
 
 @cache
 def read_edition(name: str) -> dict[str, Entry] | None:
-    """Its cases by id, or None if this errmatrix has no edition with that hash."""
-    path = editions_folder() / f"{name}.jsonl.xz"
-    text = lzma.decompress(path.read_bytes()) if name.isalnum() and path.is_file() else None
-    if text is None or _name_of(text) != name:
-        return None
-    return {entry.info.id: entry for entry in msgspec.json.Decoder(Entry).decode_lines(text)}
+    """Return an edition's cases by id, or None if this errmatrix lacks it."""
+    text = thaw(CORPUS, name)
+    return None if text is None else {each.info.id: each for each in msgspec.json.Decoder(Entry).decode_lines(text)}
 
 
 def add_edition(entries: Iterable[Entry]) -> str:
-    """Freeze these cases, make them the newest edition, and return its name."""
-    with_ids = (
+    """Freeze these cases, without their draws, as the newest edition of the corpus. Returns its name."""
+    plain = (
         Entry(
             entry.info,
             tuple(replace(each, released_id=each.id, draws="{}", grading_draws=None) for each in entry.repros),
         )
         for entry in entries
     )
-    text = msgspec.json.Encoder().encode_lines(with_ids)
-    write_atomically(editions_folder() / f"{_name_of(text)}.jsonl.xz", lzma.compress(text, preset=9))
-    write_atomically(editions_folder() / NEWEST, f"{_name_of(text)}\n")
-    return _name_of(text)
+    return freeze(CORPUS, msgspec.json.Encoder().encode_lines(plain))
 
 
 def _name_of(text: bytes) -> str:

@@ -9,6 +9,8 @@ from typing import Literal, get_args
 import msgspec
 
 from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES, LIBRARIES, modules_of
+from errmatrix.inside.mistakes import Kind as Kind
+from errmatrix.inside.mistakes import Mistake, Side
 
 Ending = Literal["raised", "device_assert", "accepted", "crashed", "hung", "unsupported", "not_run"]
 
@@ -18,13 +20,13 @@ Verdict = Literal["rejected", "device_assert", "unchecked", "legitimate", "unsup
 Phase = Literal["setup", "call", "sync", "later"]
 
 # What sort of mistake a case makes, which decides the exception types that fit it.
-Mistake = Literal["index", "value", "type", "state", "data"]
+ErrorSort = Literal["index", "value", "type", "state", "data"]
 
-# What a case changes in a call. An `alias` is an argument that shares memory where it may not.
-Kind = Literal["index", "dimension", "size", "rank", "dtype", "layout", "buffer", "mode", "alias", "option"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 EAGER = "eager"
 DEVICES = ("cpu", "cuda")
+# The table of `results/storage/luck.py` that holds for a file which names none.
+FIRST_LUCK = "32ec916b94168809"
 # The `legitimate_if` of an input to which the operation may give any meaning.
 ANY_RESULT = "True"
 # The `legitimate` of a derived case that has a twin.
@@ -42,7 +44,7 @@ Spelling = int | str | tuple[int, ...]
 class Facts(msgspec.Struct, frozen=True, omit_defaults=True):
     """What a good message would say. Each field lists alternatives, of which one is enough."""
 
-    mistake: Mistake = "value"
+    mistake: ErrorSort = "value"
     operation: tuple[str, ...] = ()
     argument: tuple[str, ...] = ()
     value: tuple[Spelling, ...] = ()
@@ -114,6 +116,11 @@ def in_tier_order(*tiers: Iterable[str]) -> tuple[Tier, ...]:
     return tuple(tier for tier in TIERS if any(tier in each for each in tiers))
 
 
+def id_of_valid_half(case_id: str) -> str:
+    """Where one rule gives both mistakes and valid input, the valid input is a case of its own, with this id."""
+    return f"{case_id}-valid"
+
+
 def family_of(case_id: str) -> str:
     return case_id.partition("/")[0]
 
@@ -122,6 +129,8 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     """What is known of a case without running its function.
 
     One that `is_valid` is not known to make a mistake, and has a `description` in place of a cause and a fix.
+    `rule` is a name, which tells the cases of one operation apart. What is wrong with the call is its `mistake`.
+    `use` tells several uses of one operation apart, as the format does for `Image.save`.
     """
 
     id: str
@@ -138,11 +147,13 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     kind: Kind | None = None
     argument: str = ""
     rule: str = ""
+    side: Side = ""
+    setting: str = ""
+    use: str = ""
 
-    def __post_init__(self) -> None:
-        """A written case is declared with its rule as the end of its id, and so was every case of errmatrix 0.2."""
-        if not self.rule:
-            msgspec.structs.force_setattr(self, "rule", self.id.rpartition("/")[2])
+    @property
+    def mistake(self) -> Mistake:
+        return Mistake(self.kind, self.side, self.argument, self.setting)
 
     @property
     def family(self) -> str:
@@ -353,6 +364,10 @@ class Scope(msgspec.Struct, frozen=True):
         return Scope(tuple(keywords), in_tier_order(self.tiers, other.tiers))
 
 
+# The slots of a baseline, and of the files that `gpu` writes.
+BASELINE_SLOT, NODE_SLOT = "baseline", "node"
+
+
 class Origin(msgspec.Struct, frozen=True):
     """Which recording wrote a file. A later recording with the same `slot` takes its place."""
 
@@ -382,6 +397,7 @@ class Results(msgspec.Struct, frozen=True):
     tiers: tuple[Tier, ...] = DEFAULT_TIERS
     shard: Shard | None = None
     edition: str | None = None
+    luck: str = FIRST_LUCK
 
     @property
     def scope(self) -> Scope:

@@ -10,6 +10,8 @@ import re
 import sys
 from typing import Any, Callable, Dict, Iterator, NamedTuple
 
+from .mistakes import Mistake
+
 Arguments = Dict[str, Any]
 
 
@@ -67,7 +69,7 @@ def has_documented_roles(operation: str) -> bool:
 class Range(NamedTuple):
     """`values` have to lie from `low` up to `bound`, but for `ignored`, and where `counted` is true if it is given.
 
-    `sized` is the tensor and the dimension that give the bound, and `rules` are those of the cases that break it.
+    `sized` is the tensor and the dimension that give the bound, and `mistakes` say more closely what breaking it is.
     """
 
     name: str
@@ -78,7 +80,7 @@ class Range(NamedTuple):
     sized: tuple[Any, int] | None = None
     ignored: int | None = None
     counted: Any = None
-    rules: tuple[str, ...] = ()
+    mistakes: tuple[Mistake, ...] = ()
     is_float: bool = False
 
 
@@ -110,7 +112,7 @@ def _by_dim_from_end(given: Arguments) -> Iterator[Range]:
 
 def _narrow(given: Arguments) -> Iterator[Range]:
     whole = _along("start", given["start"], given["input"], given["dim"], from_end=True)
-    yield whole._replace(bound=whole.bound + 1, rules=("start-out-of-range",))
+    yield whole._replace(bound=whole.bound + 1, mistakes=(Mistake("index", "outside", argument="start"),))
 
 
 def _flat(name: str, values: Any, size: int) -> Range:
@@ -123,7 +125,9 @@ def _take(given: Arguments) -> Iterator[Range]:
 
 def _take_along_dim(given: Arguments) -> Iterator[Range]:
     if given.get("dim") is None:
-        yield _flat("indices", given["indices"], given["input"].numel())._replace(rules=("flat-past-end",))
+        yield _flat("indices", given["indices"], given["input"].numel())._replace(
+            mistakes=(Mistake("index", "high", setting="flat"),)
+        )
     else:
         yield _along("indices", given["indices"], given["input"], given["dim"], from_end=True)
 
@@ -148,8 +152,8 @@ def _classes(given: Arguments) -> Range:
 
 
 def _labels(given: Arguments) -> Iterator[Range]:
-    rules = ("pixel-past-end",) if given["input"].dim() > 3 else ()
-    yield _classes(given)._replace(ignored=given.get("ignore_index", -100), rules=rules)
+    mistakes = (Mistake("index", "high", setting="pixel"),) if given["input"].dim() > 3 else ()
+    yield _classes(given)._replace(ignored=given.get("ignore_index", -100), mistakes=mistakes)
 
 
 def _margin_labels(given: Arguments) -> Iterator[Range]:
@@ -206,11 +210,25 @@ def _compressed(pointers: str, places: str, dim: int) -> Callable[[Arguments], I
     def ranges(given: Arguments) -> Iterator[Range]:
         stored = sys.modules["torch"].as_tensor(given[places]).shape
         reason = f"{stored[-1]} values are stored"
-        yield Range(pointers, given[pointers], 0, stored[-1] + 1, reason, rules=("row-pointer-past-end",))
+        yield Range(
+            pointers,
+            given[pointers],
+            0,
+            stored[-1] + 1,
+            reason,
+            mistakes=(Mistake("index", "high", argument="crow_indices"),),
+        )
         if given.get("size"):
             at = len(stored) - 1 + dim
             size = given["size"][at]
-            yield Range(places, given[places], 0, size, f"dimension {at} has size {size}", rules=("column-past-end",))
+            yield Range(
+                places,
+                given[places],
+                0,
+                size,
+                f"dimension {at} has size {size}",
+                mistakes=(Mistake("index", "high", argument="col_indices"),),
+            )
 
     return ranges
 
@@ -218,17 +236,19 @@ def _compressed(pointers: str, places: str, dim: int) -> Callable[[Arguments], I
 def _segments(given: Arguments) -> Iterator[Range]:
     if given.get("offsets") is not None:
         whole = _along("offsets", given["offsets"], given["data"], given.get("axis", 0))
-        yield whole._replace(bound=whole.bound + 1, rules=("offset-past-end",))
+        yield whole._replace(bound=whole.bound + 1, mistakes=(Mistake("index", "high", argument="offsets"),))
 
 
 def _sorter(given: Arguments) -> Iterator[Range]:
     if given.get("sorter") is not None:
-        yield _along("sorter", given["sorter"], given["sorted_sequence"], -1)._replace(rules=("sorter-out-of-range",))
+        yield _along("sorter", given["sorter"], given["sorted_sequence"], -1)._replace(
+            mistakes=(Mistake("index", "outside", argument="sorter"),)
+        )
 
 
 def _lengths(given: Arguments) -> Iterator[Range]:
     whole = _along("lengths", given["lengths"], given["input"], 1 if given["batch_first"] else 0)
-    yield whole._replace(bound=whole.bound + 1, rules=("length-past-end",))
+    yield whole._replace(bound=whole.bound + 1, mistakes=(Mistake("index", "high", argument="lengths"),))
 
 
 def _regions(given: Arguments) -> Iterator[Range]:
@@ -249,8 +269,8 @@ def _subscript(given: Arguments) -> Iterator[Range]:
         if item is ...:
             dim += tensor.dim() - sum(taken)
         elif count == 1 and not isinstance(item, slice) and not _is_mask(item):
-            rules = ("later-dim-past-end",) if dim and tensor.shape[dim] else ()
-            yield _along("index", item, tensor, dim, from_end=True)._replace(rules=rules)
+            mistakes = (Mistake("index", "high", setting="later-dim"),) if dim and tensor.shape[dim] else ()
+            yield _along("index", item, tensor, dim, from_end=True)._replace(mistakes=mistakes)
         dim += count
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from errmatrix.common.messages import behaviour
-from errmatrix.common.model import Outcome
+from errmatrix.common.model import CaseInfo, Outcome
 from errmatrix.generation.calls.tree import Container
 from errmatrix.generation.derivation.describing import Derived
 from errmatrix.generation.derivation.trial import Trial, is_exhausted, time_limit
@@ -52,9 +52,14 @@ def confirmed(worker: Worker, found: Sequence[Derived], *, is_replayed: bool = F
     return [*hangs, *(each for each in kept if id(each) not in failed)]
 
 
+def is_too_short(case: CaseInfo) -> bool:
+    """Whether a kernel that does not check the case's argument may read what lies behind it."""
+    return case.kind in ("size", "buffer") and case.side in ("low", "empty")
+
+
 def _may_read_past_an_argument(trial: Trial) -> bool:
     """A list that is too short, or an index that is trusted. What lies behind either may be what was refused."""
-    is_list = isinstance(trial.place.node, Container) and trial.change.rule.may_read_past
+    is_list = isinstance(trial.place.node, Container) and trial.change.side == "low" and not trial.change.is_huge
     return is_list or trial.seed.trusts_indices
 
 
@@ -68,7 +73,7 @@ def steady(worker: Worker, found: Sequence[Derived]) -> list[Derived]:
     """In another release, whatever that does with them. Every recording of it would wait for a hang."""
     runnable = [each for each in found if can_run(worker.environment, each.case, each.repro.script)]
     first = dict(zip(map(id, runnable), _run(worker, runnable, alone=False), strict=True))
-    huge = (each for each in runnable if each.trial.change.rule.is_huge)
+    huge = (each for each in runnable if each.trial.change.is_huge)
     failed = {id(each) for each in huge if is_exhausted(first[id(each)], is_huge=True)}
     failed |= {id(each) for each in runnable if first[id(each)].kind == "hung" and not each.trial.is_finding}
     # A check can raise where an old release returns another type, and that release could then not be recorded.

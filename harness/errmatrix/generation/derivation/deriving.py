@@ -91,10 +91,10 @@ def _with_trust_noted(chosen: Sequence[Trial], trials: Sequence[Trial]) -> list[
 
     def shows_trust(trial: Trial) -> bool:
         node, change = trial.place.node, trial.change
-        if not isinstance(node, Array) or change.rule.empties:
+        if not isinstance(node, Array) or change.empties:
             return False
         is_index = node.may_be_indices and (trial.place.role == POSITION or "sparse" in trial.place.owner.name)
-        is_far_index = is_index and change.mistake == "index" and (change.is_distinct or change.rule.is_huge)
+        is_far_index = is_index and change.mistake == "index" and (change.is_distinct or change.is_huge)
         is_fatal = trial.outcome.kind == "crashed" and change.kind in ("index", "size")
         return is_fatal or (is_far_index and not trial.is_rejected) or "sparse" in trial.place.owner.name
 

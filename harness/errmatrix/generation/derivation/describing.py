@@ -8,7 +8,17 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry
-from errmatrix.common.model import AS_IN_PLAIN_FORM, CaseInfo, Facts, Outcome, Repro, Script, Spelling, Tier
+from errmatrix.common.model import (
+    AS_IN_PLAIN_FORM,
+    CaseInfo,
+    Facts,
+    Outcome,
+    Repro,
+    Script,
+    Spelling,
+    Tier,
+    id_of_valid_half,
+)
 from errmatrix.generation.calls.reading import ValidCall
 from errmatrix.generation.calls.tree import Array, Constant, Image, Place
 from errmatrix.generation.calls.writing import write
@@ -16,7 +26,10 @@ from errmatrix.generation.derivation.limits import Limit, measure
 from errmatrix.generation.derivation.naming import case_id, plain_label, spoken_label
 from errmatrix.generation.derivation.shrinking import alternatives
 from errmatrix.generation.derivation.trial import LEGITIMATE, Trial, attempt, is_accepted
+from errmatrix.generation.rules.numbers import NumberRule
+from errmatrix.generation.rules.rule import Twin
 from errmatrix.generation.rules.scales import ELEMENT, INTEGER
+from errmatrix.generation.rules.sizes import SizeRule
 from errmatrix.inside.parameters import RECEIVER
 from errmatrix.running.execution.client import Job, Task, Worker
 from errmatrix.running.runtimes.rewrite import rewrite_repro
@@ -69,14 +82,15 @@ def as_derived(worker: Worker, trial: Trial, stem: str, tier: Tier = "derived") 
         f"; this call accepts {limit.in_words()}." if limit and limit.accepted else "."
     )
     is_valid = trial.is_twin or (
-        not is_mistake and change.rule.is_meaningful(place, (yield from _gives_nothing(trial)))
+        not is_mistake
+        and (change.meaning == "valid" or (change.meaning == "if-empty" and (yield from _gives_nothing(trial))))
     )
-    is_harmless = trial.behaviour == LEGITIMATE and (bool(trial.texts.check) or change.rule.is_harmless)
+    is_harmless = trial.behaviour == LEGITIMATE and (bool(trial.texts.check) or change.is_harmless)
     repro = Repro(
         replace(
             _script(trial, trial.legitimate_if, bound),
             summary=summary,
-            is_valid=is_valid and not change.rule.may_be_refused,
+            is_valid=is_valid and not change.is_optional,
         ),
         _control(trial, limit),
         grading=_script(distinct, trial.legitimate_if, bound) if distinct else None,
@@ -97,6 +111,8 @@ def as_derived(worker: Worker, trial: Trial, stem: str, tier: Tier = "derived") 
         kind=change.kind,
         argument=plain_label(place),
         rule=change.rule.name,
+        side="empty" if change.empties else change.rule.side if isinstance(change.rule, NumberRule | SizeRule) else "",
+        use=trial.seed.use,
     )
     return Derived(trial, case, repro)
 
@@ -106,7 +122,7 @@ def _words(trial: Trial, side: str | None) -> tuple[str, str]:
     change, place = trial.change, trial.place
     label = spoken_label(place)
     noun = change.point.scale.noun_for(place).replace(place.label, label) if change.point else label
-    if side and not change.rule.empties:
+    if side and not change.empties:
         cause, fix = _MEASURED[side]
     elif change.point and change.point.own is None and not isinstance(place.node, Array):
         cause, fix = "{} is given a number, where the original call leaves it to None.", "Leave {} to None."
@@ -138,7 +154,9 @@ def _keeps_the_invariants(worker: Worker, trial: Trial) -> Task[bool]:
     Nor can a run show that indices which a layout has repeated are still valid, where the operation trusts them.
     """
     node, rule = trial.place.node, trial.change.rule
-    has_other_indices = isinstance(node, Array) and node.may_be_indices and rule.is_twin and not rule.keeps_the_values
+    has_other_indices = (
+        isinstance(node, Array) and node.may_be_indices and isinstance(rule, Twin) and not rule.keeps_the_values
+    )
     if has_other_indices and trial.seed.trusts_indices and trial.is_finding:
         return False
     seed = trial.change.applied(trial.seed, trial.place)
@@ -224,11 +242,11 @@ def as_entries(found: Iterable[Derived]) -> list[Entry]:
     for own in by_id.values():
         mistakes, valid = ([each for each in own if each.case.is_valid == is_valid] for is_valid in (False, True))
         entries += [_entry(mistakes)] if mistakes else []
-        entries += [_entry(valid, "-valid" if mistakes else "")] if valid else []
+        entries += [_entry(valid, is_beside_mistakes=bool(mistakes))] if valid else []
     return sorted(entries, key=lambda entry: entry.info.id)
 
 
-def _entry(own: list[Derived], suffix: str = "") -> Entry:
+def _entry(own: list[Derived], *, is_beside_mistakes: bool = False) -> Entry:
     """The case says when acceptance is legitimate if any repro does. Its words have to be true of each of them."""
     case = max((each.case for each in own), key=lambda case: case.legitimate or "")
     if len({each.case.headline for each in own}) > 1:
@@ -236,7 +254,10 @@ def _entry(own: list[Derived], suffix: str = "") -> Entry:
         if others:
             cause, fix = (each.format(case.argument) for each in _IN_SEVERAL_WAYS[case.is_valid])
         case = replace(case, description=cause) if case.is_valid else replace(case, cause=cause, fix=fix)
-    return Entry(replace(case, id=case.id + suffix), tuple(each.repro for each in own))
+    return Entry(
+        replace(case, id=id_of_valid_half(case.id) if is_beside_mistakes else case.id),
+        tuple(each.repro for each in own),
+    )
 
 
 def joined(earlier: Entry, later: Entry) -> Entry:

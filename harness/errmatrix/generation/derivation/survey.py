@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Constant, Image, Place
+from errmatrix.generation.derivation.follow_ups import ends_a_pair, is_risky, leads_a_pair, matters_to_gradients
 from errmatrix.generation.derivation.more_seeds import (
     for_other_kernels,
     with_each_array_left_out,
@@ -15,7 +16,7 @@ from errmatrix.generation.derivation.more_seeds import (
 )
 from errmatrix.generation.derivation.trial import LEGITIMATE, Trial, attempt
 from errmatrix.generation.rules import changes_at
-from errmatrix.generation.rules.rule import Change
+from errmatrix.generation.rules.rule import Change, Twin
 from errmatrix.running.execution.client import Worker
 
 Attempt = tuple[Seed, Place, Change]
@@ -45,7 +46,7 @@ def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool = True)
         (variant, trial.place, trial.change)
         for trial in trials
         if trial.seed is richest[trial.seed.key]
-        if trial.change.rule.is_risky(trial.place, trial.change, trial.is_rejected)
+        if is_risky(trial.place, trial.change, trial.is_rejected)
         for variant in variants[trial.seed.key]
     ]
     flagged += _attempts(
@@ -58,7 +59,7 @@ def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool = True)
         (replace(trial.seed, backward=True), trial.place, trial.change)
         for trial in trials
         if trial.behaviour == LEGITIMATE and _has_gradient(trial)
-        if trial.change.rule.matters_to_gradients(trial.place, trial.change)
+        if matters_to_gradients(trial.place, trial.change)
     ]
     return Survey([*trials, *_run(worker, backward)], len(first) + len(flagged) + len(backward))
 
@@ -70,9 +71,7 @@ def _attempts(seeds: Sequence[Seed], *, only_given: bool = False) -> Iterator[At
         for place in seed.given if only_given else seed.places:
             key = seed.key, place.label, place.axis, type(place.node), getattr(place.node, "dtype", None)
             for change in changes_at(seed, place):
-                is_once = change.rule.is_checked_once or (
-                    change.rule.is_huge and not isinstance(place.node, Array | Image)
-                )
+                is_once = change.is_checked_once or (change.is_huge and not isinstance(place.node, Array | Image))
                 if not (change.is_refinement or (is_once and key in seen)):
                     yield seed, place, change
             seen.add(key)
@@ -85,23 +84,23 @@ def _run(worker: Worker, attempts: Sequence[Attempt]) -> list[Trial]:
 def _in_other_kernels(seeds: Iterable[Seed]) -> Iterator[Attempt]:
     for seed in (variant for each in seeds if each.is_repeatable for variant in for_other_kernels(each)):
         for place in seed.given:
-            yield from ((seed, place, each) for each in changes_at(seed, place) if each.rule.keeps_the_values)
+            yield from (
+                (seed, place, each)
+                for each in changes_at(seed, place)
+                if isinstance(each.rule, Twin) and each.rule.keeps_the_values
+            )
 
 
 def _pairs(trials: Sequence[Trial]) -> Iterator[Attempt]:
     """The changes of one operation that end a pair, in each call that another one has left valid."""
-    fatal = {each.seed.key for each in trials if each.outcome.kind == "crashed" and not each.change.rule.is_huge}
+    fatal = {each.seed.key for each in trials if each.outcome.kind == "crashed" and not each.change.is_huge}
     for trial in trials:
         first = trial.change
-        if (
-            trial.behaviour == LEGITIMATE
-            and first.rule.leads_a_pair(trial.place, first)
-            and trial.seed.key not in fatal
-        ):
+        if trial.behaviour == LEGITIMATE and leads_a_pair(trial.place, first) and trial.seed.key not in fatal:
             seed = replace(first.applied(trial.seed, trial.place), is_repeatable=False, is_variant=True)
             for place in (each for each in seed.places if isinstance(each.node, Constant)):
                 changes = changes_at(seed, place) if place.label != trial.place.label else ()
-                yield from ((seed, place, each) for each in changes if each.rule.ends_a_pair(place, each))
+                yield from ((seed, place, each) for each in changes if ends_a_pair(place, each))
 
 
 def _has_gradient(trial: Trial) -> bool:

@@ -10,7 +10,7 @@ from errmatrix.common.subjects import BUNDLED_MODULES
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Place
 from errmatrix.generation.calls.writing import write
-from errmatrix.generation.rules.rule import Change, Texts
+from errmatrix.generation.rules.rule import Change, Texts, Twin
 from errmatrix.results.grading.checks import is_defect
 from errmatrix.running.execution.client import Job, Task, Worker
 
@@ -58,8 +58,9 @@ class Trial:
     def is_twin(self) -> bool:
         """Whether the input is valid by its rule, and the library does not say otherwise."""
         rule = self.change.rule
-        is_refused = self.is_rejected and rule.is_refused_on_purpose(self.seed, said(self.outcome))
-        return rule.is_twin and self.change.wrongness == "open" and not is_refused
+        if not isinstance(rule, Twin) or self.change.wrongness != "open":
+            return False
+        return not (self.is_rejected and rule.is_refused_on_purpose(self.seed, said(self.outcome)))
 
     @property
     def is_finding(self) -> bool:
@@ -73,7 +74,7 @@ class Trial:
         # A call that hung and now ends may only have been slow.
         is_no_access = self.outcome.signal == "SIGFPE" or self.outcome.kind == "hung"
         is_stray = self.is_finding and not self.is_rejected and not is_no_access
-        if is_stray and not (self.texts.check or self.change.rule.may_gain_support or self.is_twin):
+        if is_stray and not (self.texts.check or self.change.may_gain_support or self.is_twin):
             return None
         is_refused = self.is_rejected and not is_defect(self.outcome) and self.outcome.phase != "later"
         is_wrong = wrongness == "always" or (
@@ -106,15 +107,15 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
     limit = time_limit(worker)
     job = Job(run.script, is_harmless=True, timeout=FIRST_SHARE * limit)
     outcome = yield job
-    if outcome.kind == "hung" and not change.rule.is_huge:
+    if outcome.kind == "hung" and not change.is_huge:
         outcome = yield replace(job, alone=True, timeout=SECOND_SHARE * limit)
         if outcome.legitimate:  # It is merely slow, which no recording should pay for.
             return None
     is_void = outcome.phase == "setup" or outcome.check_error or outcome.kind == "not_run"
-    if change.rule.may_be_refused and outcome.has_message:
+    if change.is_optional and outcome.has_message:
         # torch asks for a bug report about much that vmap lacks, which is no fault of a library that builds on it.
         is_void = is_void or not (is_defect(outcome) and seed.operation.partition(".")[0] in BUNDLED_MODULES)
-    if is_void or is_exhausted(outcome, change.rule.is_huge):
+    if is_void or is_exhausted(outcome, change.is_huge):
         return None
     return None if quotes_stray_memory(outcome, texts.source) else Trial(seed, place, change, texts, outcome)
 

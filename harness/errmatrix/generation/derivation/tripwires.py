@@ -6,6 +6,7 @@ from typing import Literal
 
 from errmatrix.generation.calls.tree import Array, Constant
 from errmatrix.generation.derivation.trial import LEGITIMATE, Trial
+from errmatrix.generation.rules.rule import Change, Unusual
 from errmatrix.inside.parameters import is_an_index_or_a_size
 
 # `full` keeps every tripwire. `brief` is for a call whose kernel a full seed has, or that works element by element:
@@ -20,10 +21,10 @@ def choose(trials: Sequence[Trial], depth: Depth = "full") -> list[Trial]:
     """One for each argument, axis or side, and behaviour."""
     own = [trial for trial in trials if not _is_someone_elses(trial)]
     # Losing a rejection is red only under a rule that is not open, so those stand for their kind.
-    own.sort(key=lambda each: (each.change.rule.is_joint, each.change.rule.is_huge, each.change.wrongness == "open"))
+    own.sort(key=lambda each: (_is_unusual(each), each.change.is_huge, each.change.wrongness == "open"))
     # Changing several arguments has to show something that no single one does.
-    known = {each.behaviour for each in own if not (each.change.rule.is_joint or each.change.rule.is_huge)}
-    own = [each for each in own if not each.change.rule.is_joint or each.behaviour not in known - {LEGITIMATE}]
+    known = {each.behaviour for each in own if not (_is_unusual(each) or each.change.is_huge)}
+    own = [each for each in own if not _is_unusual(each) or each.behaviour not in known - {LEGITIMATE}]
     # So has a variant of a seed, and it is kept for a finding alone.
     shown = {(each.place.label, each.behaviour) for each in own if not each.seed.is_variant}
     own = [
@@ -42,7 +43,7 @@ def choose(trials: Sequence[Trial], depth: Depth = "full") -> list[Trial]:
     rejections = [trial for trial in own if trial.is_rejected and not trial.is_finding]
     if depth == "full":
         return [*findings, *_rejections(rejections), *_acceptances(own)]
-    each_argument = _first_of_each((trial.place.label, trial) for trial in rejections if not trial.change.rule.is_huge)
+    each_argument = _first_of_each((trial.place.label, trial) for trial in rejections if not trial.change.is_huge)
     ours = [trial for trial in each_argument if depth == "private" or is_an_index_or_a_size(trial.place.name)]
     return [*findings, *(ours or each_argument[:1])]
 
@@ -54,12 +55,21 @@ def _first_of_each(keyed: Iterable[tuple[Hashable, Trial]]) -> list[Trial]:
     return list(first.values())
 
 
-def _way_to_fail(trial: Trial) -> str:
+def _is_unusual(trial: Trial) -> bool:
+    return isinstance(trial.change.rule, Unusual)
+
+
+def _has_axes(change: Change) -> bool:
+    """Whether each axis has a check of its own, as it has against a zero."""
+    return change.to == 0 and change.kind != "rank"
+
+
+def _way_to_fail(trial: Trial) -> Hashable:
     """One unchecked argument fails in many ways, of which one near and one far say enough."""
-    rule = trial.change.rule
+    change = trial.change
     if trial.texts.check:
-        return rule.name if rule.may_be_refused else "twin" if trial.is_twin else "alias"
-    return "twin" if trial.is_twin else "far" if rule.is_huge else trial.change.side or "shape"
+        return change.rule if change.is_optional else "twin" if trial.is_twin else "alias"
+    return "twin" if trial.is_twin else "far" if change.is_huge else change.side or "shape"
 
 
 def _is_someone_elses(trial: Trial) -> bool:
@@ -71,7 +81,7 @@ def _is_someone_elses(trial: Trial) -> bool:
         "TypeError",
         "AttributeError",
     )
-    is_parsing = trial.change.rule.is_huge and outcome.type == "OverflowError"
+    is_parsing = trial.change.is_huge and outcome.type == "OverflowError"
     return is_guess or is_parsing or (outcome.inner and trial.place.owner.name != trial.seed.name)
 
 
@@ -80,15 +90,15 @@ def _rejections(trials: Sequence[Trial]) -> list[Trial]:
     kept: dict[Hashable, Trial] = {}
     said: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
     for trial in trials:
-        change, rule, place = trial.change, trial.change.rule, trial.place
-        label = "" if rule.is_checked_once and "int" not in getattr(place.node, "dtype", "") else place.label
+        change, place = trial.change, trial.place
+        label = "" if change.is_checked_once and "int" not in getattr(place.node, "dtype", "") else place.label
         earlier = said[trial.behaviour]
-        if rule.is_huge or rule.is_joint or trial.seed.backward or not label:
-            is_wanted = not earlier and (not rule.is_huge or is_an_index_or_a_size(place.name))
-            key: Hashable = "huge" if rule.is_huge else trial.behaviour
+        if change.is_huge or _is_unusual(trial) or trial.seed.backward or not label:
+            is_wanted = not earlier and (not change.is_huge or is_an_index_or_a_size(place.name))
+            key: Hashable = "huge" if change.is_huge else trial.behaviour
         else:
             has_room = earlier[label] < MOST_AXES or not isinstance(place.node, Array)
-            is_wanted = not earlier[label] or ((change.wrongness != "open" or rule.has_axes) and has_room)
+            is_wanted = not earlier[label] or ((change.wrongness != "open" or _has_axes(change)) and has_room)
             key = label, change.axis, change.side, trial.behaviour
         if is_wanted and key not in kept:
             kept[key] = trial
@@ -107,5 +117,5 @@ def _acceptances(trials: Sequence[Trial]) -> list[Trial]:
         for each in trials
         if not (each.is_rejected or each.is_finding or each.seed.backward)
         if not (each.change.mistake == "index" and each.place.label in fatal)
-        if (key := each.change.rule.kept_if_accepted(each.seed, each.place, each.change))
+        if (key := each.change.tripwire)
     )

@@ -16,7 +16,7 @@ from errmatrix.results.grading.symptoms import Symptom, symptom_of
 from errmatrix.running.environments.cache import cache_root
 
 
-class Mistake(msgspec.Struct, frozen=True):
+class Variation(msgspec.Struct, frozen=True):
     """One change to a valid call. `words` follow the `argument` in a sentence."""
 
     case: CaseInfo
@@ -27,10 +27,10 @@ class Mistake(msgspec.Struct, frozen=True):
     is_huge: bool
 
 
-class Finding(msgspec.Struct, frozen=True):
+class ProbeRow(msgspec.Struct, frozen=True):
     """One mistake in one environment. With `--builtin`, it `is_new` if no published release does the like."""
 
-    mistake: Mistake
+    mistake: Variation
     environment: Environment
     row: Row
     is_new: bool | None = None
@@ -58,14 +58,14 @@ class Probe:
     """`findings` are worst first. `tried` counts the mistakes, of which only those that differ are kept."""
 
     operations: list[str]
-    findings: list[Finding]
+    findings: list[ProbeRow]
     tried: int
 
 
 class Batch(msgspec.Struct):
     """What came of some operations in eager mode."""
 
-    findings: list[Finding]
+    findings: list[ProbeRow]
     tried: int
 
 
@@ -93,8 +93,8 @@ class Journal:
         return self._folder / f"{number}.json"
 
 
-def worst_first(findings: Iterable[Finding]) -> list[Finding]:
-    def severity(finding: Finding) -> tuple[int, bool, float, int]:
+def worst_first(findings: Iterable[ProbeRow]) -> list[ProbeRow]:
+    def severity(finding: ProbeRow) -> tuple[int, bool, float, int]:
         rank = len(Symptom) if finding.symptom is None else finding.symptom
         row = finding.row
         # A crash that a plain run has shown comes before an untried one, and that before one that it did not show.
@@ -103,7 +103,7 @@ def worst_first(findings: Iterable[Finding]) -> list[Finding]:
     return sorted(findings, key=severity)
 
 
-def mistakes_of(findings: Sequence[Finding]) -> list[Mistake]:
+def mistakes_of(findings: Sequence[ProbeRow]) -> list[Variation]:
     return list({each.row.key: each.mistake for each in findings}.values())
 
 

@@ -8,7 +8,7 @@ import msgspec
 
 from errmatrix.common.messages import describe, signature
 from errmatrix.common.text import counted, listed, one_line, rounded
-from errmatrix.generation.probing.findings import Finding, Probe
+from errmatrix.generation.probing.findings import Probe, ProbeRow
 from errmatrix.results.grading.symptoms import Symptom
 from errmatrix.running.runtimes import as_run, runtime_of
 
@@ -60,7 +60,7 @@ def as_table(probe: Probe) -> Table:
         ]
         for first, *more in groups.values()
     ]
-    return ["Argument", "Mistake", "Grade", *(["Environment"] if several else []), "Outcome"], rows
+    return ["Argument", "Variation", "Grade", *(["Environment"] if several else []), "Outcome"], rows
 
 
 def as_causes(probe: Probe) -> str:
@@ -119,11 +119,11 @@ def summary(probe: Probe) -> str:
     return "\n".join([*lines, "--accepted shows what was accepted, and --json has each with its script."])
 
 
-def _gives_nan(finding: Finding) -> bool:
+def _gives_nan(finding: ProbeRow) -> bool:
     return bool(_NOT_A_NUMBER.search(finding.row.outcome.returned or ""))
 
 
-def _cause(finding: Finding) -> tuple[object, ...]:
+def _cause(finding: ProbeRow) -> tuple[object, ...]:
     """One message from one function is one cause, whichever callable leads there. A crash goes by its argument."""
     outcome = finding.row.outcome
     if outcome.has_message:
@@ -131,7 +131,7 @@ def _cause(finding: Finding) -> tuple[object, ...]:
     return finding.symptom, finding.operation, finding.mistake.case.argument
 
 
-def _details(own: list[Finding]) -> list[str]:
+def _details(own: list[ProbeRow]) -> list[str]:
     first, others = own[0], [each.operation for each in own if each.operation != own[0].operation]
     more = f" ({counted(len(own), 'repro')})" if own[1:] else ""
     lines = [f"  {first.operation}: {first.mistake.argument} {first.mistake.words}{more}"]
@@ -139,11 +139,11 @@ def _details(own: list[Finding]) -> list[str]:
     return lines + [f"  Raised in {frame}" for frame in first.row.outcome.frames[-1:]]
 
 
-def _source(finding: Finding) -> str:
+def _source(finding: ProbeRow) -> str:
     return as_run(finding.row, runtime_of(finding.environment)).script.source
 
 
-def _outcome(finding: Finding) -> str:
+def _outcome(finding: ProbeRow) -> str:
     opening = "NEW: " if finding.is_new else ""
     if finding.is_wrong_result:
         return f"{opening}wrong result: it differs from that of the same values in plain form"

@@ -15,7 +15,7 @@ from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.derivation.deriving import derive, warn_of_refusals, with_limits
 from errmatrix.generation.derivation.describing import Derived, as_entries
 from errmatrix.generation.derivation.trial import is_exhausted
-from errmatrix.generation.probing.findings import Batch, Finding, Journal, Mistake, Probe, mistakes_of, worst_first
+from errmatrix.generation.probing.findings import Batch, Journal, Probe, ProbeRow, Variation, mistakes_of, worst_first
 from errmatrix.generation.probing.sources import Source
 from errmatrix.results.recording.replay import failures_among, replay, rows_for_mode, unrun_row
 from errmatrix.running.execution.client import Worker
@@ -90,14 +90,14 @@ def _batch(source: Source, seeds: dict[Worker, list[Seed]], fleet: Fleet, second
         tried = max(tried, sum(each.tried for each in derivations))
     cases = {repro.script.source: entry.info for entry in as_entries(found.values()) for repro in entry.repros}
     mistakes = [
-        Mistake(cases[source], each.repro, each.trial.place.label, change.words, change.axis, change.rule.is_huge)
+        Variation(cases[source], each.repro, each.trial.place.label, change.words, change.axis, change.is_huge)
         for source, each in found.items()
         for change in [each.trial.change]
     ]
     return Batch([each for worker in seeds for each in _with_plain_runs(worker, _run(worker, mistakes, fleet))], tried)
 
 
-def _with_plain_runs(worker: Worker, findings: list[Finding]) -> list[Finding]:
+def _with_plain_runs(worker: Worker, findings: list[ProbeRow]) -> list[ProbeRow]:
     """A stray access may be fatal in the harness alone, so each argument's crashes are tried until one dies without."""
     crashes = defaultdict(list)
     for each in findings:
@@ -116,7 +116,7 @@ def _with_plain_runs(worker: Worker, findings: list[Finding]) -> list[Finding]:
     ]
 
 
-def _run(worker: Worker, mistakes: Sequence[Mistake], fleet: Fleet) -> list[Finding]:
+def _run(worker: Worker, mistakes: Sequence[Variation], fleet: Fleet) -> list[ProbeRow]:
     suitable = [
         each
         for each in mistakes
@@ -126,7 +126,7 @@ def _run(worker: Worker, mistakes: Sequence[Mistake], fleet: Fleet) -> list[Find
     rows = {row.key: row for row in replay(worker, rows_for_mode(worker, unrun, fleet.progress))}
     fleet.failures += failures_among(list(rows.values()), worker.environment.name, "Probe again.")
     return [
-        Finding(each, worker.environment, row)
+        ProbeRow(each, worker.environment, row)
         for each in suitable
         if (row := rows.get((each.case.id, each.repro.id)))
         if row.outcome.kind not in ("unsupported", "not_run") and not is_exhausted(row.outcome, each.is_huge)

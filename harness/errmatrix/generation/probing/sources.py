@@ -21,7 +21,7 @@ from errmatrix.generation.derivation.bundled import selected_operations
 from errmatrix.generation.derivation.naming import family_for, slug
 from errmatrix.generation.derivation.trial import Trial
 from errmatrix.generation.derivation.tripwires import Depth
-from errmatrix.generation.probing.findings import Finding
+from errmatrix.generation.probing.findings import ProbeRow
 from errmatrix.generation.probing.script import UsersCall
 from errmatrix.results.storage.published import published_record
 from errmatrix.running.execution.client import Worker
@@ -50,7 +50,7 @@ class Source:
     def order(self, key: str) -> tuple[str, ...]:
         return (key,)
 
-    def marked(self, findings: list[Finding]) -> list[Finding]:
+    def marked(self, findings: list[ProbeRow]) -> list[ProbeRow]:
         return findings
 
 
@@ -151,7 +151,7 @@ class Builtin(Source):
     def order(self, key: str) -> tuple[str, ...]:
         return self._operations[key].depth, key
 
-    def marked(self, findings: list[Finding]) -> list[Finding]:
+    def marked(self, findings: list[ProbeRow]) -> list[ProbeRow]:
         def sort(case: CaseInfo, outcome: Outcome) -> tuple[str, ...]:
             """A message counts for its operation, and anything else for its argument."""
             return case.operation, "" if outcome.has_message else case.argument, *signature(outcome)

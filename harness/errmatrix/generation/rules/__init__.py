@@ -17,5 +17,5 @@ def changes_at(seed: Seed, place: Place) -> list[Change]:
     is_unused_destination = (
         place.name == "out" and place.argument.is_optional and isinstance(place.node, Array | Container)
     )
-    rules = [rule for rule in RULES if rule.takes_out] if is_unused_destination else RULES
-    return [change for rule in rules for change in rule.changes(seed, place)]
+    changes = (change for rule in RULES for change in rule.changes(seed, place))
+    return [each for each in changes if not is_unused_destination or each.kind in ("layout", "alias")]

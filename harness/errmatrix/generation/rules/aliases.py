@@ -1,6 +1,6 @@
 """Rules that give a call one piece of memory both to read and to write. It may refuse, or give the result of a copy."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import cast
 
@@ -17,15 +17,11 @@ from errmatrix.generation.rules.twins import compared_outputs, comparison
 _SHARED = -1
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SharedMemory(Rule):
     """The destination is an input of its shape and dtype, or with `is_shifted` lies one row further in its memory."""
 
-    name: str
-    cause: str
     is_shifted: bool
-    fix = "Give {} memory of its own."
-    takes_out = True
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         own = place.node
@@ -36,7 +32,8 @@ class SharedMemory(Rule):
             is_alike = isinstance(node, Array) and (node.shape, node.dtype) == (own.shape, own.dtype)
             if is_alike and not seed.writes_to(other) and not cast(Array, node).source:
                 words = f"{'overlaps' if self.is_shifted else 'is the very same as'} {other.label}"
-                yield Change(self, own, words, "alias", mistake="state", side=str(number), bound=("overlap", "memory"))
+                bound, key = ("overlap", "memory"), None if self.is_shifted else self
+                yield Change(self, own, words, "alias", mistake="state", side=str(number), bound=bound, tripwire=key)
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         other = seed.given[int(change.side)]
@@ -54,19 +51,14 @@ class SharedMemory(Rule):
             source, line, comparison(shared.with_node(place.path, replace(own, identity=None)), place, copy)[0], check
         )
 
-    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
-        return None if self.is_shifted else self
-
 
 class OwnImage(Rule):
-    name = "itself"
-    cause = "is the very image that the call writes to"
-    fix = "Pass a copy of {}."
+    """An image is also the one that the call writes to."""
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         images = [each for each in seed.given if isinstance(each.node, Image) and not each.node.source]
         if changes_its_image(seed) and place in images[1:] and place.node.mode == "L":  # type: ignore[union-attr]
-            yield Change(self, images[0].node, "is the image itself", "alias", mistake="state")
+            yield Change(self, images[0].node, "is the image itself", "alias", mistake="state", tripwire=self)
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         first = next(each.path for each in seed.given if isinstance(each.node, Image))
@@ -75,12 +67,9 @@ class OwnImage(Rule):
         twin = picture_comparison(shared, copies, {**copies, place.path: "{result}"})
         return Texts(twin.source, twin.line, picture_comparison(shared, copies, copies).source, twin.legitimate_if)
 
-    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
-        return self
-
 
 RULES = (
-    SharedMemory("aliased", "is also an input of the call", is_shifted=False),
-    SharedMemory("shifted", "shares part of its memory with an input", is_shifted=True),
-    OwnImage(),
+    SharedMemory("aliased", "is also an input of the call", "Give {} memory of its own.", is_shifted=False),
+    SharedMemory("shifted", "shares part of its memory with an input", "Give {} memory of its own.", is_shifted=True),
+    OwnImage("itself", "is the very image that the call writes to", "Pass a copy of {}."),
 )

@@ -1,7 +1,7 @@
 """Rules for how an array lies in memory, and the one twin of an image's mode."""
 
 import re
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import prod
 from typing import cast
@@ -14,7 +14,7 @@ from errmatrix.generation.calls.arrays import array_text, operand
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Constant, Image, Layout, Place
 from errmatrix.generation.calls.writing import Writer, write
-from errmatrix.generation.rules.rule import Change, Rule, Texts
+from errmatrix.generation.rules.rule import Change, Rule, Texts, Twin
 from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, compared_outputs, comparison
 
 # A message that says what it wants of a layout, or what is wrong with one.
@@ -25,22 +25,17 @@ LAYOUT_REQUIREMENT = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class LayoutRule(Rule):
-    """`layouts` gives them for an array. In one that `shares_memory`, a destination cannot hold a result."""
+@dataclass(frozen=True, eq=False)
+class LayoutRule(Twin):
+    """Lays an array out in another way. A destination whose layout does not keep the values cannot hold a result.
 
-    name: str
-    cause: str
+    Attributes:
+        layout: What an array's adapter calls it.
+        layouts: Gives each such layout of an array.
+    """
+
     layout: str
     layouts: Callable[[Array], list[Layout]]
-    shares_memory: bool = False
-    has_own_kernels: bool = False
-    fix = "Pass a contiguous copy of {}."
-    is_twin = takes_out = True
-
-    @property
-    def keeps_the_values(self) -> bool:
-        return not self.shares_memory
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         array = place.node
@@ -49,7 +44,9 @@ class LayoutRule(Rule):
         )
         for layout in self.layouts(cast(Array, array)) if is_possible else ():
             where = f" in dimension {layout.steps.index('expanded')}" if "expanded" in layout.steps else ""
-            is_wrong = self.shares_memory and seed.writes_to(place)
+            is_wrong = not self.keeps_the_values and seed.writes_to(place)
+            # Channels last has kernels of its own.
+            key = self if layout.channels_last else ("layout", place.label)
             yield Change(
                 self,
                 replace(cast(Array, array), layout=layout, identity=None),
@@ -58,6 +55,7 @@ class LayoutRule(Rule):
                 mistake="state",
                 bound=("contiguous", "overlap", "stride"),
                 wrongness="if-rejected" if is_wrong else "open",
+                tripwire=key if compared_outputs(seed, place) and not is_wrong else None,
             )
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
@@ -70,7 +68,7 @@ class LayoutRule(Rule):
         if change.wrongness != "open" or not compared_outputs(seed, place):
             return Texts(*write(changed), write(copied)[0])
         # Where elements share memory a kernel may skip some of its result, and what the twin left there looks right.
-        plain_last = self.shares_memory and not any(map(seed.writes_to, seed.given))
+        plain_last = not self.keeps_the_values and not any(map(seed.writes_to, seed.given))
         script, line, check = comparison(changed, place, copy, plain_last=plain_last)
         control = comparison(copied, place, copy, plain_last=plain_last)[0]
         if not (plain_last and array.is_floating):
@@ -81,11 +79,6 @@ class LayoutRule(Rule):
 
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
         return seed.documents_layout or bool(DEPENDS_ON_LAYOUT.search(seed.name) or LAYOUT_REQUIREMENT.search(message))
-
-    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
-        if change.wrongness != "open" or not compared_outputs(seed, place):
-            return None
-        return self if self.has_own_kernels else ("layout", place.label)
 
 
 def _long_axes(array: Array) -> list[int]:
@@ -130,13 +123,14 @@ def _overlapping(array: Array) -> list[Layout]:
 class ShortView(Rule):
     """A destination that is resized in place grows over whatever shares its memory."""
 
-    name = "short-view"
-    cause = "is too short, and a view with other data behind it"
-    fix = "Give {} the result's shape."
-
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         array = place.node
-        if place.name == "out" and isinstance(array, Array) and prod(array.shape) > 1:
+        if (
+            place.name == "out"
+            and not place.argument.is_optional
+            and isinstance(array, Array)
+            and prod(array.shape) > 1
+        ):
             whole = array.with_fill(0).with_shape((prod(array.shape) + 1,))
             yield Change(self, whole, f"is one element of a longer {array.adapter.noun}", "alias", value=((1,),))
 
@@ -147,52 +141,39 @@ class ShortView(Rule):
         return Texts(source, line, write(seed)[0], f"not any({whole}[1:].tolist())")
 
 
-class ModeNamed(Rule):
+class ModeNamed(Twin):
     """To name the mode that a new image would get by itself must change nothing."""
-
-    name = "mode-named"
-    cause = "names the mode that the result has without it"
-    fix = "Leave {} out."
-    is_twin = True
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         is_unset = place.name == "mode" and place.node == Constant(None) and compared_outputs(seed, place)
         if is_unset and isinstance(seed.result, Image) and not any(isinstance(each.node, Image) for each in seed.given):
             yield Change(
-                self, Constant(seed.result.mode), f'is "{seed.result.mode}"', "mode", value=(seed.result.mode,)
+                self,
+                Constant(seed.result.mode),
+                f'is "{seed.result.mode}"',
+                "mode",
+                value=(seed.result.mode,),
+                tripwire=self,
             )
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         source, line, check = comparison(change.applied(seed, place), place, "None")
         return Texts(source, line, comparison(seed.with_node(place.path, place.node), place, "None")[0], check)
 
-    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
-        return self
+
+def _rule(name: str, cause: str, layout: str, layouts: Callable[[Array], list[Layout]]) -> LayoutRule:
+    keeps_the_values = layout not in ("expanded", "overlapping")
+    return LayoutRule(name, cause, "Pass a contiguous copy of {}.", layout, layouts, keeps_the_values=keeps_the_values)
 
 
 RULES = (
-    LayoutRule(
-        "stepped",
-        "is a view of every other element",
-        "stepped",
-        lambda array: [_steps(array, len(array.shape) - 1, "stepped")],
-    ),
-    LayoutRule("offset", "is a view that starts inside its memory", "offset", lambda array: [Layout(offset=1)]),
-    LayoutRule("transposed", "is a transposed view", "transposed", _transposed),
-    LayoutRule(
-        "channels-last", "has its channels last in memory", "channels_last", _channels_last, has_own_kernels=True
-    ),
-    LayoutRule("reversed", "has a negative stride", "reversed", lambda array: [_steps(array, 0, "reversed")]),
-    LayoutRule(
-        "expanded",
-        "is expanded, so several elements share one place in memory",
-        "expanded",
-        _expanded,
-        shares_memory=True,
-    ),
-    LayoutRule(
-        "overlapping", "has strides that make its rows overlap", "overlapping", _overlapping, shares_memory=True
-    ),
-    ShortView(),
-    ModeNamed(),
+    _rule("stepped", "is a view of every other element", "stepped", lambda a: [_steps(a, len(a.shape) - 1, "stepped")]),
+    _rule("offset", "is a view that starts inside its memory", "offset", lambda array: [Layout(offset=1)]),
+    _rule("transposed", "is a transposed view", "transposed", _transposed),
+    _rule("channels-last", "has its channels last in memory", "channels_last", _channels_last),
+    _rule("reversed", "has a negative stride", "reversed", lambda array: [_steps(array, 0, "reversed")]),
+    _rule("expanded", "is expanded, so several elements share one place in memory", "expanded", _expanded),
+    _rule("overlapping", "has strides that make its rows overlap", "overlapping", _overlapping),
+    ShortView("short-view", "is too short, and a view with other data behind it", "Give {} the result's shape."),
+    ModeNamed("mode-named", "names the mode that the result has without it", "Leave {} out."),
 )

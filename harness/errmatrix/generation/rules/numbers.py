@@ -1,16 +1,17 @@
 """Rules for a number: an integer argument, one in a list, an element of an index array, or a scale."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import ClassVar, cast
+from typing import cast
 
 from errmatrix.common.model import Kind
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Constant, Place, integer_of, shape_of
-from errmatrix.generation.rules.rule import Change, Rule, Wrongness
+from errmatrix.generation.rules.rule import Change, Meaning, Rule, Wrongness
 from errmatrix.generation.rules.scales import ELEMENT, INTEGER, Point
 from errmatrix.inside import parameters
+from errmatrix.inside.mistakes import Side
 from errmatrix.inside.parameters import DIMENSION, DIVISOR, POSITION, SPACING
 
 # Keeps a number apart from every size.
@@ -42,34 +43,49 @@ def _sizes(seed: Seed, place: Place, point: Point) -> _Sizes:
     return _Sizes(ends, max([*ends, own]) + GAP, own, place.role in (DIMENSION, POSITION))
 
 
-class _NumberRule(Rule):
-    """`real` is its value for a float that sizes something."""
+@dataclass(frozen=True, eq=False)
+class NumberRule(Rule):
+    """Sets an integer, or one element of an array of indices, to each of some numbers.
 
-    side: ClassVar[str]
-    real: ClassVar[float | None] = None
+    Attributes:
+        side: Whether those numbers are `high`, `low` or `zero`.
+        numbers: Gives them for a value.
+        surveyed: Gives those that are tried first, where the others only serve to shrink a rejection.
+        real: The rule's value for a float that sizes something.
+    """
 
-    def numbers(self, sizes: _Sizes, place: Place) -> Sequence[int]:
-        raise NotImplementedError
-
-    def is_refinement(self, number: int, sizes: _Sizes, point: Point) -> bool:
-        return False
+    side: Side
+    numbers: Callable[[_Sizes, Place], Sequence[int]]
+    surveyed: Callable[[_Sizes, Point], Sequence[int]] | None = None
+    real: float | None = None
+    is_huge: bool = False
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         is_real = isinstance(place.node, Constant) and type(place.node.value) is float
         if is_real and self.real is not None and place.role.kind == "size" and place.role != parameters.MEASURE:
-            yield Change(self, Constant(self.real), f"is {self.real}", "size", side=self.side, wrongness="if-rejected")
+            yield Change(
+                self,
+                Constant(self.real),
+                f"is {self.real}",
+                "size",
+                side=self.side,
+                wrongness="if-rejected",
+                is_huge=self.is_huge,
+                meaning=self._meaning(place),
+            )
         for point in (*INTEGER.points(seed, place), *ELEMENT.points(seed, place)):
             sizes, is_element = _sizes(seed, place, point), point.scale is ELEMENT
             limit = 2**63 if getattr(place.node, "dtype", "int64") == "int64" else 2**31
             kind = cast(Kind, "index" if is_element else place.role.kind)
             for number in (each for each in dict.fromkeys(self.numbers(sizes, place)) if -limit <= each < limit):
+                is_index = bool(sizes.may_wrap and number and place.role != parameters.BOXES)
                 if number != point.own:
                     yield Change(
                         self,
                         point.scale.settings(place.node, point, number)[0],
                         point.scale.words(place.node, point, number),
                         "index" if kind == "option" and place.owner.name.endswith("item__") else kind,
-                        mistake="index" if sizes.may_wrap and number and place.role != parameters.BOXES else "value",
+                        mistake="index" if is_index else "value",
                         point=point,
                         to=number,
                         axis=point.axis,
@@ -77,7 +93,10 @@ class _NumberRule(Rule):
                         value=(number,),
                         wrongness=self._wrongness(seed, place, number, sizes),
                         is_distinct=abs(number) == sizes.beyond,
-                        is_refinement=self.is_refinement(number, sizes, point),
+                        is_refinement=self.surveyed is not None and number not in self.surveyed(sizes, point),
+                        is_huge=self.is_huge,
+                        meaning=self._meaning(place),
+                        tripwire=self._tripwire(seed, place, is_index),
                     )
 
     def _wrongness(self, seed: Seed, place: Place, number: int, sizes: _Sizes) -> Wrongness:
@@ -102,114 +121,51 @@ class _NumberRule(Rule):
         # Within the rank, a dimension is refused for want of support.
         return "open" if place.role == DIMENSION and 0 <= number < max(sizes.ends, default=0) else "if-rejected"
 
-    def is_risky(self, place: Place, change: Change, is_rejected: bool) -> bool:
-        return change.is_distinct and (isinstance(place.node, Array) or not is_rejected)
+    def _meaning(self, place: Place) -> Meaning:
+        if self.side != "zero" or place.role in (SPACING, DIVISOR):
+            return "unknown"
+        return "if-empty" if place.role == parameters.EXTENT else "valid"
 
-    def matters_to_gradients(self, place: Place, change: Change) -> bool:
-        return change.is_distinct
-
-    def leads_a_pair(self, place: Place, change: Change) -> bool:
-        is_size = isinstance(place.node, Constant) and place.role.kind == "size" and not place.axis
-        return is_size and change.is_distinct and self.side == "high"
-
-    def ends_a_pair(self, place: Place, change: Change) -> bool:
-        is_ours = isinstance(place.node, Constant) and place.role.kind != "option" and not place.axis
-        return is_ours and (change.is_distinct or change.to == 0)
-
-    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
+    def _tripwire(self, seed: Seed, place: Place, is_index: bool) -> Hashable:
         """An index or a size that is accepted today can turn into a crash."""
-        is_kept: object
         if isinstance(place.node, Array):
-            is_kept = self.side == "high" and change.mistake == "index" and place.node.shape and len(seed.shapes) > 1
+            is_kept = self.side == "high" and is_index and bool(place.node.shape) and len(seed.shapes) > 1
         else:
-            is_kept = change.point and place.role.kind in ("index", "size") and place.argument.is_given
+            is_kept = place.role.kind in ("index", "size") and place.argument.is_given
         return (place.label, self.side) if is_kept and not self.is_huge else None
 
 
-class PastEnd(_NumberRule):
-    name = "past-end"
-    cause = "is larger than in the original call"
-    fix = "Make {} smaller."
-    side = "high"
-
-    def numbers(self, sizes: _Sizes, place: Place) -> Sequence[int]:
-        return [*sizes.edges, sizes.beyond]
-
-    def is_refinement(self, number: int, sizes: _Sizes, point: Point) -> bool:
-        return number not in (sizes.beyond, *(sizes.ends[-1:] if point.scale is ELEMENT else sizes.edges[:1]))
+def _negative(sizes: _Sizes, place: Place) -> Sequence[int]:
+    before_start = sorted({-end - 1 for end in sizes.ends}, reverse=True)
+    return [*(before_start if sizes.may_wrap else [-3]), -sizes.beyond, -1]
 
 
-class Negative(_NumberRule):
-    name = "negative"
-    cause = "is negative"
-    fix = "Make {} larger."
-    side = "low"
-    real = -3.0
-
-    def numbers(self, sizes: _Sizes, place: Place) -> Sequence[int]:
-        before_start = sorted({-end - 1 for end in sizes.ends}, reverse=True)
-        return [*(before_start if sizes.may_wrap else [-3]), -sizes.beyond, -1]
-
-    def is_refinement(self, number: int, sizes: _Sizes, point: Point) -> bool:
-        return number not in (-1, -sizes.beyond)
+def _far(sizes: _Sizes, place: Place) -> Sequence[int]:
+    """One is not enough: a kernel that truncates to 32 bits takes 2**40 for 0. A float32 holds the first two."""
+    if isinstance(place.node, Array):
+        return (10**5, 10**9) if place.node.is_floating else (10**9, 2**31 - 1, 2**40, 2**63 - 1)
+    return 2**31 - 1, 2**40, 2**63 - 1
 
 
-class Zero(_NumberRule):
-    name = "zero"
-    cause = "is zero"
-    fix = "Give {} another value."
-    side = "zero"
-    real = 0.0
-    has_axes = True
-
-    def numbers(self, sizes: _Sizes, place: Place) -> Sequence[int]:
-        return [0]
-
-    def is_meaningful(self, place: Place, gives_nothing: bool) -> bool:
-        return place.role not in (SPACING, DIVISOR) and (gives_nothing or place.role != parameters.EXTENT)
-
-    def is_risky(self, place: Place, change: Change, is_rejected: bool) -> bool:
-        return not isinstance(place.node, Array)
-
-    def matters_to_gradients(self, place: Place, change: Change) -> bool:
-        return True
+def _far_negative(sizes: _Sizes, place: Place) -> Sequence[int]:
+    if isinstance(place.node, Array):
+        return () if place.node.is_floating else (-(10**9), -(2**40))
+    return -(2**31), -(2**63)
 
 
-class Far(_NumberRule):
-    name = "far"
-    cause = "is very large"
-    fix = "Make {} smaller."
-    side = "high"
-    real: ClassVar[float | None] = 1e20
-    is_huge = True
-
-    def numbers(self, sizes: _Sizes, place: Place) -> Sequence[int]:
-        """One is not enough: a kernel that truncates to 32 bits takes 2**40 for 0. A float32 holds the first two."""
-        if isinstance(place.node, Array):
-            return (10**5, 10**9) if place.node.is_floating else (10**9, 2**31 - 1, 2**40, 2**63 - 1)
-        return 2**31 - 1, 2**40, 2**63 - 1
-
-    def is_risky(self, place: Place, change: Change, is_rejected: bool) -> bool:
-        return isinstance(place.node, Array)
-
-    def matters_to_gradients(self, place: Place, change: Change) -> bool:
-        return isinstance(place.node, Array) and change.mistake == "index"
-
-
-class FarNegative(Far):
-    name = "far-negative"
-    cause = "is far below zero"
-    fix = "Make {} larger."
-    side = "low"
-    real = None
-
-    def numbers(self, sizes: _Sizes, place: Place) -> Sequence[int]:
-        if isinstance(place.node, Array):
-            return () if place.node.is_floating else (-(10**9), -(2**40))
-        return -(2**31), -(2**63)
-
-    def is_risky(self, place: Place, change: Change, is_rejected: bool) -> bool:
-        return False
-
-
-RULES = (PastEnd(), Negative(), Zero(), Far(), FarNegative())
+RULES = (
+    NumberRule(
+        "past-end",
+        "is larger than in the original call",
+        "Make {} smaller.",
+        "high",
+        numbers=lambda sizes, place: [*sizes.edges, sizes.beyond],
+        surveyed=lambda sizes, point: [sizes.beyond, *(sizes.ends[-1:] if point.scale is ELEMENT else sizes.edges[:1])],
+    ),
+    NumberRule(
+        "negative", "is negative", "Make {} larger.", "low", _negative, lambda sizes, _: [-1, -sizes.beyond], -3.0
+    ),
+    NumberRule("zero", "is zero", "Give {} another value.", "zero", lambda sizes, place: [0], real=0.0),
+    NumberRule("far", "is very large", "Make {} smaller.", "high", _far, real=1e20, is_huge=True),
+    NumberRule("far-negative", "is far below zero", "Make {} larger.", "low", _far_negative, is_huge=True),
+)

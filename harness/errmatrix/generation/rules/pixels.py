@@ -1,6 +1,6 @@
 """The same pixels in another image mode, which have to give the same picture."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import prod
 from typing import cast
@@ -11,7 +11,7 @@ from errmatrix.common.model import Script
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Expression, Image, Path, Place
 from errmatrix.generation.calls.writing import Writer
-from errmatrix.generation.rules.rule import Change, Rule, Texts
+from errmatrix.generation.rules.rule import Change, Texts, Twin
 
 # A level of rounding either way.
 _SAME_PIXELS = (
@@ -49,19 +49,12 @@ def picture_comparison(seed: Seed, plain: dict[Path, str], other: dict[Path, str
     return Script(source, line, legitimate_if=(_SAME_PIXELS if is_picture else "{} == {}").format(actual, expected))
 
 
-@dataclass(frozen=True)
-class SamePixels(Rule):
+@dataclass(frozen=True, eq=False)
+class SamePixels(Twin):
     """It is fair only where the `witness` mode agrees with L too: then the operation does not depend on the mode."""
 
-    name: str
     mode: str
     witness: str
-    fix = "Convert {} to mode L."
-    is_twin = may_be_refused = True
-
-    @property
-    def cause(self) -> str:  # type: ignore[override]
-        return f"has mode {self.mode}, with the pixels of an image in mode L"
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         images = _images(seed)
@@ -69,7 +62,7 @@ class SamePixels(Rule):
         is_compared = isinstance(seed.result, Image | Expression) and (is_method or seed.operation.startswith("PIL."))
         is_plain = all(not each.source and 0 < prod(each.shape) < 256 for each in images.values())
         if is_compared and is_plain and min(images, default=None) == place.path:
-            yield Change(self, place.node, f"has mode {self.mode}", "mode", value=(self.mode,))
+            yield Change(self, place.node, f"has mode {self.mode}", "mode", value=(self.mode,), tripwire=self)
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         images = _images(seed)
@@ -89,9 +82,6 @@ class SamePixels(Rule):
             premises.append(replace(control, legitimate_if=_ONLY_MOVES_PIXELS.format("actual", image)))
         return Texts(twin.source, twin.line, control.source, twin.legitimate_if, tuple(premises))
 
-    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
-        return self
-
 
 def _images(seed: Seed) -> dict[Path, Image]:
     """A mask has a mode of its own."""
@@ -99,10 +89,15 @@ def _images(seed: Seed) -> dict[Path, Image]:
     return {each.path: cast(Image, each.node) for each in places}
 
 
+def _rule(name: str, mode: str, witness: str) -> SamePixels:
+    cause = f"has mode {mode}, with the pixels of an image in mode L"
+    return SamePixels(name, cause, "Convert {} to mode L.", mode, witness, is_optional=True)
+
+
 RULES = (
-    SamePixels("pixels-16-bit", "I;16", "I"),
-    SamePixels("pixels-big-endian", "I;16B", "I"),
-    SamePixels("pixels-two-band", "LA", "RGB"),
-    SamePixels("pixels-palette", "P", "RGB"),
-    SamePixels("pixels-float", "F", "I"),
+    _rule("pixels-16-bit", "I;16", "I"),
+    _rule("pixels-big-endian", "I;16B", "I"),
+    _rule("pixels-two-band", "LA", "RGB"),
+    _rule("pixels-palette", "P", "RGB"),
+    _rule("pixels-float", "F", "I"),
 )

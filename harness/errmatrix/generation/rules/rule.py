@@ -1,19 +1,21 @@
-"""What a rule is, and what it yields."""
+"""A rule changes one argument of a valid call. This module has the sorts of rule, and the change that they yield."""
 
-from collections.abc import Hashable, Iterator
-from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, Literal
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Literal
 
-from errmatrix.common.model import Kind, Mistake, Script, Spelling
+from errmatrix.common.model import ErrorSort, Kind, Script, Spelling
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Node, Path, Place
 from errmatrix.generation.calls.writing import write
-from errmatrix.generation.rules.scales import Point
+from errmatrix.generation.rules.scales import DTYPE, Point
 
 # `always`: the documentation gives it no meaning, so accepting it is a finding.
 # `if-rejected`: some operations give it a meaning. One that rejects it has none for it, and has to go on rejecting it.
 # `open`: any release may add support for it.
 Wrongness = Literal["always", "if-rejected", "open"]
+# Whether input that a call accepts is valid, so that a later refusal is a fault. `if-empty` asks for an empty result.
+Meaning = Literal["unknown", "valid", "if-empty"]
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class Change:
         is_distinct: Its number is no size of the call, so a message that gives it can be told from one that does not.
         is_refinement: It is tried only while shrinking, in search of the smallest number that fails like a larger one.
         companions: The other values that change along with this one.
+        is_huge: It may ask for more time or memory than there is, which is no finding.
+        empties: It leaves an input with no elements.
+        is_unusual_input: It is input that a release may come to support, even where it is fatal today.
+        tripwire: Of the accepted changes with one key, the first is kept as a repro. None keeps none.
     """
 
     rule: "Rule"
@@ -50,7 +56,7 @@ class Change:
     words: str
     kind: Kind
     _: KW_ONLY
-    mistake: Mistake = "value"
+    mistake: ErrorSort = "value"
     point: Point | None = None
     to: int | str | None = None
     axis: int | None = None
@@ -61,6 +67,30 @@ class Change:
     is_distinct: bool = False
     is_refinement: bool = False
     companions: tuple[tuple[Path, Node], ...] = ()
+    is_huge: bool = False
+    empties: bool = False
+    is_unusual_input: bool = False
+    meaning: Meaning = "unknown"
+    tripwire: Hashable = None
+
+    @property
+    def is_optional(self) -> bool:
+        """Whether it is a twin that a library need not support, so that only a wrong result or a defect counts."""
+        return isinstance(self.rule, Twin) and self.rule.is_optional
+
+    @property
+    def is_harmless(self) -> bool:
+        """Whether a call that accepts it touches no stray memory."""
+        return self.empties or self.kind == "mode"
+
+    @property
+    def may_gain_support(self) -> bool:
+        return self.empties or self.is_unusual_input
+
+    @property
+    def is_checked_once(self) -> bool:
+        """Whether one check serves all of an operation's arguments and seeds, as that of a dtype does."""
+        return self.point is not None and self.point.scale is DTYPE
 
     def applied(self, seed: Seed, place: Place) -> Seed:
         for path, node in ((place.path, self.node), *self.companions):
@@ -68,77 +98,55 @@ class Change:
         return seed
 
 
+@dataclass(frozen=True, eq=False)
 class Rule:
-    """One way to change a call.
+    """One way to change a call. A `NumberRule`, a `SizeRule`, a `ValueRule` or a `Twin` is the sort to start from.
 
     Attributes:
-        name: The last part of its cases' ids.
+        name: The last part of its cases' ids, and nothing more.
         cause: Follows the argument's name where no limit was measured. It has to be true of every change.
         fix: What the control does, with `{}` for the argument.
-        is_twin: Its input is valid, and has to give the result of the same values in their plain form.
-        may_be_refused: It is a twin that a library need not support, so only a wrong result or a defect counts.
-        takes_out: It also applies to an `out=` that the call could take, and does not. So does each layout.
-        is_huge: It may ask for more time or memory than there is, which is no finding.
-        is_joint: It changes several arguments, and is kept only for a behaviour that no single one shows.
-        empties: It leaves an input with no elements.
-        is_harmless: Where it is accepted, it touches no stray memory.
-        may_gain_support: Even where it is fatal today, a release may come to accept it.
-        is_checked_once: One check serves all of an operation's arguments and seeds, so one repro will do.
-        has_axes: Each axis has a check of its own.
-        may_read_past: A kernel that does not check it reads what lies behind the argument.
     """
 
     name: str
     cause: str
     fix: str
-    is_twin: ClassVar[bool] = False
-    may_be_refused: ClassVar[bool] = False
-    takes_out: ClassVar[bool] = False
-    is_huge: ClassVar[bool] = False
-    is_joint: ClassVar[bool] = False
-    empties: ClassVar[bool] = False
-    is_harmless: ClassVar[bool] = False
-    may_gain_support: ClassVar[bool] = False
-    is_checked_once: ClassVar[bool] = False
-    has_axes: ClassVar[bool] = False
-    may_read_past: ClassVar[bool] = False
-
-    @property
-    def keeps_the_values(self) -> bool:
-        """Whether it is a twin that only moves elements in memory, and so is fair at any size and precision."""
-        return False
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
-        """Nothing, where the rule does not apply."""
+        """Yield the rule's changes to one value, from the simplest up, or none where it does not apply."""
         raise NotImplementedError
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
-        """The control gives the argument too, so that a release which lacks the parameter is not held to it."""
+        """Write the scripts. The control gives the argument too, so a release that lacks it is not held to it."""
         return Texts(*write(change.applied(seed, place)), write(seed.with_node(place.path, place.node))[0])
 
+
+@dataclass(frozen=True, eq=False)
+class ValueRule(Rule):
+    """A rule that is one function, which yields the changes."""
+
+    make: Callable[[Rule, Seed, Place], Iterator[Change]]
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        return self.make(self, seed, place)
+
+
+class Unusual(ValueRule):
+    """A rule for rare input, or for several arguments at once. It adds a repro only for a behaviour that is new."""
+
+
+@dataclass(frozen=True, eq=False)
+class Twin(Rule):
+    """A rule for valid input in another form, whose `texts` compare the result with that of the plain form.
+
+    Attributes:
+        is_optional: A library need not support that form.
+        keeps_the_values: It only moves elements in memory, and so is fair at any size and precision.
+    """
+
+    is_optional: bool = field(default=False, kw_only=True)
+    keeps_the_values: bool = field(default=False, kw_only=True)
+
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
-        """Whether a refusal shows the input to be a mistake."""
+        """Whether the library's documentation or this message shows the input to be a mistake after all."""
         return True
-
-    def is_meaningful(self, place: Place, gives_nothing: bool) -> bool:
-        """Whether an input that is accepted, with an empty result or not, is valid: then a later refusal is a fault."""
-        return self.empties and gives_nothing
-
-    def is_risky(self, place: Place, change: Change, is_rejected: bool) -> bool:
-        """Whether to try it with each flag turned over, since another kernel may trust what this one checks."""
-        return False
-
-    def matters_to_gradients(self, place: Place, change: Change) -> bool:
-        """Whether to try it with `backward()` behind it, where the call itself accepts it."""
-        return False
-
-    def leads_a_pair(self, place: Place, change: Change) -> bool:
-        """Whether, once it is accepted, the call is a valid one at an edge, in which to break a second argument."""
-        return self.empties
-
-    def ends_a_pair(self, place: Place, change: Change) -> bool:
-        return False
-
-    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
-        """Of the accepted changes with one key, the first is kept as a tripwire. None keeps none."""
-        return None

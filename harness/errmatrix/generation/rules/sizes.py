@@ -1,16 +1,17 @@
 """Rules for a size of an array, a side of an image, and the length of a list or of a buffer."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from math import prod
-from typing import ClassVar
 
 from msgspec.structs import replace
 
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Buffer, Constant, Container, Image, Place, integer_of
-from errmatrix.generation.rules.rule import Change, Rule, Wrongness
+from errmatrix.generation.rules.rule import Change, Rule, ValueRule, Wrongness
 from errmatrix.generation.rules.scales import EXTENT
 from errmatrix.inside import parameters
+from errmatrix.inside.mistakes import Side
 
 # A kernel that trusts a size has to run well past a buffer before the system notices.
 FAR_ELEMENTS = 2**20
@@ -18,11 +19,13 @@ FAR_ELEMENTS = 2**20
 FAR_SIDE = 2**16
 
 
+@dataclass(frozen=True, eq=False)
 class SizeRule(Rule):
-    side: ClassVar[str]
+    """Sets each size of a value in turn. `size` gives the new one for the old, on the `high` or the `low` side."""
 
-    def size(self, seed: Seed, place: Place, own: int) -> int | None:
-        raise NotImplementedError
+    side: Side
+    size: Callable[[Seed, Place, int], int | None]
+    is_huge: bool = False
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         for point in EXTENT.points(seed, place):
@@ -40,6 +43,10 @@ class SizeRule(Rule):
                     side="" if isinstance(node, Array) else self.side,
                     value=EXTENT.spellings(node, size),
                     wrongness=self._wrongness(seed, place, own, size),
+                    is_huge=self.is_huge,
+                    empties=not size,
+                    meaning="unknown" if size else "if-empty",
+                    tripwire=(self, place.label) if not size and isinstance(node, Array | Image) else None,
                 )
 
     def _wrongness(self, seed: Seed, place: Place, own: int, size: int) -> Wrongness:
@@ -56,87 +63,35 @@ class SizeRule(Rule):
             is_wrong = 0 < size < own if isinstance(place.node, Buffer) else min(own, size) > 1
         return "if-rejected" if is_wrong else "open"
 
-    def is_risky(self, place: Place, change: Change, is_rejected: bool) -> bool:
-        return isinstance(place.node, Array)
 
-    def matters_to_gradients(self, place: Place, change: Change) -> bool:
-        return not self.is_huge
-
-
-class TooLong(SizeRule):
-    name = "too-long"
-    cause = "is longer than in the original call"
-    fix = "Make {} shorter."
-    side = "high"
-
-    def size(self, seed: Seed, place: Place, own: int) -> int | None:
-        return own + 1
-
-    def is_risky(self, place: Place, change: Change, is_rejected: bool) -> bool:
-        return False
+def _far_longer(seed: Seed, place: Place, own: int) -> int | None:
+    if isinstance(place.node, Array) and len(seed.shapes) > 1 and 0 not in place.node.shape:
+        return int(10 ** (len(str(FAR_ELEMENTS * own // prod(place.node.shape))) - 1))
+    return FAR_SIDE if isinstance(place.node, Image) else None
 
 
-class TooShort(SizeRule):
-    name = "too-short"
-    cause = "is shorter than in the original call"
-    fix = "Make {} longer."
-    side = "low"
-    may_read_past = True
-
-    def size(self, seed: Seed, place: Place, own: int) -> int | None:
-        return own - 1 or None
+def _missing(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
+    is_sizes = isinstance(place.node, Container) and place.node.numbers and place.argument.is_given
+    if is_sizes and place.role in (parameters.EXTENT, parameters.SPACING):
+        yield Change(rule, Constant(None), "is None", "size", mistake="type")
 
 
-class Empty(SizeRule):
-    name = "empty"
-    cause = "is empty"
-    fix = "Do not leave {} empty."
-    side = "low"
-    empties = is_harmless = may_gain_support = has_axes = may_read_past = True
-
-    def size(self, seed: Seed, place: Place, own: int) -> int | None:
-        return 0
-
-    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
-        return (self, place.label) if isinstance(place.node, Array | Image) else None
+def _repeated(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
+    node = place.node
+    if isinstance(node, Container) and len(node.numbers) > 1 and place.role == parameters.DIMENSION:
+        twice = replace(node, items=(node.items[0], node.items[0], *node.items[2:]))
+        yield Change(
+            rule, twice, f"has {node.numbers[0]} twice", "dimension", bound=("unique",), wrongness="if-rejected"
+        )
 
 
-class FarLonger(SizeRule):
-    name = "far"
-    cause = "is very large"
-    fix = "Make {} smaller."
-    side = "high"
-    is_huge = True
-
-    def size(self, seed: Seed, place: Place, own: int) -> int | None:
-        if isinstance(place.node, Array) and len(seed.shapes) > 1 and 0 not in place.node.shape:
-            return int(10 ** (len(str(FAR_ELEMENTS * own // prod(place.node.shape))) - 1))
-        return FAR_SIDE if isinstance(place.node, Image) else None
-
-
-class Missing(Rule):
-    name = "missing"
-    cause = "is None"
-    fix = "Give {} a value."
-
-    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
-        is_sizes = isinstance(place.node, Container) and place.node.numbers and place.argument.is_given
-        if is_sizes and place.role in (parameters.EXTENT, parameters.SPACING):
-            yield Change(self, Constant(None), "is None", "size", mistake="type")
-
-
-class Repeated(Rule):
-    name = "repeated"
-    cause = "has one dimension twice"
-    fix = "Give each dimension in {} once."
-
-    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
-        node = place.node
-        if isinstance(node, Container) and len(node.numbers) > 1 and place.role == parameters.DIMENSION:
-            twice = replace(node, items=(node.items[0], node.items[0], *node.items[2:]))
-            yield Change(
-                self, twice, f"has {node.numbers[0]} twice", "dimension", bound=("unique",), wrongness="if-rejected"
-            )
-
-
-RULES = (TooLong(), TooShort(), Empty(), FarLonger(), Missing(), Repeated())
+RULES = (
+    SizeRule("too-long", "is longer than in the original call", "Make {} shorter.", "high", lambda s, p, own: own + 1),
+    SizeRule(
+        "too-short", "is shorter than in the original call", "Make {} longer.", "low", lambda s, p, own: own - 1 or None
+    ),
+    SizeRule("empty", "is empty", "Do not leave {} empty.", "low", lambda s, p, own: 0),
+    SizeRule("far", "is very large", "Make {} smaller.", "high", _far_longer, is_huge=True),
+    ValueRule("missing", "is None", "Give {} a value.", _missing),
+    ValueRule("repeated", "has one dimension twice", "Give each dimension in {} once.", _repeated),
+)

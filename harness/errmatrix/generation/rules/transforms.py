@@ -1,6 +1,6 @@
 """Twins of a torch call under a transform: its gradient in two layouts, and `vmap` against a loop."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from typing import cast
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Container, Place
 from errmatrix.generation.calls.writing import Writer
 from errmatrix.generation.rules.layouts import LAYOUT_REQUIREMENT
-from errmatrix.generation.rules.rule import Change, Rule, Texts
+from errmatrix.generation.rules.rule import Change, Texts, Twin
 from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, equality
 
 # The same values in another layout. The first that a tensor can have is the one that is kept where all is well.
@@ -48,17 +48,8 @@ def _printed(actual: str, expected: str) -> str:
     return f'print({actual}.tolist(), "should be", {expected}.tolist())'
 
 
-class Gradient(Rule):
+class Gradient(Twin):
     """`side` has the form of the input and that of the incoming gradient, either of which may be plain."""
-
-    name = "gradient"
-    cause = "is differentiated, and it or the incoming gradient is not contiguous"
-    fix = "Make {} and the incoming gradient contiguous."
-    is_twin = True
-
-    @property
-    def keeps_the_values(self) -> bool:
-        return True
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         result, array = _result(seed, place), place.node
@@ -68,7 +59,7 @@ class Gradient(Rule):
         both = [(own[0], incoming[0])] if own and incoming else []
         for forms in (*both, *((each, "") for each in own), *(("", each) for each in incoming)):
             words = "is {} and gets an incoming gradient that is {}".format(*(each or "contiguous" for each in forms))
-            yield Change(self, array, words, "layout", mistake="state", side=",".join(forms))
+            yield Change(self, array, words, "layout", mistake="state", side=",".join(forms), tripwire=self)
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         def script(own: str, incoming: str) -> Script:
@@ -103,19 +94,13 @@ class Gradient(Rule):
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
         return seed.documents_layout or seed.name.startswith("view") or bool(LAYOUT_REQUIREMENT.search(message))
 
-    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
-        return self
 
-
-class Vmap(Rule):
-    name = "vmap"
-    cause = "is mapped over with vmap"
-    fix = "Loop over {} instead."
-    is_twin = may_be_refused = may_gain_support = True
+class Vmap(Twin):
+    """Compares `vmap` over a batch of two with a loop."""
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         if _result(seed, place):
-            yield Change(self, place.node, self.cause, "rank", mistake="state")
+            yield Change(self, place.node, self.cause, "rank", mistake="state", is_unusual_input=True, tripwire=self)
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         writer = Writer(replace(seed, setup=("from torch.func import vmap", *seed.setup)))
@@ -135,8 +120,13 @@ class Vmap(Rule):
         control = writer.script(loop, before=before)[0]
         return Texts(source, line, control, equality(seed, seed.outputs[0], actual, expected))
 
-    def kept_if_accepted(self, seed: Seed, place: Place, change: Change) -> Hashable:
-        return self
 
-
-RULES = (Gradient(), Vmap())
+RULES = (
+    Gradient(
+        "gradient",
+        "is differentiated, and it or the incoming gradient is not contiguous",
+        "Make {} and the incoming gradient contiguous.",
+        keeps_the_values=True,
+    ),
+    Vmap("vmap", "is mapped over with vmap", "Loop over {} instead.", is_optional=True),
+)

@@ -6,13 +6,13 @@ import sys
 
 from ..names import is_a
 from ..parameters import indexing_of
-from .calls import Call, Mistake
+from .calls import Call, Observation
 
 # The greatest values of the types that masks are stored in, and the usual mark for "no label".
 _MARKERS = (255, 65535, -1)
 
 
-def for_index(call: Call, mistake: Mistake) -> Mistake:
+def for_index(call: Call, mistake: Observation) -> Observation:
     indexing, values = indexing_of(call.operation), mistake.holder
     if indexing and indexing.unit == "classes" and mistake.value in _MARKERS and mistake.value != mistake.bound:
         takes_it = "ignore_index" in indexing.parameters
@@ -31,7 +31,7 @@ def for_index(call: Call, mistake: Mistake) -> Mistake:
     return mistake
 
 
-def for_layer(call: Call, module: str | None) -> Mistake | None:
+def for_layer(call: Call, module: str | None) -> Observation | None:
     """A linear or a convolutional layer that was made for another number of inputs."""
     given = call.bound(["input", "weight", "bias", "stride", "padding", "dilation", "groups"])
     tensors = [given.get(name) for name in ("input", "weight")]
@@ -44,10 +44,10 @@ def for_layer(call: Call, module: str | None) -> Mistake | None:
         noun, parameter, takes, has = "channels", "in_channels", weight[1] * given.get("groups", 1), gets[1]
         if gets[-1] == takes != has:
             fact = f"The input has shape {list(gets)}, and the layer takes its {takes} channels in dimension 1."
-            return Mistake([fact], fix="The channels are last: move them with movedim(-1, 1).")
+            return Observation([fact], fix="The channels are last: move them with movedim(-1, 1).")
     else:
         return None
     name = f"`{module}`" if module else "The layer"
     fact = f"{name} takes {takes} {noun}, and its input, of shape {list(gets)}, has {has}."
     fix = f"{name} needs {has} inputs: make it with {parameter}={has}, unless the input has the wrong shape."
-    return Mistake([fact], fix=fix) if takes != has else None
+    return Observation([fact], fix=fix) if takes != has else None

@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 from typing import Any, Callable, NamedTuple
 
+from ..mistakes import Mistake
 from ..parameters import Range
 from . import failures, indices, lineage, mode
 from .calls import Call, with_each_argument
@@ -52,7 +53,9 @@ def _hook(wanted: Range, call: Call) -> Callable[[Any], None]:
             mistake = indices.check([wanted]) if wanted.values._version == version else None
             if mistake:
                 facts = [*mistake.facts, "It was valid in the forward pass, and was overwritten before backward()."]
-                mistake = mistake._replace(facts=facts, rules=("backward-past-end",), in_backward=True)
+                mistake = mistake._replace(
+                    facts=facts, mistakes=(Mistake("index", "high", setting="backward"),), in_backward=True
+                )
                 raise failures.stopped(with_each_argument(outlined, fill), mistake)
 
     pending: list[Any] = [wanted, wanted.values._version]

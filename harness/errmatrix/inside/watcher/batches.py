@@ -13,7 +13,7 @@ from typing import Any, Callable, Iterator, NamedTuple
 
 from ..names import is_a
 from . import journal, lineage, mode, patching
-from .calls import Call, Mistake
+from .calls import Call, Observation
 from .datasets import Indexing, indexing_of
 from .stacks import Step, receiver
 
@@ -237,7 +237,7 @@ def _deliver(iterator: Any, data: Any) -> None:
             lineage.sources.put(leaf, lineage.Source(leaf.shape, batch, writes=[]))
 
 
-def whereabouts(state: Context, stack: list[Step], calls: list[Call], mistake: Mistake | None) -> dict[str, Any]:
+def whereabouts(state: Context, stack: list[Step], calls: list[Call], mistake: Observation | None) -> dict[str, Any]:
     """The sample where it is certain, and otherwise the batch."""
     if state.loading and state.key:
         return _sample(state.loading.dataset, state.key[0])
@@ -278,7 +278,7 @@ def _only_batch(state: Context) -> Batch | None:
     return state.latest if all(each is state.latest for each in alive) else None
 
 
-def _row(batch: Batch, source: lineage.Source | None, mistake: Mistake) -> int | None:
+def _row(batch: Batch, source: lineage.Source | None, mistake: Observation) -> int | None:
     if source and batch.is_in_rows and batch.dataset.is_one_by_one:
         return lineage.row_of(mistake.holder, mistake.position or [])
     name, identity = _batch_file(batch)

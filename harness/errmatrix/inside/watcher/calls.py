@@ -5,8 +5,9 @@ from __future__ import annotations
 import inspect
 from typing import Any, Callable, NamedTuple
 
+from ..mistakes import Mistake
 from ..names import name_of
-from .stacks import Place, Step
+from .stacks import Step, UsersLine
 
 
 class Call(NamedTuple):
@@ -35,8 +36,8 @@ class Call(NamedTuple):
         return [name for name, each in self.signature().items() if each.kind in kinds]
 
 
-class Mistake(NamedTuple):
-    """`rules` are the last parts of the ids of the cases that it may be, likeliest first.
+class Observation(NamedTuple):
+    """What the watcher saw to be wrong with a call. `mistakes` are what it may amount to, likeliest first.
 
     `holder` is the argument that has `value` at `position`, and `sized` the tensor and dimension that give `bound`.
     `origin` is the line that made the bad input, and stands in where the stack has no line of the user's.
@@ -45,7 +46,7 @@ class Mistake(NamedTuple):
     """
 
     facts: list[str]
-    rules: tuple[str, ...] = ()
+    mistakes: tuple[Mistake, ...] = ()
     value: float | None = None
     bound: float | None = None
     position: list[int] | None = None
@@ -53,7 +54,7 @@ class Mistake(NamedTuple):
     holder: Any = None
     sized: tuple[Any, int] | None = None
     in_backward: bool = False
-    origin: Place | None = None
+    origin: UsersLine | None = None
     fix: str | None = None
     path: str | None = None
     row: int | None = None

@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Iterator
 
+from ..mistakes import REVERSED
 from ..names import is_a
 from . import origins
-from .calls import Call, Mistake
+from .calls import Call, Observation
 
 # These need every sample to have one shape.
 STACKING = ("stack", "resize_", "default_collate")
@@ -33,7 +34,7 @@ def _form(value: Any) -> str:
     return "is None" if value is None else f"has {len(value)} items" if isinstance(value, (list, tuple)) else ""
 
 
-def with_its_row(mistake: Mistake, call: Call, samples: list[Any], dataset: Any) -> Mistake:
+def with_its_row(mistake: Observation, call: Call, samples: list[Any], dataset: Any) -> Observation:
     """For a call that failed on the very array of one sample."""
     arrays = [id(each) for each in call.args if origins.shape_of(each)]
     rows = [row for row, sample in enumerate(samples) if any(id(each) in arrays for _, each in _parts(sample))]
@@ -41,13 +42,13 @@ def with_its_row(mistake: Mistake, call: Call, samples: list[Any], dataset: Any)
         return mistake
     mistake = mistake._replace(row=rows[0])
     with contextlib.suppress(Exception):
-        if "negative-stride" in mistake.rules and (origin := origins.reversing_line(dataset)):
+        if REVERSED in mistake.mistakes and (origin := origins.reversing_line(dataset)):
             fact = f"The one line of the dataset that reverses an array is {origin}."
             return mistake._replace(facts=[*mistake.facts, fact], origin=origin)
     return mistake
 
 
-def mismatch(samples: list[Any]) -> tuple[Mistake, list[Any]] | None:
+def mismatch(samples: list[Any]) -> tuple[Observation, list[Any]] | None:
     """The first part in which the samples differ, and two of its values. One sample is named if most others agree."""
     parts = [dict(_parts(each)) for each in samples]
     for path in dict.fromkeys(path for each in parts for path in each):
@@ -59,7 +60,7 @@ def mismatch(samples: list[Any]) -> tuple[Mistake, list[Any]] | None:
         two, name = [parts[forms.index(usual)].get(path), parts[row].get(path)], f"sample{path}"
         if 2 * count <= len(forms):
             listed = "; in another it ".join(list(dict.fromkeys(each or "is there" for each in forms))[:3])
-            return Mistake([f"The samples differ: in one, {name} {listed}."], fix=_ALIKE_FIX), two
+            return Observation([f"The samples differ: in one, {name} {listed}."], fix=_ALIKE_FIX), two
         most = f"{count} of the batch's {len(forms)} samples"
         fact = f"{name} {forms[row] or 'is there'}, but in {most} it {usual or 'is there'}."
         shapes = [origins.shape_of(each) or () for each in two]
@@ -71,5 +72,5 @@ def mismatch(samples: list[Any]) -> tuple[Mistake, list[Any]] | None:
             if is_channels
             else _ALIKE_FIX
         )
-        return Mistake([fact], fix=fix if all(shapes) else "Return the same parts for every sample.", row=row), two
+        return Observation([fact], fix=fix if all(shapes) else "Return the same parts for every sample.", row=row), two
     return None

@@ -12,10 +12,11 @@ import sys
 from functools import partial
 from typing import Any
 
+from ..mistakes import REVERSED
 from ..names import is_a
 from ..parameters import ranges_of
 from . import advice, batches, collation, findings, images, indices, journal, layouts, mode, origins, stacks, suspects
-from .calls import Call, Mistake, call_in
+from .calls import Call, Observation, call_in
 from .stacks import Step
 
 ATTRIBUTE = "_errmatrix"
@@ -60,7 +61,7 @@ class Note:
         self.is_foreign, self.instruction = _is_about_the_machine(error), _last_instruction(error)[1]
         # Each watched call that it has passed, innermost first, with the number of frames above that call.
         self.calls: list[tuple[int, Call]] = []
-        self.mistake: tuple[Call, Mistake] | None = None
+        self.mistake: tuple[Call, Observation] | None = None
         self.stopped = False
         self.extra: dict[str, Any] = {}
 
@@ -88,7 +89,7 @@ class Note:
             "suspects": suspects.recent(),
         }
 
-    def _with_the_data(self, calls: list[Call], mistake: Mistake | None) -> tuple[list[Call], Mistake | None]:
+    def _with_the_data(self, calls: list[Call], mistake: Observation | None) -> tuple[list[Call], Observation | None]:
         """An odd sample or an empty input is the cause, and the call that met it is not."""
         collating = self.loaders.collating
         if collating and calls and mistake:
@@ -106,9 +107,11 @@ class Note:
         is_native = self.instruction.startswith(("CALL", "PRECALL")) or not stacks.is_users(self.stack[-1].file)
         if is_given_empty or (not calls and is_native and _SPEAKS_OF_NOTHING.search(self.message)):
             if empty := origins.empty_argument(self.stack):
-                return calls or [Call(empty[0], (), {})], empty[1]._replace(rules=mistake.rules if mistake else ())
+                return calls or [Call(empty[0], (), {})], empty[1]._replace(
+                    mistakes=mistake.mistakes if mistake else ()
+                )
             if is_given_empty:
-                return calls, (mistake or Mistake([]))._replace(fix=origins.EMPTY_FIX)
+                return calls, (mistake or Observation([]))._replace(fix=origins.EMPTY_FIX)
         return calls, mistake
 
     def _may_be_torchs(self) -> bool:
@@ -193,10 +196,10 @@ def _without_the_compiler(note: Note) -> Note | None:
     return None
 
 
-def _explain(calls: list[Call], stack: list[Step]) -> Mistake | None:
+def _explain(calls: list[Call], stack: list[Step]) -> Observation | None:
     for call in calls[:1]:
         if call.name in ("backward", "grad"):
-            return Mistake(
+            return Observation(
                 ["It failed in the backward pass. torch.autograd.set_detect_anomaly(True) names the forward line."]
             )
         mistake = images.explain_loading(stack) or indices.check(ranges_of(call.operation, call.args, call.kwargs))
@@ -211,13 +214,13 @@ def _explain(calls: list[Call], stack: list[Step]) -> Mistake | None:
     return None
 
 
-def _explain_strides(call: Call) -> Mistake | None:
+def _explain_strides(call: Call) -> Observation | None:
     array = next((each for each in call.args if is_a(each, "numpy.ndarray") and min(each.strides) < 0), None)
     if array is None or call.operation.startswith("PIL."):
         return None
     dim = array.strides.index(min(array.strides))
     has = f"The array has shape {list(array.shape)} and strides {list(array.strides)} in bytes"
-    return Mistake([f"{has}: dimension {dim} runs backwards."], ("negative-stride", "reversed-channels"))
+    return Observation([f"{has}: dimension {dim} runs backwards."], (REVERSED, REVERSED._replace(setting="channels")))
 
 
 def _note_on(error: BaseException, above: list[Step]) -> Any:
@@ -231,7 +234,7 @@ def _note_on(error: BaseException, above: list[Step]) -> Any:
     return vars(error)[ATTRIBUTE]
 
 
-def observe(error: BaseException, call: Call | None = None, mistake: Mistake | None = None) -> None:
+def observe(error: BaseException, call: Call | None = None, mistake: Observation | None = None) -> None:
     """To be called where a wrapper has caught `error`."""
     if not journal.is_open():
         return
@@ -243,7 +246,7 @@ def observe(error: BaseException, call: Call | None = None, mistake: Mistake | N
             note.mistake = note.mistake or (mistake and (call, mistake))
 
 
-def stopped(call: Call, mistake: Mistake) -> RuntimeError:
+def stopped(call: Call, mistake: Observation) -> RuntimeError:
     """The error in place of a kernel's run. It is a finding even if caught, since a plain run never raises it."""
     error = RuntimeError(f"{call.name}(): {mistake.facts[0]} errmatrix stopped the call before its kernel ran.")
     with contextlib.suppress(Exception):

@@ -6,7 +6,7 @@ import contextlib
 from typing import Any
 
 from . import advice, batches, journal, mode, stacks, trees
-from .calls import Call, Mistake
+from .calls import Call, Observation
 
 MAX_MESSAGE = 4000
 # Of one silent mistake, so many of the first times are looked into for their samples.
@@ -14,7 +14,7 @@ MAX_SAMPLES = 10
 
 
 def describe(
-    kind: str, calls: list[Call], mistake: Mistake | None, stack: list[stacks.Step], loaders: batches.Context
+    kind: str, calls: list[Call], mistake: Observation | None, stack: list[stacks.Step], loaders: batches.Context
 ) -> dict[str, Any]:
     """`calls` are the ways to reproduce it, best first. A part that cannot be worked out is left out."""
     found: dict[str, Any] = {"kind": kind, "operation": calls[0].operation if calls else None, "calls": []}
@@ -33,17 +33,17 @@ def describe(
             with contextlib.suppress(Exception):
                 found["calls"].append(trees.tree_of(call, mistake))
     if mistake:
-        fields = ("facts", "rules", "value", "bound", "position", "bad_values", "in_backward", "fix", "path")
+        fields = ("facts", "mistakes", "value", "bound", "position", "bad_values", "in_backward", "fix", "path")
         found.update({name: getattr(mistake, name) for name in fields})
         found["origin"] = mistake.origin and {key: mistake.origin.described()[key] for key in ("file", "line")}
     return found
 
 
-def report_silent(call: Call, mistake: Mistake) -> None:
+def report_silent(call: Call, mistake: Observation) -> None:
     if not journal.is_open():
         return
     with contextlib.suppress(Exception):
-        key = (call.operation, mistake.rules, stacks.current_place())
+        key = (call.operation, mistake.mistakes, stacks.current_place())
         count = journal.count(key)
         if count <= MAX_SAMPLES:
             found = describe("silent", [call], mistake, stacks.live_stack(), batches.context())

@@ -8,9 +8,10 @@ import reprlib
 import sys
 from typing import Any, Callable
 
+from ..mistakes import EMPTY_CROP, EMPTY_IMAGE, EMPTY_INPUT, INDEX_TOO_HIGH, INDEX_TOO_LOW, Mistake
 from ..names import is_a
-from .calls import Call, Mistake
-from .stacks import Place, Step, current_place
+from .calls import Call, Observation
+from .stacks import Step, UsersLine, current_place
 from .tags import Tags
 
 # Modes whose every band is one byte.
@@ -18,7 +19,7 @@ _BYTE_MODES = ("L", "P", "LA", "PA", "RGB", "RGBA", "RGBX", "CMYK", "YCbCr", "HS
 INT16_LIMIT = 2**15
 
 # For each image with no pixels, the sentence that says where it came from, and that place.
-_origins: Tags[tuple[str, Place | None]] = Tags()
+_origins: Tags[tuple[str, UsersLine | None]] = Tags()
 
 
 def _is_empty(value: Any) -> bool:
@@ -46,26 +47,28 @@ def _plain(numbers: Any) -> tuple[float, ...]:
     return tuple(each if type(each) in (int, float) else each.item() for each in numbers)
 
 
-def _of_empty(image: Any, *more: str) -> Mistake:
+def _of_empty(image: Any, *more: str) -> Observation:
     origin, place = _origins.get(image) or ("", None)
     facts = [f"The image has size {image.size}, so it has no pixels.", *filter(None, [origin]), *more]
-    return Mistake(facts, ("empty-image", "empty"), origin=place)
+    return Observation(facts, (EMPTY_IMAGE, EMPTY_INPUT), origin=place)
 
 
-def _filled(call: Call, result: Any) -> Mistake | None:
+def _filled(call: Call, result: Any) -> Observation | None:
     image = next(iter(call.bound().values()))
     if not _is_empty(image) or _is_empty(result) or result.getbbox():
         return None
     return _of_empty(image, f"The result has size {result.size}, and is all black.")
 
 
-def _reinterpreted(call: Call, result: Any) -> Mistake | None:
+def _reinterpreted(call: Call, result: Any) -> Observation | None:
     given = call.bound()
     array, mode = given["obj"], given.get("mode")
     if mode not in _BYTE_MODES or array.itemsize == 1 or not array.any():
         return None
     has = f"The array has dtype {array.dtype} and shape {list(array.shape)}"
-    return Mistake([f"{has}, and mode {mode} took its raw bytes for 8-bit pixels."], ("mode-reinterprets",))
+    return Observation(
+        [f"{has}, and mode {mode} took its raw bytes for 8-bit pixels."], (Mistake("mode", "distorted"),)
+    )
 
 
 def _first_of(pixels: Any, bad: Any) -> tuple[Any, list[int], int, int]:
@@ -75,7 +78,7 @@ def _first_of(pixels: Any, bad: Any) -> tuple[Any, list[int], int, int]:
     return pixels[tuple(position)].item(), position, int(bad.sum()), math.prod(pixels.shape)
 
 
-def _out_of_range(call: Call, result: Any) -> Mistake | None:
+def _out_of_range(call: Call, result: Any) -> Observation | None:
     """A value that rounding has put a little outside still gets the right byte."""
     pic = call.bound()["pic"]
     if "float" not in str(pic.dtype) or result.mode not in _BYTE_MODES:
@@ -93,10 +96,10 @@ def _out_of_range(call: Call, result: Any) -> Mistake | None:
         f"{count} of the {total} values {'is' if count == 1 else 'are'} outside; "
         f"they run from {float(pixels.min()):.4g} to {float(pixels.max()):.4g}.",
     ]
-    return Mistake(facts, ("float-range",), value, 1, position, count, pic)
+    return Observation(facts, (Mistake("option", "distorted"),), value, 1, position, count, pic)
 
 
-def _wrapped(call: Call, result: Any) -> Mistake | None:
+def _wrapped(call: Call, result: Any) -> Observation | None:
     pic = call.bound()["pic"]
     if not str(getattr(pic, "mode", "")).startswith("I;16") or str(result.dtype) != "torch.int16":
         return None
@@ -108,11 +111,11 @@ def _wrapped(call: Call, result: Any) -> Mistake | None:
         f"The 16-bit pixel in row {row}, column {column} is {value}, and became {became} in an int16 tensor.",
         f"{count} of the {total} pixels {'is' if count == 1 else 'are'} above {INT16_LIMIT - 1}.",
     ]
-    return Mistake(facts, ("uint16-wraps",), value, INT16_LIMIT, position, count, pic)
+    return Observation(facts, (Mistake("dtype", "distorted"),), value, INT16_LIMIT, position, count, pic)
 
 
 # By an operation's last name: what to ask once it has returned.
-SILENT_CHECKS: dict[str, Callable[[Call, Any], Mistake | None]] = {
+SILENT_CHECKS: dict[str, Callable[[Call, Any], Observation | None]] = {
     **dict.fromkeys(("resize", "crop", "transform", "expand"), _filled),
     "fromarray": _reinterpreted,
     "to_pil_image": _out_of_range,
@@ -120,7 +123,7 @@ SILENT_CHECKS: dict[str, Callable[[Call, Any], Mistake | None]] = {
 }
 
 
-def explain_image(call: Call) -> Mistake | None:
+def explain_image(call: Call) -> Observation | None:
     given = call.bound()
     image = next((value for value in given.values() if is_a(value, "PIL.Image.Image")), None)
     if call.name == "fromarray":
@@ -128,19 +131,19 @@ def explain_image(call: Call) -> Mistake | None:
     if call.name == "open":
         return _of_file(given["fp"])
     if call.operation.startswith("PIL.ImageDraw.") and "xy" in given:
-        return Mistake([f"xy is {reprlib.repr(given['xy'])}, and the image has size {given['self'].im.size}."])
+        return Observation([f"xy is {reprlib.repr(given['xy'])}, and the image has size {given['self'].im.size}."])
     if image is None:
         return None
     if _is_empty(image):
         return _of_empty(image)
     if isinstance(given.get("box"), (tuple, list)):
-        return Mistake([f"The box is {_plain(given['box'])}, and the image has size {image.size}."])
+        return Observation([f"The box is {_plain(given['box'])}, and the image has size {image.size}."])
     if call.name in ("getpixel", "putpixel"):
         return _of_pixel(_plain(given["xy"]), image.size)
     return None
 
 
-def explain_loading(stack: list[Step]) -> Mistake | None:
+def explain_loading(stack: list[Step]) -> Observation | None:
     """Pillow reads a file's pixels in whichever call first needs them."""
     for step in stack:
         image = step.frame.f_locals.get("self") if step.function == "load" and step.in_library else None
@@ -150,38 +153,50 @@ def explain_loading(stack: list[Step]) -> Mistake | None:
     return None
 
 
-def _of_array(array: Any, mode: str | None) -> Mistake | None:
+def _of_array(array: Any, mode: str | None) -> Observation | None:
     if not is_a(array, "numpy.ndarray"):
-        return Mistake([], ("tensor",) if is_a(array, "torch.Tensor") else ("not-an-array",))
+        return Observation(
+            [],
+            (Mistake("dtype", "class", setting="tensor"),)
+            if is_a(array, "torch.Tensor")
+            else (Mistake("dtype", "class"),),
+        )
     shape = array.shape
     has = f"The array has shape {list(shape)} and dtype {array.dtype}"
     if 0 in shape:
-        return Mistake([f"{has}, so it has no pixels."], ("empty-crop",))
+        return Observation([f"{has}, so it has no pixels."], (EMPTY_CROP,))
     if mode:
-        return Mistake([f"{has}, and the mode is {mode}."])
+        return Observation([f"{has}, and the mode is {mode}."])
     if len(shape) > 3:
-        return Mistake([f"{has}: an image has at most 3 dimensions."], ("batch-dimension",))
+        return Observation([f"{has}: an image has at most 3 dimensions."], (Mistake("rank", "high"),))
     if len(shape) == 3 and not 2 <= shape[2] <= 4:
         is_first = shape[0] in (1, 3, 4) and shape[2] > 4
-        rules = ("channels-first", "channel-count") if is_first else ("channel-count",)
-        return Mistake([f"{has}: the last dimension has to hold 2, 3 or 4 channels."], rules)
+        count = Mistake("size", "mismatch", setting="channels")
+        mistakes = (Mistake("size", "channels-first"), count) if is_first else (count,)
+        return Observation([f"{has}: the last dimension has to hold 2, 3 or 4 channels."], mistakes)
     if len(shape) == 3 and array.dtype != "uint8":
-        return Mistake([f"{has}: colour pixels have to be uint8."], ("colour-dtype",))
-    return Mistake([f"{has}."], ("grey-dtype",) if shape else ("scalar",))
+        return Observation(
+            [f"{has}: colour pixels have to be uint8."], (Mistake("dtype", "mismatch", setting="colour"),)
+        )
+    return Observation(
+        [f"{has}."], (Mistake("dtype", "mismatch", setting="grey"),) if shape else (Mistake("rank", "low"),)
+    )
 
 
-def _of_file(path: Any) -> Mistake | None:
+def _of_file(path: Any) -> Observation | None:
     """`path` may be an open file, as ImageFolder passes. A temporary one is gone by the time the program has ended."""
     path = path if isinstance(path, (str, os.PathLike)) else getattr(path, "name", None)
     if not isinstance(path, (str, os.PathLike)):
         return None
     size = f", of {os.path.getsize(path)} bytes" if os.path.isfile(path) else ""
-    return Mistake([f"The file is {os.fsdecode(path)}{size}."], path=os.fsdecode(path))
+    return Observation([f"The file is {os.fsdecode(path)}{size}."], path=os.fsdecode(path))
 
 
-def _of_pixel(point: tuple[float, ...], size: tuple[int, int]) -> Mistake | None:
+def _of_pixel(point: tuple[float, ...], size: tuple[int, int]) -> Observation | None:
     for name, value, bound in zip("xy", point, size):
         if not -bound <= value < bound:
-            rule = "past-end" if value >= 0 else "before-start"
-            return Mistake([f"{name} is {value} in {point}, but the image has size {size}."], (rule,), value, bound)
+            mistake = INDEX_TOO_HIGH if value >= 0 else INDEX_TOO_LOW
+            return Observation(
+                [f"{name} is {value} in {point}, but the image has size {size}."], (mistake,), value, bound
+            )
     return None

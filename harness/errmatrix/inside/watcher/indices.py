@@ -10,9 +10,10 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from ..mistakes import INDEX_OUTSIDE, INDEX_TOO_HIGH, INDEX_TOO_LOW, NOTHING_TO_INDEX, Mistake
 from ..names import is_a
 from ..parameters import Range, indexing_name
-from .calls import Mistake
+from .calls import Observation
 
 FEW_VALUES = 512
 # `tools/publish.py` writes it from the published record.
@@ -37,7 +38,7 @@ def _numbers(version: str) -> list[int]:
     return [int(each) for each in re.findall(r"\d+", version)[:2]]
 
 
-def check(ranges: list[Range]) -> Mistake | None:
+def check(ranges: list[Range]) -> Observation | None:
     """The first bad index."""
     for wanted in ranges:
         try:
@@ -61,7 +62,7 @@ def _extremes(values: Any) -> tuple[float, float]:
     return min(listed), max(listed)
 
 
-def _check_range(wanted: Range) -> Mistake | None:
+def _check_range(wanted: Range) -> Observation | None:
     torch, values = sys.modules["torch"], wanted.values
     if not isinstance(values, torch.Tensor):
         if hasattr(values, "__index__") and not hasattr(values, "__len__"):
@@ -86,17 +87,17 @@ def _check_range(wanted: Range) -> Mistake | None:
     return _mistake(wanted, int(values[tuple(position)]), position, count, total)
 
 
-def _mistake(wanted: Range, value: int, position: list[int] | None, count: int, total: int) -> Mistake:
+def _mistake(wanted: Range, value: int, position: list[int] | None, count: int, total: int) -> Observation:
     name = wanted.name + (str(position) if position else "")
     valid = f"{wanted.low} to {wanted.bound - 1} are valid" if wanted.bound else "no index is valid"
     facts = [f"{name} is {value}, but {wanted.reason}, so {valid}."]
     if total > 1:
         facts.append(f"{count} of the {total} values {'is' if count == 1 else 'are'} out of range.")
     if not wanted.bound:
-        rules: tuple[str, ...] = ("empty-dim", "empty-table", "empty-tensor")
+        likely: tuple[Mistake, ...] = (NOTHING_TO_INDEX,)
     elif value < 0:
-        rules = ("negative", "before-start", *(rule for rule in wanted.rules if "past-end" not in rule))
+        likely = (INDEX_TOO_LOW, *(each for each in wanted.mistakes if each.side != "high"))
     else:
-        rules = (*wanted.rules, "past-end")
+        likely = (*wanted.mistakes, INDEX_TOO_HIGH)
     holder = None if position is None else wanted.values
-    return Mistake(facts, (*rules, "out-of-range"), value, wanted.bound, position, count, holder, wanted.sized)
+    return Observation(facts, (*likely, INDEX_OUTSIDE), value, wanted.bound, position, count, holder, wanted.sized)

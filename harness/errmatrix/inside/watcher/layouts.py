@@ -5,19 +5,20 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple, Sequence
 
+from ..mistakes import NOT_CONTIGUOUS, Mistake, Side
 from ..names import is_a
-from .calls import Call, Mistake
-from .stacks import Place, current_place
+from .calls import Call, Observation
+from .stacks import UsersLine, current_place
 from .tags import Tags
 
-# Operations that rearrange strides, each with the last part of its case's id. Any other passes a layout on.
-RULES = {
-    **dict.fromkeys(("permute", "movedim", "moveaxis"), "after-permute"),
-    **dict.fromkeys(("transpose", "transpose_", "t", "t_", "T", "mT", "H", "mH", "swapaxes"), "after-transpose"),
-    **dict.fromkeys(("swapdims", "adjoint"), "after-transpose"),
-    **dict.fromkeys(("__getitem__", "narrow", "select", "chunk", "split", "tensor_split", "unbind"), "after-slice"),
-    **dict.fromkeys(("diagonal", "unfold", "as_strided", "split_with_sizes"), "after-slice"),
-    **dict.fromkeys(("expand", "expand_as", "broadcast_to", "broadcast_tensors", "meshgrid"), "after-expand"),
+# Operations that rearrange strides, each with the layout that it leaves. Any other passes a layout on.
+LEAVES: dict[str, Side] = {
+    **dict.fromkeys(("permute", "movedim", "moveaxis"), "permuted"),
+    **dict.fromkeys(("transpose", "transpose_", "t", "t_", "T", "mT", "H", "mH", "swapaxes"), "transposed"),
+    **dict.fromkeys(("swapdims", "adjoint"), "transposed"),
+    **dict.fromkeys(("__getitem__", "narrow", "select", "chunk", "split", "tensor_split", "unbind"), "sliced"),
+    **dict.fromkeys(("diagonal", "unfold", "as_strided", "split_with_sizes"), "sliced"),
+    **dict.fromkeys(("expand", "expand_as", "broadcast_to", "broadcast_tensors", "meshgrid"), "expanded"),
 }
 # A tensor that is sliced again at every step must not grow a history without end.
 MAX_HISTORY = 8
@@ -27,7 +28,7 @@ class Layout(NamedTuple):
     """How a tensor that is not contiguous came about."""
 
     name: str
-    place: Place | None
+    place: UsersLine | None
     shape: Sequence[int]
     strides: Sequence[int]
     earlier: Layout | None
@@ -41,7 +42,7 @@ def remember(name: str, result: Any, args: tuple[Any, ...]) -> None:
     earlier = None
     for each in args:
         earlier = earlier or layouts.get(each)
-    if name not in RULES:
+    if name not in LEAVES:
         if earlier is not None:
             layouts.put(result, earlier)
             return
@@ -59,7 +60,7 @@ def seams(shape: Sequence[int], strides: Sequence[int]) -> list[tuple[int, int]]
     return [(a, b) for a, b in zip(dims, dims[1:]) if strides[a] != shape[b] * strides[b]]
 
 
-def explain_view(call: Call) -> Mistake | None:
+def explain_view(call: Call) -> Observation | None:
     if call.name not in ("view", "view_as", "reshape", "reshape_as") or not call.operation.startswith("torch."):
         return None
     tensor, *rest = (*call.args, *call.kwargs.values())
@@ -72,11 +73,14 @@ def explain_view(call: Call) -> Mistake | None:
     known = abs(math.prod(wanted))
     has = f"The tensor has shape {shape}, which is {count} elements"
     if -1 not in wanted and known != count:
-        return Mistake([f"{has}, and {wanted} needs {known}."], ("wrong-count",))
+        return Observation([f"{has}, and {wanted} needs {known}."], (Mistake("size", "mismatch"),))
     if not known:
-        return Mistake([f"{has}, and beside the 0 in {wanted}, -1 could be any size."], ("empty-inferred",))
+        return Observation(
+            [f"{has}, and beside the 0 in {wanted}, -1 could be any size."],
+            (Mistake("size", "empty", setting="inferred"),),
+        )
     if count % known:
-        return Mistake([f"{has}, and {wanted} needs a multiple of {known}."], ("not-divisible",))
+        return Observation([f"{has}, and {wanted} needs a multiple of {known}."], (Mistake("size", "indivisible"),))
     sizes = [count // known if size == -1 else size for size in wanted]
     cuts = {math.prod(sizes[:at]) for at in range(len(sizes) + 1)}
     crossed = [(a, b) for a, b in seams(shape, strides) if math.prod(shape[:b]) not in cuts]
@@ -92,8 +96,10 @@ def explain_view(call: Call) -> Mistake | None:
     if maker:
         name = "A subscript" if maker.name == "__getitem__" else f"`{maker.name}`"
         facts.append(f"{name} at {maker.place} made them so." if maker.place else f"{name} made them so.")
-    return Mistake(
-        facts, (_rule(maker, tensor, strides[a], strides[b]), "non-contiguous"), origin=maker.place if maker else None
+    return Observation(
+        facts,
+        (Mistake("layout", _side(maker, tensor, strides[a], strides[b])), NOT_CONTIGUOUS),
+        origin=maker.place if maker else None,
     )
 
 
@@ -108,11 +114,11 @@ def _maker(layout: Layout | None, pair: tuple[int, int]) -> Layout | None:
     return layout
 
 
-def _rule(maker: Layout | None, tensor: Any, outer: int, inner: int) -> str:
-    if maker and maker.name in RULES:
-        return RULES[maker.name]
+def _side(maker: Layout | None, tensor: Any, outer: int, inner: int) -> Side:
+    if maker and maker.name in LEAVES:
+        return LEAVES[maker.name]
     if 0 in (outer, inner):
-        return "after-expand"
+        return "expanded"
     if tensor.dim() == 4 and tensor.permute(0, 2, 3, 1).is_contiguous():
         return "channels-last"
-    return "after-permute" if outer < inner else "after-slice"
+    return "permuted" if outer < inner else "sliced"

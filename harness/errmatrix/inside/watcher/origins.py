@@ -8,9 +8,10 @@ import linecache
 import re
 from typing import Any
 
+from ..mistakes import EMPTY_CROP, EMPTY_IMAGE, EMPTY_INPUT
 from ..names import is_a
-from .calls import Mistake
-from .stacks import Place, Step, is_users
+from .calls import Observation
+from .stacks import Step, UsersLine, is_users
 
 EMPTY_FIX = "Mend what left it empty, such as a box or a filter, or skip such a sample."
 _REVERSES = re.compile(r"::\s*-\s*\d|\b(?:flip(?:lr|ud)?|rot90)\(")
@@ -26,7 +27,7 @@ def is_empty(value: Any) -> bool:
     return 0 in (shape_of(value) or ())
 
 
-def empty_argument(stack: list[Step]) -> tuple[str, Mistake] | None:
+def empty_argument(stack: list[Step]) -> tuple[str, Observation] | None:
     """The call on the user's innermost line that is given a variable with no elements, and what is known of that."""
     step = next((each for each in reversed(stack) if is_users(each.file)), None)
     tree = ast.parse("".join(linecache.getlines(step.file))) if step else ast.Module([], [])
@@ -40,7 +41,7 @@ def empty_argument(stack: list[Step]) -> tuple[str, Mistake] | None:
                 size = f"size {value.size}" if is_a(value, "PIL.Image.Image") else f"shape {list(value.shape)}"
                 facts = [f"`{name}` has {size}, so it is empty.", *([f"It was set at {origin}."] if origin else [])]
                 callee = ast.get_source_segment("".join(linecache.getlines(step.file)), call.func) or "a call"
-                return callee, Mistake(facts, ("empty-crop", "empty-image", "empty"), origin=origin, fix=EMPTY_FIX)
+                return callee, Observation(facts, (EMPTY_CROP, EMPTY_IMAGE, EMPTY_INPUT), origin=origin, fix=EMPTY_FIX)
     return None
 
 
@@ -48,7 +49,7 @@ def _covers(node: Any, line: int) -> bool:
     return bool(node.lineno <= line <= node.end_lineno)
 
 
-def _assignment(tree: ast.AST, name: str, step: Step) -> Place | None:
+def _assignment(tree: ast.AST, name: str, step: Step) -> UsersLine | None:
     """The last line before this one that sets the variable, unless a branch or a loop leaves that in doubt."""
     blocks = [
         block
@@ -61,11 +62,11 @@ def _assignment(tree: ast.AST, name: str, step: Step) -> Place | None:
         names = (each for each in ast.walk(statement) if isinstance(each, ast.Name))
         if any(each.id == name and isinstance(each.ctx, ast.Store) for each in names):
             is_plain = isinstance(statement, (ast.Assign, ast.AnnAssign, ast.AugAssign))
-            return Place(step.file, statement.lineno, step.function) if is_plain else None
+            return UsersLine(step.file, statement.lineno, step.function) if is_plain else None
     return None
 
 
-def reversing_line(dataset: Any) -> Place | None:
+def reversing_line(dataset: Any) -> UsersLine | None:
     """The line of a dataset's `__getitem__` that reverses an array, if there is just one."""
     while dataset is not None and not is_users(type(dataset).__getitem__.__code__.co_filename):
         dataset = getattr(dataset, "dataset", None)
@@ -74,4 +75,4 @@ def reversing_line(dataset: Any) -> Place | None:
     method = type(dataset).__getitem__
     lines, first = inspect.getsourcelines(method)
     found = [number for number, text in enumerate(lines, first) if _REVERSES.search(text.partition("#")[0])]
-    return Place(method.__code__.co_filename, found[0], method.__name__) if len(found) == 1 else None
+    return UsersLine(method.__code__.co_filename, found[0], method.__name__) if len(found) == 1 else None

@@ -9,8 +9,9 @@ import contextlib
 import sys
 from typing import Any
 
+from ..mistakes import Mistake
 from . import findings, journal, mode
-from .calls import Call, Mistake
+from .calls import Call, Observation
 
 # pytest leaves the frames of this module out of a traceback.
 __tracebackhide__ = True
@@ -40,11 +41,14 @@ def compared(call: Call) -> Any:
     return result
 
 
-def _suspicion(call: Call) -> Mistake | None:
+def _suspicion(call: Call) -> Observation | None:
     if call.name in PRODUCTS:
         is_input = "out" in call.kwargs and any(call.kwargs["out"] is each for each in call.args)
         return (
-            Mistake(["out= is also a factor, and is overwritten while it is read."], ("out-is-input",))
+            Observation(
+                ["out= is also a factor, and is overwritten while it is read."],
+                (Mistake("alias", "overlapping", argument="out"),),
+            )
             if is_input
             else None
         )
@@ -53,4 +57,6 @@ def _suspicion(call: Call) -> Mistake | None:
     if not shared:
         return None
     layout = f"The tensor has shape {list(tensor.shape)} and strides {list(tensor.stride())}"
-    return Mistake([f"{layout}, so all of dimension {shared[0]} is one place in memory."], ("expanded-destination",))
+    return Observation(
+        [f"{layout}, so all of dimension {shared[0]} is one place in memory."], (Mistake("alias", "expanded"),)
+    )

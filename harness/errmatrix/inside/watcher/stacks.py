@@ -44,7 +44,7 @@ class Step(NamedTuple):
         return self.file.startswith((_standard_library(), "<frozen")) and "-packages" not in self.file
 
 
-class Place(NamedTuple):
+class UsersLine(NamedTuple):
     file: str
     line: int
     function: str
@@ -121,22 +121,22 @@ def forget_folders() -> None:
     is_users.cache_clear()
 
 
-def users_place(stack: list[Step]) -> Place | None:
+def users_place(stack: list[Step]) -> UsersLine | None:
     """The innermost line of the user's own. A program that is installed itself gets its innermost line."""
     main = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", "__main__").partition(".")[0]
     inward = [step for step in reversed(stack) if not step.in_library and not step.in_helper]
     inward = [step for step in inward if step.file != "<string>"]  # As `python -c`, by which a worker is spawned.
     inward = [step for step in inward if not step.file.startswith(os.path.dirname(HOME[:-1]))]
     own = [step for step in inward if is_users(step.file) or step.module.partition(".")[0] in (main, "__main__")]
-    return next((Place(step.file, step.line, step.function) for step in own or inward), None)
+    return next((UsersLine(step.file, step.line, step.function) for step in own or inward), None)
 
 
-def current_place() -> Place | None:
+def current_place() -> UsersLine | None:
     """Quick enough to ask in a training loop."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         if is_users(frame.f_code.co_filename):
-            return Place(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
+            return UsersLine(frame.f_code.co_filename, frame.f_lineno, frame.f_code.co_name)
         frame = frame.f_back
     return users_place(live_stack())
 

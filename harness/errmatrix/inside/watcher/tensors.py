@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..names import name_of
 from ..parameters import indexing_of, ranges_of
 from . import backward, failures, findings, hiding, indices, journal, layouts, lineage, mode, overlaps, suspects
-from .calls import Call, Mistake, with_each_argument
+from .calls import Call, Observation, with_each_argument
 
 # pytest leaves the frames of this module out of a traceback.
 __tracebackhide__ = True
@@ -134,7 +134,7 @@ def _checked(operation: Operation, call: Call) -> Any:
     return result
 
 
-def _with_bad_index(call: Call, mistake: Mistake) -> Any:
+def _with_bad_index(call: Call, mistake: Observation) -> Any:
     """A kernel gets a bad index only where it is known to cope, so that the program sees what it always saw."""
     handling = indices.handling(call.operation, (mistake.value or 0) < 0)
     if handling == "strays":

@@ -7,14 +7,14 @@ from typing import Any
 
 from ..capture import Capture, Node, is_plain, node, read_arguments
 from ..names import name_of
-from .calls import Call, Mistake
+from .calls import Call, Observation
 
 # What these get as a list is data, however short.
 _TAKES_DATA = re.compile(r"tensor|as_tensor|asarray|new_tensor|putdata|putpalette|point")
 
 
-def tree_of(call: Call, mistake: Mistake | None) -> Node:
-    capture, known, args = Capture(private=True), mistake or Mistake([]), list(call.args)
+def tree_of(call: Call, mistake: Observation | None) -> Node:
+    capture, known, args = Capture(private=True), mistake or Observation([]), list(call.args)
     is_layer = bool(args) and name_of(type(args[0])) == call.operation
     is_method = is_layer or call.operation.startswith("torch.Tensor.") or call.parameters()[:1] == ["self"]
     receiver = args.pop(0) if is_method else None

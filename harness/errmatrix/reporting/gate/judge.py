@@ -9,12 +9,13 @@ from msgspec.structs import replace
 from errmatrix.catalogue.retired import is_retired
 from errmatrix.catalogue.selection import is_selected
 from errmatrix.common.model import TIERS, Environment, Outcome, Results, Row, Tier
-from errmatrix.reporting.gate.crashes import gate_change, is_unsteady
+from errmatrix.reporting.gate.crashes import gate_change
 from errmatrix.reporting.gate.known import KnownChange, is_covered
 from errmatrix.reporting.gate.report import CheckReport, Difference, Pairing
 from errmatrix.reporting.gate.review import Review
 from errmatrix.results.comparison.accidents import with_accidents_marked
 from errmatrix.results.comparison.kinds import REGRESSIONS, SEVERITY
+from errmatrix.results.storage.luck import read_luck
 from errmatrix.running.runtimes import runtime_of
 
 
@@ -44,11 +45,12 @@ class Judge:
         for old, new in pairs:
             pairing, rows = self._pair_rows(with_accidents_marked(old), new)
             report.pairings.append(pairing)
+            luck = read_luck(old.luck)
             for before, after in rows:
                 entries = [entry for entry in by_case[after.case] if entry.applies_to(new.environment)]
                 tested.update(entries)
-                change = self.review.applied(after, gate_change(before, after))
-                if change and is_unsteady(before, old.environment):
+                change = self.review.applied(after, gate_change(before, after, luck))
+                if change and luck.is_unsteady(before, old.environment):
                     pairing.compared.remove(after)
                     pairing.skipped.append((before, "its valid calls fail at random in the baseline's release"))
                 elif change:

@@ -15,6 +15,7 @@ from errmatrix.reporting.gate.judge import Judge
 from errmatrix.results.recording.replay import replay
 from errmatrix.results.recording.results_file import assemble
 from errmatrix.results.storage.journal import slot_for
+from errmatrix.results.storage.luck import read_luck
 from errmatrix.running.execution.client import Worker
 from errmatrix.running.runtimes import can_run
 
@@ -60,7 +61,7 @@ def replay_baseline(
         for row in baseline.results
         if can_replay(row, environment) and not judge.reason_to_skip(row, baseline.environment)
     ]
-    answers = confirmed(worker, rows, answer(worker, environment, rows, progress))
+    answers = confirmed(worker, rows, answer(worker, environment, rows, progress), read_luck(baseline.luck))
     scope = Scope(tuple(judge.keywords), judge.tiers)
     return assemble(environment, answers, baseline.case_info, slot_for(environment.name), scope)
 

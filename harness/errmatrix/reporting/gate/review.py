@@ -6,7 +6,7 @@ from pathlib import Path
 
 from errmatrix.common.errors import UsageError, did_you_mean
 from errmatrix.common.files import read_toml
-from errmatrix.common.model import Row
+from errmatrix.common.model import Row, id_of_valid_half
 from errmatrix.results.comparison.changes import Change
 
 MUST_REJECT, ALLOWED = KEYS = ("must-reject", "allowed")
@@ -33,9 +33,7 @@ class Review:
 
 
 def _names_of(row: Row) -> list[str]:
-    """Once a library rejects what it accepted, `probe` files that input under the case without `-valid`."""
-    case = row.case.removesuffix("-valid")
-    return [f"{row.case}@{row.repro}", case]
+    return [f"{row.case}@{row.repro}", row.case]
 
 
 def read_review(path: Path, rows: Collection[Row]) -> Review:
@@ -46,10 +44,14 @@ def read_review(path: Path, rows: Collection[Row]) -> Review:
         names = table.get(key, [])
         if not isinstance(names, list) or not all(isinstance(each, str) for each in names):
             raise UsageError(f'{path}: {key} has to be a list of cases, as in {key} = ["probe/crop/size-past-end"].')
-        for name in (each.strip().lower().removesuffix("-valid") for each in names):
-            if name not in known:
-                way_out = did_you_mean(name, known) or " Take it into the baseline with --corpus and --update."
-                raise UsageError(f"{path}: {key} names {name!r}, which the baseline does not have.{way_out}")
-            if rulings.setdefault(name, key) != key:
-                raise UsageError(f"{path}: {name} is both in must-reject and in allowed. Remove it from one.")
+        for typed in (each.strip().lower() for each in names):
+            # Once a library rejects what it accepted, `probe` files that input under the other half of the case.
+            halves = {
+                name for name in known if id_of_valid_half(name) == typed or name in (typed, id_of_valid_half(typed))
+            }
+            if not halves:
+                way_out = did_you_mean(typed, known) or " Take it into the baseline with --corpus and --update."
+                raise UsageError(f"{path}: {key} names {typed!r}, which the baseline does not have.{way_out}")
+            if any(rulings.setdefault(name, key) != key for name in halves):
+                raise UsageError(f"{path}: {typed} is both in must-reject and in allowed. Remove it from one.")
     return Review(rulings)

@@ -13,10 +13,10 @@ from errmatrix.catalogue.selection import CaseSelection, is_selected, matching
 from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
 from errmatrix.common.files import exclusively
 from errmatrix.common.messages import behaviour
-from errmatrix.common.model import CaseInfo, Environment, Results, Row, Scope
+from errmatrix.common.model import BASELINE_SLOT, CaseInfo, Environment, Results, Row, Scope
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.reporting.gate.checking import Terms, like_baseline
-from errmatrix.reporting.gate.crashes import crashes_after_silence, was_ever_unchecked
+from errmatrix.reporting.gate.crashes import crashes_after_silence
 from errmatrix.reporting.gate.judge import Judge
 from errmatrix.reporting.gate.known import KnownChange
 from errmatrix.reporting.gate.known_file import read_known, remove_known
@@ -29,14 +29,13 @@ from errmatrix.results.recording.replay import failures_among, rows_for_mode
 from errmatrix.results.recording.results_file import assemble
 from errmatrix.results.storage.files import read_results, write_baseline
 from errmatrix.results.storage.loading import Source, load_sources, results_in
+from errmatrix.results.storage.luck import newest_luck
 from errmatrix.results.storage.published import is_published
 from errmatrix.results.storage.record import version_key
 from errmatrix.running.execution.client import Worker
 from errmatrix.running.execution.fleet import Fleet
 from errmatrix.running.execution.selection import EnvironmentSelection
 from errmatrix.running.runtimes import runtime_of
-
-BASELINE_SLOT = "baseline"
 
 
 @dataclass
@@ -130,7 +129,7 @@ def _stands_for(stored: Row | None, fresh: Row) -> bool:
     if stored is None or stored.other_build or stored.outcome.kind == "not_run":
         return False
     has_same_texts = (stored.script, stored.control, stored.grading) == (fresh.script, fresh.control, fresh.grading)
-    is_new_crash = crashes_after_silence(stored, fresh)
+    is_new_crash = crashes_after_silence(stored, fresh, newest_luck())
     return (
         has_same_texts
         and behaviour(stored.outcome) == behaviour(fresh.outcome)
@@ -188,7 +187,7 @@ class _Updater:
         runnable = runnable_rows(self.entries, environment, self.progress)
         # A rejection that stands in a baseline has to be certain, and a row that runs alone is asked again.
         fresh = [
-            structs.replace(row, alone=row.alone or was_ever_unchecked(row))
+            structs.replace(row, alone=row.alone or row.case in newest_luck().unchecked)
             for row in runnable
             if self._is_asked_for(row, environment)
         ]
@@ -258,4 +257,9 @@ class _Updater:
         )
         is_baseline = current.origin and current.origin.slot == BASELINE_SLOT
         edition = current.edition and (current.edition if kept else newest_edition())
-        return structs.replace(results, origin=current.origin if is_baseline else results.origin, edition=edition)
+        return structs.replace(
+            results,
+            origin=current.origin if is_baseline else results.origin,
+            edition=edition,
+            luck=current.luck if kept else results.luck,
+        )

@@ -10,7 +10,7 @@ from errmatrix.common.errors import UsageError, did_you_mean
 from errmatrix.common.messages import signature
 from errmatrix.common.model import CaseInfo, Outcome, Results, Row, Script
 from errmatrix.common.subjects import BUNDLED_MODULES, canonical_name
-from errmatrix.reporting.worklist.places import Place, place_for
+from errmatrix.reporting.worklist.places import SourceLine, place_for
 from errmatrix.reporting.worklist.suggestion import suggest
 from errmatrix.reporting.worklist.usage import calls_of
 from errmatrix.results.grading.grader import Grade
@@ -51,7 +51,7 @@ class Refusal:
 @dataclass
 class Check:
     library: str
-    place: Place | None
+    place: SourceLine | None
     refusals: list[Refusal]
 
     @property
@@ -119,7 +119,7 @@ def newest_results(matrix: Matrix) -> list[Results]:
 
 
 def rank_checks(
-    recordings: Sequence[Results], since: Sequence[Results] = (), places: Mapping[str, Place] | None = None
+    recordings: Sequence[Results], since: Sequence[Results] = (), places: Mapping[str, SourceLine] | None = None
 ) -> list[Check]:
     """`places` are those that were measured, by repro. Valid input and private operators are left out."""
     earlier = {row.key: row for each in since for row in each.results}

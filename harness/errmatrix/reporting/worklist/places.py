@@ -30,7 +30,7 @@ _SOURCES = {
 _HEADERS = {"torch/include/ATen/": "aten/src/ATen/", "torch/include/": ""}
 
 
-class Place(msgspec.Struct, frozen=True, array_like=True):
+class SourceLine(msgspec.Struct, frozen=True, array_like=True):
     """`file` starts at the root of torch's repository, or at the package. `version` is the one that it was found in."""
 
     library: str
@@ -57,7 +57,7 @@ class Place(msgspec.Struct, frozen=True, array_like=True):
         return f"{_SOURCES[self.library].format(self.version)}{self.file}#L{self.line}"
 
 
-def place_of(outcome: Outcome, environment: Environment) -> Place | None:
+def place_of(outcome: Outcome, environment: Environment) -> SourceLine | None:
     """The C++ line if torch gave one, unless the call came through the user's own package; else the Python line."""
     file, line, function = outcome.raised_at.rsplit(":", 2) if outcome.raised_at else ("", "", "")
     top = re.split(r"[/.]", file)[0]
@@ -67,16 +67,16 @@ def place_of(outcome: Outcome, environment: Environment) -> Place | None:
         for installed, own in _HEADERS.items():
             file = own + file.partition(installed)[2] if installed in file else file
         library = "torchvision" if file.startswith("torchvision/") else "torch"
-    return Place(library, environment.version_of(library), file, int(line), function) if file else None
+    return SourceLine(library, environment.version_of(library), file, int(line), function) if file else None
 
 
-def measure_places(fleet: "Fleet", rows: Sequence[Row]) -> dict[str, Place]:
+def measure_places(fleet: "Fleet", rows: Sequence[Row]) -> dict[str, SourceLine]:
     """By repro. Each that was refused runs again, with torch's C++ stack traces turned on."""
     from errmatrix.running.execution.client import Job, Worker
 
     refused = [row for row in rows if row.outcome.kind == "raised"]
 
-    def work(worker: Worker, _: object) -> dict[str, Place]:
+    def work(worker: Worker, _: object) -> dict[str, SourceLine]:
         outcomes = worker.run([Job(row.script, alone=row.alone) for row in refused])
         places = (place_of(each, worker.environment) if each.kind == "raised" else None for each in outcomes)
         return {row.repro: place for row, place in zip(refused, places, strict=True) if place}
@@ -86,9 +86,9 @@ def measure_places(fleet: "Fleet", rows: Sequence[Row]) -> dict[str, Place]:
     return {repro: place for own in found for repro, place in own.items()}
 
 
-def write_places(places: dict[str, Place]) -> None:
+def write_places(places: dict[str, SourceLine]) -> None:
     """A line for each place, with its repros."""
-    repros: dict[Place, list[str]] = {}
+    repros: dict[SourceLine, list[str]] = {}
     for repro, place in sorted(places.items(), key=lambda each: (str(each[1]), each[0])):
         repros.setdefault(place, []).append(repro)
     lines = (msgspec.json.encode(each).decode() for each in repros.items())
@@ -96,9 +96,9 @@ def write_places(places: dict[str, Place]) -> None:
 
 
 @cache
-def published_places() -> dict[str, Place]:
+def published_places() -> dict[str, SourceLine]:
     """Those of the newest published releases, by repro."""
-    found = msgspec.json.decode(PUBLISHED.read_bytes(), type=list[tuple[Place, list[str]]])
+    found = msgspec.json.decode(PUBLISHED.read_bytes(), type=list[tuple[SourceLine, list[str]]])
     return {repro: place for place, repros in found for repro in repros}
 
 
@@ -114,7 +114,7 @@ def _published_signatures() -> dict[str, tuple[str, ...]]:
     }
 
 
-def place_for(row: Row, environment: Environment) -> Place | None:
+def place_for(row: Row, environment: Environment) -> SourceLine | None:
     """A recording has only the Python line, so it borrows the published place of a message that is the same."""
     own, published = place_of(row.outcome, environment), published_places().get(row.repro)
     if (

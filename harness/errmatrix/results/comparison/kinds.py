@@ -56,6 +56,5 @@ def parse_fail_on(selectors: Iterable[str]) -> frozenset[str]:
                 f"The kinds are {', '.join(KINDS)}; or use default, all or none."
             )
         kinds = set(GROUPS.get(name, [name]))
-        kinds |= {"valid-refused"} if word == "now-rejected" else set()  # That kind once held both.
         chosen = chosen - kinds if word.startswith("-") else chosen | kinds
     return frozenset(chosen)

@@ -5,14 +5,16 @@ import re
 from functools import lru_cache
 
 from errmatrix.common.messages import MAX_COMPARED_CHARACTERS, SOURCE_FILE, said
-from errmatrix.common.model import Facts, Mistake, Outcome, Spelling
+from errmatrix.common.model import ErrorSort, Facts, Outcome, Spelling
 from errmatrix.results.grading.spelling import CONCEPTS, find_name, find_spelling, last_valid_pattern
 from errmatrix.running.runtimes.cuda_output import is_cuda_error
 
-Finding = tuple[float | None, str]
+# A check's credit and its evidence. One that objects to some of the message's words gives those too.
+Credit = tuple[float | None, str] | tuple[float | None, str, str]
 
+MOST_QUOTED = 60
 # For each sort of mistake: the types that name it, and the broader ones that earn half.
-FITTING_TYPES: dict[Mistake, tuple[tuple[str, ...], tuple[str, ...]]] = {
+FITTING_TYPES: dict[ErrorSort, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "index": (("IndexError",), ("ValueError", "RuntimeError", "OverflowError")),
     "value": (("ValueError",), ("RuntimeError", "IndexError", "TypeError", "OverflowError", "OSError", "BufferError")),
     "type": (("TypeError",), ("ValueError", "RuntimeError", "IndexError", "OSError", "BufferError")),
@@ -91,7 +93,7 @@ _SNAKE_CASE = re.compile(r"\b[a-z\d]+(?:_[a-z\d]+)+\b")
 _BLAMED = re.compile(r"(?i)\b(?:index|target):? (-?\d+) (?:is )?out of")
 
 
-def exception_type(outcome: Outcome, facts: Facts) -> Finding:
+def exception_type(outcome: Outcome, facts: Facts) -> Credit:
     name = outcome.type or "no exception"
     family = {name, KNOWN_BASES.get(name), *(outcome.bases or ())}
     best, broader = FITTING_TYPES[facts.mistake]
@@ -108,7 +110,7 @@ def exception_type(outcome: Outcome, facts: Facts) -> Finding:
     return 1, f"{name} fits"
 
 
-def timing(outcome: Outcome, facts: Facts) -> Finding:
+def timing(outcome: Outcome, facts: Facts) -> Credit:
     if outcome.kind == "device_assert":
         return 0, "raised by whichever call next hears from the GPU"
     if outcome.phase in ("sync", "later"):
@@ -116,12 +118,12 @@ def timing(outcome: Outcome, facts: Facts) -> Finding:
     return 1, "raised where the mistake was made" if outcome.phase == "setup" else "raised by the wrong call itself"
 
 
-def value(outcome: Outcome, facts: Facts) -> Finding:
+def value(outcome: Outcome, facts: Facts) -> Credit:
     return _find_fact(outcome, facts, facts.value, facts.bound, is_limit=False)
 
 
-def bound(outcome: Outcome, facts: Facts) -> Finding:
-    credit, evidence = _find_fact(outcome, facts, facts.bound, facts.value, is_limit=True)
+def bound(outcome: Outcome, facts: Facts) -> Credit:
+    credit, evidence, *_ = _find_fact(outcome, facts, facts.bound, facts.value, is_limit=True)
     if credit != 0:
         return credit, evidence
     found = _search(_REQUIREMENT, said(outcome))
@@ -133,7 +135,7 @@ def bound(outcome: Outcome, facts: Facts) -> Finding:
     return credit, evidence
 
 
-def argument(outcome: Outcome, facts: Facts) -> Finding:
+def argument(outcome: Outcome, facts: Facts) -> Credit:
     # `index` inside `index_select` names the operation, not the argument.
     text = said(outcome)
     for operation in facts.operation:
@@ -157,7 +159,7 @@ def _begins(word: str, name: str) -> bool:
     return found is not None and found.start() == 0
 
 
-def operation(outcome: Outcome, facts: Facts) -> Finding:
+def operation(outcome: Outcome, facts: Facts) -> Credit:
     # `x[i]` has no name that a message could give.
     names = [name for name in facts.operation if not name.startswith("__")]
     # A layer is also named by its function: `AvgPool2d` by `avg_pool2d`.
@@ -165,39 +167,39 @@ def operation(outcome: Outcome, facts: Facts) -> Finding:
     return _find_name(_NO_OPERATIONS.sub("", said(outcome)), tuple(dict.fromkeys([*names, *functions])))
 
 
-def remedy(outcome: Outcome, facts: Facts) -> Finding:
+def remedy(outcome: Outcome, facts: Facts) -> Credit:
     found = _search(_REMEDY, said(outcome))
     if found and _FOR_AUTHORS.search(re.split(r"(?<=\w\w)\. ", found.string[found.start() + 1 :])[0]):
         return 0, "advises the library's authors, and not its users"
     return (1, _quoted(found[0].lstrip(".;:,!( "))) if found else (0, "offers no way out")
 
 
-def internals(outcome: Outcome, facts: Facts) -> Finding:
+def internals(outcome: Outcome, facts: Facts) -> Credit:
     if _is_bare_assertion(outcome):
         return 0, "leaks a bare assertion"
     found = _search(_INTERNAL_ASSERTION, _raw(outcome)) or _search(_INTERNALS, _raw(outcome))
     if not found and (kernel := _search(_DISPATCHED, _raw(outcome))) and not operation(outcome, facts)[0]:
         found = kernel
-    return (0, f"leaks {_quoted(found[0])}") if found else (1, "leaks none")
+    return _objection("leaks {}", found[0]) if found else (1, "leaks none")
 
 
-def truth(outcome: Outcome, facts: Facts) -> Finding:
+def truth(outcome: Outcome, facts: Facts) -> Credit:
     text = said(outcome)
     named = list(_DIMENSION.finditer(text))
     if facts.dimension and named and all(int(found[1]) not in facts.dimension for found in named):
-        return 0, f"says {_quoted(named[0][0])}, but it is dimension {facts.dimension[0]}"
+        return _objection(f"says {{}}, but it is dimension {facts.dimension[0]}", named[0][0])
     values, bounds = _numbers(facts.value), _numbers(facts.bound)
     for found in _COUNT.finditer(text) if bounds and bound(outcome, facts)[0] in (0, 0.5) else ():
         count = int(found[1] or found[2])
         if count >= _LEAST_DISTINCT and count not in values and any(abs(count - size) == 1 for size in bounds):
-            return 0, f"says {_quoted(found[0])}, but it is {min(bounds, key=lambda size: abs(count - size))}"
+            return _objection(f"says {{}}, but it is {min(bounds, key=lambda size: abs(count - size))}", found[0])
     blamed = _BLAMED.search(text)
     if blamed and facts.mistake in ("index", "type") and value(outcome, facts)[0] == 0:
-        return 0, f"says {_quoted(blamed[0])}, but the value is {spell(facts.value[0])}"
+        return _objection(f"says {{}}, but the value is {spell(facts.value[0])}", blamed[0])
     if (claim := _EXCEEDS.search(text)) and sum(map(int, re.findall(r"\((-?\d+)", claim[1]))) <= int(claim[2]):
-        return 0, f"says {_quoted(claim[0])}, which it does not"
+        return _objection("says {}, which it does not", claim[0])
     if (claim := _OUTSIDE.search(text)) and int(claim[1]) < int(claim[2]):
-        return 0, f"says {_quoted(claim[0])}, which it is not"
+        return _objection("says {}, which it is not", claim[0])
     return 1, "nothing false found"
 
 
@@ -245,7 +247,7 @@ def spell(spelling: Spelling) -> str:
 
 def _find_fact(
     outcome: Outcome, facts: Facts, wanted: tuple[Spelling, ...], other: tuple[Spelling, ...], *, is_limit: bool
-) -> Finding:
+) -> Credit:
     """A number that could as well be the other fact, or any 0 or 1, proves nothing; its absence does."""
     if not wanted:
         return None, "the case has no such fact"
@@ -277,7 +279,7 @@ def _is_by_chance(number: int, wanted: tuple[Spelling, ...], text: str) -> bool:
     return bool(is_in_shapes) and not find_spelling(number, _SHAPE.sub("", text))
 
 
-def _find_name(text: str, names: tuple[str, ...]) -> Finding:
+def _find_name(text: str, names: tuple[str, ...]) -> Credit:
     if not names:
         return None, "the case has no such name"
     for name in names:
@@ -300,6 +302,11 @@ def _search(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     return pattern.search(text)
 
 
+def _objection(evidence: str, words: str) -> Credit:
+    """No credit, because of these words of the message. `evidence` has `{}` for them."""
+    return 0, evidence.replace("{}", _quoted(words), 1), words.strip()[-MOST_QUOTED:]
+
+
 def _quoted(words: str) -> str:
     words = words.strip()
-    return f'"{words if len(words) <= 60 else "..." + words[-57:]}"'
+    return f'"{words if len(words) <= MOST_QUOTED else "..." + words[3 - MOST_QUOTED :]}"'

@@ -24,12 +24,16 @@ FACT_CHECKS = ("value", "bound", "argument", "operation")
 
 
 class Check(msgspec.Struct, frozen=True):
-    """`credit` runs from 0 to 1, and is None where the check cannot be judged and so does not count."""
+    """`credit` runs from 0 to 1, and is None where the check cannot be judged and so does not count.
+
+    `words` are those of the message that a failed check objects to.
+    """
 
     name: str
     weight: int
     credit: float | None
     evidence: str
+    words: str = ""
 
 
 class Grade(msgspec.Struct, frozen=True):

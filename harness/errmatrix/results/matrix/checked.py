@@ -11,16 +11,8 @@ from errmatrix.running.runtimes import CPU, CUDA, GPU_HOST, runtime_of
 
 # From the least harmful.
 WAYS = ("raises", "accepts", "strays")
-# The written cases whose repros do nothing but put one index out of its range.
-_WRITTEN = (
-    "past-end",
-    "negative",
-    "before-start",
-    "out-of-range",
-    "offset-past-end",
-    "sorter-out-of-range",
-    "length-past-end",
-)
+# The arguments, beside an operation's usual index, that `diagnose` checks.
+_CHECKED_ARGUMENTS = ("", "offsets", "sorter", "lengths")
 
 
 def render_checked(matrix: Matrix) -> str:
@@ -89,7 +81,10 @@ def _bad_index(case: CaseInfo, script: Script) -> tuple[str, str] | None:
     # A sparse tensor's bad index does its harm in whichever call uses the tensor.
     maker = indexing_name(f"torch.{facts.operation[1]}") if case.tier == "derived" and facts.operation[1:] else None
     name = maker or indexing_name(case.operation)
-    is_out_of_range = case.rule in _WRITTEN if case.tier == "written" else value and (facts.bound or maker)
+    is_plain_index = (
+        case.side in ("high", "low", "outside") and case.argument in _CHECKED_ARGUMENTS and not case.setting
+    )
+    is_out_of_range = is_plain_index if case.tier == "written" else value and (facts.bound or maker)
     # An overflow at the integers' limit says nothing of the indices that programs have.
     is_plain = abs(value) < 2**62 and "backward" not in script.source and "check_invariants=True" not in script.source
     if name and is_out_of_range and is_plain and case.kind == "index":

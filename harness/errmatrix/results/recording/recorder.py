@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from errmatrix.catalogue.corpus import Entry
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import make_folder
-from errmatrix.common.model import DEFAULT_TIERS, EAGER, Environment, Results, Row, Scope, Tier
+from errmatrix.common.model import DEFAULT_TIERS, EAGER, NODE_SLOT, Environment, Results, Row, Scope, Tier
 from errmatrix.common.progress import Progress
 from errmatrix.common.subjects import BUNDLED, other_modules
 from errmatrix.common.text import counted
@@ -32,8 +32,6 @@ from errmatrix.running.runtimes import Column, can_run
 DEFAULT_OUT = Path("errmatrix-out")
 # On a GPU, and with `resume`, the new rows are saved this often, and when the recording is stopped.
 SAVE_SECONDS = 5
-# The slot of the files that `gpu` writes.
-NODE_SLOT = "node"
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 
 from errmatrix import __version__
 from errmatrix.catalogue.corpus import Entry
+from errmatrix.catalogue.editions import LUCK, newest_edition
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import as_stored, exclusively
 from errmatrix.common.model import CaseInfo, Environment, Origin, Results, Row, Scope
@@ -51,9 +52,8 @@ def assemble(
 ) -> Results:
     ordered = sorted(rows, key=lambda row: row.case)
     described = [cases[case_id] for case_id in dict.fromkeys(row.case for row in ordered)]
-    return Results(
-        environment, ordered, described, __version__, scope.keywords, Origin(slot, time.time_ns()), scope.tiers
-    )
+    origin, luck = Origin(slot, time.time_ns()), newest_edition(LUCK)
+    return Results(environment, ordered, described, __version__, scope.keywords, origin, scope.tiers, luck=luck)
 
 
 class ResultsFile:

@@ -10,7 +10,7 @@ import msgspec
 from errmatrix.catalogue.editions import newest_edition
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import as_stored, read_text, write_atomically, write_for_travel
-from errmatrix.common.model import DEFAULT_TIERS, Results, Row, Script
+from errmatrix.common.model import DEFAULT_TIERS, FIRST_LUCK, Results, Row, Script
 from errmatrix.results.storage.baselines import (
     EDITION_FORMAT,
     MAX_PLAIN_BYTES,
@@ -19,7 +19,7 @@ from errmatrix.results.storage.baselines import (
     with_edition,
     without_edition,
 )
-from errmatrix.results.storage.migrations import PACKED_FORMAT, unpacked, with_naming
+from errmatrix.results.storage.migrations import PACKED_FORMAT, migrated, unpacked
 from errmatrix.results.storage.row_log import log_of, with_logged_rows
 
 FORMAT = 1
@@ -68,7 +68,7 @@ def read_results(path: Path) -> Results:
         if count > 1:
             raise UsageError(f"{path} holds repro {repro} of {case} {count} times. {way_out}")
     results = with_logged_rows(path, results, MAX_RESULTS_BYTES)
-    return results if "named_by_user" in msgspec.json.decode(header.environment) else with_naming(results)
+    return migrated(results, knows_naming="named_by_user" in msgspec.json.decode(header.environment))
 
 
 def _without_surrogates(text: str) -> str:
@@ -105,6 +105,7 @@ def _head(results: Results) -> dict[str, object]:
     head: dict[str, object] = {"format": FORMAT, "errmatrix": results.errmatrix}
     head |= {key: value for key in ("subset", "origin", "shard") if (value := getattr(results, key))}
     head |= {} if results.tiers == DEFAULT_TIERS else {"tiers": results.tiers}
+    head |= {} if results.luck == FIRST_LUCK else {"luck": results.luck}
     return {**head, "environment": results.environment}
 
 

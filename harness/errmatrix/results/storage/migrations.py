@@ -7,11 +7,14 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from errmatrix.common.model import Results
+from errmatrix.catalogue.editions import read_edition
+from errmatrix.common.model import BASELINE_SLOT, CaseInfo, Results
 
 PACKED_FORMAT = 2
 # In all. A packed baseline of the whole corpus holds 17 MB.
 MAX_UNPACKED_BYTES = 64 * 2**20
+_UNTYPED_RELEASES = ("0.1.0", "0.2.0")
+_FIRST_EDITION = "23250d9cb019cb10"
 _WORDS = ("kind", "type", "message", "signal", "assertion", "detail", "memory_error", "warning", "legitimate")
 _GRADED = "graded_"
 
@@ -57,8 +60,26 @@ def _joined(words: Json, rest: Json) -> Json:
     return row
 
 
-def with_naming(results: Results) -> Results:
-    """errmatrix 0.1 did not record whether the user chose an environment's name."""
+def migrated(results: Results, *, knows_naming: bool) -> Results:
+    """Return the results with all that their release did not store, where it can be worked out."""
     environment = results.environment
-    is_default = environment.name.startswith(f"{environment.library}-{environment.version}-py")
-    return replace(results, environment=replace(environment, named_by_user=not is_default))
+    if not knows_naming:  # errmatrix 0.1 did not record whether the user chose an environment's name.
+        is_default = environment.name.startswith(f"{environment.library}-{environment.version}-py")
+        environment = replace(environment, named_by_user=not is_default)
+    # The gate reads no typed mistake, and a baseline that gained them would change in every line at its next update.
+    is_baseline = results.origin is not None and results.origin.slot == BASELINE_SLOT
+    is_untyped = results.errmatrix in _UNTYPED_RELEASES and not is_baseline
+    return replace(
+        results, environment=environment, cases=list(map(_typed, results.cases)) if is_untyped else results.cases
+    )
+
+
+def _typed(case: CaseInfo) -> CaseInfo:
+    """Return the case with its rule, and with the mistake that the first edition has for its id."""
+    case = replace(case, rule=case.rule or case.id.rpartition("/")[2])
+    if entry := (read_edition(_FIRST_EDITION) or {}).get(case.id):
+        known = entry.info
+        return replace(
+            case, side=known.side, argument=case.argument or known.argument, setting=known.setting, use=known.use
+        )
+    return case

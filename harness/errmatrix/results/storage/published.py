@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from errmatrix.catalogue.editions import LUCK, newest_edition
 from errmatrix.common.errors import UsageError
 from errmatrix.common.model import Environment, Results
 from errmatrix.results.grading.rows import with_score
@@ -33,7 +34,7 @@ def published_results(typed: str) -> list[Results]:
     name = typed.strip().lower().removeprefix(PREFIX).strip()
     columns = range(len(record.environments)) if name == "all" else [_column_for(name, record.environments)]
     found = [record.results_of(column) for column in columns]
-    return [replace(each, results=list(map(with_score, each.results))) for each in found]
+    return [replace(each, results=list(map(with_score, each.results)), luck=newest_edition(LUCK)) for each in found]
 
 
 def _column_for(name: str, environments: list[Environment]) -> int:

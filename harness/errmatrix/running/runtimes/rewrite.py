@@ -16,7 +16,7 @@ from errmatrix.common.scripts import parse
 from errmatrix.running.runtimes import torch_calls
 
 # A line from 1, and a column in bytes, as `ast` counts them.
-Place = tuple[int, int]
+Position = tuple[int, int]
 # What these names mean in a text with no import of its own, such as a `legitimate_if`.
 _USUAL_NAMES = {"nn": "torch.nn", "np": "numpy"}
 _NAMES_A_GPU = re.compile(r"""["']cuda(?::\d+)?["']|\.cuda\(""")
@@ -75,7 +75,7 @@ class _Placing:
         # Where a script names the GPU itself, what it leaves on either side is the point of its case.
         self.places_itself = bool(_NAMES_A_GPU.search((outer or self).source))
         self._stays_on_host: set[ast.expr] = set()
-        self._additions: list[tuple[Place, str]] = []
+        self._additions: list[tuple[Position, str]] = []
 
     def text(self) -> str:
         calls = [node for node in self.nodes if isinstance(node, ast.Call)]
@@ -190,7 +190,7 @@ class _Placing:
         self._additions.append((place, {"(": "", ",": " "}.get(token, ", ") + keyword))
 
     @cached_property
-    def _token_before(self) -> dict[Place, tuple[Place, str]]:
+    def _token_before(self) -> dict[Position, tuple[Position, str]]:
         """By the end of each token: the end and the text of the one before it."""
         lines = self.source.split("\n")
         tokens = [
@@ -217,5 +217,5 @@ def _assignments(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.e
             yield from _assignments(each_target, each_value)
 
 
-def _end(node: ast.expr) -> Place:
+def _end(node: ast.expr) -> Position:
     return node.end_lineno or 0, node.end_col_offset or 0

@@ -99,8 +99,7 @@ def _unwanted(fault: Fault, today: Outcome) -> list[tuple[str, str]]:
     message, found = today.message or "", []
     for name, reason in {"internals": "no internals", "truth": "nothing false"}.items():
         if (check := fault.failed.get(name)) and message:
-            quoted = re.search(r'"(?:\.\.\.)?(.+)"', check.evidence)
-            found.append((quoted[1] if quoted and quoted[1] in message else message, reason))
+            found.append((check.words if check.words and check.words in message else message, reason))
     # A standard library's words may name every fact by chance.
     return found or ([(message, "not today's words")] if fault.symptom == Symptom.DEFECT and message else [])
 

@@ -2,20 +2,21 @@
 
 import re
 
-from errmatrix.common.messages import signature
+from errmatrix.common.messages import said, signature
 from errmatrix.common.model import TIERS, CaseInfo, Outcome
 from errmatrix.generation.calls.tree import Array, Constant, File, integer_of
 from errmatrix.results.matrix.history import spans
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
 from errmatrix.running.runtimes import CPU, runtime_of
-from errmatrix.triage.diagnosis.findings import Finding
+from errmatrix.triage.diagnosis.findings import Incident
 
 MAX_CASES = 3
+_NUMBER = re.compile(r"(?<![\w.])-?\d+")
 
 
-def match_cases(finding: Finding, matrix: Matrix) -> None:
+def match_cases(finding: Incident, matrix: Matrix) -> None:
     """One case, or several where only the message is known and they share it."""
-    if finding.fix and not finding.rules:  # The data is at fault, and no case says so.
+    if finding.fix and not finding.mistakes:  # The data is at fault, and no case says so.
         return
     if finding.assertion or not finding.operation:  # The CPU's cases give other messages.
         return
@@ -27,7 +28,7 @@ def match_cases(finding: Finding, matrix: Matrix) -> None:
     alike = _columns_by_case(own, wanted)
     if (
         not alike
-        and not finding.rules
+        and not finding.mistakes
         and finding.kind == "failure"
         and "PIL" in {library for library, _ in operations}
     ):
@@ -35,17 +36,20 @@ def match_cases(finding: Finding, matrix: Matrix) -> None:
         alike = _columns_by_case(
             [row for row in mistakes if matrix.cases[row.case].operation.endswith(".load")], wanted
         )
-    by_rule = [
+    same_mistake = [
         case
         for case in {matrix.cases[row.case] for row in own}
-        if case.rule in finding.rules and case.tier == "written"
+        if case.mistake in finding.mistakes and case.tier == "written"
     ]
-    if by_rule:
-        finding.cases = [min(by_rule, key=lambda case: (_distance(case, finding, case.id in alike), _plainness(case)))]
+    if same_mistake:
+        finding.cases = [
+            min(same_mistake, key=lambda case: (_distance(case, finding, case.id in alike), _plainness(case)))
+        ]
     elif outcome and outcome.has_message and finding.value is None:
         numbers = [integer_of(each) or 0 for each in finding.values]
         closest = {row.case for row in matrix.rows if row.case in alike and _extremes(row) == _extremes_of(numbers)}
-        distances = {case: _distance(matrix.cases[case], finding, True) for case in closest or alike}
+        possible = [case for case in closest or alike if not _is_other_side(matrix, case, outcome)]
+        distances = {case: _distance(matrix.cases[case], finding, True) for case in possible}
         nearest = [matrix.cases[case] for case in distances if distances[case] == min(distances.values())]
         by_length = sorted(nearest, key=_plainness, reverse=True)
         finding.cases = sorted({(case.argument, case.rule): case for case in by_length}.values(), key=_plainness)[
@@ -56,7 +60,7 @@ def match_cases(finding: Finding, matrix: Matrix) -> None:
         finding.releases = spans(matrix, alike.get(finding.cases[0].id, set()) & plain)
 
 
-def _own_outcome(finding: Finding) -> Outcome | None:
+def _own_outcome(finding: Incident) -> Outcome | None:
     if finding.kind == "silent":
         return Outcome("accepted")
     return None if finding.stopped or not finding.type else Outcome("raised", finding.type, message=finding.message)
@@ -79,7 +83,7 @@ def _columns_by_case(rows: list[MatrixRow], wanted: tuple[str, ...] | None) -> d
 
 
 def _extremes(row: MatrixRow) -> tuple[bool, bool]:
-    return _extremes_of([int(number) for number in re.findall(r"(?<![\w.])-?\d+", row.script.source)])
+    return _extremes_of([int(number) for number in _NUMBER.findall(row.script.source)])
 
 
 def _extremes_of(numbers: list[int]) -> tuple[bool, bool]:
@@ -87,11 +91,28 @@ def _extremes_of(numbers: list[int]) -> tuple[bool, bool]:
     return any(number < 0 for number in numbers), any(number >= 2**31 for number in numbers)
 
 
-def _plainness(case: CaseInfo) -> tuple[int, str]:
-    return len(case.id), case.id
+def _is_other_side(matrix: Matrix, case_id: str, outcome: Outcome) -> bool:
+    """Whether the case is about a value that is too large, and the same message shows the user's to be too small.
+
+    Or the other way round. The first two numbers of the two messages then lie in another order.
+    """
+    if matrix.cases[case_id].side not in ("high", "low"):
+        return False
+
+    def order(said_by: Outcome) -> list[bool]:
+        first, *others = [int(each) for each in _NUMBER.findall(said(said_by))] or [0]
+        return [first < each for each in others[:1]]
+
+    rows = (row for each in matrix.rows_by_case[case_id] for row in each.rows)
+    return all(order(row.outcome) != order(outcome) for row in rows if signature(row.outcome) == signature(outcome))
 
 
-def _distance(case: CaseInfo, finding: Finding, behaves_so: bool) -> tuple[object, ...]:
+def _plainness(case: CaseInfo) -> tuple[object, ...]:
+    """Least for the case with the fewest particulars. Its id only breaks a tie."""
+    return bool(case.setting), len(case.argument), len(case.cause), case.id
+
+
+def _distance(case: CaseInfo, finding: Incident, behaves_so: bool) -> tuple[object, ...]:
     """Least for the case of this very operation, whose script has the same sort of index and the same format."""
     holder = next((each for each in finding.values if isinstance(each, Array) and each.mark), None)
     sort = "int" if holder is None else "list" if holder.library == "python" else "tensor"
@@ -100,14 +121,12 @@ def _distance(case: CaseInfo, finding: Finding, behaves_so: bool) -> tuple[objec
         for each in finding.values
         if isinstance(each, File | Constant)
     ]
-    formats = [
-        f"-{each.lower().strip('.').replace('jpg', 'jpeg')}/" for each in texts if isinstance(each, str) and each
-    ]
-    slug = finding.name.strip("_").replace("_", "-") + (f"-{sort}" if finding.name.endswith("item__") else "")
+    formats = {each.lower().strip(".").replace("jpg", "jpeg") for each in texts if isinstance(each, str) and each}
     return (
         TIERS.index(case.tier),
-        finding.rules.index(case.rule) if case.rule in finding.rules else 0,
+        finding.mistakes.index(case.mistake) if case.mistake in finding.mistakes else 0,
         not behaves_so,
         case.operation.rpartition(".")[2] != finding.name,
-        not any(part in case.id for part in (f"/{slug}/", *formats)),
+        case.use not in (sort, *formats),
+        bool(case.use),
     )

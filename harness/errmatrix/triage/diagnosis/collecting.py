@@ -12,7 +12,7 @@ from errmatrix.generation.calls.tree import Array, Buffer, Call, Container, Imag
 from errmatrix.inside.watcher.journal import CALL_BYTES, PAGE_BYTES, marked_sample, marked_suspect
 from errmatrix.inside.watcher.stacks import HOME
 from errmatrix.running.programs.launching import loss_in
-from errmatrix.triage.diagnosis.findings import Diagnosis, Finding, signal_name
+from errmatrix.triage.diagnosis.findings import Diagnosis, Incident, signal_name
 from errmatrix.triage.diagnosis.gpu_failures import attributed
 
 _FRAME = re.compile(r'^  File "(.*)", line (\d+) in (.*)$', re.MULTILINE)
@@ -47,7 +47,7 @@ def collect(journal: Path, exit_code: int, assertion: str | None = None) -> Diag
     return Diagnosis(findings, unrelated, [*notes, *([str(loss)] if loss else [])], exit_code, is_whole=not loss)
 
 
-def _add_suspects(finding: Finding, journal: Path) -> None:
+def _add_suspects(finding: Incident, journal: Path) -> None:
     """A crash and a failure in the backward pass have no arguments of their own, but the process may have left some."""
     finding.needs_backward = finding.name in ("backward", "grad")
     if finding.needs_backward or (finding.signal and finding.operation):
@@ -58,8 +58,8 @@ def _add_suspects(finding: Finding, journal: Path) -> None:
             finding.no_repro = "errmatrix cannot tell which forward call it belongs to"
 
 
-def _read(journal: Path, pattern: str) -> list[Finding]:
-    found = [msgspec.convert(json.loads(path.read_text()), Finding) for path in journal.glob(pattern)]
+def _read(journal: Path, pattern: str) -> list[Incident]:
+    found = [msgspec.convert(json.loads(path.read_text()), Incident) for path in journal.glob(pattern)]
     for each in found:
         each.facts = each.facts or _arguments_in_words(each.calls)
     return sorted(found, key=lambda each: each.time)
@@ -86,9 +86,9 @@ def _arguments_in_words(calls: list[Call]) -> list[str]:
     return facts[:4]
 
 
-def _merged(failures: list[Finding]) -> list[Finding]:
+def _merged(failures: list[Incident]) -> list[Incident]:
     """Several ranks fail at one place. One exception may also be reported twice, as it leaves a thread or process."""
-    by_place: dict[object, list[Finding]] = {}
+    by_place: dict[object, list[Incident]] = {}
     for each in failures:
         by_place.setdefault((each.kind, each.operation, each.file, each.line, each.type), []).append(each)
     for first, *rest in by_place.values():
@@ -97,13 +97,13 @@ def _merged(failures: list[Finding]) -> list[Finding]:
     return [group[0] for group in by_place.values()]
 
 
-def _samples(findings: list[Finding]) -> list[int]:
+def _samples(findings: list[Incident]) -> list[int]:
     dataset = findings[0].dataset
     return sorted({each.sample for each in findings if each.sample is not None and each.dataset == dataset})
 
 
-def _silent(journal: Path) -> list[Finding]:
-    by_place: dict[int, list[Finding]] = {}
+def _silent(journal: Path) -> list[Incident]:
+    by_place: dict[int, list[Incident]] = {}
     for each in _read(journal, "silent-*"):
         by_place.setdefault(each.place, []).append(each)
     for place, group in by_place.items():
@@ -112,11 +112,11 @@ def _silent(journal: Path) -> list[Finding]:
     return [group[0] for group in by_place.values()]
 
 
-def _process(path: Path) -> tuple[Finding, tuple[str, ...]]:
+def _process(path: Path) -> tuple[Incident, tuple[str, ...]]:
     """What a process was last doing, and the folders whose code is not the user's."""
     content = path.read_bytes()
     dataset, sample = marked_sample(content)
-    finding = Finding(
+    finding = Incident(
         "failure",
         content[:CALL_BYTES].decode().strip() or None,
         sample=sample,
@@ -127,7 +127,7 @@ def _process(path: Path) -> tuple[Finding, tuple[str, ...]]:
     return finding, tuple(json.loads(content[PAGE_BYTES:]))
 
 
-def _crashes_without_stack(journal: Path, exit_code: int) -> list[Finding]:
+def _crashes_without_stack(journal: Path, exit_code: int) -> list[Incident]:
     """The program has taken faulthandler for itself, and so has printed its stack."""
     found = [_process(path)[0] for path in sorted(journal.glob("process-*"), key=lambda path: path.stat().st_mtime)]
     for each in found:
@@ -135,7 +135,7 @@ def _crashes_without_stack(journal: Path, exit_code: int) -> list[Finding]:
     return [each for each in found if each.operation][:1]
 
 
-def _crash(path: Path) -> Finding | None:
+def _crash(path: Path) -> Incident | None:
     dump, process = path.read_text(errors="replace"), path.with_name(path.name.replace("stack", "process"))
     if not dump or not process.exists():
         return None

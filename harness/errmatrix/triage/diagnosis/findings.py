@@ -8,6 +8,7 @@ import msgspec
 
 from errmatrix.common.model import CaseInfo, Outcome
 from errmatrix.generation.calls.tree import Call, Node, places_in
+from errmatrix.inside.mistakes import Mistake
 
 
 class Origin(msgspec.Struct):
@@ -18,12 +19,12 @@ class Origin(msgspec.Struct):
     cell: int | None = None
 
 
-class Finding(msgspec.Struct):
+class Incident(msgspec.Struct):
     """docs/diagnose.md describes the fields that a user sees.
 
     `unrelated` and `unseen` failures are no findings: other code raised them, or native code that no wrapper saw.
     `calls` are the nested calls that might reproduce it, best first, `operations` their names,
-    and `rules` the ends of its likely cases' ids. Where one of them `is_stand_in` for the call that failed, its message
+    and `mistakes` what it likely amounts to. Where one of them `is_stand_in` for the call that failed, its message
     may differ. `needs_backward` says that they fail only once their gradient is computed.
     """
 
@@ -62,7 +63,7 @@ class Finding(msgspec.Struct):
     releases: list[str] = []
     calls: list[Call] = []
     operations: list[str] = []
-    rules: list[str] = []
+    mistakes: list[Mistake] = []
     in_backward: bool = False
     if_program_fails: bool = False
     launches_block: bool = False
@@ -93,8 +94,8 @@ class Diagnosis(msgspec.Struct):
     It is not `is_whole` if some process could not write down what it saw.
     """
 
-    findings: list[Finding] = []
-    unrelated: list[Finding] = []
+    findings: list[Incident] = []
+    unrelated: list[Incident] = []
     notes: list[str] = []
     exit_code: int = 0
     is_whole: bool = True

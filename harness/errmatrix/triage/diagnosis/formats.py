@@ -10,7 +10,7 @@ import msgspec
 from errmatrix.common.messages import describe, normalise
 from errmatrix.common.text import counted, listed, one_line
 from errmatrix.running.runtimes.cuda_output import is_cuda_error
-from errmatrix.triage.diagnosis.findings import Diagnosis, Finding, signal_name
+from errmatrix.triage.diagnosis.findings import Diagnosis, Incident, signal_name
 
 WIDTH = 116
 MAX_MESSAGE = 400
@@ -38,7 +38,7 @@ def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
     }
 
 
-def _finding_json(finding: Finding) -> dict[str, Any]:
+def _finding_json(finding: Incident) -> dict[str, Any]:
     case = finding.cases[0] if len(finding.cases) == 1 else None
     return {
         **{key: getattr(finding, key) for key in _JSON_KEYS},
@@ -77,7 +77,7 @@ def _block(title: str, rows: list[tuple[str, list[str]]]) -> str:
     return "\n".join(lines)
 
 
-def _finding_text(finding: Finding) -> str:
+def _finding_text(finding: Incident) -> str:
     times = f", {finding.count} times" if finding.count > 1 else ", once" if finding.kind == "silent" else ""
     where = f"in {finding.operation}" if finding.operation else "on the GPU, in an unknown call"
     title = f"{'Failure' if finding.kind == 'failure' else 'Silent mistake'} {where}{times}"
@@ -93,14 +93,14 @@ def _finding_text(finding: Finding) -> str:
     return f"{_block(title, [*rows, ('Repro', [repro])])}\n\n{indent(finding.repro.rstrip(), ' ' * 8)}"
 
 
-def _unrelated_text(failure: Finding) -> str:
+def _unrelated_text(failure: Incident) -> str:
     title = "Unrelated failure: no call into torch, torchvision or Pillow was at fault"
     if failure.kind == "unseen":
         title = "Failure in native code that errmatrix cannot see into, which may be torch's"
     return _block(title, [("Error", _error(failure)), *_place_rows(failure)])
 
 
-def _error(finding: Finding) -> list[str]:
+def _error(finding: Incident) -> list[str]:
     if finding.signal:
         return [f"crashed ({finding.signal})"]
     if finding.stopped:
@@ -111,11 +111,11 @@ def _error(finding: Finding) -> list[str]:
     return [error] if finding.type else []
 
 
-def _without_boilerplate(finding: Finding) -> str | None:
+def _without_boilerplate(finding: Incident) -> str | None:
     return normalise(finding.message) if finding.message and is_cuda_error(finding.message) else finding.message
 
 
-def _place_rows(finding: Finding) -> list[tuple[str, list[str]]]:
+def _place_rows(finding: Incident) -> list[tuple[str, list[str]]]:
     rows = []
     if finding.file:
         file = finding.file.removeprefix(os.getcwd() + os.sep)
@@ -144,14 +144,14 @@ def _place_rows(finding: Finding) -> list[tuple[str, list[str]]]:
     return rows
 
 
-def _fix(finding: Finding) -> str | None:
+def _fix(finding: Incident) -> str | None:
     fixes = {case.fix for case in finding.cases}
     if len(fixes) != 1 and finding.path and finding.type in ("OSError", "UnidentifiedImageError"):
         return "Fetch that file again, or leave it out."
     return finding.fix or (fixes.pop() if len(fixes) == 1 else None)
 
 
-def _case_rows(finding: Finding) -> list[tuple[str, list[str]]]:
+def _case_rows(finding: Incident) -> list[tuple[str, list[str]]]:
     return [
         ("Case", [" or ".join(case.id for case in finding.cases)]),
         ("Fix", [_fix(finding) or ""]),

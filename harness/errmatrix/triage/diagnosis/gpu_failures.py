@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from errmatrix.running.runtimes.cuda_output import is_cuda_error, is_device_assert, is_memory_fault
-from errmatrix.triage.diagnosis.findings import Finding
+from errmatrix.triage.diagnosis.findings import Incident
 
 HOW_TO_FIND_IT = (
     "Set CUDA_LAUNCH_BLOCKING=1 and run errmatrix diagnose again: each call then waits for its kernels, so the one at "
@@ -12,7 +12,7 @@ HOW_TO_FIND_IT = (
 _NOT_HEARD = "The assertion's own line goes to standard error; a notebook prints it in its server's log."
 
 
-def attributed(failure: Finding, assertion: str | None) -> Finding:
+def attributed(failure: Incident, assertion: str | None) -> Incident:
     """The failure, with no call, line or sample unless it is certain that they are the kernel's.
 
     `assertion` is what the program's kernels printed.
@@ -31,7 +31,7 @@ def attributed(failure: Finding, assertion: str | None) -> Finding:
     place = f" at {failure.file}:{failure.line}" if failure.file else ""
     noticed = f"It was noticed{f' by {failure.name}' if failure.operation else ''}{place}, which may be innocent."
     way_out = "It was not a call that errmatrix watches." if has_waited else HOW_TO_FIND_IT
-    return Finding(
+    return Incident(
         "failure",
         facts=[
             "A kernel failed on the GPU, and errmatrix cannot tell which call launched it.",

@@ -14,7 +14,7 @@ from errmatrix.running.programs.launching import command_for, journal_folder, re
 from errmatrix.running.programs.relay import relayed
 from errmatrix.triage.diagnosis.cells import name_cells, notebook_command
 from errmatrix.triage.diagnosis.collecting import collect
-from errmatrix.triage.diagnosis.findings import Diagnosis, Finding
+from errmatrix.triage.diagnosis.findings import Diagnosis, Incident
 
 # Each takes a fresh interpreter, and so some seconds.
 MAX_REPROS = 10
@@ -66,7 +66,7 @@ def complete(
     return failures
 
 
-def _reproduce(findings: list[Finding], python: Path, progress: Progress, permissions: Permissions) -> None:
+def _reproduce(findings: list[Incident], python: Path, progress: Progress, permissions: Permissions) -> None:
     from errmatrix.running.execution.client import Worker
     from errmatrix.running.execution.settings import WorkerSettings
     from errmatrix.running.runtimes import CPU, CUDA
@@ -74,7 +74,7 @@ def _reproduce(findings: list[Finding], python: Path, progress: Progress, permis
 
     for finding in findings[MAX_REPROS:]:
         finding.no_repro = f"only the first {MAX_REPROS} findings get one"
-    by_device: dict[str, list[Finding]] = {}
+    by_device: dict[str, list[Incident]] = {}
     for finding in findings[:MAX_REPROS]:
         devices = {each.device for each in finding.values if isinstance(each, Array) and each.shape}
         # Only a mismatch of devices needs the GPU, and a repro that does not runs anywhere.
@@ -88,7 +88,7 @@ def _reproduce(findings: list[Finding], python: Path, progress: Progress, permis
                 reproduce(finding, worker)
 
 
-def _free_path(out: Path, finding: Finding) -> Path:
+def _free_path(out: Path, finding: Incident) -> Path:
     """An earlier repro may have been edited since, so only an equal one is replaced."""
     stem = "repro_" + re.sub(r"\W+", "_", finding.name).strip("_").lower()
     paths = (out / f"{stem}{f'_{number}' if number > 1 else ''}.py" for number in range(1, 10**6))

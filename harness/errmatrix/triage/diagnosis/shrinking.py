@@ -23,7 +23,7 @@ from errmatrix.generation.calls.writing import Unwritable, Writer, short_name, w
 from errmatrix.generation.engine import private_hypothesis_home
 from errmatrix.running.execution.client import Job, Task, Worker
 from errmatrix.running.programs.launching import INSIDE, STARTUP
-from errmatrix.triage.diagnosis.findings import Finding, signal_name
+from errmatrix.triage.diagnosis.findings import Incident, signal_name
 
 # The time that one call's search may take.
 SECONDS = 60
@@ -35,7 +35,7 @@ _LONE_NUMBER = re.compile(r"(?<![\w.])-?\d{1,20}(?![\w.]\w)")
 _TRIAL = "import runpy\nrunpy.run_path({startup!r})['load']({home!r}).trial({source!r})\n"
 
 
-def reproduce(finding: Finding, worker: Worker) -> None:
+def reproduce(finding: Incident, worker: Worker) -> None:
     """Give the finding its repro and that repro's outcome, or the reason why it has none."""
     source = smallest_script(finding, worker)
     if source is not None:
@@ -44,7 +44,7 @@ def reproduce(finding: Finding, worker: Worker) -> None:
             finding.repro, finding.repro_outcome, finding.no_repro = source, outcome, None
 
 
-def smallest_script(finding: Finding, worker: Worker) -> str | None:
+def smallest_script(finding: Incident, worker: Worker) -> str | None:
     """The script of the first of its calls that makes the mistake by itself."""
     finding.no_repro = "the call alone, without your data and the program's state, does not behave so"
     keep = Keep(numbers=tuple(each for each in (finding.value, finding.bound) if each is not None))
@@ -97,7 +97,7 @@ def _guesses(call: Call, value: float | None) -> Iterator[Program]:
     yield from dict.fromkeys(Program(cast(Call, mapped(call, partial(guessed, *way)))) for way in ways)
 
 
-def _script(finding: Finding, program: Program) -> str:
+def _script(finding: Incident, program: Program) -> str:
     function = short_name(program.call.function)
     if function and not (re.fullmatch(r"[\w.]+", function) and function.partition(".")[0] in IMPORTS):
         raise Unwritable(f"a script cannot name {program.call.function}")
@@ -112,7 +112,7 @@ def _script(finding: Finding, program: Program) -> str:
     return writer.script(shown if finding.kind == "silent" else statement)[0]
 
 
-def _script_if_same(finding: Finding, deadline: float, program: Program) -> Task[str | None]:
+def _script_if_same(finding: Incident, deadline: float, program: Program) -> Task[str | None]:
     """Each script runs under the watcher, which has to find the same in it as in the user's program."""
 
     def in_range(node: Node, _: str) -> Node:
@@ -132,18 +132,18 @@ def _script_if_same(finding: Finding, deadline: float, program: Program) -> Task
     return source
 
 
-def _watched(source: str) -> Task[list[Finding] | None]:
+def _watched(source: str) -> Task[list[Incident] | None]:
     outcome = yield Job(Script(_TRIAL.format(startup=str(STARTUP), home=str(INSIDE), source=source)), control=True)
     with suppress(ValueError):
-        return msgspec.convert(json.loads((outcome.stdout or "").rstrip().rpartition("\n")[2]), list[Finding])
+        return msgspec.convert(json.loads((outcome.stdout or "").rstrip().rpartition("\n")[2]), list[Incident])
     return None
 
 
-def _is_same(wanted: Finding, seen: Finding) -> bool:
+def _is_same(wanted: Incident, seen: Incident) -> bool:
     if (seen.kind, seen.value, seen.bound) != (wanted.kind, wanted.value, wanted.bound):
         return False
     # Whichever operation made the strides, it is one mistake.
-    if wanted.value is None and wanted.rules and seen.rules[-1:] != wanted.rules[-1:]:
+    if wanted.value is None and wanted.mistakes and seen.mistakes[-1:] != wanted.mistakes[-1:]:
         return False
     return wanted.kind == "silent" or wanted.stopped or _is_same_error(wanted, seen.type, seen.message)
 
@@ -157,7 +157,7 @@ def _run_plainly(source: str, worker: Worker) -> Outcome:
     return Outcome(outcome.kind, signal=outcome.signal or signal_name(outcome.exit_code or 0))
 
 
-def _is_confirmed(finding: Finding, outcome: Outcome) -> bool:
+def _is_confirmed(finding: Incident, outcome: Outcome) -> bool:
     if finding.stopped:  # No kernel ran in the program, so whatever it does is news.
         return outcome.kind != "not_run"
     if finding.kind == "silent" or finding.signal:
@@ -165,7 +165,7 @@ def _is_confirmed(finding: Finding, outcome: Outcome) -> bool:
     return outcome.kind == "raised" and _is_same_error(finding, outcome.type, outcome.message)
 
 
-def _is_same_error(finding: Finding, type: str | None, message: str | None) -> bool:
+def _is_same_error(finding: Incident, type: str | None, message: str | None) -> bool:
     """Numbers may shrink, but too many may not become too few. Dtypes and image modes may not change."""
 
     def essence(text: str) -> tuple[str, list[str]]:

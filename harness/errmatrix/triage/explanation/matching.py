@@ -20,7 +20,7 @@ from errmatrix.results.matrix.matrix import Matrix, MatrixRow, published_matrix
 from errmatrix.running.runtimes import CUDA
 from errmatrix.triage.explanation import evidence
 from errmatrix.triage.explanation.alignment import Letters
-from errmatrix.triage.explanation.answers import Answer, answer_from
+from errmatrix.triage.explanation.answers import Answer, answer_from, mistake_key
 from errmatrix.triage.explanation.assertions import assertions_in
 from errmatrix.triage.explanation.evidence import Quote
 from errmatrix.triage.explanation.frames import Site, plain_name, site_before
@@ -114,7 +114,9 @@ def _explanation(errors: list[_Error], advice: str | None) -> Explanation:
     if not errors:
         return Explanation([], advice)
     for error in errors:
-        error.matches.sort(key=lambda match: (-match.rank[0], len(match.case.id), match.case.id))
+        error.matches.sort(
+            key=lambda match: (-match.rank[0], bool(match.case.setting), len(match.row.script.source), match.case.id)
+        )
     errors.sort(key=lambda error: -error.matches[0].rank[0])
     by_case: dict[str, Match] = {}
     for match in (match for error in errors for match in error.matches):
@@ -140,12 +142,10 @@ def _explanation(errors: list[_Error], advice: str | None) -> Explanation:
 
 
 def _in_written_terms(match: Match) -> CaseInfo:
-    """A derived case with the rule under which the written cases know its mistake, or else with its kind."""
-    case, is_out_of_range = match.case, match.row.script.facts.mistake == "index"
-    if case.tier == "written":
-        return case
-    known = {"dimension": "bad-dim", "index": "out-of-range"}.get(case.kind or "") if is_out_of_range else None
-    return replace(case, rule=known or f"{case.argument} {case.rule} {case.kind}")
+    """The case, with a derived index or dimension that is out of range put as the written cases put it."""
+    case = match.case
+    is_out_of_range = match.row.script.facts.mistake == "index" and case.kind in ("index", "dimension")
+    return replace(case, side="outside", argument="") if is_out_of_range and case.tier != "written" else case
 
 
 def _agreed(matches: list[Match]) -> str | None:
@@ -171,9 +171,9 @@ class _Matcher:
         for group in _by_place(list(self.index.occurrences(paste))):
             site = site_before(paste.text, min(each.alignment.start for each in group))
             matches = [match for occurrence in group for match in self._by_message(occurrence, paste.text, site)]
-            rules = Counter(match.case.rule for match in matches if match.case.tier == "written")
+            rules = Counter(mistake_key(match.case) for match in matches if match.case.tier == "written")
             for match in matches:
-                match.rank = (match.rank[0] + COMMON_RULE * math.log1p(rules[match.case.rule]), *match.rank[1:])
+                match.rank = (match.rank[0] + COMMON_RULE * math.log1p(rules[mistake_key(match.case)]), *match.rank[1:])
             yield _Error(_without_copies(matches), site)
         yield from self._by_wording(paste, asserted)
         yield from self._by_assertion(paste, asserted)

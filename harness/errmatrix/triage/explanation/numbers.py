@@ -6,13 +6,9 @@ from errmatrix.common.messages import normalise
 from errmatrix.common.model import CaseInfo, Facts
 from errmatrix.inside.parameters import indexing_of
 from errmatrix.results.grading.rows import graded_outcome
+from errmatrix.triage.explanation.answers import is_index_out_of_range
 from errmatrix.triage.explanation.evidence import NUMBER
 from errmatrix.triage.explanation.message_index import RecordedMessage
-
-# The rules whose value is one index and whose bound is one size. Another's bound may be a rank, a length or a sum.
-_INDEX_RULES = re.compile(
-    r"(?:(?:later-dim|after-int|expanded|flat|pixel)-)?past-end|negative|before-start|out-of-range"
-)
 
 
 def graded_message(entry: RecordedMessage) -> tuple[str, Facts]:
@@ -27,7 +23,7 @@ def graded_message(entry: RecordedMessage) -> tuple[str, Facts]:
 def own_numbers(case: CaseInfo, entry: RecordedMessage, quoted: str) -> str | None:
     """None unless each number can be told from the others, and the two do break the rule."""
     message, facts = graded_message(entry)
-    if case.tier != "written" or case.kind != "index" or not _INDEX_RULES.fullmatch(case.rule):
+    if case.tier != "written" or not is_index_out_of_range(case.mistake):
         return None
     if message[:1].isalpha():  # A number before it is the log's, as a line's or an item's.
         quoted = re.sub(r"^[^A-Za-z]*", "", quoted)
