@@ -14,12 +14,14 @@ if TYPE_CHECKING:
         diagnose,
         generate,
         harvest,
+        list_cases,
         probe,
         record,
         report,
         run,
         show,
         try_,
+        update,
         worklist,
     )
     from errmatrix.catalogue.declaring import Call, add_case, case, cases
@@ -30,21 +32,8 @@ if TYPE_CHECKING:
     from errmatrix.results.storage.loading import load_results
     from errmatrix.triage.explanation.matching import explain
 
-_EXPORTS = {
-    "api": [
-        "bisect",
-        "check",
-        "diagnose",
-        "generate",
-        "harvest",
-        "probe",
-        "record",
-        "report",
-        "run",
-        "show",
-        "try_",
-        "worklist",
-    ],
+# Where each name is, unless it is in `api`.
+_HOMES = {
     "catalogue.declaring": ["Call", "add_case", "case", "cases"],
     "catalogue.misuse": ["Misuse", "either", "require", "wrong"],
     "common.errors": ["EnvironmentFailure", "ErrmatrixError", "UsageError"],
@@ -74,6 +63,7 @@ __all__ = [
     "generate",
     "grade",
     "harvest",
+    "list_cases",
     "load_results",
     "probe",
     "record",
@@ -82,6 +72,7 @@ __all__ = [
     "run",
     "show",
     "try_",
+    "update",
     "worklist",
     "wrong",
 ]
@@ -90,7 +81,7 @@ __all__ = [
 def __getattr__(name: str) -> object:
     from importlib import import_module
 
-    for module, names in _EXPORTS.items():
-        if name in names:
-            return getattr(import_module(f"errmatrix.{module}"), name)
-    raise AttributeError(f"module 'errmatrix' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'errmatrix' has no attribute {name!r}")
+    home = next((module for module, names in _HOMES.items() if name in names), "api")
+    return getattr(import_module(f"errmatrix.{home}"), name)

@@ -1,42 +1,41 @@
 """The commands as functions. Each keyword is the option of that name; docs/python.md describes them.
 
-They print nothing and do not read `[tool.errmatrix]`.
+The command line calls these. They do not read `[tool.errmatrix]`, and print nothing unless `progress` does. Each
+imports its work when it runs, so that a short command starts quickly.
 """
 
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
-from errmatrix.catalogue.selection import CaseSelection, parse_tiers
-from errmatrix.common.errors import UsageError, did_you_mean, raise_worst
+from errmatrix.catalogue.corpus import Entry
+from errmatrix.catalogue.selection import CaseSelection, parse_kinds, parse_tiers
+from errmatrix.common.config import DEFAULT_CORPUS, DEFAULT_OUT
+from errmatrix.common.errors import EnvironmentFailure, UsageError, did_you_mean
+from errmatrix.common.files import make_folder
 from errmatrix.common.model import DEFAULT_TIERS, Results
-from errmatrix.pipeline import Run, generate_corpus, record_corpus, run_all, write_reports
-from errmatrix.reporting.gate.checking import Terms, compare_build, compare_files
-from errmatrix.reporting.gate.report import CheckReport
-from errmatrix.results.comparison.kinds import REGRESSIONS, parse_fail_on
-from errmatrix.results.matrix.matrix import load_matrix
-from errmatrix.results.recording.recorder import DEFAULT_OUT, RecordOptions
-from errmatrix.results.storage.shards import parse_shard
-from errmatrix.running.environments.targets import find_interpreter
-from errmatrix.running.execution.permissions import Permissions
-from errmatrix.running.execution.selection import EnvironmentSelection
-from errmatrix.running.programs.launching import users_interpreter
-from errmatrix.triage.attempts.running import Attempt, try_scripts
-from errmatrix.triage.bisection.running import bisect_releases
-from errmatrix.triage.bisection.search import Bisection
-from errmatrix.triage.cards.card import Card
-from errmatrix.triage.cards.finding import look_up
-from errmatrix.triage.cards.overview import Overview
-from errmatrix.triage.diagnosis.findings import Diagnosis
-from errmatrix.triage.diagnosis.notebook import WatchedBlock
-from errmatrix.triage.diagnosis.running import complete, watch_program
+from errmatrix.common.progress import SILENT, Progress
+from errmatrix.common.text import counted
 
 if TYPE_CHECKING:
     from errmatrix.generation.harvesting.running import Harvest
     from errmatrix.generation.probing.findings import Probe
     from errmatrix.generation.written.generator import GenerationReport
+    from errmatrix.pipeline import Report, Run
+    from errmatrix.reporting.gate.checking import Comparison, Terms
+    from errmatrix.reporting.gate.report import CheckReport
+    from errmatrix.reporting.gate.updating import UpdateReport
     from errmatrix.reporting.worklist.entries import Check
+    from errmatrix.running.execution.permissions import Permissions
+    from errmatrix.running.execution.selection import EnvironmentSelection
+    from errmatrix.triage.attempts.running import Attempt
+    from errmatrix.triage.bisection.search import Bisection
+    from errmatrix.triage.cards.card import Card
+    from errmatrix.triage.cards.overview import Overview
+    from errmatrix.triage.diagnosis.findings import Diagnosis
+    from errmatrix.triage.diagnosis.notebook import WatchedBlock
 
 # One value, or several.
 Texts = str | Path | Sequence[str | Path]
@@ -64,64 +63,95 @@ class EnvironmentOptions(PermissionOptions, total=False):
     isolate: bool
 
 
+class CaseOptions(TypedDict, total=False):
+    keywords: Texts
+    tier: Texts
+    cases: Texts
+    corpus: Path | str | None
+    builtin: bool
+
+
+class Options(EnvironmentOptions, CaseOptions, total=False):
+    pass
+
+
+def list_cases(*, kind: Texts = (), **chosen: Unpack[CaseOptions]) -> list[Entry]:
+    """Return the selected cases, each with its repros."""
+    wanted = parse_kinds(_texts(kind))
+    return [entry for entry in _cases(chosen).entries() if not wanted or entry.info.kind in wanted]
+
+
 def generate(
     *,
-    corpus: Path | str = "errmatrix-corpus",
-    cases: Texts = (),
-    keywords: Texts = (),
-    tier: Texts = (),
-    builtin: bool = True,
     seed: int = 0,
     examples: int | None = None,
     budget: float | None = None,
     prune: bool = False,
-    **environments: Unpack[EnvironmentOptions],
+    progress: Progress = SILENT,
+    **options: Unpack[Options],
 ) -> "GenerationReport":
     """Write a minimal repro for each behaviour of each case into `corpus`."""
     from errmatrix.generation.written.generator import GenerationOptions
+    from errmatrix.pipeline import generate_corpus
 
-    options = GenerationOptions(seed, examples, prune, budget)
-    report = generate_corpus(
-        _cases(keywords, cases, None, builtin, tier), _environments(environments), Path(corpus), options
-    )
-    raise_worst(report.failures)
-    return report
+    folder = Path(options.pop("corpus", None) or DEFAULT_CORPUS)
+    found = generate_corpus(*_selections(options), folder, GenerationOptions(seed, examples, prune, budget), progress)
+    progress.fail(found.failures)
+    return found
 
 
 def record(
     *,
     out: Path | str = DEFAULT_OUT,
     name: str | None = None,
-    cases: Texts = (),
-    corpus: Path | str | None = None,
-    keywords: Texts = (),
-    tier: Texts = (),
-    builtin: bool = True,
     resume: bool = False,
     confirm: int = 0,
-    **environments: Unpack[EnvironmentOptions],
+    progress: Progress = SILENT,
+    **options: Unpack[Options],
 ) -> dict[Path, Results]:
     """Replay the corpus into one results file for each environment, and return the files with their content."""
-    options = RecordOptions(Path(out), name, resume=resume, confirm=confirm)
-    recording = record_corpus(_cases(keywords, cases, corpus, builtin, tier), _environments(environments), options)
-    raise_worst(recording.failures)
-    return recording.files
+    from errmatrix.pipeline import record_corpus
+    from errmatrix.results.recording.recorder import RecordOptions
+
+    return record_corpus(
+        *_selections(options), RecordOptions(Path(out), name, resume=resume, confirm=confirm), progress
+    )
 
 
-def run(
-    *,
-    out: Path | str = DEFAULT_OUT,
-    cases: Texts = (),
-    corpus: Path | str | None = None,
-    keywords: Texts = (),
-    tier: Texts = (),
-    builtin: bool = True,
-    **environments: Unpack[EnvironmentOptions],
-) -> Run:
+def run(*, out: Path | str = DEFAULT_OUT, progress: Progress = SILENT, **options: Unpack[Options]) -> "Run":
     """Generate what has no repro yet, record, and write the matrix."""
-    done = run_all(_cases(keywords, cases, corpus, builtin, tier), _environments(environments), Path(out))
-    raise_worst(done.failures)
-    return done
+    from errmatrix.pipeline import run_all
+
+    return run_all(*_selections(options), Path(out), progress)
+
+
+def compare(
+    old: Path | str,
+    new: Path | str | None = None,
+    *,
+    known: Path | str | None = None,
+    fail_on: Collection[str] = "default",
+    without: Texts = (),
+    name: str | None = None,
+    shard: str | None = None,
+    out: Path | str | None = None,
+    progress: Progress = SILENT,
+    **options: Unpack[Options],
+) -> "Comparison":
+    """Gather the evidence of `check`. It can be reported, or acknowledged and reported again, with no further run."""
+    from errmatrix.reporting.gate.checking import compare_build, compare_files
+    from errmatrix.results.storage.shards import parse_shard
+
+    terms, (cases, environments) = _terms(known, fail_on, without, options), _selections(options)
+    if new is None:
+        part, folder = None if shard is None else parse_shard(shard), Path(out) if out else None
+        return compare_build(
+            old, environments, terms, name=name, corpus=cases.corpus, out=folder, shard=part, progress=progress
+        )
+    given = {**options, "name": name, "shard": shard, "out": out}
+    for key in (each for each in given if given[each] and each not in CaseOptions.__annotations__):
+        raise UsageError(f"{key}= chooses a build to replay in. Leave out it or `new`.")
+    return compare_files(old, new, terms)
 
 
 def check(
@@ -129,27 +159,33 @@ def check(
     new: Path | str | None = None,
     *,
     known: Path | str | None = None,
-    fail_on: Collection[str] = REGRESSIONS,
-    keywords: Texts = (),
-    tier: Texts = (),
+    fail_on: Collection[str] = "default",
+    **options: Any,
+) -> "CheckReport":
+    """Hold `new` to the baseline `old`; with no `new`, replay the baseline's scripts. It takes what `compare` does."""
+    return compare(old, new, known=known, fail_on=fail_on, **options).report()
+
+
+def update(
+    baseline: Path | str,
+    *,
+    known: Path | str | None = None,
     without: Texts = (),
     name: str | None = None,
-    shard: str | None = None,
-    out: Path | str | None = None,
-    **environments: Unpack[EnvironmentOptions],
-) -> CheckReport:
-    """Hold `new` to the baseline `old`; with no `new`, replay the baseline's scripts in the environments given.
+    out: Path | str = DEFAULT_OUT,
+    prune: bool = False,
+    progress: Progress = SILENT,
+    **options: Unpack[Options],
+) -> "UpdateReport":
+    """Write a first baseline, or make this build the new one, as `check --update` does."""
+    from errmatrix.reporting.gate.updating import update_baseline
 
-    `fail_on` takes what `--fail-on` does. Both sides are graded afresh.
-    """
-    kinds = parse_fail_on([fail_on] if isinstance(fail_on, str) else fail_on or ["none"])
-    terms = Terms(Path(known) if known else None, kinds, _texts(keywords), _texts(without), parse_tiers(_texts(tier)))
-    if new is None:
-        part, folder = None if shard is None else parse_shard(shard), Path(out) if out else None
-        return compare_build(old, _environments(environments), terms, name=name, out=folder, shard=part).report()
-    if given := [*environments, *(key for key, value in {"name": name, "shard": shard, "out": out}.items() if value)]:
-        raise UsageError(f"{given[0]}= chooses a build to replay in. Leave out it or `new`.")
-    return compare_files(old, new, terms).report()
+    terms, (cases, environments) = _terms(known, "default", without, options), _selections(options)
+    done = update_baseline(
+        baseline, environments, cases, terms, name=name, out=Path(out), prune=prune, progress=progress
+    )
+    progress.fail(done.failures)
+    return done
 
 
 def report(
@@ -159,10 +195,15 @@ def report(
     findings: bool = False,
     causes: Path | str | None = None,
     kind: Texts = (),
-) -> dict[str, Path]:
+    progress: Progress = SILENT,
+) -> "Report":
     """Write the page, matrix.md and matrix.json, and return their paths."""
+    from errmatrix.pipeline import write_reports
+
     file = Path(causes) if causes else None
-    return write_reports(_texts(results), Path(out), findings=findings, causes=file, kinds=_texts(kind))[1]
+    return write_reports(
+        _texts(results), Path(out), findings=findings, causes=file, kinds=_texts(kind), progress=progress
+    )
 
 
 def harvest(
@@ -173,16 +214,22 @@ def harvest(
     module: str | None = None,
     python: Path | str = sys.executable,
     out: Path | str = DEFAULT_OUT / "seeds",
+    output_to_stderr: bool = False,
+    progress: Progress = SILENT,
     **permissions: Unpack[PermissionOptions],
 ) -> "Harvest":
     """Run a script or a module, and write its valid calls of a library as seeds."""
     from errmatrix.generation.harvesting.running import harvest_program
+    from errmatrix.running.environments.targets import find_interpreter
 
     if (script is None) == (module is None):
         raise UsageError("harvest() takes a script or a module=, and not both.")
-    interpreter, allowed = find_interpreter(str(python)), _permissions(permissions)
-    found = harvest_program(interpreter, _texts(library), str(script or ""), module, args, Path(out), allowed)
-    raise_worst([] if found.seeds else found.failures)
+    program = find_interpreter(str(python)), _texts(library), str(script or ""), module, args
+    allowed = _permissions(permissions).checked()
+    found = harvest_program(*program, Path(out), allowed, output_to_stderr=output_to_stderr, progress=progress)
+    for failure in found.failures if found.seeds else ():
+        progress.warn(str(failure))
+    progress.fail([] if found.seeds else found.failures)
     return found
 
 
@@ -192,6 +239,7 @@ def probe(
     builtin: bool = False,
     keywords: Texts = (),
     out: Path | str | None = None,
+    progress: Progress = SILENT,
     **environments: Unpack[EnvironmentOptions],
 ) -> "Probe":
     """Break each argument of the valid call that each script ends in. A folder stands for its scripts."""
@@ -199,12 +247,14 @@ def probe(
     from errmatrix.generation.probing.running import probe_calls
     from errmatrix.generation.probing.sources import source_for
 
-    fleet = _environments(environments).fleet()
-    found = probe_calls(source_for(list(map(Path, _texts(scripts))), builtin, _texts(keywords), fleet.progress), fleet)
-    raise_worst(fleet.failures)
-    assert found is not None
+    fleet = _environments(environments).fleet(progress)
+    source = source_for(list(map(Path, _texts(scripts))), builtin, _texts(keywords), progress)
     if out:
-        save_cases(found, Path(out))
+        make_folder(Path(out))
+    found = probe_calls(source, fleet)
+    if out and found.operations:
+        progress.say(f"Saved {counted(save_cases(found, Path(out)), 'case')}; use them with --corpus {out}.")
+    progress.fail(fleet.failures)
     return found
 
 
@@ -214,21 +264,35 @@ def worklist(
     library: str | None = None,
     since: Texts = (),
     python: Path | str | None = None,
+    progress: Progress = SILENT,
     **permissions: Unpack[PermissionOptions],
 ) -> "list[Check]":
-    """The checks of these results, or of the newest published releases, the most worth mending first."""
+    """Return the checks of these results, or of the newest published releases, the most worth mending first."""
     from errmatrix.reporting.worklist.running import build_worklist
 
-    return build_worklist(
-        _texts(results), library, _texts(since), str(python) if python else None, permissions=_permissions(permissions)
-    )
+    build = str(python) if python else None
+    return build_worklist(_texts(results), library, _texts(since), build, progress, _permissions(permissions))
 
 
-def try_(scripts: Texts, *, repeat: int = 1, **environments: Unpack[EnvironmentOptions]) -> list[Attempt]:
+def try_(
+    scripts: Texts,
+    *,
+    repeat: int = 1,
+    memory: float = 4,
+    progress: Progress = SILENT,
+    **environments: Unpack[EnvironmentOptions],
+) -> "list[Attempt]":
     """Run each script alone in each environment."""
-    fleet = _environments(environments).fleet()
+    from errmatrix.triage.attempts.running import try_scripts
+
+    fleet = _environments(environments).fleet(progress)
+    fleet.settings = replace(fleet.settings, memory_gb=memory)
     attempts = try_scripts(list(map(Path, _texts(scripts))), fleet, repeat)
-    raise_worst(fleet.failures)
+    if any(outcome.kind == "hung" for each in attempts for outcome in each.runs):
+        progress.warn("A script that is only slow counts as hung too. Give it more seconds with --timeout.")
+    unrun = [(each, outcome) for each in attempts for outcome in each.runs if outcome.kind == "not_run"]
+    said = (f"{each.script} did not run in {each.environment.name}: {outcome.message}" for each, outcome in unrun)
+    progress.fail([*fleet.failures, *map(EnvironmentFailure, said)])
     return attempts
 
 
@@ -238,15 +302,16 @@ def bisect(
     repro: str | None = None,
     results: Texts = (),
     fresh: bool = False,
-    cases: Texts = (),
-    corpus: Path | str | None = None,
-    **environments: Unpack[EnvironmentOptions],
-) -> Bisection:
+    progress: Progress = SILENT,
+    **options: Unpack[Options],
+) -> "Bisection":
     """Find the release in which a case or a script changed. One of the environments is a range."""
-    chosen, paths = _cases((), cases, corpus, True, "all"), list(map(Path, _texts(results)))
-    return bisect_releases(str(subject), _environments(environments), chosen, repro=repro, results=paths, fresh=fresh)[
-        0
-    ]
+    from errmatrix.triage.bisection.running import bisect_releases
+
+    (cases, environments), paths = _selections({**options, "tier": "all"}), list(map(Path, _texts(results)))
+    return bisect_releases(
+        str(subject), environments, cases, repro=repro, results=paths, fresh=fresh, progress=progress
+    )
 
 
 def show(
@@ -255,39 +320,71 @@ def show(
     *,
     repro: str | None = None,
     device: str | None = None,
-    cases: Texts = (),
-    corpus: Path | str | None = None,
-) -> Card | Overview:
-    """A case's card, or for an operation with several cases their overview."""
-    return look_up(
-        case, load_matrix(_texts(results)), _cases((), cases, corpus, True, "all"), repro=repro, device=device
-    )
+    one_case: bool = False,
+    progress: Progress = SILENT,
+    **chosen: Unpack[CaseOptions],
+) -> "Card | Overview":
+    """Return a case's card, or for an operation with several cases their overview, unless `one_case` is asked for."""
+    from errmatrix.catalogue.retired import former_ids
+    from errmatrix.results.matrix.matrix import load_matrix
+    from errmatrix.running.runtimes import parse_devices, runtime_for
+    from errmatrix.triage.cards.card import Card
+    from errmatrix.triage.cards.finding import look_up
+
+    matrix, cases = load_matrix(_texts(results)), _cases({**chosen, "tier": "all"})
+    device = runtime_for(parse_devices([device])[0]).device if device else None
+    found = look_up(case, matrix, cases, repro=repro, device=device, one_case=one_case)
+    if isinstance(found, Card) and case.strip() in former_ids(found.case.id):
+        progress.say(f"note: {case.strip()} was retired. This is the nearest case.")
+    return found
 
 
 @overload
-def diagnose(*, out: Path | str | None = None, quiet: bool = False) -> WatchedBlock: ...
+def diagnose(*, out: Path | str | None = None, quiet: bool = False) -> "WatchedBlock": ...
 @overload
 def diagnose(
-    script: Path | str,
+    script: Path | str | None,
     *arguments: str,
+    module: str | None = None,
     python: Path | str | None = None,
     out: Path | str | None = None,
+    output_to_stderr: bool = False,
+    when_watched: "Callable[[Diagnosis], object]" = ...,
+    progress: Progress = SILENT,
     **permissions: Unpack[PermissionOptions],
-) -> Diagnosis: ...
+) -> "Diagnosis": ...
 def diagnose(
     script: Path | str | None = None,
     *arguments: str,
+    module: str | None = None,
     python: Path | str | None = None,
     out: Path | str | None = None,
     quiet: bool = False,
+    output_to_stderr: bool = False,
+    when_watched: "Callable[[Diagnosis], object]" = lambda diagnosis: None,
+    progress: Progress = SILENT,
     **permissions: Unpack[PermissionOptions],
-) -> WatchedBlock | Diagnosis:
-    """Run a script and say what it did wrong. With no script, this watches the block of a `with` statement."""
-    if script is None:
+) -> "WatchedBlock | Diagnosis":
+    """Run a script or a module and say what it did wrong. With neither, this watches the block of a `with` statement.
+
+    `when_watched` gets the diagnosis before its repros are shrunk, so that a caller loses nothing to a Ctrl-C there.
+    """
+    from errmatrix.running.programs.launching import users_interpreter
+    from errmatrix.triage.diagnosis.notebook import WatchedBlock
+    from errmatrix.triage.diagnosis.running import complete, watch_program
+
+    if script is None and module is None:
         return WatchedBlock(out=out, quiet=quiet)
-    interpreter, allowed = users_interpreter(str(python) if python else None), _permissions(permissions)
-    diagnosis = watch_program(interpreter, str(script), None, arguments)
-    diagnosis.notes += map(str, complete(diagnosis, interpreter, Path(out) if out else None, permissions=allowed))
+    interpreter, allowed = users_interpreter(str(python) if python else None), _permissions(permissions).checked()
+    diagnosis = watch_program(
+        interpreter, str(script) if script else None, module, arguments, output_to_stderr=output_to_stderr
+    )
+    when_watched(diagnosis)
+    failures = complete(diagnosis, interpreter, Path(out) if out else None, progress, allowed)
+    if progress is SILENT:
+        diagnosis.notes += map(str, failures)
+    else:
+        progress.fail(failures)
     return diagnosis
 
 
@@ -295,16 +392,35 @@ def _texts(given: Texts) -> list[str]:
     return [str(given)] if isinstance(given, str | Path | int | float) else list(map(str, given))
 
 
-def _environments(given: Mapping[str, Any]) -> EnvironmentSelection:
+def _selections(given: Mapping[str, Any]) -> "tuple[CaseSelection, EnvironmentSelection]":
+    _with_lists(given, Options.__annotations__)
+    of_cases = {key: value for key, value in given.items() if key in CaseOptions.__annotations__}
+    return _cases(of_cases), _environments({key: value for key, value in given.items() if key not in of_cases})
+
+
+def _terms(known: Path | str | None, fail_on: Collection[str], without: Texts, options: CaseOptions) -> "Terms":
+    from errmatrix.reporting.gate.checking import Terms
+    from errmatrix.results.comparison.kinds import parse_fail_on
+
+    kinds = parse_fail_on([fail_on] if isinstance(fail_on, str) else fail_on or ["none"])
+    keywords, tiers = _texts(options.get("keywords", ())), parse_tiers(_texts(options.get("tier", ())))
+    return Terms(Path(known) if known else None, kinds, keywords, _texts(without), tiers)
+
+
+def _environments(given: Mapping[str, Any]) -> "EnvironmentSelection":
+    from errmatrix.running.execution.selection import EnvironmentSelection
+
     options = _with_lists(given, EnvironmentOptions.__annotations__)
     allowed = {key: options.pop(key) for key in PermissionOptions.__annotations__ if key in options}
     return EnvironmentSelection(**options, permissions=_permissions(allowed))
 
 
-def _permissions(given: Mapping[str, Any]) -> Permissions:
+def _permissions(given: Mapping[str, Any]) -> "Permissions":
+    from errmatrix.running.execution.permissions import Permissions
+
     options = _with_lists(given, PermissionOptions.__annotations__)
     writable = tuple(map(Path, options.get("allow_write", ())))
-    return Permissions(writable, options.get("allow_network", False), tuple(options.get("pass_env", ()))).checked()
+    return Permissions(writable, options.get("allow_network", False), tuple(options.get("pass_env", ())))
 
 
 def _with_lists(given: Mapping[str, Any], kinds: Mapping[str, object]) -> dict[str, Any]:
@@ -314,6 +430,10 @@ def _with_lists(given: Mapping[str, Any], kinds: Mapping[str, object]) -> dict[s
     return {key: _texts(value) if kinds[key] == Texts else value for key, value in given.items()}
 
 
-def _cases(keywords: Texts, cases: Texts, corpus: Path | str | None, builtin: bool, tier: Texts) -> CaseSelection:
-    folders, tiers = list(map(Path, _texts(cases))), parse_tiers(_texts(tier)) or DEFAULT_TIERS
-    return CaseSelection(_texts(keywords), folders, Path(corpus) if corpus else None, builtin, tiers)
+def _cases(given: Mapping[str, Any]) -> CaseSelection:
+    options = _with_lists(given, CaseOptions.__annotations__)
+    folders, corpus = list(map(Path, options.get("cases", ()))), options.get("corpus")
+    tiers = parse_tiers(options.get("tier", ())) or DEFAULT_TIERS
+    return CaseSelection(
+        options.get("keywords", ()), folders, corpus and Path(corpus), options.get("builtin", True), tiers
+    )

@@ -21,17 +21,17 @@ if TYPE_CHECKING:
     from errmatrix.results.matrix.matrix import Matrix
 
 
-@dataclass
-class Recording:
-    """The files that were written. An environment that failed is in `failures`, and the others are still recorded."""
+class Report(dict[str, Path]):
+    """The paths of the `page`, the `markdown` and the `json`, with the `matrix` that they show."""
 
-    files: dict[Path, Results]
-    failures: list[ErrmatrixError]
+    def __init__(self, paths: dict[str, Path], matrix: "Matrix") -> None:
+        super().__init__(paths)
+        self.matrix = matrix
 
 
 @dataclass
 class Run:
-    """`report` has the paths of the `page`, the `markdown` and the `json`, unless no environment was recorded."""
+    """What `run` wrote. It has no `report` if no environment was recorded."""
 
     files: dict[Path, Results]
     failures: list[ErrmatrixError]
@@ -95,7 +95,7 @@ def generate_corpus(
 
 def record_corpus(
     cases: CaseSelection, environments: EnvironmentSelection, options: RecordOptions, progress: Progress = SILENT
-) -> Recording:
+) -> dict[Path, Results]:
     announce(options)
     fleet = environments.fleet(progress)
     entries = cases.entries()
@@ -108,7 +108,9 @@ def record_corpus(
         raise UsageError(f"The corpus has no repro for the selected cases. {way_out}")
     if bare := _own_cases_without_repros(entries, cases):
         progress.warn(f"The corpus has no repro for {listed(bare, 10)}. {way_out}")
-    return Recording(record_entries(entries, fleet, _for_selection(options, cases)), fleet.failures)
+    files = record_entries(entries, fleet, _for_selection(options, cases))
+    progress.fail(fleet.failures)
+    return files
 
 
 def run_all(cases: CaseSelection, environments: EnvironmentSelection, out: Path, progress: Progress = SILENT) -> Run:
@@ -126,7 +128,9 @@ def run_all(cases: CaseSelection, environments: EnvironmentSelection, out: Path,
         entries = fill_gaps(entries, cases, fleet, out / "corpus")
     files = record_entries(entries, fleet, _for_selection(options, cases))
     matrix = load_matrix([options.folder]) if files else None
-    return Run(files, fleet.failures, matrix, write_report(matrix, out) if matrix else {})
+    done = Run(files, fleet.failures, matrix, write_report(matrix, out) if matrix else {})
+    progress.fail(fleet.failures)
+    return done
 
 
 def _own_cases_without_repros(entries: list[Entry], cases: CaseSelection) -> list[str]:
@@ -148,7 +152,7 @@ def write_reports(
     causes: Path | None,
     kinds: Sequence[str],
     progress: Progress = SILENT,
-) -> tuple["Matrix", dict[str, Path]]:
+) -> Report:
     """The matrix of these results, and the files written for it."""
     from errmatrix.reporting.report.findings import render_findings
     from errmatrix.reporting.report.ranking import read_root_causes
@@ -170,4 +174,4 @@ def write_reports(
     if findings or causes:
         paths["findings"] = out / "findings.md"
         write_atomically(paths["findings"], render_findings(matrix, root_causes))
-    return matrix, paths
+    return Report(paths, matrix)

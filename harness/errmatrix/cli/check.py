@@ -3,7 +3,7 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -80,12 +80,9 @@ def check(
 
     With no NEW, the baseline's own scripts run now.
     """
-    from errmatrix.catalogue.selection import parse_tiers
+    from errmatrix import api
     from errmatrix.cli import check_output
-    from errmatrix.reporting.gate.checking import Terms, compare_build, compare_files
     from errmatrix.reporting.gate.known_file import DEFAULT_PATH
-    from errmatrix.results.comparison.kinds import parse_fail_on
-    from errmatrix.results.storage.shards import parse_shard
 
     config = load_config()
     baseline = old or config.baseline
@@ -106,35 +103,23 @@ def check(
     if junit:
         check_output.void_earlier_junit(junit)
     path = known or config.known or DEFAULT_PATH
-    terms = Terms(
-        known=path if path.exists() else None,
-        fail_on=parse_fail_on(fail_on or config.fail_on),
-        keywords=() if acknowledge else keywords or (),
-        without=without or config.without,
-        tiers=parse_tiers(tiers or config.tier),
-    )
-    selection, progress = environments.selection(config, isolate=isolate), output.TerminalProgress()
+    progress = output.TerminalProgress()
+    among = options.chosen_cases(config, None if acknowledge else keywords, cases, corpus, builtin, tiers)
+    terms: dict[str, Any] = {
+        "known": path if path.exists() else None,
+        "without": without or config.without,
+        "name": name,
+    }
+    terms |= among if new else environments.beside(among, config, isolate=isolate)
+    out = (out or config.out or options.DEFAULT_OUT) if shard or update else out
     if update:
-        from errmatrix.reporting.gate.updating import update_baseline
-
-        chosen = options.selection_from(config, keywords, cases, corpus, builtin, tiers)
-        updated = update_baseline(
-            baseline, selection, chosen, terms, name=name, out=out or config.out, prune=prune, progress=progress
-        )
+        updated = api.update(baseline, out=out or options.DEFAULT_OUT, prune=prune, progress=progress, **terms)
         if updated.baselines:
             check_output.write_update(updated, path, as_json=as_json)
-        output.finish(updated.failures)
+        output.finish(progress.failures)
         return
-
-    if new:
-        comparison = compare_files(baseline, new, terms)
-    else:
-        stored = corpus or config.corpus
-        part = None if shard is None else parse_shard(shard)
-        out = (out or config.out or options.DEFAULT_OUT) if part else out
-        comparison = compare_build(
-            baseline, selection, terms, name=name, corpus=stored, out=out, shard=part, progress=progress
-        )
+    kinds = fail_on or config.fail_on or "default"
+    comparison = api.compare(baseline, new, fail_on=kinds, shard=shard, out=out, progress=progress, **terms)
     if acknowledge:
         added = comparison.acknowledge(path, (reason or "").strip() or DEFAULT_REASON, link, keywords or ())
         output.write(f"Added {counted(added, 'entry', 'entries')} to {path}.", stream=sys.stderr)

@@ -8,7 +8,6 @@ from typer import Option
 
 from errmatrix.cli import options, output
 from errmatrix.cli.measure import files_json, write_files
-from errmatrix.common.config import Config
 
 
 def bundle(
@@ -57,6 +56,7 @@ def gpu(
     """Test and record a GPU, within a time budget."""
     from errmatrix.catalogue.selection import parse_tiers
     from errmatrix.cli.bundle.node import DEFAULT_BUDGET, TESTS_LOG, NodeOptions, measure_node
+    from errmatrix.running.execution.permissions import Permissions
 
     wanted = NodeOptions(
         out=out,
@@ -68,7 +68,7 @@ def gpu(
         keywords=keywords or (),
         earlier=earlier,
         tiers=parse_tiers(tiers or ()),
-        permissions=options.permissions_from(Config(), allow_write, allow_network, pass_env),
+        permissions=Permissions(tuple(allow_write or ()), allow_network, tuple(pass_env or ())),
     )
     report = measure_node(wanted, output.TerminalProgress())
     if as_json:

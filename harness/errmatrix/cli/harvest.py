@@ -31,15 +31,24 @@ def harvest(
 
     Exits 0 if it wrote any, whatever the program's status. Put these options before the program.
     """
+    from errmatrix import api
     from errmatrix.generation.harvesting import formats
-    from errmatrix.generation.harvesting.running import harvest_program
-    from errmatrix.running.environments.targets import find_interpreter
 
     script, arguments = program.split("harvest --library NAME", words, module)
-    interpreter, progress = find_interpreter(python or sys.executable), output.TerminalProgress()
-    permissions = options.permissions_from(load_config(), allow_write, allow_network, pass_env).checked()
-    found = harvest_program(
-        interpreter, library, script, module, arguments, out, permissions, output_to_stderr=as_json, progress=progress
+    progress, allowed = (
+        output.TerminalProgress(),
+        options.permissions(load_config(), allow_write, allow_network, pass_env),
+    )
+    found = api.harvest(
+        library,
+        script,
+        arguments,
+        module=module,
+        python=python or sys.executable,
+        out=out,
+        output_to_stderr=as_json,
+        progress=progress,
+        **allowed,
     )
     if as_json and (found.seeds or not found.failures):
         output.write_json(formats.as_json(found))
@@ -47,7 +56,5 @@ def harvest(
         output.write(f"\n{formats.as_text(found, out, python)}")
     for note in found.notes:
         output.write(f"note: {note}", stream=sys.stderr)
-    for failure in found.failures if found.seeds else ():
-        progress.warn(str(failure))
-    output.finish([] if found.seeds else found.failures)
+    output.finish(progress.failures)
     sys.exit(0 if found.seeds else 1)

@@ -15,11 +15,10 @@ def list_cases(
     as_json: options.Json = False,
 ) -> None:
     """List the cases, and how many repros each has."""
-    from errmatrix.catalogue.selection import parse_kinds
+    from errmatrix import api
 
-    wanted = parse_kinds(kinds or ())
-    entries = options.selection_from(load_config(), keywords, cases, corpus, builtin, tiers).entries()
-    entries = [entry for entry in entries if not wanted or entry.info.kind in wanted]
+    chosen = options.chosen_cases(load_config(), keywords, cases, corpus, builtin, tiers)
+    entries = api.list_cases(kind=kinds or (), **chosen)
     if as_json:
         output.write_json(
             [{**entry.info.to_json(), "repros": [each.to_json() for each in entry.repros]} for entry in entries]

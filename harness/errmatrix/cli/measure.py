@@ -9,13 +9,11 @@ from typer import Option
 
 from errmatrix.cli import options, output
 from errmatrix.cli.report import summarise
-from errmatrix.common.config import load_config
+from errmatrix.common.config import DEFAULT_CORPUS, load_config
 from errmatrix.common.text import counted
 
 if TYPE_CHECKING:
     from errmatrix.common.model import Results
-
-DEFAULT_CORPUS = Path("errmatrix-corpus")
 
 
 @options.with_environments
@@ -31,18 +29,16 @@ def run(
     as_json: options.Json = False,
 ) -> None:
     """Generate what has no repro yet, record, and write the matrix."""
-    from errmatrix.pipeline import run_all
+    from errmatrix import api
 
-    config = load_config()
-    done = run_all(
-        options.selection_from(config, keywords, cases, corpus, builtin, tiers),
-        environments.selection(config, isolate=isolate),
-        out or config.out or options.DEFAULT_OUT,
-        output.TerminalProgress(),
+    config, progress = load_config(), output.TerminalProgress()
+    chosen = environments.beside(
+        options.chosen_cases(config, keywords, cases, corpus, builtin, tiers), config, isolate=isolate
     )
+    done = api.run(out=out or config.out or options.DEFAULT_OUT, progress=progress, **chosen)
     if done.matrix:
-        summarise(done.matrix, done.report, as_json, {"errors": list(map(str, done.failures))})
-    output.finish(done.failures)
+        summarise(done.matrix, done.report, as_json, {"errors": list(map(str, progress.failures))})
+    output.finish(progress.failures)
 
 
 @options.with_environments
@@ -66,18 +62,14 @@ def generate(
     as_json: options.Json = False,
 ) -> None:
     """Find a minimal repro for each behaviour of each case."""
-    from errmatrix.generation.written.generator import GenerationOptions
-    from errmatrix.pipeline import generate_corpus
+    from errmatrix import api
 
-    config = load_config()
+    config, progress = load_config(), output.TerminalProgress()
     folder = corpus or config.corpus or DEFAULT_CORPUS
-    report = generate_corpus(
-        options.selection_from(config, keywords, cases, None, builtin, tiers),
-        environments.selection(config, isolate=isolate),
-        folder,
-        GenerationOptions(seed, examples, prune, budget),
-        output.TerminalProgress(),
+    chosen = environments.beside(
+        options.chosen_cases(config, keywords, cases, folder, builtin, tiers), config, isolate=isolate
     )
+    report = api.generate(seed=seed, examples=examples, budget=budget, prune=prune, progress=progress, **chosen)
     if as_json:
         output.write_json(asdict(report))
     else:
@@ -86,7 +78,7 @@ def generate(
             f"{repros} of {counted(len(report.repros), 'case')} in {folder}: "
             f"{report.added} added, {report.removed} removed."
         )
-    output.finish(report.failures)
+    output.finish(progress.failures)
 
 
 @options.with_environments
@@ -109,21 +101,19 @@ def record(
     as_json: options.Json = False,
 ) -> None:
     """Replay the corpus into one results file per environment."""
-    from errmatrix.pipeline import record_corpus
-    from errmatrix.results.recording.recorder import RecordOptions
+    from errmatrix import api
 
-    config = load_config()
-    recording = record_corpus(
-        options.selection_from(config, keywords, cases, corpus, builtin, tiers),
-        environments.selection(config, isolate=isolate),
-        RecordOptions(out or config.out or options.DEFAULT_OUT, name, resume=resume, confirm=confirm),
-        output.TerminalProgress(),
+    config, progress = load_config(), output.TerminalProgress()
+    chosen = environments.beside(
+        options.chosen_cases(config, keywords, cases, corpus, builtin, tiers), config, isolate=isolate
     )
+    out = out or config.out or options.DEFAULT_OUT
+    files = api.record(out=out, name=name, resume=resume, confirm=confirm, progress=progress, **chosen)
     if as_json:
-        output.write_json({"results": files_json(recording.files), "errors": list(map(str, recording.failures))})
+        output.write_json({"results": files_json(files), "errors": list(map(str, progress.failures))})
     else:
-        write_files(recording.files)
-    output.finish(recording.failures)
+        write_files(files)
+    output.finish(progress.failures)
 
 
 def files_json(files: dict[Path, "Results"]) -> list[dict[str, object]]:

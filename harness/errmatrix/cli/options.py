@@ -9,14 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from errmatrix.common.config import DEFAULT_OUT as DEFAULT_OUT
 from errmatrix.common.config import Config
 
 if TYPE_CHECKING:
-    from errmatrix.catalogue.selection import CaseSelection
-    from errmatrix.running.execution.permissions import Permissions
-    from errmatrix.running.execution.selection import EnvironmentSelection
-
-DEFAULT_OUT = Path("errmatrix-out")
+    from errmatrix.api import CaseOptions, EnvironmentOptions, Options, PermissionOptions
 
 Torch = Annotated[
     list[str] | None,
@@ -136,40 +133,40 @@ class Environments:
     def selects_any(self) -> bool:
         return bool(self.torch or self.pillow or self.python)
 
-    def selection(self, config: Config, *, isolate: bool = False) -> "EnvironmentSelection":
-        """Any of --torch, --pillow and --python replaces all three of the configuration."""
-        from errmatrix.running.execution.selection import EnvironmentSelection
-
+    def keywords(self, config: Config, *, isolate: bool = False) -> "EnvironmentOptions":
+        """Return the API's keywords. Any of --torch, --pillow and --python replaces all three of the configuration."""
         chosen = self if self.selects_any else config
-        return EnvironmentSelection(
-            torch=chosen.torch or (),
-            pillow=chosen.pillow or (),
-            python=chosen.python or (),
-            package=self.package or config.package,
-            device=self.device or config.device,
-            mode=self.mode or config.mode,
-            every_repro=self.every_repro,
-            launch_blocking=self.blocking,
-            torch_backend=self.backend or config.torch_backend,
-            discard=self.discard,
-            jobs=self.jobs,
-            timeout=self.timeout,
-            isolate=isolate,
-            permissions=permissions_from(config, self.allow_write, self.allow_network, self.pass_env),
-        )
+        return {
+            "torch": chosen.torch or (),
+            "pillow": chosen.pillow or (),
+            "python": chosen.python or (),
+            "package": self.package or config.package,
+            "device": self.device or config.device,
+            "mode": self.mode or config.mode,
+            "every_repro": self.every_repro,
+            "launch_blocking": self.blocking,
+            "torch_backend": self.backend or config.torch_backend,
+            "discard": self.discard,
+            "jobs": self.jobs,
+            "timeout": self.timeout,
+            "isolate": isolate,
+            **permissions(config, self.allow_write, self.allow_network, self.pass_env),
+        }
+
+    def beside(self, cases: "CaseOptions", config: Config, *, isolate: bool = False) -> "Options":
+        """Return the API's keywords for these environments and those cases."""
+        return {**self.keywords(config, isolate=isolate), **cases}
 
 
-def permissions_from(
-    config: Config, allow_write: list[Path] | None, allow_network: bool, pass_env: list[str] | None
-) -> "Permissions":
-    """The options add to the configuration."""
-    from errmatrix.running.execution.permissions import Permissions
-
-    return Permissions(
-        (*config.allow_write, *(allow_write or ())),
-        config.allow_network or allow_network,
-        (*config.pass_env, *(pass_env or ())),
-    )
+def permissions(
+    config: Config, writable: list[Path] | None, network: bool, names: list[str] | None
+) -> "PermissionOptions":
+    """Return the API's keywords for what scripts may do. The options add to the configuration."""
+    return {
+        "allow_write": (*config.allow_write, *(writable or ())),
+        "allow_network": config.allow_network or network,
+        "pass_env": (*config.pass_env, *(names or ())),
+    }
 
 
 def with_environments(command: Callable[..., None]) -> Callable[..., None]:
@@ -187,17 +184,19 @@ def with_environments(command: Callable[..., None]) -> Callable[..., None]:
     return gathering
 
 
-def selection_from(
+def chosen_cases(
     config: Config,
     keywords: list[str] | None,
     cases: list[Path] | None,
     corpus: Path | None,
     builtin: bool | None = None,
     tiers: list[str] | None = None,
-) -> "CaseSelection":
-    from errmatrix.catalogue.selection import CaseSelection, parse_tiers
-    from errmatrix.common.model import DEFAULT_TIERS
-
-    has_builtin = config.builtin if builtin is None else builtin
-    chosen = parse_tiers(tiers or config.tier) or DEFAULT_TIERS
-    return CaseSelection(keywords or (), cases or config.cases, corpus or config.corpus, has_builtin, chosen)
+) -> "CaseOptions":
+    """Return the API's keywords for the cases, with the configuration's where an option is not given."""
+    return {
+        "keywords": keywords or (),
+        "cases": cases or config.cases,
+        "corpus": corpus or config.corpus,
+        "builtin": config.builtin if builtin is None else builtin,
+        "tier": tiers or config.tier,
+    }

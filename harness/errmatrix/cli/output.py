@@ -7,7 +7,7 @@ import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TextIO
 
@@ -121,9 +121,10 @@ def _wrapped_table(header: Sequence[str], rows: Sequence[Sequence[str]], numeric
 
 
 class TerminalProgress(Progress):
-    """Bars on a terminal, and plain lines elsewhere."""
+    """Bars on a terminal, and plain lines elsewhere. Failures wait in `failures` until the results are printed."""
 
     def __init__(self) -> None:
+        self.failures: list[ErrmatrixError] = []
         self._lock = threading.RLock()
         self._bars: rich.progress.Progress | None = None
 
@@ -136,6 +137,9 @@ class TerminalProgress(Progress):
 
     def warn(self, message: str) -> None:
         self.say(f"warning: {message}")
+
+    def fail(self, failures: Iterable[ErrmatrixError]) -> None:
+        self.failures += failures
 
     @contextmanager
     def task(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:

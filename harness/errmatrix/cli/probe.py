@@ -7,8 +7,6 @@ from typer import Argument, Option
 
 from errmatrix.cli import options, output
 from errmatrix.common.config import load_config
-from errmatrix.common.files import make_folder
-from errmatrix.common.text import counted
 
 
 @options.with_environments
@@ -32,18 +30,12 @@ def probe(
 
     A run that is cut off is continued by the same command.
     """
+    from errmatrix import api
     from errmatrix.generation.probing import formats
-    from errmatrix.generation.probing.findings import save_cases
-    from errmatrix.generation.probing.running import probe_calls
-    from errmatrix.generation.probing.sources import source_for
 
-    fleet = environments.selection(load_config()).fleet(output.TerminalProgress())
-    source = source_for(paths or (), builtin, keywords or (), fleet.progress)
-    if out:
-        make_folder(out)
-    if found := probe_calls(source, fleet):
-        if out:
-            fleet.progress.say(f"Saved {counted(save_cases(found, out), 'case')}; use them with --corpus {out}.")
+    progress, chosen = output.TerminalProgress(), environments.keywords(load_config())
+    found = api.probe(paths or (), builtin=builtin, keywords=keywords or (), out=out, progress=progress, **chosen)
+    if found.operations:
         if as_json:
             output.write_json(formats.as_json(found))
         else:
@@ -53,4 +45,4 @@ def probe(
             elif rows:
                 output.write_table(header, rows, numeric=[] if accepted else [2])
             output.write(f"\n{formats.summary(found)}")
-    output.finish(fleet.failures)
+    output.finish(progress.failures)

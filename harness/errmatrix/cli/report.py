@@ -25,16 +25,11 @@ def report(
     as_json: options.Json = False,
 ) -> None:
     """Write index.html, matrix.md and matrix.json from results files."""
-    from errmatrix.pipeline import write_reports
+    from errmatrix import api
 
-    out = out or load_config().out or options.DEFAULT_OUT
-    summarise(
-        *write_reports(
-            results, out, findings=findings, causes=causes, kinds=kinds or (), progress=output.TerminalProgress()
-        ),
-        as_json,
-        {},
-    )
+    out, progress = out or load_config().out or options.DEFAULT_OUT, output.TerminalProgress()
+    paths = api.report(results, out=out, findings=findings, causes=causes, kind=kinds or (), progress=progress)
+    summarise(paths.matrix, paths, as_json, {})
 
 
 def summarise(matrix: "Matrix", paths: dict[str, Path], as_json: bool, extra: dict[str, Any]) -> None:

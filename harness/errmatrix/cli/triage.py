@@ -1,7 +1,6 @@
 """`show`, `try`, `bisect` and `explain`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +8,7 @@ from typer import Argument, Option
 
 from errmatrix.cli import options, output
 from errmatrix.common.config import load_config
-from errmatrix.common.errors import EnvironmentFailure, UsageError
+from errmatrix.common.errors import UsageError
 
 ReproId = Annotated[
     str | None, Option("--repro", metavar="ID", help="One of the case's repros, by the start of its id.")
@@ -32,26 +31,19 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Print a case's triage card: its script, fix, history and grade."""
-    from errmatrix.catalogue.retired import former_ids
-    from errmatrix.results.matrix.matrix import load_matrix
-    from errmatrix.running.runtimes import parse_devices, runtime_for
+    from errmatrix import api
     from errmatrix.triage.cards import exports, formats, overview
-    from errmatrix.triage.cards.finding import look_up
 
     renderers = {exports.as_script: script, exports.as_pytest: as_test, exports.as_bug_report: markdown}
     chosen = [render for render, wanted in renderers.items() if wanted]
     if len(chosen) > 1:
         raise UsageError("--script, --pytest and --markdown each replace the card. Give one of them.")
-    found = look_up(
-        case,
-        load_matrix([*(results or ()), *(more_results or ())]),
-        options.selection_from(load_config(), None, cases, corpus, tiers=["all"]),
-        repro=repro,
-        device=runtime_for(parse_devices([device])[0]).device if device else None,
-        one_case=bool(chosen),
+    recorded, among = (
+        [*(results or ()), *(more_results or ())],
+        options.chosen_cases(load_config(), None, cases, corpus),
     )
-    if not isinstance(found, overview.Overview) and case.strip() in former_ids(found.case.id):
-        output.write(f"note: {case.strip()} was retired. This is the nearest case.", stream=sys.stderr)
+    progress = output.TerminalProgress()
+    found = api.show(case, recorded, repro=repro, device=device, one_case=bool(chosen), progress=progress, **among)
     if isinstance(found, overview.Overview):
         if as_json:
             output.write_json(overview.as_json(found))
@@ -79,24 +71,18 @@ def try_(
 
     Each script runs alone, as `python script.py` would. It may write only in its scratch folder.
     """
+    from errmatrix import api
     from errmatrix.triage.attempts import formats
-    from errmatrix.triage.attempts.running import try_scripts
 
-    fleet = environments.selection(load_config()).fleet(output.TerminalProgress())
-    fleet.settings = replace(fleet.settings, memory_gb=memory)
-    attempts = try_scripts(scripts, fleet, repeat)
+    progress = output.TerminalProgress()
+    attempts = api.try_(
+        scripts, repeat=repeat, memory=memory, progress=progress, **environments.keywords(load_config())
+    )
     if as_json:
         output.write_json(formats.attempts_json(attempts))
     elif attempts:
         output.write_table(["Script", "Environments", "Outcome"], formats.attempts_table(attempts))
-    if any(run.kind == "hung" for each in attempts for run in each.runs):
-        fleet.progress.warn("A script that is only slow counts as hung too. Give it more seconds with --timeout.")
-    failures = [
-        EnvironmentFailure(f"{each.script} did not run in {each.environment.name}: {unrun[0].message}")
-        for each in attempts
-        if (unrun := [run for run in each.runs if run.kind == "not_run"])
-    ]
-    output.finish([*fleet.failures, *failures])
+    output.finish(progress.failures)
 
 
 def bisect(
@@ -131,14 +117,17 @@ def bisect(
     as_json: options.Json = False,
 ) -> None:
     """Find the release in which a behaviour changed."""
-    from errmatrix.running.execution.selection import EnvironmentSelection
+    from errmatrix import api
     from errmatrix.triage.bisection import formats
-    from errmatrix.triage.bisection.running import bisect_releases
 
     config = load_config()
-    environments = EnvironmentSelection(
-        torch=[] if torch is None else [torch],
-        pillow=[] if pillow is None else [pillow],
+    found = api.bisect(
+        subject,
+        repro=repro,
+        results=results or (),
+        fresh=fresh,
+        torch=[] if torch is None else torch,
+        pillow=[] if pillow is None else pillow,
         python=python or (),
         package=package or (),
         device=device or (),
@@ -146,21 +135,14 @@ def bisect(
         torch_backend=backend or config.torch_backend,
         discard=discard,
         timeout=timeout,
-        permissions=options.permissions_from(config, allow_write, allow_network, pass_env),
-    )
-    found, followed = bisect_releases(
-        subject,
-        environments,
-        options.selection_from(config, None, cases, corpus, tiers=["all"]),
-        repro=repro,
-        results=results or (),
-        fresh=fresh,
         progress=output.TerminalProgress(),
+        **options.permissions(config, allow_write, allow_network, pass_env),
+        **options.chosen_cases(config, None, cases, corpus),
     )
     if as_json:
-        output.write_json(formats.bisection_json(found, followed))
+        output.write_json(formats.bisection_json(found))
     else:
-        output.write(formats.bisection_text(found, followed))
+        output.write(formats.bisection_text(found))
 
 
 def explain(

@@ -33,11 +33,14 @@ def worklist(
     as_json: options.Json = False,
 ) -> None:
     """List a library's checks, the most worth mending first, each with its place and a better message."""
+    from errmatrix import api
     from errmatrix.reporting.worklist import formats
-    from errmatrix.reporting.worklist.running import build_worklist
 
-    permissions = options.permissions_from(load_config() if python else Config(), allow_write, allow_network, pass_env)
-    checks = build_worklist(results or (), library, since or (), python, output.TerminalProgress(), permissions)
+    permissions = options.permissions(load_config() if python else Config(), allow_write, allow_network, pass_env)
+    progress = output.TerminalProgress()
+    checks = api.worklist(
+        results or (), library=library, since=since or (), python=python, progress=progress, **permissions
+    )
     if as_json:
         output.write_json(list(map(formats.as_json, checks[:top])))
     elif markdown:

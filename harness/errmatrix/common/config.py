@@ -8,6 +8,7 @@ import msgspec
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import read_toml, reject_unknown_keys
 
+DEFAULT_OUT, DEFAULT_CORPUS = Path("errmatrix-out"), Path("errmatrix-corpus")
 Text = Annotated[str, msgspec.Meta(min_length=1)]
 # The keys that hold a list, for which one bare value may stand.
 LIST_KEYS = (

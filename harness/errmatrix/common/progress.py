@@ -1,7 +1,9 @@
 """How long work reports to whoever started it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+
+from errmatrix.common.errors import ErrmatrixError, raise_worst
 
 
 class Progress:
@@ -12,6 +14,10 @@ class Progress:
 
     def warn(self, message: str) -> None:
         """Report something that the user should act on, though the work goes on."""
+
+    def fail(self, failures: Iterable[ErrmatrixError]) -> None:
+        """Report what failed without stopping the rest, once the work is done. By default the worst is raised."""
+        raise_worst(failures)
 
     @contextmanager
     def task(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:

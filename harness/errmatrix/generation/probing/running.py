@@ -30,8 +30,8 @@ SHRINK_SECONDS = 12
 MOST_PLAIN_RUNS = 3
 
 
-def probe_calls(source: Source, fleet: Fleet) -> Probe | None:
-    """None if nothing could be probed. Environments and scripts that fail are in `fleet.failures`."""
+def probe_calls(source: Source, fleet: Fleet) -> Probe:
+    """Probe every seed of the source. Environments and scripts that fail are in `fleet.failures`."""
     limited = with_limits(fleet, search_path=source.search_path)
     modules = other_modules(source.texts)
     with limited.in_eager().all_at_once(modules, needs_subject=False, in_turn=True) as workers:
@@ -52,7 +52,7 @@ def probe_calls(source: Source, fleet: Fleet) -> Probe | None:
         slow = replace(fleet, modes=modes, settings=replace(fleet.settings, search_path=source.search_path))
         for own in slow.each(lambda worker, _: _run(worker, chosen, fleet), modules=modules, needs_subject=False):
             findings += own
-    return Probe(operations, worst_first(source.marked(findings)), tried) if seeds else None
+    return Probe(operations, worst_first(source.marked(findings)), tried)
 
 
 def _run_batches(source: Source, seeds: dict[Worker, list[Seed]], operations: list[str], fleet: Fleet) -> list[Batch]:

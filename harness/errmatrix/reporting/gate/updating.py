@@ -24,7 +24,7 @@ from errmatrix.reporting.gate.pairing import check_devices
 from errmatrix.reporting.gate.replaying import answer, can_replay, modules_of_baselines, with_corpus
 from errmatrix.reporting.gate.report import Difference
 from errmatrix.results.comparison.changes import compare
-from errmatrix.results.recording.recorder import DEFAULT_OUT, check_name, modules_in, named, runnable_rows
+from errmatrix.results.recording.recorder import check_name, modules_in, named, runnable_rows
 from errmatrix.results.recording.replay import failures_among, rows_for_mode
 from errmatrix.results.recording.results_file import assemble
 from errmatrix.results.storage.files import read_results, write_baseline
@@ -64,7 +64,7 @@ def update_baseline(
     terms: Terms,
     *,
     name: str | None = None,
-    out: Path | None = None,
+    out: Path,
     prune: bool = False,
     progress: Progress = SILENT,
 ) -> UpdateReport:
@@ -82,7 +82,7 @@ def update_baseline(
     check_name(name, fleet)
     if is_file and len(fleet.targets) * len(fleet.columns) > 1:
         raise UsageError(f"{path} holds one environment, and several are selected. Give a folder as the baseline.")
-    entries = _entries(cases, earlier, fleet, (out or DEFAULT_OUT) / "corpus")
+    entries = _entries(cases, earlier, fleet, out / "corpus")
     if fleet.failures:
         return UpdateReport(failures=fleet.failures)
     known = read_known(terms.known, earlier, entries) if terms.known else []

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import Entry
+from errmatrix.common.config import DEFAULT_OUT
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import make_folder
 from errmatrix.common.model import DEFAULT_TIERS, EAGER, NODE_SLOT, Environment, Results, Row, Scope, Tier
@@ -29,7 +30,6 @@ from errmatrix.running.execution.client import Worker
 from errmatrix.running.execution.fleet import Fleet
 from errmatrix.running.runtimes import Column, can_run
 
-DEFAULT_OUT = Path("errmatrix-out")
 # On a GPU, and with `resume`, the new rows are saved this often, and when the recording is stopped.
 SAVE_SECONDS = 5
 

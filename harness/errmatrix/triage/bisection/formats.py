@@ -11,7 +11,7 @@ WIDTH = 240
 MOST_SHOWN = 4
 
 
-def bisection_json(found: Bisection, repro: str | None) -> dict[str, Any]:
+def bisection_json(found: Bisection) -> dict[str, Any]:
     def step(observation: Observation) -> dict[str, Any]:
         return {
             "version": observation.release.version,
@@ -24,7 +24,7 @@ def bisection_json(found: Bisection, repro: str | None) -> dict[str, Any]:
         "first_new": found.new.release.version if found.is_found else None,
         "ends_agree": found.agree,
         "is_stable": not found.unstable,
-        "repro": repro,
+        "repro": found.repro,
         "old": found.outcome(found.old).to_json(),
         "new": found.outcome(found.new).to_json(),
         "packages": found.packages,
@@ -35,11 +35,11 @@ def bisection_json(found: Bisection, repro: str | None) -> dict[str, Any]:
     }
 
 
-def bisection_text(found: Bisection, repro: str | None) -> str:
+def bisection_text(found: Bisection) -> str:
     def line(label: str, observation: Observation) -> str:
         return f"{label}: {observation.release}\n    {one_line(with_output(found.outcome(observation)), WIDTH)}"
 
-    lines = [f"Followed repro {repro}."] if repro else []
+    lines = [f"Followed repro {found.repro}."] if found.repro else []
     lines += (
         [f"Skipped, as they do not install: {', '.join(found.skipped)}. The change may lie in one of them."]
         if found.skipped

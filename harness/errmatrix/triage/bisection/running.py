@@ -32,8 +32,8 @@ def bisect_releases(
     results: Sequence[Path] = (),
     fresh: bool = False,
     progress: Progress = SILENT,
-) -> tuple[Bisection, str | None]:
-    """`typed` is a case or a script. Returns the bisection, and the id of the repro that it followed."""
+) -> Bisection:
+    """`typed` is a case or a script."""
     releases, fleet, target_for = _plan(environments, progress)
     source = _case_or_script(typed, repro, cases)
     records = [] if fresh else [published_record(), build_record(load_results(results))]
@@ -42,7 +42,7 @@ def bisect_releases(
     observer = Observer(source, target_for, fleet, records)
     observer.check(target_for(releases[-1]))
     found = bisect(releases, observer.observe, observer.cost, progress)
-    return found, None if isinstance(source, Path) else source.repros[found.script].id
+    return found if isinstance(source, Path) else replace(found, repro=source.repros[found.script].id)
 
 
 def _best_recorded(entry: Entry, published: Record) -> Entry:

@@ -47,6 +47,7 @@ class Bisection:
     third: list[Observation] = field(default_factory=list)
     skipped: dict[str, str] = field(default_factory=dict)
     unstable: list[Observation] = field(default_factory=list)
+    repro: str | None = None
 
     @property
     def is_found(self) -> bool:
