@@ -18,10 +18,10 @@ from .paths import is_path, suffix_of
 from .signatures import parameters_of
 
 Node = Dict[str, Any]
-# Reads one argument, given its place among the positional ones or its keyword, and its parameter's name.
+# A function that returns the node of one argument, given its position or keyword and its parameter's name.
 ArgumentReader = Callable[[Any, str], Node]
 
-# No more values than these are written out, and no more are compared with the standard fills.
+# The most values that are written out, and the most that are compared with the standard fills.
 MAX_ITEMS = 32
 MAX_COMPARED = 1 << 16
 # In a user's program, a longer list of numbers is data, and not a size or a box.
@@ -42,7 +42,7 @@ def node(type: str, **fields: Any) -> Node:
 def read_arguments(
     function: Any, name: str, args: list[Any], kwargs: dict[str, Any], read: ArgumentReader
 ) -> list[Node]:
-    """Each argument of a call with its parameter's name, and then each parameter that is left to a plain default."""
+    """Return a node for each argument of a call, then one for each omitted parameter that has a plain default."""
     parameters = parameters_of(function, name, args, kwargs)
     by_place = [each for each in parameters if each["is_positional"]]
     by_name = {each["name"]: each for each in parameters}
@@ -83,7 +83,7 @@ class Capture:
         self._seen: list[Any] = []
 
     def read(self, value: Any, name: str = "", source: str | None = None) -> Node:
-        """`name` is the parameter's, and `source` an expression that gives the value where the tree cannot."""
+        """Return the node of `value`, passed as parameter `name`. `source` is its expression, used if no node fits."""
         if is_a(value, "numpy.generic"):
             value = value.item()
         if adapter := adapter_of(value):
@@ -93,7 +93,7 @@ class Capture:
         if self.private and (name in _PATHS or isinstance(value, os.PathLike)):
             return node("File", suffix=suffix_of(value) if isinstance(value, (str, os.PathLike)) else "")
         if not self.private and (is_path(value, name) or (source and _holds_a_variable(value))):
-            # As it was written, so that a script neither changes it nor spells out what the machine put into it.
+            # Keep the source text, so that a script neither changes the value nor reveals environment variables.
             return node(
                 "Expression", source=source or repr(os.fspath(value)), what=PATH if is_path(value, name) else ""
             )
@@ -124,7 +124,7 @@ class Capture:
         return self._constructed(value) if self.private else _opaque(value, source)
 
     def _constructed(self, value: Any) -> Node:
-        """A layer or a transform, whose attributes have the names of its constructor's parameters."""
+        """Return the constructor call of a layer or transform, rebuilt from attributes named like its parameters."""
         if is_a(value, "PIL.ImageDraw.ImageDraw"):
             image = {"name": "im", "value": node("Image", mode=value.mode, shape=value.im.size)}
             return node("Call", name="Draw", function="PIL.ImageDraw.Draw", arguments=[image])
@@ -165,7 +165,7 @@ class Capture:
         return node("Container", kind="list" if isinstance(value, list) else "tuple", items=items)
 
     def numbers(self, value: Any) -> Node | None:
-        """A number, or lists of numbers that are not ragged, as data that is known by its shape alone."""
+        """Return an Array node with just the shape and dtype of a number or nested list of numbers. None if ragged."""
         shape, first = _nested_shape(value), value
         for _ in shape if shape and all(shape) else ():
             first = first[0]
@@ -184,7 +184,7 @@ class Capture:
         return {**image, "source": None if is_blank else source}
 
     def _array(self, adapter: Adapter, value: Any, source: str | None) -> Node | None:
-        """None for one that has more to it than a shape and strides, as a sparse tensor has."""
+        """Return an Array node, or None if a shape and strides cannot describe the array, as for a sparse tensor."""
         if not adapter.is_dense(value) or not (self.private or adapter.is_plain(value, source or "")):
             return None
         shape, strides = list(map(int, value.shape)), adapter.strides(value)
@@ -218,7 +218,7 @@ def _nested_shape(value: Any) -> list[int] | None:
 
 
 def _content(adapter: Adapter, value: Any, shape: list[int]) -> Node | None:
-    """The standard fill that has these values, or else the values if they are few and short."""
+    """Return the standard fill that matches an array, else its values if they are few and short, else None."""
     flat = adapter.flat(value).tolist()
     count, is_float = len(flat), bool(flat) and isinstance(flat[0], float)
     if any(isinstance(each, complex) and each.imag for each in flat):
@@ -239,7 +239,7 @@ def _content(adapter: Adapter, value: Any, shape: list[int]) -> Node | None:
 
 
 def _layout(shape: list[int], strides: list[int], offset: int) -> Node | None:
-    """How each dimension steps through memory, and their order there. None for a fresh, contiguous one."""
+    """Describe how each dimension steps through memory, and their order there. None if contiguous from offset 0."""
     moving = [dim for dim, size in enumerate(shape) if size > 1 and strides[dim]]
     in_memory = sorted(moving, key=lambda dim: -abs(strides[dim]))
     steps = ["expanded" if size > 1 and not strides[dim] else "" for dim, size in enumerate(shape)]

@@ -54,13 +54,13 @@ def version() -> int:
 
 @functools.lru_cache(maxsize=None)
 def _system_files() -> list[str]:
-    """NVIDIA's driver names its threads through /proc, and does not start if it cannot."""
+    """Return the writable devices, and /proc if there is a GPU: NVIDIA's driver cannot start without naming threads."""
     gpus = [path for pattern in GPU_DEVICES for path in glob.glob(pattern)]
     return [*DEVICES, *gpus, *(["/proc"] if gpus else [])]
 
 
 def restrict(writable: Iterable[str], allows_network: bool) -> None:
-    """From now on, write only to these files and below these folders, to shared memory and to harmless devices."""
+    """Limit this process's writes to the `writable` files and folders, shared memory and harmless devices."""
     on_files = WRITE_FILE | (TRUNCATE if version() >= WITH_TRUNCATE else 0)
     on_folders = on_files | CHANGE_FOLDER | (REFER if version() >= WITH_REFER else 0)
     ruleset = _ruleset(on_folders, [] if allows_network else [TCP | UDP, TCP])
@@ -76,7 +76,7 @@ def restrict(writable: Iterable[str], allows_network: bool) -> None:
 
 
 def _ruleset(on_files: int, on_network: list[int]) -> int:
-    """A new set of rules, which governs the first of `on_network` that the kernel knows."""
+    """Create a ruleset for the rights `on_files` and the first of `on_network` that the kernel supports."""
     for rights in on_network:
         with contextlib.suppress(OSError):
             return _call("syscall", CREATE_RULESET, struct.pack("=QQ", on_files, rights), 16, 0)

@@ -42,7 +42,7 @@ class Mistake(NamedTuple):
 
     Attributes:
         argument: The parameter. A written case leaves it out where it is the operation's usual one, as `index` is.
-        setting: What sets this apart from the same mistake in a plain call, such as `backward`.
+        setting: The circumstance that distinguishes it from the same mistake in a plain call, such as `backward`.
     """
 
     kind: Kind | None

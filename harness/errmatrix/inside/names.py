@@ -31,7 +31,7 @@ _DOCUMENTED_ELSEWHERE = ("conv", "avg_pool", "adaptive_", "pixel_", "prelu", "co
 
 
 def find(dotted: str) -> Any:
-    """What a name stands for, if the program has imported it. Nothing is imported for it."""
+    """Return the object with this dotted name, or None if its module is not loaded. Never imports a module."""
     if dotted in sys.modules:
         return sys.modules[dotted]
     owner, _, name = dotted.rpartition(".")

@@ -16,18 +16,18 @@ Arguments = Dict[str, Any]
 
 
 class Role(NamedTuple):
-    """What a parameter is for, going by its name. `kind` is the kind of mistake that a wrong number in it makes."""
+    """A parameter's purpose: a regex of the `names` that have it, and the `kind` of mistake that a wrong value is."""
 
     names: str
     kind: str
 
 
-# Any number is a valid one.
+# A label to ignore, for which any number is valid.
 LABEL = Role("ignore_index", "option")
 DIMENSION = Role(r"dims?|ax[ei]s|(?:dim|axis)[012]|(?:start|end)_dim|dimension|source|destination", "dimension")
 # A place within a size. A release may come to count a negative one from the end.
 POSITION = Role(r"(?:\w+_)?(?:index|indices|idx|offsets?|start|end|stop|pos|blank|diagonal|shifts?|frame)", "index")
-# None of torch's operations steps backwards by these.
+# Parameters for which no torch operation takes a negative value.
 SPACING = Role("stride|dilation|groups", "size")
 # Zero of these would divide by zero, or never advance.
 DIVISOR = Role(
@@ -48,7 +48,7 @@ MEASURE = Role(
 # The operation's main input, which messages call by any of these names.
 RECEIVER = Role("self|input|inpt|image|img|im|inputs|orig_img", "option")
 OTHER = Role(".*", "option")
-# The first that fits counts.
+# A parameter has the first role that matches its name.
 ROLES = (LABEL, DIMENSION, POSITION, SPACING, DIVISOR, EXTENT, SCALE, BOXES, MEASURE, RECEIVER, OTHER)
 
 
@@ -62,14 +62,14 @@ def is_an_index_or_a_size(name: str) -> bool:
 
 
 def has_documented_roles(operation: str) -> bool:
-    """Whether the names of an operation's parameters are evidence. Elsewhere an `index` may be a label."""
+    """Whether an operation's parameter names reliably give their roles. In other libraries `index` may be a label."""
     return operation.startswith(("torch.", "torchvision.")) and not re.match(r"torch\.ops\.(?!aten\.)", operation)
 
 
 class Range(NamedTuple):
-    """`values` have to lie from `low` up to `bound`, but for `ignored`, and where `counted` is true if it is given.
+    """The valid range of an index argument: `low <= values < bound`, except `ignored` and where `counted` is false.
 
-    `sized` is the tensor and the dimension that give the bound, and `mistakes` say more closely what breaking it is.
+    `sized` is the tensor and the dimension that give the bound. `mistakes` classify a violation more precisely.
     """
 
     name: str
@@ -85,7 +85,7 @@ class Range(NamedTuple):
 
 
 class Indexing(NamedTuple):
-    """An operation that takes indices: its first parameters, and their documented ranges in a given call.
+    """An operation that takes indices: its leading parameters, and a function that yields a call's valid ranges.
 
     `noun` is what its users call one index, and `unit` what the bound counts.
     """
@@ -172,7 +172,7 @@ def _one_hot(given: Arguments) -> Iterator[Range]:
 
 
 def _ctc(given: Arguments) -> Iterator[Range]:
-    """What follows a target's length is padding, and may be anything."""
+    """Yield the range of `ctc_loss`'s targets. Entries past a target's length are padding, and are not checked."""
     torch, scores, targets = sys.modules["torch"], given["log_probs"], given["targets"]
     lengths = torch.as_tensor(given["target_lengths"], device=targets.device).reshape(-1, 1)
     places = torch.arange(targets.shape[-1], device=targets.device)
@@ -252,7 +252,7 @@ def _lengths(given: Arguments) -> Iterator[Range]:
 
 
 def _regions(given: Arguments) -> Iterator[Range]:
-    """The first column of each region is the number of its image."""
+    """Yield the range of the first column of `rois`, which holds the index of each region's image."""
     regions, images = given["rois"], given["input"].shape[0]
     first = sys.modules["torch"].arange(regions.shape[1], device=regions.device) == 0
     yield Range(
@@ -346,7 +346,7 @@ def indexing_of(operation: str) -> Indexing | None:
 
 
 def ranges_of(operation: str, args: tuple[Any, ...], kwargs: Arguments) -> list[Range]:
-    """The ranges of a live call, whose `args` begin with a method's object. None if its arguments make no sense."""
+    """Return a live call's index ranges, or [] if its arguments make no sense. A method's object is first in `args`."""
     indexing = indexing_of(operation)
     try:
         return list(indexing.ranges({**dict(zip(indexing.parameters.split(), args)), **kwargs})) if indexing else []

@@ -28,6 +28,6 @@ def is_path(value: Any, parameter: str = "") -> bool:
 
 
 def suffix_of(path: Any) -> str:
-    """The short ending by which a library chooses a format, such as `.png`."""
+    """Return a path's extension, such as `.png`, by which a library chooses a format, or "" if it has no short one."""
     suffix = os.path.splitext(os.fsdecode(path))[1]
     return suffix if re.fullmatch(r"\.[A-Za-z]\w{0,4}", suffix) else ""

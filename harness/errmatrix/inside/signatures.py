@@ -18,7 +18,7 @@ _PYTHON_ONLY = ("out", "input", "requires_grad", "check_invariants", "as_tuple")
 
 
 def parameters_of(function: Any, name: str, positional: list[Any], keywords: Message) -> list[Message]:
-    """Each has a `name`, `is_positional`, `is_rest` if it takes every later positional, and a `default` if any."""
+    """List a callable's parameters, as dicts of `name`, `is_positional`, `is_rest` (for `*args`) and any `default`."""
     if name in _SUBSCRIPTS:
         return [{"name": each, "is_positional": True, "is_rest": False} for each in _SUBSCRIPTS[name]]
     signature = _signature(function)
@@ -30,7 +30,7 @@ def parameters_of(function: Any, name: str, positional: list[Any], keywords: Mes
 
 
 def _supplied_by_the_class(function: Any, signature: list[Message], positional: list[Any], keywords: Message) -> int:
-    """How many parameters a class fills in before it hands its arguments to its base, as `nn.LSTM` does `mode`."""
+    """Count the leading parameters of a base class that the subclass fills in itself, as `nn.LSTM` does `mode`."""
     if not (inspect.isclass(function) and positional and _hands_on(function)):
         return 0
     made = function(*positional, **keywords)
@@ -44,7 +44,7 @@ def _hands_on(function: Any) -> bool:
 
 
 def _wrapped(function: Any, *outer: Any) -> list[Message]:
-    """A function that takes only `*args` hands them on to one that it closes over, as `max_pool2d` does."""
+    """Return the longest signature in a function's closure. `max_pool2d`, for one, only forwards `*args` there."""
     inner = inspect.getclosurevars(function).nonlocals.values() if inspect.isfunction(function) else ()
     functions = [each for each in inner if inspect.isfunction(each) and each not in outer]
     signatures = (max(_signature(each), _wrapped(each, *outer, each), key=len) for each in functions)
@@ -71,7 +71,7 @@ def _signature(function: Any) -> list[Message]:
 
 
 def _schema(function: Any, name: str, positional: list[Any], keywords: Message) -> list[Message]:
-    """Of the first overload that fits the call."""
+    """Return the parameters of the first overload of a torch operator that fits the call, or [] if none does."""
     torch = sys.modules.get("torch")
     operator = getattr(function, "_qualified_op_name", None) or getattr(function, "_qualname", None)
     own: Any = getattr(function, "_schema", None)
@@ -97,7 +97,7 @@ def _schema(function: Any, name: str, positional: list[Any], keywords: Message) 
 
 
 def _is_out(argument: Any) -> bool:
-    """Python's one `out` stands for each of an operator's outputs."""
+    """Whether a schema's argument is an output. Python passes all outputs through the one keyword `out`."""
     return bool(argument.name == "out" or getattr(argument, "is_out", False))
 
 
@@ -117,7 +117,7 @@ def _fits(value: Any, argument: Any) -> bool:
 
 
 def _parameter(argument: Any, is_rest: bool) -> Message:
-    """Python's own name for an operator's `self` is `input`, and it writes an empty default as None."""
+    """Convert a schema's argument to a parameter as Python has it: `self` becomes `input`, and a default [] None."""
     default = None if argument.default_value == [] else argument.default_value
     # These are enumerations, which a schema calls integers.
     if argument.name in ("dtype", "layout", "memory_format"):

@@ -8,7 +8,7 @@ PACKAGE = "_errmatrix"
 
 
 def load(home: str, part: str = "watcher") -> ModuleType:
-    """The `session` module of the watcher or the harvester. `home`, the folder `inside`, stays off the import path."""
+    """Import the watcher's or harvester's `session` module from the folder `home`, which stays off `sys.path`."""
     import importlib
     import importlib.util
 
@@ -24,7 +24,7 @@ def load(home: str, part: str = "watcher") -> ModuleType:
 
 
 def run_the_hidden_one() -> None:
-    """The interpreter may have a `sitecustomize` of its own."""
+    """Import the interpreter's own `sitecustomize`, which this file shadows, if it has one."""
     own = sys.modules.pop(__name__)
     try:
         __import__(__name__)
@@ -39,7 +39,7 @@ if __name__ == "sitecustomize":
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if entry != here]
     try:
-        # Under a second `diagnose` or `harvest`, the inner one watches.
+        # When `diagnose` or `harvest` runs inside another, only the inner one watches.
         if sys.hexversion >= 0x03080000 and PACKAGE + ".watcher" not in sys.modules:
             with open(os.path.join(here, "part"), "rb") as file:
                 load(*os.path.split(os.fsdecode(file.read()))).start_process(os.path.dirname(here))

@@ -17,8 +17,8 @@ from ..watcher import journal
 from .public import Library
 from .values import Made, Unwritable, Values, is_array, traits_of
 
-# For one operation in one process: the calls that are kept whatever their traits, the most that are kept, and how
-# many in a row may bring nothing new before it is left alone.
+# Per operation and process: how many calls are kept whatever their traits, the most that are kept, and how many
+# calls in a row may add nothing new before the operation is no longer read.
 FIRST, MOST, PATIENCE = 3, 24, 300
 MAX_OBJECTS = 10_000
 # While one of these is true torch is recording the program, and would record our reading too.
@@ -28,7 +28,7 @@ Finish = Callable[[Any], None]
 
 
 def append(entry: dict[str, Any]) -> None:
-    """The file is not kept open, since a program may fork, or close what it finds open."""
+    """Append a line to this process's journal. The file is reopened each time: a program may fork, or close it."""
     line = ("\n" + dumps(entry)).encode()
     try:
         file = open_file(f"{journal.folder}/calls-{os.getpid()}", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
@@ -55,7 +55,7 @@ class Calls:
         return self._idle[operation] > PATIENCE
 
     def begin(self, name: str, method: str, args: list[Any], kwargs: dict[str, Any]) -> Finish | None:
-        """Read a call before it runs, and return what to call with its result, if it has one.
+        """Read a call before it runs. Return a callback for its result, or None if the call is not wanted.
 
         `name` is that of the function or the class. With a `method`, the first argument is its object.
         """

@@ -1,7 +1,7 @@
-"""Seeing the calls of native code, of which the interpreter tells no arguments.
+"""Recording calls of native functions, whose arguments the interpreter's trace function does not report.
 
 While a line of the program makes such a call, the variable that its callee starts from, as `np` in `np.add(a, b)`,
-holds a stand-in. Only that frame gets anything else from it than the real thing, and only for that line.
+holds a proxy. The proxy returns our wrappers only to that frame, and is removed after that line.
 """
 
 from __future__ import annotations
@@ -20,12 +20,12 @@ from .public import Library, python_function
 
 Dotted = Tuple[str, ...]
 Sites = Dict[int, List[Dotted]]
-# How often one line is watched for one callee, and how often it may call none before it is left alone.
+# How many times a line is watched per callee, and how many times it may call no native function before it is dropped.
 VISITS, MISSES = 12, 50
 _NATIVE_METHODS = ("method_descriptor", "cython_function_or_method", "fused_cython_function")
 # These look at the frame's variables.
 _INTROSPECTING = {"super", "locals", "globals", "vars", "eval", "exec"}
-# These count references, and before Python 3.13 to read a frame's variables adds one to each.
+# These count references, and before Python 3.13 reading a frame's variables adds a reference to each.
 _COUNTING = {"getrefcount", "get_referrers", "resize"}
 
 
@@ -78,7 +78,7 @@ class Natives:
         return [_bind(frame, root, _is_local(frame, root), own) for root, own in found.items()]
 
     def _resolve(self, value: Any, path: list[str]) -> tuple[str | None, str, Any]:
-        """The public name, the method and the callable, if that is native. No code of the program runs for it."""
+        """Follow `path` from `value` without running program code. Return (public name if native, method, callable)."""
         for at, name in enumerate(path, 1):
             owner, value = value, vars(value).get(name) if type(value) is ModuleType else None
             if value is None and type(owner) is not ModuleType:
@@ -117,7 +117,7 @@ def _is_exception(value: Any) -> bool:
 
 
 def _bind(frame: FrameType, root: str, is_local: bool, stand_ins: dict[Dotted, Any]) -> Callable[[], None]:
-    """Put a stand-in in a variable, and return what puts the real thing back."""
+    """Replace the variable `root` with a proxy, and return a function that restores it."""
     scope = frame.f_locals if is_local else frame.f_globals
     real = scope[root]
     scope[root] = placed = _Placeholder(real, id(frame), stand_ins)
@@ -131,7 +131,7 @@ def _bind(frame: FrameType, root: str, is_local: bool, stand_ins: dict[Dotted, A
 
 
 class _Placeholder:
-    """Leads along the dotted names of `stand_ins` to those, for the frame with that id, and else to the real thing."""
+    """A proxy for `real`. In the frame with id `frame` it calls the wrappers in `stand_ins`, elsewhere `real`'s own."""
 
     def __init__(self, real: Any, frame: int, stand_ins: dict[Dotted, Any]) -> None:
         self.parts = real, frame, stand_ins
@@ -148,7 +148,7 @@ class _Placeholder:
 
 
 def _sites_in(source: str) -> Sites:
-    """By line, the dotted names that it calls. One is left out if the line uses it, or a start of it, as a value."""
+    """Map each line to the dotted names that it calls, unless it also uses the name, or a prefix of it, as a value."""
     called: dict[int, set[Dotted]] = defaultdict(set)
     used: dict[int, set[Dotted]] = defaultdict(set)
 

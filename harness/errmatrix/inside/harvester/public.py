@@ -15,12 +15,12 @@ LIBRARY, PROGRAM, OTHER = "library", "program", "other"
 _TESTS = re.compile(r"(?:^|[/\\.])(?:[Tt]ests?|test_\w+|\w+_test|conftest)(?:[/\\.]|$)")
 _INSTALLED = re.compile(r"[/\\](?:site|dist)-packages[/\\]")
 _NOT_OURS = (os.path.dirname(os.__file__), os.path.dirname(os.path.dirname(__file__)))
-# A class's own work is done in these, beside its public methods.
+# The special methods that are recorded along with a class's public methods.
 SPECIAL_METHODS = ("__init__", "__call__")
 
 
 class Entry(NamedTuple):
-    """A Python function, and what is called to reach it: `owner` itself, or a `method` of that class."""
+    """A library's Python function and its public entry point: `owner` itself, or the `method` of the class `owner`."""
 
     function: Any
     owner: Any
@@ -28,7 +28,7 @@ class Entry(NamedTuple):
 
 
 class Library:
-    """`names` are modules. What one of them defines or exports is the library's, under its shortest public name."""
+    """The callables that the modules in `names` define or export, each under its shortest public name."""
 
     def __init__(self, names: list[str]) -> None:
         self.names, self.tops = names, {name.partition(".")[0] for name in names}
@@ -49,7 +49,7 @@ class Library:
         self.loaded_at_once.update(name for name in list(sys.modules) if name.partition(".")[0] == module.__name__)
 
     def side_of(self, file: str) -> str:
-        """Tests and doctests are the program, though they may lie in the package."""
+        """Classify a file as LIBRARY, PROGRAM or OTHER. Tests and doctests are PROGRAM, even inside the package."""
         for home in self.homes:
             if file.startswith(home):
                 return PROGRAM if _TESTS.search(file[len(home) :]) else LIBRARY
@@ -58,7 +58,7 @@ class Library:
         return OTHER if file.startswith((*_NOT_OURS, "<frozen", "<string")) else PROGRAM
 
     def refresh(self) -> None:
-        """A module that is still being imported has only some of its names, so it waits."""
+        """Scan newly imported library modules. One that is still loading lacks some names, so it is scanned later."""
         if len(sys.modules) == self._module_count and all(map(_is_loading, self._waiting)):
             return
         self._module_count, self._waiting = len(sys.modules), []
@@ -89,7 +89,7 @@ class Library:
         return self._names[id(value)]
 
     def operation_of(self, value: Any) -> str | None:
-        """Its public name, if it is in one of the modules that were asked for."""
+        """Return the public name of `value` if it belongs to one of the requested modules, else None."""
         name = self.name_of(value)
         if name is None or name.partition(".")[0] in self.names:
             return name
@@ -116,7 +116,7 @@ class Library:
         for name, value in variables.items():
             if not (callable(value) and self._is_own(value)):
                 continue
-            if listed is None:  # A plain module's imports are not its own to offer, but a native module's are.
+            if listed is None:  # What a plain module imports is not its export, unless it comes from a native module.
                 home = str(getattr(value, "__module__", None) or module)
                 is_offered = "__path__" in variables or home == module or home not in sys.modules or "._" in home
             if is_public and not name.startswith("_") and (is_offered if listed is None else name in listed):
@@ -139,7 +139,7 @@ def _is_loading(module: Any) -> bool:
 
 
 def python_function(value: Any) -> Any:
-    """The function whose frame a call opens first. A native wrapper, such as a cache, has none of its own."""
+    """Return the Python function that calling `value` enters first, or None. Unwraps a native wrapper, like a cache."""
     value = getattr(value, "__func__", value)
     function = value if isinstance(value, FunctionType) else getattr(value, "__wrapped__", None)
     return function if isinstance(function, FunctionType) else None

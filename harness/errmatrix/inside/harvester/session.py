@@ -1,4 +1,4 @@
-"""Starting in each process of the program. Nothing is traced until it has imported the library."""
+"""Starting the harvester in each process of the program. Nothing is traced until the library is imported."""
 
 from __future__ import annotations
 

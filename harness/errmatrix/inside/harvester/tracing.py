@@ -31,11 +31,11 @@ class Tracer:
         self._sides: dict[str, str] = {}
         self._open: dict[int, Any] = {}
         self._trace: Any = None
-        # Under pytest, the calls that the running test may still make before it is left alone.
+        # Under pytest, how many more calls the running test may make before tracing pauses.
         self._allowance = [math.inf]
 
     def start(self) -> None:
-        """Where another tool has the trace function, the profile function still shows the calls of Python code."""
+        """Start tracing. If another tool holds the trace function, use the profile one, which misses native calls."""
         self._sides.clear()
         if sys.gettrace() not in (None, self._trace):
             journal.note("Native functions were not seen, since another tool traced the program. Try --no-cov.")
@@ -63,11 +63,11 @@ class Tracer:
         sys.setprofile(None)
 
     def _make_trace(self) -> Any:
-        """It runs for every call of every Python function, so the usual case takes one look-up."""
+        """Build the trace function. It runs on every Python call, so its usual case is kept to one look-up."""
         sides, enter, allowance = self._sides, self._enter, self._allowance
 
         def pause(frame: Any) -> None:
-            """Each frame that is being watched hears no more, so it is told that its line and its call have ended."""
+            """Stop tracing the main thread, and tell each watched frame, which gets no more events, to finish up."""
             if threading.current_thread() is threading.main_thread():
                 sys.settrace(None)
                 while frame := frame.f_back:
@@ -109,7 +109,7 @@ class Tracer:
             return None
 
     def _is_outermost(self, frame: Any) -> bool:
-        """Other code may lie between the program and the library, as torch does in the call of a layer."""
+        """Whether the program, not the library, called this frame, ignoring other code between them, such as torch."""
         while frame := frame.f_back:
             if (side := self._side(frame)) != OTHER:
                 return side == PROGRAM
@@ -146,7 +146,7 @@ class Tracer:
         return leave
 
     def _callee(self, entry: Entry, args: list[Any]) -> tuple[str | None, str]:
-        """The public name, and the method if the first argument is its object. A class is taken out of `args`."""
+        """Return the callee's public name, and its method if `args[0]` is its object. Pops a classmethod's class."""
         if not entry.method:
             return self.library.operation_of(entry.owner), ""
         member = vars(entry.owner)[entry.method]
@@ -160,7 +160,7 @@ class Tracer:
 
 
 def _is_running(function: Any, variables: dict[str, Any]) -> bool:
-    """Decorated functions share their wrapper's code, and differ in what it closes over."""
+    """Whether a frame's `variables` match `function`'s closure, which tells apart functions that share a wrapper."""
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
         with contextlib.suppress(ValueError):
             if cell.cell_contents is not variables.get(name):
@@ -169,7 +169,7 @@ def _is_running(function: Any, variables: dict[str, Any]) -> bool:
 
 
 def _arguments(function: Any, code: CodeType, variables: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-    """As a person would pass them: what has no default by its place, and what differs from its default by name."""
+    """Rebuild a call as a person writes it: required arguments by position, and changed defaults by keyword."""
     names = code.co_varnames
     positional, rest = names[: code.co_argcount], code.co_argcount + code.co_kwonlyargcount
     defaults = {**dict(zip(positional[::-1], (function.__defaults__ or ())[::-1])), **(function.__kwdefaults__ or {})}

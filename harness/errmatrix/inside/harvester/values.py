@@ -23,7 +23,7 @@ Made = Dict[Tuple[int, type], Tuple[Node, Set[str]]]
 
 
 class Unwritable(Exception):
-    """The message names the type of a value that a script cannot make."""
+    """Raised for a value that a script cannot construct. The message names its type."""
 
 
 class Values(Capture):
@@ -57,7 +57,7 @@ class Values(Capture):
         return found if found["type"] != "Expression" or found["source"] else self._made_bare(type(value))
 
     def _placeholder_for(self, path: Any) -> Node:
-        """A name in the scratch folder, of the same type. A seed must neither name nor touch the program's files."""
+        """Return a scratch file name of the same type as `path`. A seed must not name or touch the program's files."""
         name = f'"file{suffix_of(path)}"'
         if isinstance(path, os.PathLike):
             self.modules.add("pathlib")
@@ -65,7 +65,7 @@ class Values(Capture):
         return node("Expression", source=source, what=PATH)
 
     def _made_bare(self, kind: type) -> Node:
-        """Nothing shows the making of an object whose class leaves that to another package, as many layers do."""
+        """Return a no-argument call of a class that inherits `__init__` from another package, which is not traced."""
         name = self.library.name_of(kind)
         maker = next(each for each in kind.__mro__ if "__init__" in vars(each))
         if not name or maker.__module__.partition(".")[0] in self.library.tops:
@@ -78,7 +78,7 @@ class Values(Capture):
         return dotted
 
     def _named(self, value: Any) -> Node | None:
-        """A member of an enumeration, a type or a function."""
+        """Return the node of an enum member, class or function that a script can refer to by name, else None."""
         if isinstance(value, enum.Enum):
             owner = self.library.name_of(type(value))
             if owner and str(value.name).isidentifier():
@@ -108,7 +108,7 @@ class Values(Capture):
 
 
 def _with_data(array: Node, flat: list[Any]) -> Node:
-    """With fewer values than its shape has, `data` is a sample."""
+    """Return `array` with the finite numbers of `flat` as `data`, which is a sample if the shape holds more."""
     flat = [each.item() if hasattr(each, "item") else each for each in flat[:MAX_DATA]]
     return {**array, "data": [each for each in flat if type(each) in (bool, int, float) and math.isfinite(each)]}
 
@@ -123,7 +123,7 @@ def is_array(value: Any) -> bool:
 
 
 def traits_of(value: Any, depth: int = 0) -> list[str]:
-    """What a few seeds should differ in: a rank, a dtype, a mode, an option. Each of an array starts with `array`."""
+    """List the traits that seeds should vary in, such as rank, dtype or mode. Array traits start with `array`."""
     if is_a(value, "PIL.Image.Image"):
         return [f"array {value.mode}"]
     if is_array(value):

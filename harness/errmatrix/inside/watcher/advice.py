@@ -1,4 +1,4 @@
-"""A fix that suits the program, where the values of the call show more than its case knows."""
+"""Fixes tailored to the values of the failing call, where those say more than the case's general fix."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def for_index(call: Call, mistake: Observation) -> Observation:
 
 
 def for_layer(call: Call, module: str | None) -> Observation | None:
-    """A linear or a convolutional layer that was made for another number of inputs."""
+    """Explain a linear or convolutional layer whose input has the wrong number of features or channels, else None."""
     given = call.bound(["input", "weight", "bias", "stride", "padding", "dilation", "groups"])
     tensors = [given.get(name) for name in ("input", "weight")]
     if not all(isinstance(each, sys.modules["torch"].Tensor) for each in tensors):

@@ -15,7 +15,7 @@ from .calls import Call, with_each_argument
 
 
 class _Outline(NamedTuple):
-    """Stands for a tensor that the graph itself may not keep."""
+    """The shape, dtype and grad flag of a tensor, kept in its place since the autograd graph may let it be freed."""
 
     shape: Any
     dtype: Any
@@ -27,7 +27,7 @@ def check_again(ranges: list[Range], call: Call, result: Any) -> None:
     for wanted in ranges:
         if id(wanted.values) in lineage.sources.by_id:  # A loader makes each batch anew.
             continue
-        # Any other is copied before it is saved, or lies where NumPy cannot reach.
+        # Any other tensor is copied before autograd saves it, or is on a device that NumPy cannot reach.
         if isinstance(wanted.values, tensor_type) and wanted.values.is_contiguous() and wanted.values.is_cpu:
             result.grad_fn.register_prehook(_hook(wanted._replace(sized=None), call))
 

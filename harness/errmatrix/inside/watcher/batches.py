@@ -19,7 +19,7 @@ from .stacks import Step, receiver
 
 # pytest leaves the frames of this module out of a traceback.
 __tracebackhide__ = True
-# Many times what loaders fetch ahead. A batch whose file another has taken gets no sample.
+# Many times what loaders fetch ahead. If another batch overwrites a batch's file, no sample is named for it.
 BATCH_FILES = 1024
 MAX_OPEN_LOADERS = 4
 MAX_SHOWN_INDICES = 1024
@@ -27,7 +27,7 @@ MAX_LEAVES = 64
 
 
 class Batch(NamedTuple):
-    """`keys` are what the sampler gave: a list, or one key if the loader makes no batches."""
+    """A batch of a DataLoader. `keys` are what the sampler gave: a list, or one key if the loader does not batch."""
 
     number: int | None
     keys: Any
@@ -72,7 +72,7 @@ def forget() -> None:
 
 
 class _Noting:
-    """Stands in for a dataset during one fetch."""
+    """A proxy for a dataset during one fetch, which records the key of the sample being loaded."""
 
     def __init__(self, dataset: Any, indexing: Indexing) -> None:
         self.dataset, self.indexing = dataset, indexing
@@ -86,7 +86,7 @@ class _Noting:
 
 
 def _leaves(value: Any, depth: int = 4) -> Iterator[Any]:
-    """What nested containers hold. A list of numbers is one leaf."""
+    """Yield the items of nested containers. A list of integers counts as one item."""
     if type(value) is sys.modules["torch"].Tensor:
         yield value
         return
@@ -104,7 +104,7 @@ def _leaves(value: Any, depth: int = 4) -> Iterator[Any]:
 
 
 def _extremes(sample: Any) -> tuple[list[int], list[int]]:
-    """The least and the greatest of each part that has integers, and the length of each such part."""
+    """Return the minimum and maximum of each integer part of a sample, and the lengths of those parts."""
     found: list[int] = []
     lengths = []
     for leaf in _leaves(sample):
@@ -119,7 +119,7 @@ def _extremes(sample: Any) -> tuple[list[int], list[int]]:
 
 
 def _batch_file(batch: Batch) -> tuple[str, str]:
-    """Its name, and what tells the batch from others that get that name."""
+    """Return the name of a batch's journal file, and a string that tells it from other batches with that name."""
     identity = f"{list(map(batch.dataset.resolve, batch.keys))}"
     return f"batch-{journal.digest(identity) % BATCH_FILES}", identity
 
@@ -211,7 +211,7 @@ def watch_loaders(module: Any) -> None:
 
 
 def _number_the_batch(iterator: Any, error: Exception) -> None:
-    """Only the loader knows the number of a batch that could not be loaded."""
+    """Add the batch number, which only the loader knows, to the note on an error raised while loading."""
     note = vars(error).get("_errmatrix")
     if note is not None:
         (note if isinstance(note, dict) else note.extra)["batch"] = iterator._num_yielded
@@ -238,7 +238,7 @@ def _deliver(iterator: Any, data: Any) -> None:
 
 
 def whereabouts(state: Context, stack: list[Step], calls: list[Call], mistake: Observation | None) -> dict[str, Any]:
-    """The sample where it is certain, and otherwise the batch."""
+    """Locate a mistake in the data: return its sample if that is certain, otherwise its batch, otherwise {}."""
     if state.loading and state.key:
         return _sample(state.loading.dataset, state.key[0])
     if state.loading and mistake and mistake.row is not None:
@@ -263,7 +263,7 @@ def whereabouts(state: Context, stack: list[Step], calls: list[Call], mistake: O
 
 
 def _batch_in_use(stack: list[Step], calls: list[Call]) -> Batch | None:
-    """The one whose tensors the call holds, or else the innermost frame that holds any. A loader may be ahead of it."""
+    """Return the one batch whose tensors the call, or else the innermost frame with any, holds. Loaders run ahead."""
     for values in (*(each.args for each in calls[:1]), *(step.frame.f_locals.values() for step in reversed(stack))):
         sources = (lineage.sources.get(leaf) for value in list(values) for leaf in _leaves(value, 3))
         found = {id(each.batch): each.batch for each in sources if each and each.batch}
@@ -273,7 +273,7 @@ def _batch_in_use(stack: list[Step], calls: list[Call]) -> Batch | None:
 
 
 def _only_batch(state: Context) -> Batch | None:
-    """The latest, unless the program still holds another, and so may have fetched ahead."""
+    """Return the latest batch, or None if the program still holds another and so may have fetched ahead."""
     alive = (source.batch for _, source in list(lineage.sources.by_id.values()))
     return state.latest if all(each is state.latest for each in alive) else None
 
@@ -310,7 +310,7 @@ def _batch(batch: Batch) -> dict[str, Any]:
 
 
 def _asked_for(stack: list[Step]) -> dict[str, Any]:
-    """The index of a `__getitem__` that no loader called, unless the method has changed its argument."""
+    """Return the sample that a `__getitem__` on the stack was called for directly, or {} if it reassigns its index."""
     for step in stack:
         code, dataset = step.frame.f_code, receiver(step)
         if step.function != "__getitem__" or code.co_argcount < 2 or not hasattr(type(dataset), "__len__"):

@@ -11,7 +11,7 @@ from .stacks import Step, UsersLine
 
 
 class Call(NamedTuple):
-    """`operation` is a dotted name. A method has its object first in `args`, as has an object that is called."""
+    """A call of the `operation` with this dotted name. For a method or a callable object, `args[0]` is the object."""
 
     operation: str
     args: tuple[Any, ...]
@@ -37,12 +37,12 @@ class Call(NamedTuple):
 
 
 class Observation(NamedTuple):
-    """What the watcher saw to be wrong with a call. `mistakes` are what it may amount to, likeliest first.
+    """What the watcher saw to be wrong with a call. `mistakes` are the candidate classifications, likeliest first.
 
     `holder` is the argument that has `value` at `position`, and `sized` the tensor and dimension that give `bound`.
     `origin` is the line that made the bad input, and stands in where the stack has no line of the user's.
-    `fix` counts in place of the case's, `path` is the data's file, and `row` the sample's place in a collated batch.
-    Where the indices are the positions in a sequence, that has this `length`.
+    `fix` overrides the case's fix, `path` is the data's file, and `row` the sample's place in a collated batch.
+    `length` is the length of the sequence, if the indices are positions in one.
     """
 
     facts: list[str]
@@ -62,7 +62,7 @@ class Observation(NamedTuple):
 
 
 def with_each_argument(call: Call, change: Callable[[Any], Any]) -> Call:
-    """Lists and tuples are looked into."""
+    """Return a copy of `call` with `change` applied to each argument, and to each item of a list or tuple."""
 
     def changed(value: Any) -> Any:
         return type(value)(map(changed, value)) if type(value) in (list, tuple) else change(value)
@@ -72,7 +72,7 @@ def with_each_argument(call: Call, change: Callable[[Any], Any]) -> Call:
 
 
 def call_in(step: Step) -> Call | None:
-    """The call of a Python function, read from its frame. It may have changed its arguments since."""
+    """Rebuild a Python function's call from its frame, or return None. It may have changed its arguments since."""
     code, variables = step.frame.f_code, step.frame.f_locals
     owner = variables.get("self") if code.co_varnames[:1] == ("self",) else None
     holders = [vars(base) for base in type(owner).__mro__] if owner is not None else [step.frame.f_globals]

@@ -35,7 +35,7 @@ def _form(value: Any) -> str:
 
 
 def with_its_row(mistake: Observation, call: Call, samples: list[Any], dataset: Any) -> Observation:
-    """For a call that failed on the very array of one sample."""
+    """Add to `mistake` the row of the sample whose own array `call` was given, if there is exactly one."""
     arrays = [id(each) for each in call.args if origins.shape_of(each)]
     rows = [row for row, sample in enumerate(samples) if any(id(each) in arrays for _, each in _parts(sample))]
     if len(rows) != 1:
@@ -49,7 +49,7 @@ def with_its_row(mistake: Observation, call: Call, samples: list[Any], dataset: 
 
 
 def mismatch(samples: list[Any]) -> tuple[Observation, list[Any]] | None:
-    """The first part in which the samples differ, and two of its values. One sample is named if most others agree."""
+    """Describe the first part in which samples differ, with two of its values. Names the odd sample if most agree."""
     parts = [dict(_parts(each)) for each in samples]
     for path in dict.fromkeys(path for each in parts for path in each):
         forms = [_form(each[path]) if path in each else "is missing" for each in parts]

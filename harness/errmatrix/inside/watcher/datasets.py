@@ -1,4 +1,4 @@
-"""From the key that a sampler gives to the index in the user's own dataset."""
+"""Mapping the key that a sampler gives to the index in the user's own dataset."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..names import find
 
 
 class Indexing(NamedTuple):
-    """A dataset's Subsets and ConcatDatasets, without the dataset, which the program may want to free."""
+    """How a dataset's Subsets and ConcatDatasets map keys. It does not hold the dataset, which the program may free."""
 
     name: str
     is_one_by_one: bool
@@ -20,7 +20,7 @@ class Indexing(NamedTuple):
     is_torchs_own: bool = False
 
     def resolve(self, key: Any) -> tuple[str, int | None]:
-        """The innermost dataset's class, and the index there. A key that is no integer has none."""
+        """Return the innermost dataset's class name and the index in it, which is None if `key` is no integer."""
         try:
             index = operator.index(key)
             if self.chosen is not None:
@@ -35,7 +35,7 @@ class Indexing(NamedTuple):
 
 
 def indexing_of(dataset: Any) -> Indexing:
-    """`is_one_by_one`: a batch of it is the same as its samples, fetched in turn."""
+    """Return a dataset's Indexing. `is_one_by_one` means that fetching a batch equals fetching its samples in turn."""
     name, is_one_by_one = type(dataset).__name__, not getattr(dataset, "__getitems__", None)
     if _indexes_as(dataset, "Subset"):
         whole = indexing_of(dataset.dataset)

@@ -1,4 +1,4 @@
-"""Every way in which an exception ends a thread or a process, or leaves one for another."""
+"""Hooks for each way in which an exception ends a thread or a process, or is sent to another process."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def watch_interpreter() -> None:
 
 
 def _at_exit() -> None:
-    """The program may have its own excepthook, but Python keeps the exception whatever that does."""
+    """Report an uncaught exception and close the journal. `sys.last_value` is set even under a custom excepthook."""
     error = getattr(sys, "last_value", None)
     failures.report(error, if_program_fails=True)
     journal.end_of_process()
@@ -77,7 +77,7 @@ def watch_processes(module: Any) -> None:
 
 
 def watch_pools(module: Any) -> None:
-    """A pool pickles an exception without its frames, but with its note."""
+    """Attach the finding to an exception that a process pool sends back, since pickling drops its frames."""
 
     def noting(original: Any) -> Any:
         def __init__(self: Any, error: BaseException, traceback: Any) -> None:
@@ -93,7 +93,7 @@ def watch_pools(module: Any) -> None:
 
 
 def watch_loader_workers(module: Any) -> None:
-    """A DataLoader's worker sends only the text of an exception, and the parent raises a new one."""
+    """Carry a finding from a DataLoader worker to the parent, which gets only the text and raises a new exception."""
 
     def packing(original: Any) -> Any:
         def __init__(self: Any, exc_info: Any = None, *args: Any, **kwargs: Any) -> None:

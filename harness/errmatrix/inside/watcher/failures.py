@@ -1,4 +1,4 @@
-"""Exceptions. Each is noted as it passes a watched call, and looked into only if nothing catches it."""
+"""Turning exceptions into findings. Each is noted as it passes a watched call, and analysed only if uncaught."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ _PLUMBING = (
 )
 MAX_CALLS = 4
 _UNSEEN_CALL = re.compile(r"\btorch\.(?:cuda\.)?\w*Tensor\(|\.set_\(")
-# These raise for a process that died or a device that is missing. The first interrupts whichever call is running.
+# These modules raise when a process died or a device is missing. The first interrupts whichever call is running.
 _MACHINERY = (
     "torch.utils.data._utils.signal_handling",
     "torch.multiprocessing.",
@@ -45,7 +45,7 @@ _MACHINERY = (
 _NO_CALL_AT_FAULT = re.compile(r"OutOfMemory|out of memory|can't allocate memory|^Dist\w+Error|NCCL|/gloo/|CUDA driver")
 _SPEAKS_OF_NOTHING = re.compile(r"(?i)empty|zero|\b0\b|no elements")
 _COMPILER = ("torch._dynamo", "torch._inductor", "torch._functorch")
-# After one of these, every call on the GPU raises the same.
+# After one of these errors, every call on the GPU raises the same error.
 _KILLS_THE_CONTEXT = re.compile(r"device-side assert triggered|illegal memory access|misaligned address|launch failure")
 
 sees_subscripts = True
@@ -53,7 +53,7 @@ _first_on_the_gpu: dict[str, Note] = {}
 
 
 class Note:
-    """What the watcher saw of an exception. In another process it arrives as the finding that it stands for."""
+    """What the watcher saw of an exception. It is pickled as its finding, so another process receives a dict."""
 
     def __init__(self, error: BaseException, stack: list[Step]) -> None:
         self.stack, self.loaders = stack, batches.context()
@@ -90,7 +90,7 @@ class Note:
         }
 
     def _with_the_data(self, calls: list[Call], mistake: Observation | None) -> tuple[list[Call], Observation | None]:
-        """An odd sample or an empty input is the cause, and the call that met it is not."""
+        """Return `calls` and `mistake`, revised to blame an odd sample or an empty input where that is the cause."""
         collating = self.loaders.collating
         if collating and calls and mistake:
             return calls, collation.with_its_row(mistake, calls[0], collating.samples, collating.dataset)
@@ -115,7 +115,10 @@ class Note:
         return calls, mistake
 
     def _may_be_torchs(self) -> bool:
-        """No mode sees TorchScript, compiled code or a few old constructors. Python's own code says `raise`."""
+        """Whether torch may have raised where no mode sees it: in TorchScript, compiled code or an old constructor.
+
+        An error from a `raise` statement is Python code's own, and does not count.
+        """
         if "torch" not in sys.modules or not self.instruction.startswith(("CALL", "PRECALL", "BINARY", "STORE_SUBSCR")):
             return False
         if self.type == "IndexError":
@@ -143,7 +146,7 @@ class Note:
         is_watched = {depth for depth, _ in watched}
 
         def worth(depth: int) -> tuple[int, int]:
-            """A transform's function says more than the transform, and than the tensor method at its heart."""
+            """Rank a call, lowest first. A transform's function says more than its class or the tensor method in it."""
             call = by_depth[depth]
             if call.name[:1].isupper():
                 return 2, -depth
@@ -158,7 +161,7 @@ class Note:
 
 
 def _is_loader(step: Step) -> bool:
-    """A loader raises for a worker that died, which that worker's own files explain, and for its end."""
+    """Whether a frame is DataLoader machinery, which raises at its end or for a dead worker (reported separately)."""
     return step.module.startswith("torch.utils.data") and not step.module.endswith("collate")
 
 
@@ -170,7 +173,7 @@ def _is_operation(step: Step) -> bool:
 
 
 def _is_about_the_machine(error: BaseException) -> bool:
-    """A missing file or module, no memory, or a peer that has gone: no call was wrong."""
+    """Whether an error blames the environment and not a call: a missing file or module, no memory or a lost peer."""
     if isinstance(error, (ImportError, MemoryError, RecursionError, StopIteration)):
         return True
     said = f"{type(error).__name__}: {findings.message_of(error)}"
@@ -178,7 +181,7 @@ def _is_about_the_machine(error: BaseException) -> bool:
 
 
 def _without_the_compiler(note: Note) -> Note | None:
-    """A compiled kernel says little. Its function runs once more, in eager and on the same arguments, to fail again."""
+    """Rerun a failed compiled function in eager mode, whose errors say more, and return the new note if it fails."""
     for depth, step in enumerate(note.stack):
         given = step.frame.f_locals
         if step.module == "torch._dynamo.eval_frame" and {"fn", "args", "kwargs"} <= given.keys():
@@ -224,18 +227,18 @@ def _explain_strides(call: Call) -> Observation | None:
 
 
 def _note_on(error: BaseException, above: list[Step]) -> Any:
-    """`above` are the frames that the exception has not reached yet."""
+    """Return the note on `error`, attaching one first if needed. `above` are the frames that it has yet to reach."""
     if ATTRIBUTE not in vars(error):
         note = Note(error, above + stacks.unwound_stack(error.__traceback__))
         sticky = _KILLS_THE_CONTEXT.search(note.message)
         first = _first_on_the_gpu.setdefault(sticky.group(), note) if sticky else note
-        # The program caught the first one. This call only ran into the dead context.
+        # If this is not the first such error, the program caught that one, and this call only met the dead context.
         vars(error)[ATTRIBUTE] = note if first is note else first.finding()
     return vars(error)[ATTRIBUTE]
 
 
 def observe(error: BaseException, call: Call | None = None, mistake: Observation | None = None) -> None:
-    """To be called where a wrapper has caught `error`."""
+    """Note that `error` passed through the watched `call`. Call it from the wrapper's `except` block."""
     if not journal.is_open():
         return
     with contextlib.suppress(Exception):
@@ -247,7 +250,7 @@ def observe(error: BaseException, call: Call | None = None, mistake: Observation
 
 
 def stopped(call: Call, mistake: Observation) -> RuntimeError:
-    """The error in place of a kernel's run. It is a finding even if caught, since a plain run never raises it."""
+    """Return the error to raise in place of a kernel, and record it even if caught: a plain run never raises it."""
     error = RuntimeError(f"{call.name}(): {mistake.facts[0]} errmatrix stopped the call before its kernel ran.")
     with contextlib.suppress(Exception):
         note = _note_on(error, stacks.live_stack())
@@ -257,7 +260,7 @@ def stopped(call: Call, mistake: Observation) -> RuntimeError:
 
 
 def finding_for(error: BaseException) -> dict[str, Any]:
-    """Of the library's exception behind `error`, if there is one."""
+    """Return the finding for the library's exception in `error`'s chain of causes, or else for `error` itself."""
     chain = [error]
     while len(chain) < 10:
         earlier = _reason_for(chain[-1])
@@ -284,7 +287,7 @@ def _callers_of(error: BaseException) -> list[Step]:
 
 
 def _reason_for(error: BaseException) -> BaseException | None:
-    """What `error` was raised for. A second bug in an `except` block is not raised for the first."""
+    """Return the exception that `error` was raised in response to, or None. A new bug in an `except` block has none."""
     members = getattr(error, "exceptions", None)
     if error.__cause__ is not None or (isinstance(members, tuple) and members):
         return error.__cause__ or members[0]  # type: ignore[index]
@@ -295,7 +298,7 @@ def _reason_for(error: BaseException) -> BaseException | None:
 
 
 def _last_instruction(error: BaseException) -> tuple[Any, str]:
-    """The frame in which `error` arose, and the name of what that was executing."""
+    """Return the frame that raised `error`, and the name of the bytecode instruction that it was executing."""
     last = error.__traceback__
     while last is not None and last.tb_next is not None:
         last = last.tb_next
@@ -303,7 +306,7 @@ def _last_instruction(error: BaseException) -> tuple[Any, str]:
 
 
 def report(error: BaseException | None, *, if_program_fails: bool = False) -> None:
-    """Nothing caught `error`, or its handler ends the process."""
+    """Write to the journal the finding for an exception that nothing caught, or whose handler ends the process."""
     if isinstance(error, Exception) and journal.is_open():
         with contextlib.suppress(Exception):
             found = finding_for(error)

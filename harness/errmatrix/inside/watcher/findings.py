@@ -9,14 +9,14 @@ from . import advice, batches, journal, mode, stacks, trees
 from .calls import Call, Observation
 
 MAX_MESSAGE = 4000
-# Of one silent mistake, so many of the first times are looked into for their samples.
+# Only this many occurrences of one silent mistake are traced to their samples.
 MAX_SAMPLES = 10
 
 
 def describe(
     kind: str, calls: list[Call], mistake: Observation | None, stack: list[stacks.Step], loaders: batches.Context
 ) -> dict[str, Any]:
-    """`calls` are the ways to reproduce it, best first. A part that cannot be worked out is left out."""
+    """Return a finding as a dict, omitting what cannot be worked out. `calls` are ways to reproduce it, best first."""
     found: dict[str, Any] = {"kind": kind, "operation": calls[0].operation if calls else None, "calls": []}
     found["operations"] = [each.operation for each in calls]
     place = stacks.users_place(stack) or (mistake and mistake.origin)

@@ -14,7 +14,7 @@ _DISPATCHER = "handle_torch_function"
 
 
 def visible_frames(frames: list[FrameType]) -> list[FrameType]:
-    """Of frames in the order of their calls, those that a plain run has too.
+    """Return those of `frames`, outermost first, that would also be on the stack without the watcher.
 
     A Python function of torch reaches the watcher through the dispatcher, and is then called a second time.
     """
@@ -78,7 +78,7 @@ def watch_traceback(module: Any) -> None:
 
 
 def _moving_warnings(show: Callable[[Any], None]) -> Callable[[Any], None]:
-    """A warning names the frame some levels above it, and the watcher has put frames in between."""
+    """Wrap `show` to point a warning at the line that a plain run names. The watcher's frames shift `stacklevel`."""
 
     def _showwarnmsg(warning: Any) -> None:
         frames = []

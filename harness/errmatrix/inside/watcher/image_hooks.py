@@ -10,7 +10,7 @@ from .calls import Call
 
 # pytest leaves the frames of this module out of a traceback.
 __tracebackhide__ = True
-# Called for each pixel or within every other call, or no operation on an image. Their frames tell enough.
+# Prefixes left unwrapped: called per pixel or within every other call, or no image operation. Their frames suffice.
 _UNWRAPPED = ("load", "getpixel", "putpixel", "close", "init", "preinit", "getmode", "register", "is", "eval", "show")
 
 
@@ -24,13 +24,13 @@ def watch_pillow(module: Any) -> None:
 
 
 def watch_conversions(module: Any) -> None:
-    """Only what TorchScript cannot compile anyway: it reads a function's source, and a wrapper would be in its way."""
+    """Wrap torchvision's conversions, which TorchScript cannot compile. Wrapping others would hide their source."""
     for name in ("to_pil_image", "to_tensor", "pil_to_tensor"):
         _watch(module, name, f"{module.__name__}.{name}")
 
 
 def watch_v2_conversions(module: Any) -> None:
-    """Where this was imported before the watching began, it holds the bare function."""
+    """Put our `to_pil_image` wrapper in the v2 module, which holds the original if it was imported before watching."""
     wrapper = patching.wrappers.get(id(getattr(module, "to_pil_image", None)))
     if wrapper:
         patching.replace(module, "to_pil_image", wrapper)
@@ -69,7 +69,7 @@ def _watch(owner: Any, name: str, operation: str) -> None:
 
 
 def _is_suspect(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    """A quick test, since nearly every call is fine."""
+    """Whether a Pillow call needs the full check for silent mistakes. It is quick, since nearly every call is fine."""
     if name == "fromarray":
         return len(args) > 1 or bool(kwargs.get("mode"))
     return 0 in (args[0] if args else kwargs["image"]).size

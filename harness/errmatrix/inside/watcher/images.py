@@ -79,7 +79,7 @@ def _first_of(pixels: Any, bad: Any) -> tuple[Any, list[int], int, int]:
 
 
 def _out_of_range(call: Call, result: Any) -> Observation | None:
-    """A value that rounding has put a little outside still gets the right byte."""
+    """Describe floats outside [0, 1] that `to_pil_image` wrapped. Rounding errors too small to wrap are allowed."""
     pic = call.bound()["pic"]
     if "float" not in str(pic.dtype) or result.mode not in _BYTE_MODES:
         return None
@@ -114,7 +114,7 @@ def _wrapped(call: Call, result: Any) -> Observation | None:
     return Observation(facts, (Mistake("dtype", "distorted"),), value, INT16_LIMIT, position, count, pic)
 
 
-# By an operation's last name: what to ask once it has returned.
+# By an operation's last name: the check to run after it returns.
 SILENT_CHECKS: dict[str, Callable[[Call, Any], Observation | None]] = {
     **dict.fromkeys(("resize", "crop", "transform", "expand"), _filled),
     "fromarray": _reinterpreted,
@@ -144,7 +144,7 @@ def explain_image(call: Call) -> Observation | None:
 
 
 def explain_loading(stack: list[Step]) -> Observation | None:
-    """Pillow reads a file's pixels in whichever call first needs them."""
+    """Name the file if Pillow failed while loading pixels, which it does in whichever call first needs them."""
     for step in stack:
         image = step.frame.f_locals.get("self") if step.function == "load" and step.in_library else None
         if is_a(image, "PIL.ImageFile.ImageFile"):
@@ -184,7 +184,7 @@ def _of_array(array: Any, mode: str | None) -> Observation | None:
 
 
 def _of_file(path: Any) -> Observation | None:
-    """`path` may be an open file, as ImageFolder passes. A temporary one is gone by the time the program has ended."""
+    """Describe an image's path or open file (as from ImageFolder) now, since a temporary file is gone by the end."""
     path = path if isinstance(path, (str, os.PathLike)) else getattr(path, "name", None)
     if not isinstance(path, (str, os.PathLike)):
         return None

@@ -39,7 +39,7 @@ def _numbers(version: str) -> list[int]:
 
 
 def check(ranges: list[Range]) -> Observation | None:
-    """The first bad index."""
+    """Describe the first index that is outside its range, or return None."""
     for wanted in ranges:
         try:
             mistake = _check_range(wanted)
@@ -51,7 +51,7 @@ def check(ranges: list[Range]) -> Observation | None:
 
 
 def _extremes(values: Any) -> tuple[float, float]:
-    """For a few values, a list is quicker than a kernel, and one transfer from a GPU in place of two."""
+    """Return a tensor's minimum and maximum. For few values a list beats a kernel, and saves one GPU transfer."""
     if values.numel() > FEW_VALUES:
         return tuple(sys.modules["torch"].stack(values.detach().aminmax()).tolist())
     listed = values.tolist()

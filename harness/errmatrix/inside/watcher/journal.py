@@ -5,7 +5,7 @@ whole             removed by a process that could not write
 note-*            a sentence about what could not be seen
 failure-*         a failure that ended a process or a thread, as JSON
 silent-*          the first silent mistake at one place, as JSON; `count-*` has one byte for each time
-batch-*           the extreme values and the longest side of each sample of a batch
+batch-*           for each sample of a batch, the extreme values and the lengths of its integer parts
 suspect-*         a call of an operation that may crash, or fail in the backward pass
 process-PID       the last call, the sample being loaded and the last suspect, then the folders that are not the user's
 stack-PID         the stack, written by faulthandler if the process crashes
@@ -30,9 +30,9 @@ _SAMPLE, _SUSPECT = struct.Struct("?q128s"), struct.Struct("q")
 MAX_FAILURES = 20
 
 folder: str | None = None
-# Shared with a file once `prepare_for_crash` has run, so that it outlives the process at the cost of a copy.
+# Mapped to a file once `prepare_for_crash` has run, so that a write costs only a copy and survives a crash.
 page: Any = bytearray(PAGE_BYTES)
-# Stands in for the folder while a repro is tried.
+# Collects the findings in place of the folder while a repro is tried.
 kept: list[dict[str, Any]] | None = None
 _stack_file: Any = None
 _installed: list[str] | None = None
@@ -133,7 +133,7 @@ def prepare_for_crash(installed: list[str]) -> None:
             file.write(label("").ljust(PAGE_BYTES, b"\0") + json.dumps(installed).encode())
             file.flush()
             page = mmap.mmap(file.fileno(), PAGE_BYTES)
-        if _stack_file or not faulthandler.is_enabled():  # Otherwise the user asked for it, and is to get it.
+        if _stack_file or not faulthandler.is_enabled():  # Otherwise the user enabled it, and keeps its output.
             _stack_file = open(os.path.join(folder, f"stack-{os.getpid()}"), "wb")  # noqa: SIM115
             faulthandler.enable(_stack_file, all_threads=False)
 
@@ -156,7 +156,7 @@ def after_fork() -> None:
 
 
 def end_of_process() -> None:
-    """The process did not crash."""
+    """Remove this process's crash files and stop our faulthandler, since the process did not crash."""
     global page, _installed, _stack_file
     if _stack_file:
         faulthandler.disable()

@@ -25,7 +25,7 @@ MAX_HISTORY = 8
 
 
 class Layout(NamedTuple):
-    """How a tensor that is not contiguous came about."""
+    """One step in the history of a non-contiguous tensor: an operation, its line, and the shape and strides it left."""
 
     name: str
     place: UsersLine | None
@@ -55,7 +55,7 @@ def remember(name: str, result: Any, args: tuple[Any, ...]) -> None:
 
 
 def seams(shape: Sequence[int], strides: Sequence[int]) -> list[tuple[int, int]]:
-    """The neighbouring dimensions that are not one run in memory."""
+    """Return the pairs of neighbouring dimensions that cannot merge, as they are not contiguous with each other."""
     dims = [dim for dim, size in enumerate(shape) if size != 1]
     return [(a, b) for a, b in zip(dims, dims[1:]) if strides[a] != shape[b] * strides[b]]
 
@@ -104,7 +104,7 @@ def explain_view(call: Call) -> Observation | None:
 
 
 def _maker(layout: Layout | None, pair: tuple[int, int]) -> Layout | None:
-    """The first operation after which these two strides were neighbours that cannot merge."""
+    """Return the operation in a layout's history that made the strides in `pair` neighbours that cannot merge."""
 
     def has_seam(each: Layout) -> bool:
         return pair in [(each.strides[a], each.strides[b]) for a, b in seams(each.shape, each.strides)]

@@ -27,18 +27,18 @@ COMPUTES = {
     "add", "sub", "mul", "div", "floor_divide", "remainder", "neg", "abs", "round", "clamp", "masked_fill", "where",
     "__rsub__", "__floordiv__", "__mod__", "__radd__", "__rmul__",
 }  # fmt: skip
-# These put other elements in their places, if they are given a tensor to take them from.
+# These overwrite elements of their first argument, if they are given a tensor to take values from.
 WRITES = {"__setitem__", "copy_", "index_put_", "index_copy_", "scatter_", "masked_scatter_", "put_"}
 FOLLOWED = MOVES | COPIES | COMPUTES | WRITES
 _JOINS = ("cat", "concat", "concatenate", "stack", "hstack", "vstack")
-# A batch's tensor may be another than their first argument.
+# For these, the batch's tensor need not be the first argument.
 TAKE_SEVERAL = {*_JOINS, "where"}
 # A tensor that gathers every batch of an epoch must not keep their steps.
 MAX_STEPS = 64
 
 
 class Source(NamedTuple):
-    """With no `name`, a tensor of `batch` itself, or a stranger if there is no batch."""
+    """The step that made a tensor. With no `name` it is a tensor of `batch` itself, or unrelated if that is None."""
 
     shape: Any
     batch: Any = None
@@ -50,7 +50,7 @@ class Source(NamedTuple):
     part: int | None = None
     steps: int = 1
     is_changed: bool = False
-    # Shared by all that come from one tensor of a batch, as its memory may be. It gets an item at a write.
+    # A list shared by all tensors derived from one batch tensor, which may share memory. A write appends its name.
     writes: Any = ()
 
 

@@ -24,7 +24,7 @@ def _replace_stack(modes: list[Any]) -> None:
 
 
 def switch(*, on: bool) -> bool:
-    """Return whether it was on. The program's own modes stay, and stay on top, where it will pop them."""
+    """Switch watching on or off, and return whether it was on. The program's modes stay on top, for it to pop."""
     if watcher is None:
         return False
     native = sys.modules["torch"]._C
@@ -55,7 +55,7 @@ class switched:
 
 
 def without_subclasses() -> Any:
-    """While the watcher reads a tensor, its class must not hear of it."""
+    """Return a context that disables subclasses' `__torch_function__`, so that they do not see the watcher's reads."""
     return getattr(getattr(sys.modules.get("torch"), "_C", None), "DisableTorchFunctionSubclass", nullcontext)()
 
 

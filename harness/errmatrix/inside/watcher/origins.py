@@ -1,4 +1,4 @@
-"""The variable of the user's that holds a bad value, and the line that made it, from the source of their function."""
+"""Finding, in the user's source, the variable that holds a bad value and the line that made it."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def is_empty(value: Any) -> bool:
 
 
 def empty_argument(stack: list[Step]) -> tuple[str, Observation] | None:
-    """The call on the user's innermost line that is given a variable with no elements, and what is known of that."""
+    """Find a call on the user's innermost line that gets an empty variable. Return its callee and an observation."""
     step = next((each for each in reversed(stack) if is_users(each.file)), None)
     tree = ast.parse("".join(linecache.getlines(step.file))) if step else ast.Module([], [])
     calls = [each for each in ast.walk(tree) if isinstance(each, ast.Call) and step and _covers(each, step.line)]
@@ -50,7 +50,7 @@ def _covers(node: Any, line: int) -> bool:
 
 
 def _assignment(tree: ast.AST, name: str, step: Step) -> UsersLine | None:
-    """The last line before this one that sets the variable, unless a branch or a loop leaves that in doubt."""
+    """Return the last line before `step` that sets `name`, or None if a branch or a loop leaves that in doubt."""
     blocks = [
         block
         for node in ast.walk(tree)

@@ -11,7 +11,7 @@ from . import journal
 
 _MISSING = object()
 _undoings: list[Callable[[], object]] = []
-# By the id of each function that was wrapped.
+# Our wrappers, by the id of the function that each wraps.
 wrappers: dict[int, Any] = {}
 
 

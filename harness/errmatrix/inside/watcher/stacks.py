@@ -38,7 +38,7 @@ class Step(NamedTuple):
 
     @property
     def in_helper(self) -> bool:
-        """Code that a library calls, whose errors are that library's to answer for."""
+        """Whether the frame is in NumPy or the standard library, whose errors count as the calling library's."""
         if self.module.partition(".")[0] == "numpy":
             return True
         return self.file.startswith((_standard_library(), "<frozen")) and "-packages" not in self.file
@@ -64,7 +64,7 @@ def is_own(frame: FrameType) -> bool:
 
 
 def live_stack() -> list[Step]:
-    """Outermost first, without the watcher's frames."""
+    """Return the current stack, outermost first, without the watcher's frames."""
     steps = []
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
@@ -90,7 +90,7 @@ def _standard_library() -> str:
 
 @lru_cache(maxsize=1)
 def installed_folders() -> list[str]:
-    """Where code is not the user's own: the standard library, and each folder of the path that pip has filled."""
+    """Return the path prefixes of code that is not the user's: ours, the standard library and installed packages."""
     script = os.path.dirname(os.path.abspath(sys.argv[0])) if getattr(sys, "argv", None) else ""
     folders = [*getattr(site, "getsitepackages", list)(), site.getusersitepackages()]
     for entry in filter(os.path.isdir, sys.path):
@@ -110,7 +110,7 @@ def installed_folders() -> list[str]:
 
 @lru_cache(maxsize=4096)
 def is_users(file: str) -> bool:
-    """Generated code, such as a traced module's, has no line worth showing. A notebook's cell has."""
+    """Whether a file is the user's own code. A notebook cell is; generated code, such as a traced module's, is not."""
     if file.startswith("<") and not file.startswith(("<ipython", "<stdin", "<python-input")):
         return False
     return not file.startswith(tuple(installed_folders())) and "torchinductor" not in file
@@ -122,7 +122,7 @@ def forget_folders() -> None:
 
 
 def users_place(stack: list[Step]) -> UsersLine | None:
-    """The innermost line of the user's own. A program that is installed itself gets its innermost line."""
+    """Return the innermost line of the user's code, or else the innermost outside the watched libraries and helpers."""
     main = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", "__main__").partition(".")[0]
     inward = [step for step in reversed(stack) if not step.in_library and not step.in_helper]
     inward = [step for step in inward if step.file != "<string>"]  # As `python -c`, by which a worker is spawned.
@@ -132,7 +132,7 @@ def users_place(stack: list[Step]) -> UsersLine | None:
 
 
 def current_place() -> UsersLine | None:
-    """Quick enough to ask in a training loop."""
+    """Return the user's innermost line on the current stack, quickly enough for a training loop."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         if is_users(frame.f_code.co_filename):
@@ -147,7 +147,7 @@ def receiver(step: Step) -> Any:
 
 
 def module_path(stack: list[Step]) -> tuple[str | None, str | None]:
-    """The innermost running layer: its name in the outermost one that holds it, and its class."""
+    """Return the innermost running layer's name within the outermost layer that holds it, and its class name."""
     base = getattr(sys.modules.get("torch.nn"), "Module", ())
     layers = [layer for layer in map(receiver, stack) if issubclass(type(layer), base)]
     if not layers:

@@ -1,4 +1,4 @@
-"""Calls of the operations that some release crashes in, or fails in only once the backward pass has begun.
+"""Recording calls of the operations that crash in some release, or fail only in the backward pass.
 
 By then their arguments are gone, so each new form of such a call is written down first.
 """
@@ -15,7 +15,7 @@ from .calls import Call
 from .indices import CHECKED
 
 MAX_FORMS, MAX_RECENT = 2000, 4
-# The number of each form's file, and for each operation that of its last call, the latest last.
+# The file number of each form of call; and for each operation, most recent last, that of its latest call.
 _numbers: dict[Any, int] = {}
 _last: dict[str, int] = {}
 
@@ -27,7 +27,7 @@ def _names() -> set[str]:
 
 
 def is_suspect(operation: str) -> bool:
-    """The record has torchvision's functions, and the watcher sees the operators behind them."""
+    """Whether an operation may crash or fail late. Any torchvision operator may: the record has only their callers."""
     return operation in _names() or operation.startswith(("torch.ops.image.", "torch.ops.torchvision."))
 
 

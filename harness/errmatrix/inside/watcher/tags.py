@@ -15,7 +15,7 @@ def forget(owner: Any) -> None:
 
 
 class Tags(Generic[Fact]):
-    """Tensors and images compare by content, so a WeakKeyDictionary will not do."""
+    """A weak map from objects to facts, by id. Tensors and images compare by content, ruling out WeakKeyDictionary."""
 
     def __init__(self) -> None:
         self.by_id: dict[int, tuple[Any, Fact]] = {}

@@ -102,12 +102,12 @@ def make_watcher(torch: Any) -> Any:
 
 
 def _is_plain(key: Any) -> bool:
-    """Integers are checked on the host, whatever the device."""
+    """Whether a subscript has only integers, slices, None and `...`, which the host checks whatever the device."""
     return _PLAIN_SUBSCRIPTS.issuperset(map(type, key)) if type(key) is tuple else type(key) in _PLAIN_SUBSCRIPTS
 
 
 def _may_read_values(call: Call) -> bool:
-    """Not while the program records its calls, or a tensor's class does, where ours would be recorded too."""
+    """Whether the watcher may read tensors now: not while a tracer, CUDA graph or subclass would record the reads."""
     torch = sys.modules["torch"]
     plain = torch.Tensor.__torch_dispatch__
     if any(getattr(type(each), "__torch_dispatch__", plain) is not plain for each in call.args):
@@ -135,7 +135,7 @@ def _checked(operation: Operation, call: Call) -> Any:
 
 
 def _with_bad_index(call: Call, mistake: Observation) -> Any:
-    """A kernel gets a bad index only where it is known to cope, so that the program sees what it always saw."""
+    """Run a call with a bad index as a plain run would, unless that would go out of bounds or kill the GPU context."""
     handling = indices.handling(call.operation, (mistake.value or 0) < 0)
     if handling == "strays":
         raise failures.stopped(call, mistake)
@@ -161,7 +161,7 @@ def _leaves_host(call: Call) -> bool:
 
 
 def _host_rejects(call: Call) -> bool:
-    """Ask the CPU, which knows whether this release counts from the end, wraps, or skips an empty selection."""
+    """Whether the call raises on CPU stand-ins. A release may count from the end, wrap, or skip an empty selection."""
     torch = sys.modules["torch"]
 
     def stand_in(value: Any) -> Any:

@@ -50,7 +50,7 @@ def watch_torch(torch: Any) -> None:
 
 
 def _untagging(original: Any) -> Any:
-    """`swap_tensors` refuses a tensor that has a weak reference, and `Module.to` may call it."""
+    """Wrap `swap_tensors`, which `Module.to` may call, to drop our tags first: it refuses weakly referenced tensors."""
 
     def swap_tensors(*args: Any, **kwargs: Any) -> Any:
         for each in (*args, *kwargs.values()):
@@ -66,7 +66,7 @@ def _stop() -> None:
 
 
 class _Unseen:
-    """Stands in for a built-in function that no mode sees. Like one, it binds to no class and pickles by name."""
+    """A watching wrapper for a built-in that no mode sees. Like the built-in, it is unbound and pickles by name."""
 
     def __init__(self, function: Any) -> None:
         functools.update_wrapper(self, function)
@@ -88,7 +88,7 @@ class _Unseen:
 
 
 def _keep_fast_paths(torch: Any) -> None:
-    """Attention layers take another path under any mode, and it gives other numbers."""
+    """Hide the watcher from `has_torch_function`, or attention layers leave their fast path and give other numbers."""
     original = torch.overrides.has_torch_function
 
     def has_torch_function(arguments: Any) -> Any:
@@ -112,7 +112,7 @@ def _watching_thread(original: Any) -> Any:
 
 
 def _watching_backward(original: Any) -> Any:
-    """`backward()` is itself a watched call, and a mode is off within one."""
+    """Wrap a custom Function's backward to switch watching on, as a mode is off inside the watched `backward()`."""
 
     def apply(self: Any, *args: Any) -> Any:
         if self._forward_cls.__module__.startswith("torch._"):
@@ -124,7 +124,7 @@ def _watching_backward(original: Any) -> Any:
 
 
 def watch_optimizers(module: Any) -> None:
-    """torch's own make dozens of tiny calls for each parameter, and index nothing."""
+    """Stop watching inside torch's optimizers, closures excepted. They make many tiny calls, and index nothing."""
 
     def closure_watched(closure: Any) -> Any:
         def watched() -> Any:
@@ -153,7 +153,7 @@ def watch_optimizers(module: Any) -> None:
 
 
 def watch_compiler(module: Any) -> None:
-    """The compiler would trace the watcher along with the program."""
+    """Switch watching off under `torch.compile`, which would trace the watcher along with the program."""
 
     def enter() -> Any:
         journal.note(

@@ -9,7 +9,7 @@ from ..capture import Capture, Node, is_plain, node, read_arguments
 from ..names import name_of
 from .calls import Call, Observation
 
-# What these get as a list is data, however short.
+# A list passed to one of these is data, however short.
 _TAKES_DATA = re.compile(r"tensor|as_tensor|asarray|new_tensor|putdata|putpalette|point")
 
 

@@ -14,7 +14,7 @@ END_OF_STDERR = b"\0errmatrix: end of script\0"
 
 
 class StandardError:
-    """Descriptor 2, heard through a pipe."""
+    """Collects a child's standard error from a pipe, and keeps its start and its end."""
 
     def __init__(self) -> None:
         self.ended = False
@@ -35,14 +35,14 @@ class StandardError:
 
 
 class StandardOutput:
-    """Descriptor 1, written to a file: on Windows a spawned child cannot be given a fourth pipe."""
+    """Collects a child's standard output in a file, since on Windows a spawned child cannot get a fourth pipe."""
 
     def __init__(self, path: str) -> None:
         self.path = path
         self.descriptor = os.open(path, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0))
 
     def bound(self) -> None:
-        """Called while a script runs, so that a flood does not fill the disk."""
+        """Truncate the file if it is too large. Called while a script runs, so that a flood does not fill the disk."""
         if os.fstat(self.descriptor).st_size > 2 * KEPT:
             os.ftruncate(self.descriptor, KEPT)
 
@@ -62,7 +62,7 @@ class StandardOutput:
 
 
 def redirect_output(path: str) -> None:
-    """In the child."""
+    """Redirect descriptor 1 to the file at `path`. Called in the child."""
     descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
     os.dup2(descriptor, 1)
     os.close(descriptor)

@@ -1,4 +1,4 @@
-"""A child's life: prove the device, then run scripts until one gives reason for doubt."""
+"""A child's main loop: check that the device works, then run scripts until one may have damaged the process."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ MAX_LINKED_FILES = 2000
 
 
 def serve(requests: int, replies: int, settings: Message) -> NoReturn:
-    """Replies, a line each: `ready` or `unusable`; then for each job an optional `outcome`, and `done`."""
+    """Run the child's loop. Reply lines are `ready` or `unusable`, then per job any `outcome`s and one `done`."""
     try:
         stderr = os.dup(2)
         redirect_output(settings["output"])
@@ -81,7 +81,7 @@ def _run_job(job: Message, replies: int, settings: Message, confinement: Confine
 
 
 def _run_plainly(job: Message) -> Message:
-    """As `python repro.py`, with no harness in the process. It ends with this child, as all that a child starts."""
+    """Run a job as `python repro.py`, with no harness. Like all that a child starts, that process dies with it."""
     with open(REPRO_FILENAME, "w", encoding="utf-8") as file:
         file.write(job["source"])
     system.lift_data_limit()
@@ -91,7 +91,7 @@ def _run_plainly(job: Message) -> Message:
 
 
 def _is_expected(job: Message, outcome: Message) -> bool:
-    """A control or a valid input passed, or a misuse was rejected by the very call that was wrong."""
+    """Whether a job ended as expected: a control or valid input passed, or the faulty call itself rejected a misuse."""
     if job.get("control"):
         is_refused = outcome.get("type") in LACKING_TYPES or (
             job.get("harmless") and outcome["kind"] == "raised" and outcome["type"] not in DOUBTFUL_TYPES

@@ -18,7 +18,7 @@ _COMPILER = re.compile(
 
 
 def answer_questions(replies: int) -> None:
-    """A kernel that hangs never lets the handler run, so its silence says that it is not compiling."""
+    """Reply to the QUESTION signal while `torch.compile` is at work. In a hung kernel the handler never runs."""
 
     def answer(_: int, frame: FrameType | None) -> None:
         while frame and not _COMPILER.search(frame.f_code.co_filename):
@@ -31,7 +31,7 @@ def answer_questions(replies: int) -> None:
 
 
 def take_graph_break() -> str | None:
-    """Dynamo's reason for running a part of the script in eager."""
+    """Return Dynamo's first reason for running part of the script in eager mode, if any, and clear its counters."""
     counters = getattr(sys.modules.get("torch._dynamo.utils"), "counters", {})
     reasons = [*counters.get("graph_break", ()), *counters.get("unimplemented", ())]
     counters.clear()

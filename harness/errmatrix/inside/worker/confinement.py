@@ -63,7 +63,7 @@ class Confinement:
         sys.addaudithook(hook)
 
     def run(self, job: Message, script: Callable[[], Message]) -> Message:
-        """Run a script, and report it if Landlock refused its native code, which says so in `errno` at least."""
+        """Run a script, and tell the server if Landlock refused its native code, which may show only in `errno`."""
         self._job = job
         last_error = errno_cell()
         last_error.value = 0
@@ -83,7 +83,7 @@ class Confinement:
         return bool(named and os.path.exists(named[1]) and (self._allows(named[1]) or not os.access(named[1], os.R_OK)))
 
     def _allows(self, path: str) -> bool:
-        """`path` is taken as it is: its last part is not followed if it is a link."""
+        """Whether `path` is in a writable place. Its last component is not followed if it is a link."""
         folder, name = os.path.split(os.path.abspath(path))
         real = os.path.join(os.path.realpath(folder), name)
         return any(real == each or real.startswith(each.rstrip(os.sep) + os.sep) for each in self._writable)
@@ -113,7 +113,7 @@ class Confinement:
         follows: bool = False,
         unless: Callable[[str], bool] | None = None,
     ) -> None:
-        """A call that can only fail, as in a folder that does not exist, is left to give its own error."""
+        """Refuse a write outside the writable places. A call that can only fail is left to raise its own error."""
         if isinstance(given, int):  # A descriptor, which was checked when it was opened.
             return
         with contextlib.suppress(TypeError, ValueError):
@@ -134,7 +134,7 @@ class Confinement:
         raise PermissionError(errno.EACCES, message)
 
     def _caller(self) -> str:
-        """The function that the script called, or else the script's statement."""
+        """Name the function that the script called, or else quote the script's statement, for a refusal's message."""
         frame: FrameType | None = sys._getframe()
         called = None
         while frame and frame.f_globals.get("__name__") != "__main__":
@@ -147,7 +147,7 @@ class Confinement:
 
 
 def statement_of(job: Message, line: int | None = None) -> str:
-    """How a message names the call that a job was making."""
+    """Return the words for a job's statement in a message: the quoted source, or a line number in a user's script."""
     lines = job.get("source", "").splitlines()
     if job.get("path") or not lines:
         return f"Line {line} of the script" if line else "The script"

@@ -17,14 +17,14 @@ MAX_FRAMES = 4
 SHOWN_VALUES = 6
 # Reading a view of 2**40 elements would be a hang of our own making.
 MAX_READ_ELEMENTS = 100_000
-# A check is the user's library's if any frame is, though that may have called one of these.
+# `raised_at` prefers a frame of the user's library to a frame of these, which that library may have called.
 _BUNDLED = ("torch/", "torchvision/", "PIL/")
 _INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\](.*)")
 _CALLS = {code for name, code in dis.opmap.items() if name.startswith("CALL") and "INTRINSIC" not in name}
 
 
 def clip(text: str, limit: int = MAX_TEXT) -> str:
-    """Bounded, and valid Unicode whatever the library put in it."""
+    """Return `text` as valid Unicode, with its middle cut out if it is longer than `limit`."""
     if len(text) > limit:
         text = f"{text[: limit * 3 // 4]}\n[cut]\n{text[-limit // 4 :]}"
     return text.encode("utf-8", "backslashreplace").decode()
@@ -38,7 +38,7 @@ def _text_of(error: BaseException) -> str:
 
 
 def describe_exception(error: BaseException, filename: str, modules: list[str]) -> Message:
-    """Frames are kept where they lie in one of `modules`."""
+    """Describe an exception from the script `filename` as plain data, with its last frames that lie in `modules`."""
     library_file = re.compile(rf".*[/\\]((?:{'|'.join(modules)})(?:[/\\].*|\.py))$")
     line, inner, frames = None, False, []
     places: dict[int, str] = {}
@@ -71,7 +71,7 @@ def describe_exception(error: BaseException, filename: str, modules: list[str]) 
 
 
 def summarise(value: Any) -> str:
-    """A short account of what came back. Reading it can crash, so the outcome is reported first."""
+    """Return a short description of a returned value. Reading it can crash, so report the outcome first."""
     if adapter := adapter_of(value):
         return _summarise_array(adapter, value)
     if is_a(value, "PIL.Image.Image"):

@@ -9,7 +9,7 @@ from typing import Any
 
 
 def distribution_of(module: str, home: str) -> tuple[str, str | None]:
-    """Its normalised name and its version; for a module that no installer put there, its own name and None."""
+    """Return the normalised name and version of a module's distribution, or its own name and None if it has none."""
     from importlib import metadata
 
     for distribution in metadata.distributions():

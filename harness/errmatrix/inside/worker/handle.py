@@ -1,4 +1,4 @@
-"""The server's hold on one child: starting it, hearing it, timing it and ending it."""
+"""The server's handle on one child process, which starts it, reads its output, times it and ends it."""
 
 from __future__ import annotations
 
@@ -84,7 +84,7 @@ class ChildHandle:
 
     @property
     def private_descriptors(self) -> list[int]:
-        """What later children must not inherit."""
+        """The server's descriptors for this child, which later children must not inherit."""
         return [self._requests, self.stdout.descriptor]
 
     def give(self, job: Message, seconds: float) -> None:
@@ -98,7 +98,7 @@ class ChildHandle:
         return self._stderr.ended and not {"ready", "unusable", "done"}.isdisjoint(self.heard)
 
     def take_answer(self) -> tuple[Message, Message]:
-        """All that was heard since the last answer: the replies, and the two standard streams."""
+        """Return and clear what the child has sent since its last answer: its replies, and its two standard streams."""
         heard, self.heard, self.job = self.heard, {}, None
         return heard, {"stderr": self._stderr.take(), "native_stdout": self.stdout.take()}
 
@@ -114,7 +114,7 @@ class ChildHandle:
             os.kill(self.pid, QUESTION)
 
     def is_overdue(self) -> bool:
-        """Time spent waiting for a core does not count, so a loaded machine causes no hang."""
+        """Whether the deadline has passed. Time spent waiting for a core does not count, so load is no hang."""
         now = time.monotonic()
         if self._starved is None:  # Most scripts are over before it is worth looking up.
             self._starved = system.seconds_starved(self.pid) if now > self._started_at + BRIEF_SECONDS else None
@@ -122,7 +122,7 @@ class ChildHandle:
         return now > self._deadline and now > self._deadline + system.seconds_starved(self.pid) - self._starved
 
     def is_dead(self) -> bool:
-        """True once the process has ended and its last words are in."""
+        """Whether the process has ended, and its remaining output has been read or waited for long enough."""
         if self.status is None:
             self._poll()
             if self.status is None:

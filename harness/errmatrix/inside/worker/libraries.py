@@ -19,7 +19,7 @@ class BrokenLibrary(Exception):
 
 
 def import_libraries(settings: Message) -> Message:
-    """What the environment holds. `settings` has the table of subjects, and the other modules that scripts import."""
+    """Import the subjects and other modules that `settings` lists, and return a description of the environment."""
     found: Message = {"packages": {}, "modules": {}, "homes": {}, "lacks": {}}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -49,7 +49,7 @@ def import_libraries(settings: Message) -> Message:
 
 
 def prepare(settings: Message) -> None:
-    """A mode's trial run. It is the one operation that a server makes, which is safe with a single OpenMP thread."""
+    """Run the mode's trial script. It is the only operation that a server runs, and is safe with one OpenMP thread."""
     try:
         exec(settings["preparation"] or "", {"__name__": "preparation"})
     except Exception as error:
@@ -97,7 +97,7 @@ def _add_module(module: str, found: Message, imports: bool) -> None:
 
 
 def _load_whole(name: str) -> None:
-    """A package may import each function on first use, which every child would pay for again."""
+    """Import a module and load all of its `__all__`, so that each child does not pay again for lazy imports."""
     with contextlib.suppress(Exception):
         module = importlib.import_module(name)
         for offered in getattr(module, "__all__", ()):
@@ -106,7 +106,7 @@ def _load_whole(name: str) -> None:
 
 
 def reseed() -> None:
-    """Every fork inherits one random state, which would make a script that varies look stable."""
+    """Reseed NumPy and torch. Forks inherit one random state, which would make a script that varies look stable."""
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed()
     if hasattr(sys.modules.get("torch"), "default_generator"):

@@ -15,7 +15,7 @@ _PARAGRAPH = re.compile(r"\n\s*(?=:param |:returns?:|\w+ \([^\n]*\):|\w+ ?: )")
 
 
 def with_choices(function: Any, arguments: list[Node]) -> list[Node]:
-    """An option whose default is a member of an enumeration is added as a parameter that is left out."""
+    """Return `arguments` with each option's documented `choices`, plus omitted parameters whose default is an enum."""
     defaults = {}
     with contextlib.suppress(TypeError, ValueError):
         defaults = {name: each.default for name, each in inspect.signature(function).parameters.items()}
@@ -41,5 +41,5 @@ def with_choices(function: Any, arguments: list[Node]) -> list[Node]:
 
 
 def _member(member: enum.Enum) -> Node:
-    """As its number where it is one, which releases from before the enumeration take too."""
+    """Return the node of an enum member: its integer if it is one, which releases older than the enum accept too."""
     return Capture(private=True).read(member)

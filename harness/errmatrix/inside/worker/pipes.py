@@ -15,7 +15,7 @@ CHUNK = 1 << 16
 
 
 class SelectedPipes:
-    """For the fork server, which must have no threads."""
+    """Reads pipes with a selector, for the fork server, which must have no threads."""
 
     def __init__(self) -> None:
         # epoll and kqueue objects would be shared with the children.
@@ -40,7 +40,7 @@ class SelectedPipes:
 
 
 class ThreadedPipes:
-    """For systems without fork, where pipes cannot be selected either."""
+    """Reads each pipe in a thread, for systems without fork, where pipes cannot be selected either."""
 
     def __init__(self) -> None:
         self.chunks: queue.Queue[tuple[Reader, bytes]] = queue.Queue(maxsize=64)

@@ -1,4 +1,4 @@
-"""The sharing policy: a child lives on while all goes as expected, and is retired at the first doubt."""
+"""The pool of children. A child is reused while its scripts end as expected, and retired once one does not."""
 
 from __future__ import annotations
 
@@ -18,9 +18,9 @@ from .system import Message
 POLL_SECONDS = 0.05
 # A context takes 0.3 to 0.7 GB; the rest is room for kernels and for other users of the GPU.
 GPU_BYTES_PER_CHILD = 3 << 29
-# Starting can fail by chance on a busy GPU. This many failures in a row are no chance.
+# Starting can fail by chance on a busy GPU. After this many failures in a row the pool gives up.
 MAX_FAILED_STARTS = 3
-# A place on a GPU that was given up is tried again after this long, and after twice as long each time that fails.
+# A GPU slot that was given up is tried again after this long, and the pause doubles each time that fails.
 FIRST_PAUSE_SECONDS = 2.0
 # Retired children still hold memory while the system takes them down.
 MAX_DYING = 4
@@ -34,7 +34,7 @@ class CannotStart(Exception):
 
 
 class Pool:
-    """`width` children run scripts at once, and `spares` more are started ahead, to replace those that retire."""
+    """A set of children: `width` run scripts at once, and `spares` more start early to replace those that retire."""
 
     def __init__(
         self,
@@ -92,7 +92,7 @@ class Pool:
             self.on_huge_pages = True
 
     def step(self) -> None:
-        """Hand out what can be, then wait for a child or for the controller."""
+        """Give jobs to idle children, start new ones as needed, then wait for a child or for the controller."""
         self._hand_out()
         self._start_children()
         self._listen()
@@ -221,7 +221,7 @@ class Pool:
         self.report({**reply, "outcome": {**outcome, **streams}})
 
     def _refusal(self, job: Message, heard: Message, stderr: str) -> str | None:
-        """Why confinement stopped the script, if it did. A program that the script started can only print that."""
+        """Return why confinement stopped the script, or None. For a subprocess of the script, only stderr shows it."""
         is_printed = self.settings["confinement"] == "landlock" and DENIED in stderr and not job.get("plain")
         printed = NATIVE_REFUSAL.format(statement_of(job)) if is_printed else None
         return heard.get("refused") or heard.get("denied") or printed

@@ -21,7 +21,7 @@ from .system import in_dirty_memory
 
 
 def report(setup: str, statement: str, operation: str | None) -> None:
-    """`statement` is a call or a subscript, which is made after `setup` has run.
+    """Run `setup`, then write a JSON description of `statement`, a call or a subscript, to the script's output.
 
     With no `operation` the call is not made, and the answer is whether it gives a path to native code.
     """
@@ -48,7 +48,7 @@ class _Reader:
         return eval(compile(ast.Expression(expression), "repro.py", "eval"), self.variables)
 
     def parts(self, call: Any) -> tuple[Any, str, list[Any], dict[str, Any]]:
-        """The expressions of a call: its object or None, its method, and its arguments."""
+        """Split a call or subscript into its object's expression (or None), method name, arguments and keywords."""
         if isinstance(call, ast.Assign) and isinstance(call.targets[0], ast.Subscript):
             return call.targets[0].value, "__setitem__", [call.targets[0].slice, call.value], {}
         if isinstance(call, ast.Subscript):
@@ -72,7 +72,7 @@ class _Reader:
         return [f"{items}[{place}]" for place in range(len(eval(items, self.variables)))]
 
     def evaluate(self, part: Any) -> Any:
-        """A part is an expression, a subscript's key, or the source of one item of `*args` or `**kwargs`."""
+        """Evaluate `part`: an expression, a subscript's key, or the source of one item of `*args` or `**kwargs`."""
         if isinstance(part, str):
             return eval(part, self.variables)
         keys = type("Keys", (), {"__getitem__": lambda _, key: key})()
@@ -82,7 +82,7 @@ class _Reader:
         return eval(compile(tree, "repro.py", "eval"), self.variables, {"_": keys} if is_key else None)
 
     def live(self, call: Any) -> tuple[Any, Any, list[Any], dict[str, Any]]:
-        """The object, the function and the arguments, evaluated anew."""
+        """Evaluate a call's parts anew, and return its object, function, arguments and keywords."""
         owner, method, args, kwargs = self.parts(call)
         receiver = None if owner is None else self.value(owner)
         function = (
@@ -112,7 +112,7 @@ class _Reader:
         return node("Call", name=name, method=method, arguments=[own, *arguments])
 
     def argument(self, part: Any, value: Any, parameter: str = "") -> Node:
-        """A call that makes something which the tree cannot hold, such as a layer, is read as a call."""
+        """Return an argument's node. A call whose result no node can hold, such as a layer, becomes a Call node."""
         source = part if isinstance(part, str) else self.source(part) if isinstance(part, ast.expr) else None
         found = self.capture.read(value, parameter, source)
         if isinstance(part, ast.Call) and found["type"] == "Expression" and found.get("what") not in (None, "", PATH):

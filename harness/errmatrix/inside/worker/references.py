@@ -91,7 +91,7 @@ def _overlaps_itself(value: Any) -> bool:
 
 
 def _with_each_tensor(change: Callable[[Any, bool], Any]) -> Any:
-    """A mode that passes each tensor of each call through `change`, and says whether the call writes to it."""
+    """Return a torch mode that replaces each dense tensor of each call with `change(tensor, is_written_to)`."""
 
     def changed(value: Any, is_destination: bool) -> Any:
         if type(value) in (tuple, list):

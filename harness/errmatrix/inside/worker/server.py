@@ -24,7 +24,7 @@ from .system import Message, send
 
 
 class Inbox:
-    """Batches from the controller. The end of that pipe, at any moment, ends the server."""
+    """Collects batches of jobs from the controller's pipe. When that pipe closes, the server exits."""
 
     def __init__(self) -> None:
         self.batches: deque[list[Message]] = deque()
@@ -93,7 +93,7 @@ def main(settings: Message) -> NoReturn:
 
 
 def _import_while_watching(settings: Message) -> Message:
-    """Nothing reads the controller's pipe yet, so a timer notices if it is killed meanwhile."""
+    """Import the libraries, with a timer that exits if the controller dies meanwhile: nothing reads its pipe yet."""
 
     def check(*_: Any) -> None:
         try:

@@ -47,7 +47,7 @@ def _libc() -> Any:
 
 
 def _call_libc(name: str, *arguments: int) -> None:
-    """Linux only, and only as far as it works: everything that this serves is optional."""
+    """Call a libc function on Linux, ignoring any failure: everything that uses this is optional."""
     if sys.platform == "linux":
         with contextlib.suppress(ImportError, OSError, AttributeError):
             import ctypes
@@ -68,7 +68,7 @@ def errno_cell() -> Any:
 
 
 def unbuffer_native_output() -> None:
-    """C holds back what goes to a file, and a crash would lose it."""
+    """Make C's `stdout` unbuffered, since a crash would lose what is in its buffer."""
     with contextlib.suppress(ImportError, OSError, ValueError):
         import ctypes
 
@@ -81,7 +81,7 @@ def flush_native_output() -> None:
 
 
 def use_huge_pages() -> None:
-    """Fork and exit cost by the page. On 2 MB pages, a child of a process with torch costs a third."""
+    """Move the heap to 2 MB pages. Fork and exit cost by the page, so with torch loaded a child costs a third."""
     with contextlib.suppress(OSError), open("/proc/self/maps") as file:
         for fields in [line.split() for line in file]:
             start, end = (int(address, 16) for address in fields[0].split("-"))
@@ -151,7 +151,7 @@ def memory_of(pid: int) -> tuple[int, int]:
 
 
 def restrict(extra_data: int | None) -> None:
-    """No core dumps, and only so much writable memory beyond what the imports took.
+    """Disable core dumps, and limit writable memory to what is in use now plus `extra_data` bytes, if given.
 
     Address space is left alone: a GPU driver reserves far more of it than it ever uses, even for a CPU `backward()`.
     """
@@ -175,7 +175,7 @@ def lift_data_limit() -> None:
 
 
 def make_scratch() -> str:
-    """A folder whose path leaves room for the sockets of multiprocessing, even if TMPDIR does not."""
+    """Create a scratch folder with a path short enough for multiprocessing's sockets, even if TMPDIR is too long."""
     for parent in (tempfile.gettempdir(), "/tmp", "/var/tmp"):
         if sys.platform == "win32" or len(os.fsencode(os.path.realpath(parent))) <= MAX_TEMPORARY_PATH:
             with contextlib.suppress(OSError):
