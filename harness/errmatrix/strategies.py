@@ -49,19 +49,19 @@ def sizes(minimum: int = 1, maximum: int = 5) -> st.SearchStrategy[int]:
 
 
 def shapes(min_rank: int = 1, max_rank: int = 3, min_size: int = 1) -> st.SearchStrategy[tuple[int, ...]]:
-    """`min_rank=0` includes the 0-d shape, and `min_size=0` empty ones."""
+    """Draw a shape. `min_rank=0` includes the 0-d shape, and `min_size=0` includes empty shapes."""
     # Every size is drawn whatever the rank, because shrinking prefers fewer draws to smaller ones.
     extents = st.tuples(*[sizes(min_size, max(4, min_size + 2))] * max_rank)
     return st.tuples(st.sampled_from(range(min_rank, max_rank + 1)), extents).map(lambda drawn: drawn[1][: drawn[0]])
 
 
 def dimensions(max_rank: int = 3) -> st.SearchStrategy[int]:
-    """Resolve with `dimension_of`."""
+    """Draw a dimension number, which `dimension_of` then fits to a shape."""
     return st.sampled_from(range(max_rank))
 
 
 def magnitudes(*classes: str) -> st.SearchStrategy[str]:
-    """Some of `past-end`, `far`, `max`, `minus-one`, `before-start`, `far-negative` and `min`."""
+    """Draw one of `classes`: `past-end`, `far`, `max`, `minus-one`, `before-start`, `far-negative` or `min`."""
     for name in classes:
         bad_index(name, 1)
     return st.sampled_from([Magnitude(name) for name in classes])
@@ -72,12 +72,12 @@ def past_end_indices() -> st.SearchStrategy[str]:
 
 
 def before_start_indices() -> st.SearchStrategy[str]:
-    """For an operation that counts negative indices from the end."""
+    """Draw a class of too-negative index, for an operation that counts negative indices from the end."""
     return magnitudes("before-start", "far-negative", "min")
 
 
 def negative_indices() -> st.SearchStrategy[str]:
-    """For an operation that takes no negative index at all."""
+    """Draw a class of negative index, for an operation that takes no negative index at all."""
     return magnitudes("minus-one", "before-start", "far-negative", "min")
 
 
@@ -102,7 +102,7 @@ def arrays(*dtype_names: str, channels: Sequence[int] = (0, 3, 4)) -> st.SearchS
 
 
 def bad_index(magnitude: str, size: int, dtype: str = "int64") -> int:
-    """The index of that class for a dimension of `size`. Draws that do not fit `dtype` are discarded."""
+    """Return a bad index of class `magnitude` for a dimension of `size`. Discard the draw if `dtype` overflows."""
     limit: int = 2 ** (8 * ITEM_SIZES[dtype] - 1)
     far = FAR if limit > FAR else limit // 2
     indices = {
@@ -125,12 +125,12 @@ def bad_index(magnitude: str, size: int, dtype: str = "int64") -> int:
 
 
 def dimension_of(shape: Sequence[int], drawn: int) -> int:
-    """A valid dimension of `shape`."""
+    """Turn a number drawn by `dimensions` into a valid dimension of `shape`."""
     return drawn % max(1, len(shape))
 
 
 def rank(dimensions: int, *more: Spelling) -> Either:
-    """The fact that something has so many dimensions, however a message puts it."""
+    """Return the ways in which a message may state a rank: `2-d`, `2`, or any spelling in `more`."""
     return either(f"{dimensions}-d", dimensions, *more)
 
 

@@ -33,7 +33,7 @@ def attempts_json(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
 
 
 def attempts_table(attempts: Sequence[Attempt]) -> list[list[str]]:
-    """One row for each run of neighbouring environments in which a script did the same."""
+    """Return table rows, merging neighbouring environments in which a script had the same outcomes."""
 
     def key(attempt: Attempt) -> tuple[str, str, str, str]:
         counts = (
@@ -57,7 +57,7 @@ def _with_output(outcome: Outcome) -> str:
 
 
 def _asides(outcome: Outcome) -> list[str]:
-    """Warnings, and what native code wrote before the process ended, as an allocator does on a damaged heap."""
+    """Return lines for an outcome's warnings and, after a crash or hang, its last stderr line, such as a heap error."""
     written = [line for line in (outcome.stderr or "").splitlines() if line.strip()]
     warnings = [*outcome.warnings, *(found[1] for line in written if (found := _NATIVE_WARNING.match(line)))]
     distinct = list(dict.fromkeys(one_line(normalise(_TRIGGERED.sub("", each)), WIDTH) for each in warnings))
@@ -74,7 +74,7 @@ def _subject(environment: Environment) -> str:
 
 
 def _heading(environment: Environment) -> str:
-    """With {} in place of the versions."""
+    """Return an environment's label, with `{}` where its subject's versions go."""
     subject = _subject(environment)
     beneath = [name for name in dict.fromkeys([*environment.layers, environment.library]) if name != subject]
     heading = f"{subject} {{}}" + "".join(f", {name} {environment.version_of(name)}" for name in beneath)

@@ -1,4 +1,4 @@
-"""Users' scripts, each alone, across environments."""
+"""Running users' scripts, each in isolation, across environments."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -48,12 +48,12 @@ def run_scripts(worker: Worker, scripts: Sequence[Path], repeat: int = 1) -> lis
 
 
 def _in_mode(script: Path, runtime: Runtime) -> str | None:
-    """In eager the interpreter reads the file itself, whatever its encoding."""
+    """Return the script rewritten for the mode, or None in eager, where Python reads the file in its own encoding."""
     return runtime.rewrite_users_script(read_text(script).replace("\r\n", "\n")) if runtime.needs_torch else None
 
 
 def try_scripts(scripts: Sequence[Path], fleet: Fleet, repeat: int = 1) -> list[Attempt]:
-    """By script, then in version order."""
+    """Run each script `repeat` times in every environment. Return the attempts sorted by script, then by version."""
     distinct = list(dict.fromkeys(map(check_script, scripts)))
 
     def work(worker: Worker, _: object) -> list[Attempt]:

@@ -1,4 +1,4 @@
-"""Asking one release what it does with a user's script, or with a case's repros."""
+"""Running a user's script or a case's repros in one release, or looking up their recorded outcomes."""
 
 import platform
 import time
@@ -28,7 +28,7 @@ LEAST_REPEATS, MOST_REPEATS, REPEAT_SECONDS = 3, 40, 10
 
 @dataclass
 class Observer:
-    """Supplies the `observe` and `cost` of a bisection. `fleet` has the device and the settings."""
+    """Provides the `observe` and `cost` callbacks of `bisect`. `fleet` holds the device and the worker settings."""
 
     source: Entry | Path
     target_for: Callable[[Release], Target]
@@ -108,7 +108,7 @@ class Observer:
         return None
 
     def _stands_for(self, environment: Environment, target: Target) -> bool:
-        """Only a plain release, with the same layers, on this platform and device, in this mode."""
+        """Whether a recorded environment can replace `target`: same plain release, layers, platform, device, mode."""
         if environment.named_by_user or not isinstance(target.source, Release) or not target.is_release:
             return False
         here = f"{platform.system()}-{platform.machine()}".lower(), self.fleet.columns[0].runtime

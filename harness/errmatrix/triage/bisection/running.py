@@ -1,4 +1,4 @@
-"""From what the user typed to a finished bisection."""
+"""The entry point of `bisect`: resolve the user's arguments, then run the search."""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -33,7 +33,7 @@ def bisect_releases(
     fresh: bool = False,
     progress: Progress = SILENT,
 ) -> tuple[Bisection, str | None]:
-    """`typed` is a case or a script. Returns the bisection, and the id of the repro that it followed."""
+    """Bisect the case or script that `typed` names. Return the result, and for a case the id of the repro followed."""
     releases, fleet, target_for = _plan(environments, progress)
     source = _case_or_script(typed, repro, cases)
     records = [] if fresh else [published_record(), build_record(load_results(results))]
@@ -46,7 +46,7 @@ def bisect_releases(
 
 
 def _best_recorded(entry: Entry, published: Record) -> Entry:
-    """A repro that is newer than the others would have every release built for its sake."""
+    """Drop repros recorded under half as often as the most recorded one: they would force releases to be built."""
     rows = (row for row in published.rows if row.case == entry.info.id)
     measured = Counter({row.repro: sum(cell is not None for cell in row.cells) for row in rows})
     enough = max(measured[each.id] for each in entry.repros) / 2
@@ -54,7 +54,7 @@ def _best_recorded(entry: Entry, published: Record) -> Entry:
 
 
 def _plan(chosen: EnvironmentSelection, progress: Progress) -> tuple[list[Release], Fleet, Callable[[Release], Target]]:
-    """One selector is the range. The others name the one environment that stays the same."""
+    """Split the selection into the range of releases, the fixed rest of the environment, and each release's target."""
     ranged_packages = [typed for typed in chosen.package if "==" in typed and ".." in typed]
     libraries = [("torch", typed) for typed in chosen.torch] + [("pillow", typed) for typed in chosen.pillow]
     if len(ranged_packages) == 1 and not any(".." in typed for _, typed in libraries):

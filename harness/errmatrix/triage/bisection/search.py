@@ -12,15 +12,15 @@ from errmatrix.common.text import one_line
 from errmatrix.results.comparison.packages import package_differences
 from errmatrix.running.environments.releases import Release
 
-# What asking a release costs.
+# Where a release's outcomes come from, cheapest first: a record, a cached environment, or a new build.
 RECORDED, CACHED, BUILT = "recorded", "cached", "built"
-# One respect in which two outcomes can differ.
+# Extracts the part of an outcome by which releases are compared.
 View = Callable[[Outcome], object]
 
 
 @dataclass(frozen=True)
 class Observation:
-    """What one release did with each of the scripts: a case's repros, or a user's one, which has `repeats`."""
+    """One release's outcomes: one for each repro of a case, or one for a user's script, with reruns in `repeats`."""
 
     release: Release
     environment: Environment
@@ -34,9 +34,9 @@ class Observation:
 
 @dataclass
 class Bisection:
-    """`script` is the place of the script that was followed. If the ends agree, they are `old` and `new`.
+    """The result of a search: `old` and `new` surround the change, or are the ends of the range if those `agree`.
 
-    `unstable` has the releases in which it does not do the same every time. Then no release is blamed.
+    `script` indexes the script followed. If its outcome varies between runs in an `unstable` release, none is blamed.
     """
 
     old: Observation
@@ -73,7 +73,7 @@ def bisect(
     cost: Callable[[Release], str],
     progress: Progress = SILENT,
 ) -> Bisection:
-    """`observe` raises EnvironmentFailure for a release that does not install, which is then skipped."""
+    """Find the release in which the outcome changed. Skip any for which `observe` raises EnvironmentFailure."""
     return _Search(releases, observe, cost, progress).run()
 
 
@@ -114,10 +114,10 @@ class _Search:
         return Bisection(self.seen[low], self.seen[high], self.script, agree, seen, third, self.skipped, unstable)
 
     def _view(self, first: Observation, last: Observation) -> View:
-        """The coarsest respect in which the ends differ, since a rewording on the way to a crash is not the change.
+        """Return the coarsest view in which the two ends differ, so that a rewording before a crash is not blamed.
 
-        A case's repro may flicker between silence and a crash. A user's script that ran to its end did work.
-        Numbers in a message, and what is printed, count only if they are the same in every run.
+        A repro may flicker between silence and a crash, so its verdict is compared; a user's script that finishes has
+        worked, so its kind is. Numbers in a message, and printed output, count only if every run gives the same.
         """
         ending: View = (lambda each: each.kind) if first.repeats else (lambda each: each.verdict)
         finer: list[View] = [behaviour, *([lambda each: (each.stdout, behaviour(each))] if first.repeats else [])]
@@ -154,6 +154,6 @@ class _Search:
 
 
 def _distance(old: Outcome, new: Outcome) -> tuple[bool, bool, bool]:
-    """Which of a case's repros changed most: in its verdict, else in its words."""
+    """Return a sort key for how much a repro changed. A new verdict outranks a new message; `unsupported` ranks low."""
     changed = behaviour(old) != behaviour(new)
     return changed and "unsupported" not in (old.kind, new.kind), old.verdict != new.verdict, changed

@@ -77,7 +77,7 @@ def as_bug_report(card: Card) -> str:
 
 
 def title(fault: Fault) -> str:
-    """What the library does wrong, and then when."""
+    """Return the report's title: the operation, what it does wrong, and when."""
     case, runtime = fault.card.case, fault.card.runtime
     place = [runtime.device != CPU.device and f"on {runtime.device.upper()}", _IN_MODE.get(runtime.mode)]
     when = case.cause or case.description
@@ -115,7 +115,7 @@ def _behaviour(fault: Fault) -> str:
 
 
 def _as_clause(cause: str) -> str:
-    """The mistake without its consequences."""
+    """Turn a case's cause into a clause to follow "when", dropping the consequences that it lists."""
     clause = re.split(r"; |, so |(?<=\w\w)\. ", cause)[0].rstrip(".")
     first = clause.partition(" ")[0]
     is_ordinary = re.fullmatch(r"A|[A-Z][a-z]+", first) and first not in _PROPER_NAMES
@@ -139,7 +139,7 @@ def _versions(card: Card) -> str:
 
 
 def _in_plain_words(cell: Row) -> str:
-    """With the library's own message, and none of errmatrix's terms."""
+    """Describe an outcome with the library's own message, and none of errmatrix's terms."""
     outcome = cell.outcome
     if outcome.message is not None:
         text = f"{'the valid call fails too: ' * (outcome.kind == 'unsupported')}{outcome.type}: {as_raised(outcome)}"
@@ -187,7 +187,8 @@ def _expectation(fault: Fault) -> list[str]:
 
 
 def _history_tables(fault: Fault) -> list[str]:
-    """A grading script runs only where its repro raised. Where that leaves gaps, the repro tells the history."""
+    """Return the History section: for each axis, the grading script's outcomes, or the repro's if those have gaps."""
+    # A grading script runs only in the releases in which its repro raised.
     tables = []
     for axis, periods in fault.minimal.history:
         card = fault.minimal

@@ -16,7 +16,7 @@ from errmatrix.running.runtimes import CPU, Runtime, runtime_for, runtime_of
 
 @dataclass
 class Card:
-    """`row` is the repro that is shown; `rows` holds all of the case's. `device` narrows it to that device's axes."""
+    """What `show` knows of a case. `row` is the repro shown, one of `rows`; `device` limits history to that device."""
 
     matrix: Matrix
     case: CaseInfo
@@ -32,12 +32,12 @@ class Card:
 
     @cached_property
     def column(self) -> int | None:
-        """The newest release that ran the repro."""
+        """The matrix column of the newest release that ran the repro."""
         return self.history[0][1][-1].columns[-1] if self.history else None
 
     @property
     def title(self) -> str:
-        """Of `column`."""
+        """The display name of the environment in `column`, or "" if the repro was never run."""
         return "" if self.column is None else self.matrix.title(self.column, self.history[0][0])
 
     @property
@@ -52,7 +52,7 @@ class Card:
 
     @cached_property
     def texts(self) -> Rewritten:
-        """As they ran in `column`, or as they would run."""
+        """The script and its control as they ran in `column`, or as they would run if never measured."""
         if self.column is not None:
             return self.matrix.texts_at(self.row, self.column)
         return self.runtime.rewrite(self.row.script, self.row.control) or Rewritten(self.row.script, self.row.control)
@@ -84,7 +84,7 @@ def _mistake_of(case: CaseInfo) -> tuple[object, ...]:
 def make_card(
     matrix: Matrix, entry: Entry | None, case_id: str, repro: str | None = None, device: str | None = None
 ) -> Card:
-    """`entry` supplies the repros that the matrix has not measured."""
+    """Build the card for `repro`, or for the case's worst repro. `entry` adds the repros that the matrix lacks."""
     rows = [row for row in matrix.rows if row.case == case_id]
     measured = {row.repro for row in rows}
     no_cells: list[int | None] = [None] * len(matrix.environments)
@@ -104,7 +104,7 @@ def make_card(
 
 
 def _interest(card: Card) -> int:
-    """A repro that crashes today comes first, then one that is accepted, then the first that was measured."""
+    """Return a sort key: repros that crash or hang today first, then wrongly accepted, other measured, unmeasured."""
     outcome = card.newest.outcome if card.newest else None
     if outcome is None:
         return 3

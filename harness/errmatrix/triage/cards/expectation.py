@@ -34,7 +34,7 @@ class Demand(NamedTuple):
 
 
 def expected_types(fault: Fault) -> list[str]:
-    """The exact types, the library's usual ones, and today's if it fits, since callers may already catch that."""
+    """Return the types to accept: the best fit, the usual ones, and today's if it fits, as callers may catch it."""
     script = fault.card.texts.script
     best, broader = FITTING_TYPES[script.facts.mistake]
     names = [*best, "ValueError", "RuntimeError"]
@@ -53,7 +53,7 @@ def _is_builtin_error(name: str) -> bool:
 
 
 def demands(fault: Fault) -> list[Demand]:
-    """Of a poor message, what it lacks. Of a good one, what it has. Where none was written yet, any one fact."""
+    """Return what to demand of the message: what a poor one lacks, what a good one has, or if none, any one fact."""
     facts, today = fault.card.texts.script.facts, fault.outcome
     if today is None or today.kind != "raised":
         is_assert = today is not None and today.kind == "device_assert"
@@ -65,7 +65,7 @@ def demands(fault: Fault) -> list[Demand]:
         message = message.replace(words, " ")
     if fault.symptom == Symptom.DEFECT or is_accident(today):
         return [*_any_fact(facts), *unwanted]
-    # The traceback names the operation too, so no other mend has to wait for that.
+    # The traceback names the operation too, so demand it only if nothing else is wrong.
     missing = [name for name in fault.missing_facts if name != "operation" or len(fault.failed) == 1]
     return [*(_missing_fact(facts, name, message) for name in missing), *unwanted] or _facts_given(fault, message)
 
@@ -76,7 +76,7 @@ def _any_fact(facts: Facts) -> list[Demand]:
 
 
 def _missing_fact(facts: Facts, name: str, message: str) -> Demand:
-    """A spelling that today's message has by chance, as in another name, must not satisfy the test."""
+    """Demand the fact `name`, in a spelling that today's message does not already match by chance."""
     unmet = (next((each for each in ways if not _is_in(each, message)), None) for ways in _alternatives(facts, name))
     if patterns := [each for each in unmet if each]:
         return _having(patterns, FACT_WORDS[name])
@@ -95,12 +95,12 @@ def _facts_given(fault: Fault, message: str) -> list[Demand]:
 
 
 def _unwanted(fault: Fault, today: Outcome) -> list[tuple[str, str]]:
-    """The words that a failed check quotes. Where it quotes none of the message, all of that has to change."""
+    """Return (words, reason) for text that must go: what a failed check quotes, or else the whole message."""
     message, found = today.message or "", []
     for name, reason in {"internals": "no internals", "truth": "nothing false"}.items():
         if (check := fault.failed.get(name)) and message:
             found.append((check.words if check.words and check.words in message else message, reason))
-    # A standard library's words may name every fact by chance.
+    # A message from the C++ standard library may name every fact by chance.
     return found or ([(message, "not today's words")] if fault.symptom == Symptom.DEFECT and message else [])
 
 

@@ -23,18 +23,18 @@ FACT_WORDS = {
 
 @dataclass(frozen=True)
 class Fault:
-    """`minimal` is the card of the repro itself."""
+    """What is wrong with a repro's newest outcome. `minimal` is the repro's own card, not its grading script's."""
 
     minimal: Card
 
     @cached_property
     def card(self) -> Card:
-        """Its script has the numbers that its outcomes and its grade speak of."""
+        """The card to report: the grading script's if the grade quotes its numbers, and otherwise `minimal`."""
         return _as_graded(self.minimal)
 
     @property
     def cell(self) -> Row | None:
-        """None where no release could run the script."""
+        """The newest result, or None if the script was unsupported or did not run."""
         newest = self.card.newest
         return newest if newest and newest.outcome.verdict not in ("unsupported", "not_run") else None
 
@@ -48,7 +48,7 @@ class Fault:
 
     @cached_property
     def failed(self) -> dict[str, Check]:
-        """A type that fits loosely is the library's custom, and advice is no more than a courtesy."""
+        """The failed checks by name. Advice is optional, and a loosely fitting type passes as the library's custom."""
         return {
             check.name: check
             for check in self.card.grade.checks
@@ -65,7 +65,7 @@ class Fault:
 
 
 def fault_of(card: Card) -> Fault:
-    """A wrong result comes first, then what a memory checker saw, then the first device or mode with any fault."""
+    """Pick the fault to report: a wrong result on the first axis, else a memory error, else the first axis at fault."""
     faults = [Fault(_led_by(card, place)) for place in range(len(card.history))] or [Fault(card)]
     if faults[0].symptom == Symptom.WRONG_RESULT:
         return faults[0]
@@ -73,7 +73,7 @@ def fault_of(card: Card) -> Fault:
 
 
 def graded_script(card: Card) -> str | None:
-    """The script with distinct numbers, where the grade is of its message."""
+    """Return the grading script's source if the grade is based on its message, and else None."""
     return card.texts.grading.source if card.newest and card.texts.grading and graded_outcome(card.newest) else None
 
 

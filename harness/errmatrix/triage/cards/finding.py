@@ -1,4 +1,4 @@
-"""From what the user typed to a card or an overview."""
+"""Looking up the card or the overview for the name that the user typed."""
 
 from functools import cache
 
@@ -21,7 +21,7 @@ def look_up(
     device: str | None = None,
     one_case: bool = False,
 ) -> Card | Overview:
-    """An operation with several cases gives its overview, unless `one_case` is asked for."""
+    """Return the card of the case that `typed` names, or an operation's overview, which `one_case` makes an error."""
     stored = set(selection.ids())
     ids = stored | matrix.cases.keys()
 

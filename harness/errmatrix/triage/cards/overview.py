@@ -23,9 +23,9 @@ class Overview:
 
 
 def cases_of_operation(cases: Callable[[], dict[str, CaseInfo]], ids: set[str], typed: str) -> list[str]:
-    """The cases of the operation that `typed` names: as in an id, or by its dotted name or the end of that.
+    """Return the ids of an operation's cases. `typed` is its part of a case id, its dotted name, or that name's end.
 
-    Empty if `typed` names no operation, or names a single case.
+    The list is empty if `typed` names no operation, or names a single case.
     """
     text = typed.strip().removesuffix("()").strip("/")
     slug = text.lower().replace("_", "-")

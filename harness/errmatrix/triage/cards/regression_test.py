@@ -43,7 +43,7 @@ def as_pytest(card: Card) -> str:
 
 
 def _is_torchs(fault: Fault) -> bool:
-    """torch writes its tests with unittest. torchvision and Pillow use pytest."""
+    """Whether the operation is torch's, whose tests use unittest. torchvision and Pillow use pytest."""
     return fault.card.case.operation.startswith("torch.")
 
 
@@ -53,7 +53,7 @@ def _in_a_class(fault: Fault, name: str, imports: list[str], body: list[str], _:
 
 
 def _may_end_the_process(fault: Fault) -> bool:
-    """Unchecked input flickers between silence and a crash, and a device-side assertion spoils the GPU's context."""
+    """Whether to test in a subprocess: unchecked input may crash, and a device assert spoils the GPU context."""
     if fault.outcome is None or fault.outcome.kind == "device_assert":
         return True
     return fault.symptom not in (None, Symptom.DEFECT)
@@ -98,7 +98,7 @@ def _comment(text: str) -> list[str]:
 
 
 def _body(fault: Fault, statements: list[Statement], test_case: str | None) -> list[str]:
-    """`test_case` is the source of a `unittest.TestCase`, where that is to be used in place of pytest."""
+    """Return the test's body. `test_case` is an expression for a `unittest.TestCase`, or None to use pytest."""
     script, outcome = fault.card.texts.script, fault.outcome
     if outcome and (outcome.verdict == "legitimate" or fault.symptom == Symptom.VALID_REFUSED):
         # A meta tensor has no values to check.
@@ -126,7 +126,8 @@ def _body(fault: Fault, statements: list[Statement], test_case: str | None) -> l
 
 
 def _may_be_accepted(fault: Fault) -> bool:
-    """A message that was written on purpose is mended by a better one, and plain Python cannot see a stray access."""
+    """Whether the test may pass with no exception. A deliberate error has to stay: its fix is a better message."""
+    # Plain Python cannot see a stray memory access, so a test of one needs an exception or a check of the result.
     outcome, check = fault.outcome, fault.card.texts.script.legitimate_if
     if outcome and outcome.memory_error and not outcome.has_message and fault.card.texts.script.checks_result:
         return True
@@ -136,12 +137,13 @@ def _may_be_accepted(fault: Fault) -> bool:
 
 
 def _split(fault: Fault, statements: list[Statement]) -> tuple[list[Statement], list[Statement]]:
-    """The setup, and what has to raise: from wherever a release has raised, up to the call if today's is too late."""
+    """Split the statements into setup and the part that must raise, from the first line at which any release raised."""
     card = fault.card
     call = card.texts.script.line or (statements[-1].last if statements else 0)
     outcomes = [period.cell.outcome for period in card.history[0][1]] if card.history else []
     start = min([call, *(each.line or 1 for each in outcomes if each.kind == "raised" and each.phase == "setup")])
     rest = [each for each in statements if each.last >= start]
+    # Today's error comes too late, so end at the call that should raise.
     if "timing" in fault.failed:
         rest = [each for each in rest if each.first <= call]
     return [each for each in statements if each.last < start], rest
@@ -158,7 +160,7 @@ def _assertion(fault: Fault, check: str | None) -> list[str]:
 
 
 def _type_check(fault: Fault, types: list[str], raised: str) -> list[str]:
-    """Where the expected types alone would let a wrong one through."""
+    """Return an assertion on the exception's exact type, if catching `types` alone would let a wrong one through."""
     today = fault.outcome
     if today is None or today.kind != "raised":
         return []
@@ -174,6 +176,6 @@ def _pattern(wanted: list[Demand]) -> list[str]:
 
 
 def _literal(pattern: str) -> str:
-    """Raw where that can hold it."""
+    """Return a string literal for the pattern, a raw one if possible."""
     is_plain = pattern.isascii() and pattern.isprintable() and '"' not in pattern
     return f'r"{pattern}"' if is_plain else ascii(pattern)

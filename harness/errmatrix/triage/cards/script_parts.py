@@ -1,4 +1,4 @@
-"""A script cut into the parts of a test, as pieces of its own text."""
+"""Splitting a script's text into statements, from which a test is assembled."""
 
 import ast
 import io
@@ -13,7 +13,7 @@ INDENT = "    "
 
 @dataclass(frozen=True)
 class Statement:
-    """`text` has the comments above it, and any statement that shares its lines. `node` is the last of those."""
+    """A top-level statement. `text` adds the comments above and statements sharing its lines; `node` is the last."""
 
     first: int
     last: int
@@ -37,7 +37,7 @@ def statements_of(source: str) -> list[Statement]:
 
 
 def keeping_result(statements: list[Statement], synchronisation: str | None) -> list[str]:
-    """The texts, such that `result` ends as the value of the last expression or the target of the last assignment."""
+    """Return the statements' texts, edited so that `result` holds the last expression or assignment's target."""
     texts = [each.text for each in statements]
     for place, statement in reversed(list(enumerate(statements))):
         node = statement.node
@@ -55,7 +55,7 @@ def keeping_result(statements: list[Statement], synchronisation: str | None) -> 
 
 
 def indented(texts: list[str]) -> str:
-    """One level deeper, but for the lines inside a string, which would change it."""
+    """Join the texts and indent them one level, except for lines inside a string, whose value would change."""
     source = "\n".join(texts)
     tokens = tokenize.generate_tokens(io.StringIO(source).readline)
     inside = {number for token in tokens for number in range(token.start[0] + 1, token.end[0] + 1)}

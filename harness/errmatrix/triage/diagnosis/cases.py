@@ -1,4 +1,4 @@
-"""The case that a finding is an instance of, and the releases that behave as the user's does."""
+"""Matching a finding to its case, and to the releases that give the same outcome."""
 
 import re
 
@@ -15,7 +15,7 @@ _NUMBER = re.compile(r"(?<![\w.])-?\d+")
 
 
 def match_cases(finding: Incident, matrix: Matrix) -> None:
-    """One case, or several where only the message is known and they share it."""
+    """Set the finding's `cases` and `releases`. It gets several cases only if a shared message is all that is known."""
     if finding.fix and not finding.mistakes:  # The data is at fault, and no case says so.
         return
     if finding.assertion or not finding.operation:  # The CPU's cases give other messages.
@@ -67,13 +67,13 @@ def _own_outcome(finding: Incident) -> Outcome | None:
 
 
 def _short(operation: str) -> tuple[str, str]:
-    """`torch.gather`, `Tensor.gather` and an in-place twin are one operation."""
+    """Return a (library, name) key that is equal for `torch.gather`, `Tensor.gather` and their in-place form."""
     library = operation.partition(".")[0] + (" v2" if ".v2." in operation else "")
     return library, operation.rpartition(".")[2].strip("_")
 
 
 def _columns_by_case(rows: list[MatrixRow], wanted: tuple[str, ...] | None) -> dict[str, set[int]]:
-    """Where each case's repros behave so."""
+    """Map each case id to the matrix columns in which one of its repros has the signature `wanted`."""
     found: dict[str, set[int]] = {}
     for row in rows:
         fitting = {number for number, variant in enumerate(row.variants) if signature(variant.outcome) == wanted}
@@ -87,14 +87,14 @@ def _extremes(row: MatrixRow) -> tuple[bool, bool]:
 
 
 def _extremes_of(numbers: list[int]) -> tuple[bool, bool]:
-    """Cases that share a message often differ in that one has a negative number, or one that overflows."""
+    """Return (any is negative, any overflows int32), which often tells apart the cases that share a message."""
     return any(number < 0 for number in numbers), any(number >= 2**31 for number in numbers)
 
 
 def _is_other_side(matrix: Matrix, case_id: str, outcome: Outcome) -> bool:
-    """Whether the case is about a value that is too large, and the same message shows the user's to be too small.
+    """Whether the case's value is too large where the user's is too small, or the reverse.
 
-    Or the other way round. The first two numbers of the two messages then lie in another order.
+    The sign is that the first two numbers of the same message are in the opposite order.
     """
     if matrix.cases[case_id].side not in ("high", "low"):
         return False
@@ -108,12 +108,12 @@ def _is_other_side(matrix: Matrix, case_id: str, outcome: Outcome) -> bool:
 
 
 def _plainness(case: CaseInfo) -> tuple[object, ...]:
-    """Least for the case with the fewest particulars. Its id only breaks a tie."""
+    """Return a sort key that puts the case with the fewest special conditions first. The id only breaks ties."""
     return bool(case.setting), len(case.argument), len(case.cause), case.id
 
 
 def _distance(case: CaseInfo, finding: Incident, behaves_so: bool) -> tuple[object, ...]:
-    """Least for the case of this very operation, whose script has the same sort of index and the same format."""
+    """Return a sort key that prefers the case with the finding's exact operation, type of index and file format."""
     holder = next((each for each in finding.values if isinstance(each, Array) and each.mark), None)
     sort = "int" if holder is None else "list" if holder.library == "python" else "tensor"
     texts = [

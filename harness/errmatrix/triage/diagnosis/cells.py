@@ -1,4 +1,4 @@
-"""A notebook as a program, and its cells' names in what was found."""
+"""Running a notebook as a program, and giving the findings their cell numbers."""
 
 import re
 from pathlib import Path
@@ -28,7 +28,7 @@ class _Notebook(msgspec.Struct):
 
 
 def notebook_command(python: Path, path: Path, journal: Path) -> tuple[list[str], list[str]]:
-    """The command that runs it, and a note of the cells in which something only IPython knows was left out."""
+    """Return the command that runs the notebook, and a note listing the cells whose IPython syntax was dropped."""
     try:
         cells = msgspec.json.decode(read_text(check_script(path), MAX_BYTES), type=_Notebook).cells
     except msgspec.DecodeError as error:
@@ -48,7 +48,7 @@ def notebook_command(python: Path, path: Path, journal: Path) -> tuple[list[str]
 
 
 def name_cells(diagnosis: Diagnosis) -> None:
-    """Cells are counted from 1, those of Markdown too."""
+    """Turn `.ipynb#cellN` paths in the findings into a file and a cell. Cells count from 1, Markdown included."""
     for finding in (*diagnosis.findings, *diagnosis.unrelated):
         finding.facts = [
             _CELL.sub(lambda at: f"{at[1]}, cell {at[2]}{', line ' * len(at[3])}", each) for each in finding.facts

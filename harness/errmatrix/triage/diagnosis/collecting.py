@@ -28,7 +28,7 @@ _FAULTS = {
 
 
 def collect(journal: Path, exit_code: int, assertion: str | None = None) -> Diagnosis:
-    """`assertion` is what a GPU kernel printed on standard error."""
+    """Build a diagnosis from the journal's files. `assertion` is what a GPU kernel printed on standard error."""
     crashes = [crash for path in sorted(journal.glob("stack-*")) if (crash := _crash(path))]
     if not crashes and signal_name(exit_code) in _FAULTS.values():
         crashes = _crashes_without_stack(journal, exit_code)
@@ -48,7 +48,7 @@ def collect(journal: Path, exit_code: int, assertion: str | None = None) -> Diag
 
 
 def _add_suspects(finding: Incident, journal: Path) -> None:
-    """A crash and a failure in the backward pass have no arguments of their own, but the process may have left some."""
+    """Give a crash or a backward-pass failure, which has no arguments of its own, the suspect calls in the journal."""
     finding.needs_backward = finding.name in ("backward", "grad")
     if finding.needs_backward or (finding.signal and finding.operation):
         paths = (journal / f"suspect-{number}" for number in finding.suspects)
@@ -66,7 +66,7 @@ def _read(journal: Path, pattern: str) -> list[Incident]:
 
 
 def _arguments_in_words(calls: list[Call]) -> list[str]:
-    """What a person would want to know of the tensors, arrays and images of the first call."""
+    """Describe the tensors, arrays, images and buffers passed to the first call, in at most four sentences."""
 
     def words(node: Node) -> str:
         if isinstance(node, Image):
@@ -87,7 +87,7 @@ def _arguments_in_words(calls: list[Call]) -> list[str]:
 
 
 def _merged(failures: list[Incident]) -> list[Incident]:
-    """Several ranks fail at one place. One exception may also be reported twice, as it leaves a thread or process."""
+    """Merge failures at one place: several ranks may fail there, or an error be reported again as a worker exits."""
     by_place: dict[object, list[Incident]] = {}
     for each in failures:
         by_place.setdefault((each.kind, each.operation, each.file, each.line, each.type), []).append(each)
@@ -113,7 +113,7 @@ def _silent(journal: Path) -> list[Incident]:
 
 
 def _process(path: Path) -> tuple[Incident, tuple[str, ...]]:
-    """What a process was last doing, and the folders whose code is not the user's."""
+    """Read a process's journal file. Return its last call as an incident, and the folders of installed code."""
     content = path.read_bytes()
     dataset, sample = marked_sample(content)
     finding = Incident(
@@ -128,7 +128,7 @@ def _process(path: Path) -> tuple[Incident, tuple[str, ...]]:
 
 
 def _crashes_without_stack(journal: Path, exit_code: int) -> list[Incident]:
-    """The program has taken faulthandler for itself, and so has printed its stack."""
+    """Blame a crash on the last call into torch when the program took over faulthandler, so no stack was saved."""
     found = [_process(path)[0] for path in sorted(journal.glob("process-*"), key=lambda path: path.stat().st_mtime)]
     for each in found:
         each.signal, each.facts = signal_name(exit_code), ["This was the last call into torch."]
@@ -162,5 +162,5 @@ def _crash(path: Path) -> Incident | None:
 
 
 def _unescaped(file: str) -> str:
-    """faulthandler writes only ASCII."""
+    """Decode the backslash escapes in a file name from faulthandler, which writes only ASCII."""
     return re.sub(r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})", lambda code: chr(int(code[1][1:], 16)), file)

@@ -12,7 +12,7 @@ from errmatrix.inside.mistakes import Mistake
 
 
 class Origin(msgspec.Struct):
-    """The line that made a bad value. In a notebook it is that of a `cell`."""
+    """The line that made a bad value. In a notebook, `line` counts from the start of `cell`."""
 
     file: str
     line: int
@@ -20,12 +20,12 @@ class Origin(msgspec.Struct):
 
 
 class Incident(msgspec.Struct):
-    """docs/diagnose.md describes the fields that a user sees.
+    """A failure or silent mistake in the user's program. docs/diagnose.md describes the fields that a user sees.
 
-    `unrelated` and `unseen` failures are no findings: other code raised them, or native code that no wrapper saw.
-    `calls` are the nested calls that might reproduce it, best first, `operations` their names,
-    and `mistakes` what it likely amounts to. Where one of them `is_stand_in` for the call that failed, its message
-    may differ. `needs_backward` says that they fail only once their gradient is computed.
+    The kinds `unrelated` (raised by other code) and `unseen` (by native code that no wrapper saw) are not findings.
+    `calls` are the nested calls that might reproduce it, best first, `operations` their names, and `mistakes` its
+    likely causes. `is_stand_in` means that a call replaces the one that failed, so its message may differ.
+    `needs_backward` means that the calls fail only once their gradient is computed.
     """
 
     kind: Literal["failure", "silent", "unrelated", "unseen"]
@@ -84,14 +84,14 @@ class Incident(msgspec.Struct):
 
     @property
     def values(self) -> list[Node]:
-        """Those that its first call was given."""
+        """The values that were passed to the first of `calls`."""
         return [place.node for call in self.calls[:1] for place in places_in(call) if place.argument.is_given]
 
 
 class Diagnosis(msgspec.Struct):
-    """`exit_code` is the program's, negative for a signal. `notes` say what could not be seen.
+    """Everything that `diagnose` found in one run. `exit_code` is the program's, negative for a signal.
 
-    It is not `is_whole` if some process could not write down what it saw.
+    `notes` say what could not be watched. `is_whole` is false if a process could not write its journal.
     """
 
     findings: list[Incident] = []

@@ -52,7 +52,7 @@ def _finding_json(finding: Incident) -> dict[str, Any]:
 
 
 def diagnosis_text(diagnosis: Diagnosis) -> str:
-    """Empty if the program succeeded and nothing was found."""
+    """Format the diagnosis for a terminal. The text is empty if the program succeeded and nothing was found."""
     parts = [*map(_finding_text, diagnosis.findings), *map(_unrelated_text, diagnosis.unrelated)]
     is_explained = diagnosis.unrelated or any(each.kind == "failure" for each in diagnosis.findings)
     if diagnosis.exit_code and not is_explained and diagnosis.exit_code != -signal.SIGINT:

@@ -1,4 +1,4 @@
-"""A kernel fails on the GPU after its call has returned, so the call that raises may be an innocent one."""
+"""Attributing GPU failures. A kernel fails after its call has returned, so the call that raises may be innocent."""
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ _NOT_HEARD = "The assertion's own line goes to standard error; a notebook prints
 
 
 def attributed(failure: Incident, assertion: str | None) -> Incident:
-    """The failure, with no call, line or sample unless it is certain that they are the kernel's.
+    """Return the failure, without its call, line and sample if a GPU kernel failed and another call may be at fault.
 
     `assertion` is what the program's kernels printed.
     """

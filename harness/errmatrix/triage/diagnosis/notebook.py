@@ -22,7 +22,7 @@ from errmatrix.triage.diagnosis.running import complete
 class WatchedBlock:
     """Watch a `with` block as `errmatrix diagnose` watches a program, and print what was found when it ends.
 
-    The `Diagnosis` that it gives is filled in then. An exception goes on its way. Repros are written only with `out`.
+    The `as` target is a `Diagnosis`, filled in on exit. Exceptions propagate. Repros are written only with `out`.
     """
 
     def __init__(self, *, out: Path | str | None = None, quiet: bool = False) -> None:
@@ -66,7 +66,7 @@ class WatchedBlock:
 
 @contextmanager
 def _inherited(folder: Path) -> Iterator[None]:
-    """Have a worker that is spawned in the block watched too."""
+    """Set PYTHONPATH for the block, so that worker processes spawned in it are watched too."""
     before = os.environ.get("PYTHONPATH")
     os.environ["PYTHONPATH"] = search_path(folder)
     try:
@@ -78,7 +78,7 @@ def _inherited(folder: Path) -> Iterator[None]:
 
 
 def _rebind(variables: dict[str, Any], replacements: dict[int, Any]) -> dict[int, Any]:
-    """Functions that an earlier cell imported by name. Returns the replacements that undo these."""
+    """Replace variables by their value's id, to reach functions that a cell imported by name. Return the undo map."""
     replaced = {name: value for name, value in variables.items() if id(value) in replacements}
     variables.update({name: replacements[id(value)] for name, value in replaced.items()})
     return {id(replacements[id(value)]): value for value in replaced.values()}

@@ -16,7 +16,7 @@ from errmatrix.triage.diagnosis.cells import name_cells, notebook_command
 from errmatrix.triage.diagnosis.collecting import collect
 from errmatrix.triage.diagnosis.findings import Diagnosis, Incident
 
-# Each takes a fresh interpreter, and so some seconds.
+# Each repro takes a fresh interpreter, and so some seconds.
 MAX_REPROS = 10
 
 
@@ -45,7 +45,7 @@ def complete(
     progress: Progress = SILENT,
     permissions: Permissions = NO_MORE,
 ) -> list[ErrmatrixError]:
-    """Add repros and cases, and write the repros into `out`. What fails is returned, and loses no finding."""
+    """Add repros and cases to the findings, and write the repros into `out`. Return errors, so no finding is lost."""
     if not diagnosis.findings:
         return []
     from errmatrix.results.matrix.matrix import published_matrix
@@ -77,7 +77,7 @@ def _reproduce(findings: list[Incident], python: Path, progress: Progress, permi
     by_device: dict[str, list[Incident]] = {}
     for finding in findings[:MAX_REPROS]:
         devices = {each.device for each in finding.values if isinstance(each, Array) and each.shape}
-        # Only a mismatch of devices needs the GPU, and a repro that does not runs anywhere.
+        # Only a device mismatch needs the GPU. Any other repro uses the CPU, so that it runs anywhere.
         by_device.setdefault(CUDA.device if devices > {CUDA.device} else CPU.device, []).append(finding)
     for device, group in by_device.items():
         with (
@@ -89,7 +89,7 @@ def _reproduce(findings: list[Incident], python: Path, progress: Progress, permi
 
 
 def _free_path(out: Path, finding: Incident) -> Path:
-    """An earlier repro may have been edited since, so only an equal one is replaced."""
+    """Return a path for the repro that is unused or already holds the same text, as an older repro may be edited."""
     stem = "repro_" + re.sub(r"\W+", "_", finding.name).strip("_").lower()
     paths = (out / f"{stem}{f'_{number}' if number > 1 else ''}.py" for number in range(1, 10**6))
     return next(path for path in paths if not path.exists() or _has(path, finding.repro or ""))

@@ -27,7 +27,7 @@ from errmatrix.triage.diagnosis.findings import Incident, signal_name
 
 # The time that one call's search may take.
 SECONDS = 60
-# What stands in for the user's data, in turn: in floats, and in integers and masks.
+# Fill values to try in place of the user's data: (for floats, for integers and masks).
 FILLS = ((0, 0), (1, 1), (1, 0), (0, 1), (-1, 0), (2, 0), (math.nan, 0))
 _LAST_EXCEPTION = re.compile(r'(?s).*\n  File "[^\n]*(?:\n [^\n]*)*\n(?:\w+\.)*(\w+)(?:: (.*))?')
 _SHAPE = re.compile(r"\[[^\]]*\]|\([^)]*,[^)]*\)|\(\d+ bytes|(?<=file )['\"<].*|(?:dim|dimension|entry|number) \d+")
@@ -45,7 +45,7 @@ def reproduce(finding: Incident, worker: Worker) -> None:
 
 
 def smallest_script(finding: Incident, worker: Worker) -> str | None:
-    """The script of the first of its calls that makes the mistake by itself."""
+    """Return the shrunk script of the first call that reproduces the finding alone. Otherwise set `no_repro`."""
     finding.no_repro = "the call alone, without your data and the program's state, does not behave so"
     keep = Keep(numbers=tuple(each for each in (finding.value, finding.bound) if each is not None))
     keep = Keep(least=1, rank=True) if finding.is_stand_in else keep
@@ -69,13 +69,13 @@ def smallest_script(finding: Incident, worker: Worker) -> str | None:
 
 
 def _guesses(call: Call, value: float | None) -> Iterator[Program]:
-    """The call with each stand-in for what was not captured: values, a damaged file, and at last the exact strides."""
+    """Yield variants of the call that guess at data not captured. The last keeps exact strides and file damage."""
     devices = {each.node.device for each in Program(call).given if isinstance(each.node, Array) and each.node.shape}
 
     def guessed(fills: tuple[float, int], is_exact: bool, node: Node, name: str) -> Node:
         if isinstance(node, Array):
             layout = node.layout if is_exact or not node.layout else replace(node.layout, strides=(), offset=0)
-            # Only a mismatch of devices needs the GPU, and a repro that does not runs anywhere.
+            # Only a device mismatch needs the GPU. Any other repro uses the CPU, so that it runs anywhere.
             device = node.device if len(devices) > 1 else "cpu"
             layout = layout and (replace(layout, strides=()) if node.library == "numpy" else layout)
             # The number of an image's channels decides its mode.
@@ -113,7 +113,7 @@ def _script(finding: Incident, program: Program) -> str:
 
 
 def _script_if_same(finding: Incident, deadline: float, program: Program) -> Task[str | None]:
-    """Each script runs under the watcher, which has to find the same in it as in the user's program."""
+    """Return the program's script if it reproduces the finding, by crashing or under the watcher, and else None."""
 
     def in_range(node: Node, _: str) -> Node:
         if isinstance(node, Array) and node.mark:
@@ -126,7 +126,7 @@ def _script_if_same(finding: Incident, deadline: float, program: Program) -> Tas
         return source if is_fatal else None
     if time.monotonic() > deadline or not any(_is_same(finding, each) for each in (yield from _watched(source)) or ()):
         return None
-    if finding.stopped:  # The kernel has yet to show that nothing else is wrong.
+    if finding.stopped:  # The watcher stopped the call, so check that it succeeds with a valid index.
         mended = _script(finding, Program(cast(Call, mapped(program.call, in_range))))
         return source if (yield from _watched(mended)) == [] else None
     return source
@@ -149,7 +149,7 @@ def _is_same(wanted: Incident, seen: Incident) -> bool:
 
 
 def _run_plainly(source: str, worker: Worker) -> Outcome:
-    """As `python repro.py`, which tells how it ended only by its exit status and its standard error."""
+    """Run the source as `python repro.py` would, and read the outcome from its exit status and standard error."""
     [outcome] = worker.run([Job(Script(source), plain=True)])
     raised = _LAST_EXCEPTION.match(outcome.stderr or "")
     if outcome.kind == "raised" and raised:
@@ -158,7 +158,7 @@ def _run_plainly(source: str, worker: Worker) -> Outcome:
 
 
 def _is_confirmed(finding: Incident, outcome: Outcome) -> bool:
-    if finding.stopped:  # No kernel ran in the program, so whatever it does is news.
+    if finding.stopped:  # The user's call never reached its kernel, so there is no outcome to compare with.
         return outcome.kind != "not_run"
     if finding.kind == "silent" or finding.signal:
         return outcome.kind == ("crashed" if finding.signal else "accepted")
@@ -166,7 +166,7 @@ def _is_confirmed(finding: Incident, outcome: Outcome) -> bool:
 
 
 def _is_same_error(finding: Incident, type: str | None, message: str | None) -> bool:
-    """Numbers may shrink, but too many may not become too few. Dtypes and image modes may not change."""
+    """Whether an error is the finding's. Numbers may shrink but not swap order; dtypes and image modes must match."""
 
     def essence(text: str) -> tuple[str, list[str]]:
         if any(isinstance(each, File) for each in finding.values):

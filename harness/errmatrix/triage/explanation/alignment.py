@@ -73,7 +73,7 @@ class Pattern:
 
 @dataclass(frozen=True)
 class Alignment:
-    """`start` and `end` are places in the text. `inserted` counts words that the message does not have."""
+    """Where a message lies in the pasted text, with the number of letters `matched` and of extra words `inserted`."""
 
     matched: int
     inserted: int
@@ -82,7 +82,7 @@ class Alignment:
 
 
 def align(pattern: Pattern, paste: Letters) -> Alignment | None:
-    """Where the paste is most like the pattern. Of several exact places it is the last."""
+    """Return the part of the paste that is most like the pattern, or None. Of several exact matches, take the last."""
     needle, letters = pattern.letters, paste.letters
     if (place := letters.rfind(needle)) >= 0:
         return Alignment(len(needle), 0, paste.places[place], paste.places[place + len(needle) - 1] + 1)
@@ -100,7 +100,7 @@ def align(pattern: Pattern, paste: Letters) -> Alignment | None:
 
 
 def _common_blocks(own: Sequence[str], pasted: Sequence[str], from_end: bool) -> list[MatchingBlock]:
-    """A message's first word may stand in the code above it too, and only matching `from_end` passes that by."""
+    """Return the runs of words that both lists share. `from_end` avoids matching a first word in the code above."""
     if not from_end:
         return Indel.opcodes(own, pasted).as_matching_blocks()[:-1]
     backwards = _common_blocks(own[::-1], pasted[::-1], from_end=False)
@@ -108,7 +108,7 @@ def _common_blocks(own: Sequence[str], pasted: Sequence[str], from_end: bool) ->
 
 
 def _stretches(pattern: Pattern, words: list[re.Match[str]], from_end: bool) -> list[Alignment]:
-    """The runs of the pattern's words that these words of a paste have in order, with little between them."""
+    """Return the stretches of the paste that have the pattern's words in order, with only short gaps between them."""
     stretches: list[Alignment] = []
     own_end = pasted_end = 0
     for block in _common_blocks(pattern.words, [word[0].lower().replace("\n", "") for word in words], from_end):

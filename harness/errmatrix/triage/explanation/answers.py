@@ -1,4 +1,4 @@
-"""The one answer: what the cases that a log cannot tell apart have in common."""
+"""Building one answer from what the cases that a log cannot tell apart have in common."""
 
 import re
 from collections.abc import Callable, Hashable
@@ -10,15 +10,15 @@ from errmatrix.inside.mistakes import EMPTY_CROP, EMPTY_IMAGE, EMPTY_INPUT, NOTH
 from errmatrix.triage.explanation.frames import plain_name
 
 MAX_CAUSES = 3
-# Of the cases that remain, so many have to be under one summary for that to be the answer.
+# The share of the remaining cases that a summary has to cover to become the answer.
 MOST = 0.7
 
 
 class Summary(NamedTuple):
-    """One cause and fix for several cases. `covers` says of a mistake whether it is one of theirs.
+    """One cause and fix for several cases. `covers` tests whether the summary applies to a mistake.
 
-    `also` says so of mistakes that count only where they share a message with those. A summary `is_all_that_shows` if
-    no message tells its cases' causes apart.
+    `also` accepts further mistakes, which count only if they share a message with a covered one. `is_all_that_shows`
+    means that no message tells the causes of its cases apart.
     """
 
     covers: Callable[[Mistake], bool]
@@ -30,7 +30,7 @@ class Summary(NamedTuple):
 
 
 def is_index_out_of_range(mistake: Mistake) -> bool:
-    """Whether its value is one index, and its bound one size. Another's bound may be a rank, a length or a sum."""
+    """Whether the mistake is one index outside one size. For other mistakes the bound may be a rank, length or sum."""
     is_usual = not mistake.argument and mistake.setting != "backward"
     return mistake.kind == "index" and mistake.side in ("high", "low", "outside") and is_usual
 
@@ -39,7 +39,7 @@ def _any_of(kind: Kind, *sides: Side) -> Callable[[Mistake], bool]:
     return lambda mistake: mistake.kind == kind and mistake.side in sides
 
 
-# The first that fits counts.
+# The first summary that fits is used.
 SUMMARIES = [
     Summary(
         _any_of("layout", "sliced", "transposed", "permuted", "expanded", "channels-last", "scattered"),
@@ -136,7 +136,7 @@ SUMMARIES = [
 
 @dataclass(frozen=True)
 class Answer:
-    """One cause and its fix, or the `causes` that remain. The log does not tell several `operations` apart."""
+    """The conclusion of `explain`: a cause and its fix, or several `causes` or `operations` that all fit the log."""
 
     operations: list[str]
     causes: list[str]
@@ -151,7 +151,7 @@ class Answer:
 
 
 def answer_from(cases: list[CaseInfo], numbers: str | None, *, is_called: bool, is_variant: bool) -> Answer:
-    """`cases` are best first. Unless one `is_called`, the log shows that the operation was none of theirs."""
+    """Combine `cases`, best first, into one answer. `is_called` is false if the log shows none of their operations."""
     best = cases[0]
     # The same mistake in a particular setting says nothing that the plain case does not.
     cases = [case for case in cases if case.operation != best.operation or not _is_variant_of(best, case)]
@@ -173,7 +173,7 @@ def answer_from(cases: list[CaseInfo], numbers: str | None, *, is_called: bool, 
 
 
 def mistake_key(case: CaseInfo) -> Hashable:
-    """Equal for cases that make one mistake. Where a case does not say which side it is on, its rule tells."""
+    """Return a key that is equal for cases with the same mistake. A case with no `side` is told apart by its rule."""
     return case.mistake if case.side else (case.mistake, case.rule)
 
 

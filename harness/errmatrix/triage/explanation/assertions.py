@@ -12,7 +12,7 @@ from errmatrix.running.runtimes.cuda_output import Assertion
 
 
 class KnownAssertion(NamedTuple):
-    """One with an empty `expression` is known by its `kernel`. A recorded one has the `columns` that gave it."""
+    """A CUDA assertion and its cases. `kernel` identifies one with no `expression`; `columns` recorded it."""
 
     expression: str
     source: str
@@ -85,7 +85,7 @@ ASSERTIONS = [
 
 
 def assertions_in(matrix: Matrix) -> list[KnownAssertion]:
-    """The assertions that the matrix's CUDA columns recorded, and those of the table that they lack."""
+    """Return the assertions that the matrix's CUDA columns recorded, then the rest of `ASSERTIONS`."""
     cases: defaultdict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     columns: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
     for row in matrix.rows if matrix.measured_cuda else ():

@@ -22,51 +22,51 @@ SHOWN = 4
 SAME_EXCEPTION_TYPE = 1.5
 # Each file of the library that both the log's frames and the case's pass through, as a format's plugin is.
 SAME_FILE, MOST_FILES = 1.2, 3
-# Each way in which the message's particulars differ from those that the case gives.
+# The penalty for each feature in which the log's message differs from the case's.
 OTHER_PARTICULARS = {"negatives": -2, "size 0": -4, "overflows": -4, "dtypes": -2, "tuple": -3.5, "class": -2}
-# Each further thing that the case's script needs, by whether the failing line has it too.
+# Points for each ingredient (a call or a slice) of the case's script, by whether the failing line has it too.
 INGREDIENT_ON_LINE, INGREDIENT_UNSEEN, ODDITY_UNSEEN = 2.5, -0.6, -1.6
-# A script that needs more than this is only setting a scene, as one that makes a file is.
+# Ingredients beyond this many are only setup, such as making a file, and cost less.
 MOST_INGREDIENTS, FURTHER_INGREDIENT = 2, -0.2
 # A person wrote the case for a mistake that people make, or it was even reported upstream.
 TIER = {"written": 0, "derived": -3, "private": -4}
 REPORTED_UPSTREAM = 0.5
 # A number is more often too large than negative.
 NEGATIVE_VALUE = -0.3
-# The newest release that ran the case says something else.
+# The newest release that ran the case gives another message.
 NO_LONGER_SAID = -0.6
-# The case says so only when it is compiled, or on meta tensors.
+# The case gives the message only when it is compiled, or on meta tensors.
 ONLY_IN_ANOTHER_MODE = -1.6
 # No real size or index is this large.
 HUGE = 2**40
-# A last size of these can be a number of colour channels.
+# A last dimension of one of these sizes may hold colour channels.
 CHANNELS = (2, 3, 4)
 
 NUMBER = re.compile(r"(?<![A-Za-z_\d])-?\d{1,30}|(?<=\dx)\d{1,30}")
 _ZERO_SIZE = re.compile(r"\b(?:size|numel|of dimension|tensor of|with) \[?0\b")
 _FULL_SHAPE = re.compile(r"\[[1-9]\d*(?:, [1-9]\d*)+\]")
-# What errmatrix is about. Where many operations give a message about anything else, it could come from any other too.
+# Words of errmatrix's topics. An off-topic message that many operations give could come from any other one too.
 _TOPIC = re.compile(
     r"(?i)\b(?:ind(?:ex|ices|exing)|bounds|out of range|mask|offsets?|targets?|dimension specified|exceeds dimension"
     r"|no elements|empty"
     r"|strides?|(?:set)?storage|contiguous|memory location|view|reshape|shape '.*' is invalid"
     r"|images?|pic|pixels?|modes?|tile|bands?|palette|colou?r|crop|data type|width|ndarray)\b"
 )
-# A message of fewer words is too little to know its author by.
+# A shorter message does not show which library raised it.
 FEWEST_WORDS, SENTENCE_WORDS = 3, 5
 MANY_OPERATIONS = 4
-# Python and NumPy have their own indices, ranges and arguments, but none of these.
+# Words that mark a library's message. Python and NumPy also speak of indices, ranges and arguments, but not of these.
 _LIBRARY_WORD = re.compile(
     r"(?i)tensor|torch|numpy array|array_interface|\b(?:dim|dimension|self|target|image|pic|pixel|tile|band|palette"
     r"|colou?r|crop|mask|coordinate|mode|data type|de?coder|encoder|variable|num_embedding|stride)s?\b"
 )
-# Nor do they raise these types about such things.
+# Python and NumPy do not raise these types with the words below either.
 _COMPLAINTS = ("ValueError", "OSError", "BufferError")
 _COMPLAINT_WORD = re.compile(r"(?i)\b(?:size|width|box|buffer|kernel|step|byte order|extension|truncated)\b")
 _NUMPYS = re.compile(r"(?is)\A(?!.*(?:tensor|numpy|image|pic)).*\b(?:axis|arrays?)\b")
 # Any operation at all may say that two of its arguments disagree in these.
 _DISAGREEMENTS = ("dtype", "rank", "size")
-# What few programs do, as a script has it, and the particular of a message that shows it.
+# Patterns for rare things in a script, each with the feature of a message that would reveal it, if any.
 _ODDITIES = {
     r"\d{10}": "overflows",
     r"(?:zeros|ones)\((?:(?:[\d, ]*, )?0|\(\))[,)]": "is empty",
@@ -97,7 +97,7 @@ _CONSTRUCTORS = {
 
 @dataclass(frozen=True)
 class Quote:
-    """A message as the log has it, with the exception's name and whatever else stands on its `line`."""
+    """A message quoted from the log. `line` adds the exception's name and the other text on the same line."""
 
     text: str
     line: str
@@ -109,7 +109,7 @@ class Quote:
 
     @cached_property
     def names(self) -> set[str]:
-        """Those that the message gives as an operation's: `gather():`, `scatter: `, `wrapper_CUDA__index_select`."""
+        """The operation names in the message, as in `gather():`, `scatter: ` or `wrapper_CUDA__index_select`."""
         found = re.findall(r"(\w+)(?:\(\)|: )|(?:wrapper|_th)_(?:CUDA)?_*(\w+)|\b([a-z]+_\w+)", self.line)
         return {plain_name("".join(groups)) for groups in found}
 
@@ -135,7 +135,7 @@ def operation_points(case: CaseInfo, quote: Quote) -> float:
 
 
 def message_points(entry: RecordedMessage, graded: str, quote: Quote) -> float:
-    """Cases that share a message differ in its particulars, its exception type and its frames."""
+    """Score how well the log's numbers, dtypes, exception type and frames fit one case's record of the message."""
     own = _particulars(normalise(entry.message)), _particulars(normalise(graded))
     points: float = sum(
         weight
@@ -154,7 +154,7 @@ def has_last_frame(entry: RecordedMessage, site: Site) -> bool:
 
 @lru_cache(maxsize=1024)
 def _particulars(message: str) -> dict[str, object]:
-    """A size or a rank of 0 tells an empty or 0-d tensor from a wrong index."""
+    """Extract the features that tell cases with one message apart, such as a size of 0 for an empty or 0-d tensor."""
     numbers = list(map(int, NUMBER.findall(message)))
     in_tuple = re.search(r"\((?:\d{1,9}, )+(\d{1,9})\)", message)
     return {
@@ -169,23 +169,23 @@ def _particulars(message: str) -> dict[str, object]:
 
 
 def cause_points(case: CaseInfo, script: Script, site: Site) -> float:
-    """Whether the line that calls the operation has an ingredient of the script too."""
+    """Return a bonus if the user's line has a call or a slice that the case's script needs too."""
     return INGREDIENT_ON_LINE if _needs(case, script) & ingredients(site.own_line) else 0
 
 
 def rarity_points(case: CaseInfo, script: Script, quote: Quote) -> float:
-    """The more a case needs that the log does not show, the rarer it is."""
+    """Return a penalty for how unusual the case is: its tier, and what its script needs that the log does not show."""
     unseen = _needs(case, script) - ingredients(quote.site.own_line) - set(quote.text.split())
     odd = [sign for pattern, sign in _ODDITIES.items() if re.search(pattern, script.source)]
     unseen_oddities = sum(not (sign and quote.particulars[sign]) for sign in odd)
-    # NumPy only passes on what the library raised, and the library's own case is the plainer.
+    # NumPy only passes on what the library raised, so prefer the library's own case.
     passed_on = ODDITY_UNSEEN if case.operation.startswith("numpy.") else 0
     ingredient_points = INGREDIENT_UNSEEN * min(len(unseen), MOST_INGREDIENTS)
     return TIER[case.tier] + passed_on + ingredient_points + ODDITY_UNSEEN * unseen_oddities
 
 
 def prior_points(case: CaseInfo, script: Script) -> float:
-    """These order the cases that a log cannot tell apart, and rule none out."""
+    """Return small points that order the cases that a log cannot tell apart, and rule none out."""
     is_negative = any(isinstance(value, int) and value < 0 for value in script.facts.value)
     scene = FURTHER_INGREDIENT * max(0, len(_needs(case, script)) - MOST_INGREDIENTS)
     return (REPORTED_UPSTREAM if case.link else 0) + (NEGATIVE_VALUE if is_negative else 0) + scene
@@ -204,7 +204,7 @@ def _needs(case: CaseInfo, script: Script) -> frozenset[str]:
 
 @lru_cache(maxsize=1024)
 def ingredients(code: str) -> frozenset[str]:
-    """What a piece of code does: its calls, and whether it slices."""
+    """Return the ingredients of a piece of code: the names that it calls, and markers for slices and layouts."""
     names = {"transpose" if name == "t" else name for name in calls_in(code, ("self",))} - _CONSTRUCTORS
     names |= {"transpose"} if re.search(r"\.m?T\b", code) else set()
     names |= {"channels_last"} if "channels_last" in code else set()
@@ -213,7 +213,10 @@ def ingredients(code: str) -> frozenset[str]:
 
 
 def is_enough(case: CaseInfo, entry: RecordedMessage, quote: Quote, points: float, speakers: int) -> bool:
-    """Whether the log is about this case at all. `points` are its operation's, of `speakers` that give the message."""
+    """Whether the log can be about this case.
+
+    `points` is the case's `operation_points`, and `speakers` counts the operations that give the message.
+    """
     own = _particulars(normalise(entry.message))
     if own["overflows"] and not quote.particulars["overflows"] and entry.row.grading is None:
         return False
@@ -222,7 +225,7 @@ def is_enough(case: CaseInfo, entry: RecordedMessage, quote: Quote, points: floa
         return is_named or (points >= SHOWN and is_on_topic)
     is_terse = len(entry.message.split()) < FEWEST_WORDS
     if is_terse or not (is_named or _is_librarys(case, entry.type, quote.text)):
-        # Python says this of any code, so it has to have been said in the same place.
+        # Any Python code can raise this message, so the log has to show the same frame or call.
         return has_last_frame(entry, quote.site) if entry.frames else points >= ON_FAILING_LINE
     is_distinctive = case.tier == "written" and speakers < MANY_OPERATIONS and not own["dtypes"]
     return is_distinctive or is_on_topic or points >= SHOWN
@@ -238,7 +241,7 @@ def _is_librarys(case: CaseInfo, exception: str, message: str) -> bool:
 
 
 def names_operator(log: str, operation: str) -> bool:
-    """A private operator's name may be a plain word, as `index` is, and then needs its namespace."""
+    """Whether the log names a private operator. A name with no underscore may be a plain word, so it needs `aten`."""
     name = operation.rpartition(".")[2]
     namespace = r"(?:aten(?:\.|::))" + ("?" if "_" in name else "")
     return bool(re.search(rf"(?<!\w){namespace}{re.escape(name)}\b", log))

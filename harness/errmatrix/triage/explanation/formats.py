@@ -12,7 +12,7 @@ WIDTH = 116
 # A longer list of operations says nothing.
 MAX_OPERATIONS = 12
 MAX_NAMED, MAX_CASES = 2, 4
-# Of a longer script, `show` has the whole.
+# A longer example is left out; `show` prints it.
 MAX_EXAMPLE_LINES = 12
 DIAGNOSE = "`errmatrix diagnose YOUR_SCRIPT` runs your program and names the call, the value and the line."
 

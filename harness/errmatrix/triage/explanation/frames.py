@@ -19,14 +19,14 @@ _PROMPT = re.compile(r">>> (.*)")
 _CARETS = re.compile(r"(?m)^(.*)\n( +)([~^]+) *$")
 _CALL = re.compile(r"(?<!\w)(?:(\w+)\.)?(?<!def )([A-Za-z_]\w*) ?\(")
 _EXCEPTION_NAME = re.compile(r"(?:\w+\.)*\w*(?:Error|Exception)\W*[^\n]{0,80}\Z")
-# What these own is no tensor's or image's operation.
+# A call on one of these names is not a tensor or image operation.
 _OTHER_OWNERS = ("self", "np", "numpy", "math", "os", "cv2", "tf", "jnp", "pd", "json", "random", "pickle")
 _IN_PLACE = {"+=": "add", "-=": "sub", "*=": "mul", "/=": "div"}
 
 
 @dataclass(frozen=True)
 class Frame:
-    """`file` is there only if it is a library's, and then begins with the package."""
+    """One frame of a traceback. `file` is set only for a library's frame, and starts with the package's name."""
 
     file: str | None
     function: str
@@ -52,12 +52,12 @@ class Site:
 
     @cached_property
     def outer_calls(self) -> set[str]:
-        """The library's functions that were running, and what the user's line calls."""
+        """The names of the library functions on the stack, and of the calls on the user's line."""
         return {plain_name(frame.function) for frame in self.library} | calls_in(self.own_line, owners=("self",))
 
     @cached_property
     def recorded_form(self) -> list[str]:
-        """The library's frames as an outcome has them."""
+        """The library's frames as `file:function`, the form in which an outcome stores them."""
         return [f"{frame.file}:{frame.function}" for frame in self.library]
 
     @cached_property
@@ -72,7 +72,7 @@ class Site:
 
 @cache
 def plain_name(operation: str) -> str:
-    """The last name, which an operation shares with its in-place twin and its native function."""
+    """Return an operation's last name without the suffixes of its in-place form and its native function."""
     name = operation.rpartition(".")[2]
     return name if name.startswith("__") else re.sub(r"(?:_loss)?(?:_nd|2d_forward|_forward)?_?$", "", name) or name
 
@@ -84,7 +84,7 @@ def calls_in(code: str, owners: tuple[str, ...] = _OTHER_OWNERS) -> set[str]:
 
 
 def site_before(text: str, end: int) -> Site:
-    """Of the message that starts at `end`."""
+    """Parse the traceback that precedes the message starting at offset `end`."""
     before = _before(text, end)
     headers = list(_HEADER.finditer(before))
     if not headers:
@@ -103,13 +103,13 @@ def site_before(text: str, end: int) -> Site:
 
 
 def _before(text: str, end: int) -> str:
-    """Back to the start of this traceback, and without the exception's name."""
+    """Return the text from the start of the current traceback to `end`, without the exception's name."""
     before = text[max(0, end - FRAMES_REACH) : end].rpartition("(most recent call last)")[2]
     return before[:-150] + _EXCEPTION_NAME.sub("", before[-150:])
 
 
 def _failing_code(block: str, *, is_whole: bool) -> str:
-    """Of the text under a frame's header: the line with the arrow, or the part over the carets, or all of it."""
+    """Return the failing code under a frame's header: the arrowed line, else the part over the carets, else all."""
     if arrows := _ARROW.findall(block):
         return _without_comment(arrows[-1])
     if not is_whole:  # The next header begins with its path.

@@ -33,7 +33,7 @@ _DIGITS = dict.fromkeys(map(ord, "0123456789"))
 
 @dataclass(frozen=True)
 class Excerpt:
-    """Clean text. The message, if there is one, starts at or after `start`."""
+    """A cleaned piece of a log. The message, if there is one, starts at or after offset `start`."""
 
     text: str
     start: int
@@ -55,7 +55,7 @@ def clean(text: str) -> str:
 
 
 def read_excerpts(stream: BinaryIO, name: str, is_promising: Callable[[str], bool]) -> list[Excerpt]:
-    """The surroundings of the log's errors. In a long log, only of lines that `is_promising` lets through."""
+    """Return the text around each error in the log. In a long log, keep only the lines that `is_promising` accepts."""
     kept: list[tuple[str, str]] = []
     seen: set[str] = set()
     text, done, total, blank = "", 0, 0, True
@@ -110,6 +110,6 @@ def _decoded(stream: BinaryIO, name: str) -> Iterator[tuple[str, bool]]:
 
 
 def _is_binary(head: str) -> bool:
-    """A log may hold a few control codes, or words in another encoding; a binary file is full of the first."""
+    """Whether the text is from a binary file. A log may hold a few control codes, or words in another encoding."""
     controls = len(re.findall(r"\x00{4}|[\x01-\x06\x0e-\x1a\x1c-\x1f]", head))
     return controls > len(head) * 0.04 or head.count("\ufffd") > len(head) * 0.6

@@ -36,20 +36,20 @@ FIND_THE_CAUSE = (
 )
 # The log cannot tell a case from the best if its evidence is this close, unless the case is this much rarer.
 CLOSE_EVIDENCE, MUCH_RARER = 1.0, 0.9
-# How much it counts that many cases break one rule, and that an operation can be misused in many ways.
+# Weights that favour a mistake that many cases make, and an operation that has many written cases.
 COMMON_RULE, COMMON_OPERATION = 0.15, 0.1
-# Hundreds of derived cases can share a message. Of those whose operation the log does not show, these few will do.
+# Hundreds of derived cases can share a message. Keep only this many whose operation the log does not show.
 MAX_UNSHOWN = 12
 _DEVICE_ASSERT = re.compile(r"(?i)device-\s*side\s+assert\s+triggered|cudaErrorAssert")
 
 
 @dataclass
 class Match:
-    """`evidence` says what matched, `releases` which ones say it, and `numbers` what the log's own are.
+    """A case that fits a log. `evidence` says what matched, `releases` which give it, and `numbers` the user's values.
 
-    `texts` has the script that gives the error, which for a GPU's is not the one in `row`. `rank` is the points in all,
-    those from the log alone, and those for rarity. A match `is_likely` if the log cannot tell it from the best, and
-    `is_variant` if the log shows that the user passed something else than the script does.
+    `texts` has the script that gives the error; for a GPU error it differs from the one in `row`. `rank` is the total
+    points, the points from the log alone, and those for rarity. `is_likely` means that the log cannot tell the case
+    from the best match, and `is_variant` that the user passed something other than the script does.
     """
 
     case: CaseInfo
@@ -66,7 +66,7 @@ class Match:
 
 @dataclass
 class Explanation:
-    """Best first, and the `answer` that the likely ones share. With no match there may still be advice."""
+    """The matches, best first, and the `answer` that the likely ones share. There may be `advice` with no match."""
 
     matches: list[Match]
     advice: str | None = None
@@ -132,7 +132,7 @@ def _explanation(errors: list[_Error], advice: str | None) -> Explanation:
     ]
     for match in likely:
         match.is_likely = True
-    # What many operations say, one that was never recorded may say too.
+    # A message that many operations give may also come from one that was never recorded.
     speakers = {plain_name(match.case.operation) for match in errors[0].matches}
     is_called = best.in_traceback or len(speakers) <= 2 or not site.has_frames
     answer = answer_from(
@@ -142,7 +142,7 @@ def _explanation(errors: list[_Error], advice: str | None) -> Explanation:
 
 
 def _in_written_terms(match: Match) -> CaseInfo:
-    """The case, with a derived index or dimension that is out of range put as the written cases put it."""
+    """Return the match's case. A generated out-of-range index or dimension is relabelled as the written cases are."""
     case = match.case
     is_out_of_range = match.row.script.facts.mistake == "index" and case.kind in ("index", "dimension")
     return replace(case, side="outside", argument="") if is_out_of_range and case.tier != "written" else case
@@ -167,7 +167,7 @@ class _Matcher:
         return is_known or "Assertion" in line or "device-side" in line or self.index.is_promising(line)
 
     def errors_in(self, paste: Letters, asserted: list[Site]) -> Iterator[_Error]:
-        """`asserted` are the sites of the log's device asserts, to which its assertions belong."""
+        """Yield each error in the paste with its matches. CUDA assertions take their site from `asserted`."""
         for group in _by_place(list(self.index.occurrences(paste))):
             site = site_before(paste.text, min(each.alignment.start for each in group))
             matches = [match for occurrence in group for match in self._by_message(occurrence, paste.text, site)]
@@ -257,7 +257,7 @@ class _Matcher:
                 yield _Error(matches, site)
 
     def by_last_frame(self, site: Site) -> _Error:
-        """A device assert with no assertion line: the last frame is all there is to go on."""
+        """Match a device assert by its last frame alone, for a log that has no assertion line."""
         cases = tuple(dict.fromkeys(case for known in self.assertions for case in known.cases))
         said = "the last frame alone, which is reliable only with CUDA_LAUNCH_BLOCKING=1"
         matches = self._known(cases, said, evidence.LAST_FRAME_ALONE, Quote("", "", site), on_gpu=True)
@@ -273,7 +273,7 @@ class _Matcher:
     def _known(
         self, ids: tuple[str, ...], said: str, points: float, quote: Quote, *, on_gpu: bool = False
     ) -> Iterator[Match]:
-        """Cases from a table, which lists the commonest first."""
+        """Yield a match for each case in `ids`, which come from a table that lists the commonest first."""
         for place, case_id in enumerate(ids):
             if found := self._first_row(case_id):
                 case, row = found
@@ -283,7 +283,7 @@ class _Matcher:
                 yield match
 
     def _first_row(self, case_id: str) -> tuple[CaseInfo, MatrixRow] | None:
-        """A case that needs a GPU may be in no results, and is then taken from the corpus."""
+        """Return a case and its first row, from the matrix or else the corpus: a GPU case may be in no results."""
         if row := next((row for row in self.matrix.rows if row.case == case_id), None):
             return self.matrix.cases[case_id], row
         from errmatrix.catalogue.corpus import bundled_corpus, read_entry
@@ -298,7 +298,7 @@ class _Matcher:
 
 
 def _without_copies(matches: list[Match]) -> list[Match]:
-    """Where a written case of an operation gives the message, a derived one says the same in vaguer words."""
+    """Drop derived cases whose operation also has a matching written case, which says the same more precisely."""
     written = {plain_name(match.case.operation) for match in matches if match.case.tier == "written"}
     return [
         match for match in matches if match.case.tier != "derived" or plain_name(match.case.operation) not in written
@@ -306,20 +306,20 @@ def _without_copies(matches: list[Match]) -> list[Match]:
 
 
 def _trusted(asserted: list[Site]) -> Site:
-    """A kernel fails after its call has returned, so a line that calls something else proves nothing."""
+    """Return the first device assert's site, marked frameless: kernels fail late, so its line rules no call out."""
     site = asserted[0] if asserted else Site([], "", has_frames=False)
     return Site(site.library, site.own_line, has_frames=False)
 
 
 def _whole_message(text: str, start: int, end: int) -> str:
-    """An alignment runs from letter to letter; the numbers at its two ends belong to the message too."""
+    """Return the normalised message at `start:end`, widened to the numbers at its ends, which an alignment omits."""
     before = re.search(r"[^A-Za-z:\n]*\Z", text[max(0, start - 24) : start])
     after = re.match(r"[^\n]*?(?:<class '[\w.]+|(?=[A-Za-z]{3}|\n|\Z)(?:[<>|]?\w*\d)?)", text[end : end + 80])
     return normalise((before[0] if before else "") + text[start:end] + (after[0] if after else ""))
 
 
 def _by_place(occurrences: list[Occurrence]) -> list[list[Occurrence]]:
-    """Where several messages fit one place, those that explain nearly as much of it as the best."""
+    """Group overlapping occurrences, dropping any that explains much less of the text than another one there."""
 
     def overlap(one: Occurrence, other: Occurrence) -> bool:
         return one.alignment.start < other.alignment.end and other.alignment.start < one.alignment.end

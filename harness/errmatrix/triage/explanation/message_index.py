@@ -1,4 +1,4 @@
-"""Every recorded message, and how sure one can be of having found it in a paste."""
+"""An index of all recorded messages, and the rules for when one counts as found in a pasted log."""
 
 import re
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ LONG_MESSAGE = 45
 CUT_OFF_MESSAGE = 15
 # So much of a message's start is enough to tell whether a paste can hold it.
 SKETCH_CHARACTERS = 250
-# In words. A message up to this long may have no three in a row that are not its particulars.
+# In words. A message this short is indexed by word pairs, as any three words in a row may include a value.
 FEW_WORDS = 6
 _WORD = re.compile("[a-z]+")
 _DIGITS = re.compile("[0-9]+")
@@ -44,7 +44,7 @@ class Occurrence:
 
 
 class MessageIndex:
-    """Thousands of messages are recorded and a paste holds a few, so the rest get only a glance."""
+    """Finds recorded messages in a paste. There are thousands, so it aligns only those that share a run of words."""
 
     def __init__(self, matrix: Matrix) -> None:
         by_message: dict[str, list[tuple[MatrixRow, int, str]]] = {}
@@ -107,13 +107,13 @@ def _runs_of(message: str) -> list[str]:
 
 
 def _is_most_of(pattern: Pattern, alignment: Alignment) -> bool:
-    """Another release's wording: a long stretch word for word, or most of it with a few words added."""
+    """Whether enough matches to be another release's wording: a long exact stretch, or most with a few words added."""
     share = 0.6 if alignment.inserted else 0.3
     return alignment.matched >= max(LONG_MESSAGE, pattern.size * share) and alignment.inserted <= 3
 
 
 def _is_cut_off(text: str, alignment: Alignment, pattern: Pattern, entries: list[RecordedMessage]) -> bool:
-    """All that follows the exception's type is the start of the message, as in the title of a report."""
+    """Whether the text after the exception's type is the start of the message cut short, as in an issue's title."""
     if alignment.matched < CUT_OFF_MESSAGE:
         return False
     words = Pattern.of(text[alignment.start : alignment.start + 300].partition("\n")[0].strip()).words
@@ -122,12 +122,12 @@ def _is_cut_off(text: str, alignment: Alignment, pattern: Pattern, entries: list
 
 
 def _speaks_numpy(words: str, pattern: Pattern) -> bool:
-    """torch took many of its sentences from NumPy, and these words are the difference."""
+    """Whether the text has a NumPy word, such as `axis`, that the pattern lacks. torch copied many NumPy sentences."""
     return any(word not in pattern.words for word in re.findall(r"\b(?:arrays?|axis|newaxis)\b", words))
 
 
 def _stands_alone(text: str, alignment: Alignment, pattern: Pattern, entries: list[RecordedMessage]) -> bool:
-    """`index out of range` is not to be found in `list index out of range`, nor under another type."""
+    """Whether a short message is the whole error, under its own type. `list index out of range` has a word too many."""
     before = text[text.rfind("\n", 0, alignment.start) + 1 : alignment.start][-80:]
     named = re.search(r"(\w*(?:Error|Exception))\W*$", before)
     if named and not any(named[1].endswith(entry.type) for entry in entries):

@@ -21,11 +21,11 @@ def graded_message(entry: RecordedMessage) -> tuple[str, Facts]:
 
 
 def own_numbers(case: CaseInfo, entry: RecordedMessage, quoted: str) -> str | None:
-    """None unless each number can be told from the others, and the two do break the rule."""
+    """Describe the user's index and bound from `quoted`. Return None if they are ambiguous or the index is in range."""
     message, facts = graded_message(entry)
     if case.tier != "written" or not is_index_out_of_range(case.mistake):
         return None
-    if message[:1].isalpha():  # A number before it is the log's, as a line's or an item's.
+    if message[:1].isalpha():  # A number before the message belongs to the log, such as a line number.
         quoted = re.sub(r"^[^A-Za-z]*", "", quoted)
     recorded, theirs = ([int(number) for number in NUMBER.findall(text)] for text in (normalise(message), quoted))
     if len(theirs) < len(recorded) or not set(facts.value).isdisjoint(facts.bound):

@@ -10,7 +10,7 @@ from errmatrix.triage.explanation.assertions import GATHERS, LOOKUPS, SUBSCRIPTS
 
 
 class Wording(NamedTuple):
-    """One that `needs_operation` is said of any operation, and counts only where the log shows one of its cases'."""
+    """A message pattern and its cases. `needs_operation` marks a generic one: the log must show the operation."""
 
     pattern: str
     speaker: str
