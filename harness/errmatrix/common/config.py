@@ -1,4 +1,4 @@
-"""`[tool.errmatrix]` in the nearest pyproject.toml."""
+"""Reading the `[tool.errmatrix]` table of the nearest pyproject.toml."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +9,7 @@ from errmatrix.common.errors import UsageError
 from errmatrix.common.files import read_toml, reject_unknown_keys
 
 Text = Annotated[str, msgspec.Meta(min_length=1)]
-# The keys that hold a list, for which one bare value may stand.
+# The keys that hold a list. A bare value is read as a list of one.
 LIST_KEYS = (
     *("torch", "pillow", "python", "package", "device", "mode"),
     *("fail-on", "cases", "tier", "without", "allow-write", "pass-env"),
@@ -78,7 +78,7 @@ def load_config(start: Path | None = None) -> Config:
 
 
 def _tidy(key: str, value: object, where: str) -> object:
-    """A list of one and a bare value mean the same."""
+    """Return a setting stripped, as a list or a bare value as its key requires. Reject an unquoted version."""
     items = [
         item.strip() if isinstance(item, str) else item for item in (value if isinstance(value, list) else [value])
     ]

@@ -17,11 +17,11 @@ class UsageError(ErrmatrixError):
 
 
 class EnvironmentFailure(ErrmatrixError):
-    """An environment could not be built or started, or the machine let the harness down."""
+    """An environment could not be built or started, or the machine failed, as with a full disk."""
 
 
 def exit_code_for(failures: Iterable[ErrmatrixError]) -> int:
-    """Bad usage outranks a failed environment."""
+    """Return the exit code for `failures`, or 0 for none. Bad usage outranks a failed environment."""
     return min((failure.exit_code for failure in failures), default=0)
 
 
@@ -32,6 +32,6 @@ def raise_worst(failures: Iterable[ErrmatrixError]) -> None:
 
 
 def did_you_mean(typed: str, choices: Iterable[str], *, most: int = 1) -> str:
-    """A sentence that offers the nearest choices, with a leading space; empty if none is near."""
+    """Return " Did you mean ...?" with the choices nearest to `typed`, or "" if none is near."""
     nearest = get_close_matches(typed, sorted(choices), n=most)
     return f" Did you mean {' or '.join(map(repr, nearest))}?" if nearest else ""

@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing files so that none is ever half written."""
+"""Reading files in any Unicode encoding, and writing files atomically."""
 
 import errno
 import gzip
@@ -18,7 +18,7 @@ from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageErr
 
 # Configuration, known changes and corpus files are a few kilobytes; anything near this is another file.
 MAX_TOML_BYTES = 8 * 2**20
-# What editors and PowerShell write. A guess among the legacy code pages could change a script unseen.
+# The encodings that editors and PowerShell write. Guessing a legacy code page could silently change a script.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 # Clusters limit the size of what a job may send back.
 MAX_TRAVELLING_BYTES = 8 * 2**20
@@ -47,7 +47,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 
 def write_for_travel(path: Path, text: str) -> None:
-    """Write `path`, or in its place `path.gz` if the text is large."""
+    """Write `text` to `path`, or to `path.gz` if it is too large to copy off a cluster. Delete the other file."""
     plain = path.with_name(path.name.removesuffix(".gz"))
     zipped = path.with_name(f"{plain.name}.gz")
     written, other = (zipped, plain) if len(text.encode(errors="replace")) >= MAX_TRAVELLING_BYTES else (plain, zipped)
@@ -56,7 +56,7 @@ def write_for_travel(path: Path, text: str) -> None:
 
 
 def as_stored(path: Path) -> Path:
-    """The file that `write_for_travel` left for this path."""
+    """Return whichever of the plain and the gzipped form of `path` exists, or `path` if neither does."""
     names = (path.name, f"{path.name}.gz", path.name.removesuffix(".gz"))
     return next((each for name in names if os.path.exists(each := path.parent / name)), path)
 
@@ -121,7 +121,7 @@ def read_text(path: Path, limit: int = MAX_TOML_BYTES) -> str:
 
 
 def tidy_toml(text: str) -> str:
-    """With Unix newlines, and without the no-break spaces that a paste from a page leaves around a key."""
+    """Return TOML text with Unix newlines, and plain spaces for the no-break ones that pasting leaves around a key."""
     text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
     return re.sub(r"(?m)^[ \t\xa0]*(?:[\w-]+[ \t\xa0]*=[ \t\xa0]*)?", lambda key: key[0].replace("\xa0", " "), text)
 

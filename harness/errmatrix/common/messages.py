@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from errmatrix.common.model import Outcome
 
-# Nobody reads further, and it bounds the time that any pattern can take.
+# Messages are cut to this length: nobody reads further, and it bounds the time that any pattern can take.
 MAX_COMPARED_CHARACTERS = 4000
 
 SOURCE_FILE = r"(?<![\w./\\:+-])[\w./\\:+<>-]{0,300}\.(?:cpp|cc|cuh?|hpp|h|c)\b\"?(?::\d+|, line \d+)?"
@@ -69,33 +69,34 @@ def template(message: str) -> str:
 
 
 def as_raised(outcome: Outcome) -> str:
-    """The message in the library's own words, on one line and without C++ frames."""
+    """Return the outcome's message and assertion unmasked, on one line and without C++ frames."""
     return " ".join(_NOISE[0][0].sub("", " ".join(filter(None, (outcome.message, outcome.assertion)))).split())
 
 
 def said(outcome: Outcome) -> str:
-    """All the words of a rejection: the message, and on a GPU the assertion and what its kernel printed."""
+    """Return the normalised text of a rejection: the message, and on a GPU the assertion and the kernel's output."""
     return " ".join(normalise(part) for part in (outcome.message, outcome.assertion, outcome.detail) if part)
 
 
 def signature(outcome: Outcome) -> tuple[str, ...]:
-    """What makes two outcomes one behaviour, whatever numbers they were given."""
+    """Return a key to compare outcomes across scripts: the verdict, the exception type and the masked message."""
     if not outcome.has_message:
         return (outcome.verdict,)
     return outcome.verdict, outcome.type or "", template(said(outcome))
 
 
 def behaviour(outcome: Outcome) -> tuple[str, ...]:
-    """What makes two outcomes of one script the same."""
+    """Return a key to compare outcomes of one script. Unlike `signature`, it keeps numbers and memory errors."""
     if not outcome.has_message:
         return (outcome.verdict, "memory error") if outcome.memory_error else (outcome.verdict,)
     return outcome.verdict, outcome.type or "", said(outcome)
 
 
 def quotes_stray_memory(outcome: Outcome, source: str) -> bool:
-    """A huge number that is no limit of an integer, from a script with small ones, was read out of bounds.
+    """Whether the message quotes a number that was probably read out of bounds.
 
-    Such a script is refused only by luck, and is accepted on another day.
+    That is a huge number, far from any integer limit, from a script with only small ones. Such a script is refused only
+    by luck, and may be accepted in another run.
     """
     numbers = map(int, re.findall(r"\b[1-9]\d{9,19}\b", outcome.message or ""))
     is_stray = any(abs(number - 2 ** round(log2(number))) > 2**16 for number in numbers)
@@ -110,7 +111,7 @@ def describe(outcome: Outcome) -> str:
 
 
 def with_output(outcome: Outcome) -> str:
-    """A script that shows a wrong result prints it."""
+    """Describe the outcome, plus what an accepted script printed, which is where a wrong result shows."""
     printed = (outcome.stdout or "").strip() if outcome.kind == "accepted" else ""
     return describe(outcome) + (f", printing {printed}" if printed else "")
 

@@ -25,14 +25,14 @@ ErrorSort = Literal["index", "value", "type", "state", "data"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 EAGER = "eager"
 DEVICES = ("cpu", "cuda")
-# The table of `results/storage/luck.py` that holds for a file which names none.
+# The id of the table in `results/storage/luck.py` that applies to a results file which names no table.
 FIRST_LUCK = "32ec916b94168809"
 # The `legitimate_if` of an input to which the operation may give any meaning.
 ANY_RESULT = "True"
 # The `legitimate` of a derived case that has a twin.
 AS_IN_PLAIN_FORM = "The result is that of the same values in their plain form, and nothing beside it changed."
 
-# Who thought of a case: a person, or a rule applied to a valid call of the public API or of a private operator.
+# Where a case comes from: written out, or derived from a valid call of the public API or of a private operator.
 Tier = Literal["written", "derived", "private"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 DEFAULT_TIERS: tuple[Tier, ...] = ("written", "derived")
@@ -57,8 +57,8 @@ class Script(msgspec.Struct, frozen=True, omit_defaults=True):
     """A standalone script, the line on which its wrong call starts, and the facts of that call.
 
     `legitimate_if` is an expression over the script's variables and `result`, the value of its last
-    statement. Accepting the input is legitimate where it holds. A derived script has a `summary` with its own value
-    and limit. One that `is_valid` makes no mistake, so a library has no reason to refuse it.
+    statement. If it is true, accepting the input is legitimate. A derived script's `summary` states its value
+    and limit. `is_valid` means that the script makes no mistake, so a library has no reason to refuse it.
     """
 
     source: str
@@ -76,8 +76,8 @@ class Script(msgspec.Struct, frozen=True, omit_defaults=True):
 class Repro(msgspec.Struct, frozen=True, omit_defaults=True):
     """A minimal script, its control, and the same example with distinct numbers to grade on.
 
-    `released_id` keeps a repro's place in every baseline after its `legitimate_if` was mended. A repro
-    `is_harmless` if its input is valid, so that a child may run more scripts after accepting it.
+    `released_id` pins the id, so that baselines still match after a fix to `legitimate_if`. `is_harmless` means that
+    the input is valid, so a child may run more scripts after accepting it.
     """
 
     script: Script
@@ -97,7 +97,7 @@ class Repro(msgspec.Struct, frozen=True, omit_defaults=True):
         return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:12]
 
     def to_json(self) -> dict[str, object]:
-        """`value` and `bound` are numbers where the repro has one, and else the first way to state them."""
+        """Return the repro as JSON. `value` and `bound` are integers where possible, else their first spelling."""
         script = self.script
         value, bound = (
             next((each for each in spellings if isinstance(each, int)), next(iter(spellings), None))
@@ -117,7 +117,7 @@ def in_tier_order(*tiers: Iterable[str]) -> tuple[Tier, ...]:
 
 
 def id_of_valid_half(case_id: str) -> str:
-    """Where one rule gives both mistakes and valid input, the valid input is a case of its own, with this id."""
+    """Return the id of the separate case for valid input, where one rule gives both mistakes and valid input."""
     return f"{case_id}-valid"
 
 
@@ -126,10 +126,10 @@ def family_of(case_id: str) -> str:
 
 
 class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What is known of a case without running its function.
+    """The description of a case, available without running its function.
 
-    One that `is_valid` is not known to make a mistake, and has a `description` in place of a cause and a fix.
-    `rule` is a name, which tells the cases of one operation apart. What is wrong with the call is its `mistake`.
+    A case with `is_valid` is not known to make a mistake, and has a `description` in place of a cause and a fix.
+    `rule` is only a name that tells the cases of one operation apart; `mistake` says what is wrong with the call.
     `use` tells several uses of one operation apart, as the format does for `Image.save`.
     """
 
@@ -161,7 +161,7 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def headline(self) -> str:
-        """The cause, or for valid input what it is like."""
+        """The case in one sentence: its cause, or its description if it makes no known mistake."""
         is_compared = self.legitimate == AS_IN_PLAIN_FORM and self.kind != "alias"
         opening = (
             "Valid input" if self.kind == "layout" or self.tier == "written" or is_compared else "No known mistake"
@@ -207,7 +207,7 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def verdict(self) -> Verdict:
-        """Silence, a crash and a hang are one verdict, since an unchecked access flickers between them."""
+        """The outcome's verdict. Wrong acceptance, crash and hang are all `unchecked`: a bad access may give any."""
         if self.kind == "raised":
             return "rejected"
         if self.kind == "accepted" and self.legitimate and not self.memory_error:
@@ -222,13 +222,13 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def category(self) -> str:
-        """The kind, with an acceptance set apart if it is legitimate, or warns about its mistake."""
+        """The outcome's `kind`, except that an acceptance may be `legitimate`, or `warned` if it drew a warning."""
         if self.verdict == "legitimate":
             return "legitimate"
         return "warned" if self.kind == "accepted" and self.warning else self.kind
 
     def to_json(self) -> dict[str, object]:
-        """Every promised key, null where it is absent, and the other keys where they have a value."""
+        """Return the outcome as JSON. Guaranteed keys are null if unset; other unset keys are left out."""
         promised = dict.fromkeys(("kind", "type", "bases", "message", "signal", "assertion", "stderr", "memory_error"))
         return {**promised, **msgspec.to_builtins(self)}
 
@@ -290,13 +290,13 @@ class Environment(msgspec.Struct, frozen=True):
         return (self.versions.get(subject) or "unknown").partition("+")[0]
 
     def subjects_of(self, source: str) -> frozenset[str]:
-        """The packages that a script imports. One that is not installed here goes by its module's name."""
+        """Return the packages that a script imports, using the module's name for any that is not installed here."""
         return frozenset(
             BUNDLED_MODULES.get(module) or self.modules.get(module, module) for module in modules_of(source)
         )
 
     def default_name(self, device: str | None = None) -> str:
-        """`device` tells the GPUs of one machine apart, as `cuda:1` does."""
+        """Build a name from the versions, platform, device and mode. Pass `device`, as `cuda:1`, to name one GPU."""
         subjects = dict.fromkeys([*self.layers, self.library])
         parts = [f"{subject}-{self.version_of(subject)}" for subject in subjects]
         parts += ["py" + ".".join(self.python.split(".")[:2]), str(self.platform)]
@@ -309,7 +309,7 @@ class Environment(msgspec.Struct, frozen=True):
 
 
 class Rewritten(msgspec.Struct, frozen=True, omit_defaults=True):
-    """A repro's texts as they ran, where the device or the mode changed them."""
+    """A repro's scripts as they ran, after being rewritten for a device or a mode."""
 
     script: Script
     control: str
@@ -349,7 +349,7 @@ def deaths_among(endings: tuple[str, ...]) -> int:
 
 
 class Scope(msgspec.Struct, frozen=True):
-    """What `-k` and `--tier` chose."""
+    """The selection of cases made with `-k` and `--tier`."""
 
     keywords: tuple[str, ...] = ()
     tiers: tuple[Tier, ...] = DEFAULT_TIERS
@@ -359,7 +359,7 @@ class Scope(msgspec.Struct, frozen=True):
         return bool(self.keywords) or not set(self.tiers).issuperset(DEFAULT_TIERS)
 
     def joined(self, other: "Scope") -> "Scope":
-        """It may claim more than the two hold. A row that is claimed and missing is an error, and never a pass."""
+        """Return a scope that covers both. It may cover more, which is safe: a missing row is an error, not a pass."""
         keywords = dict.fromkeys([*self.keywords, *other.keywords]) if self.keywords and other.keywords else ()
         return Scope(tuple(keywords), in_tier_order(self.tiers, other.tiers))
 
@@ -369,7 +369,7 @@ BASELINE_SLOT, NODE_SLOT = "baseline", "node"
 
 
 class Origin(msgspec.Struct, frozen=True):
-    """Which recording wrote a file. A later recording with the same `slot` takes its place."""
+    """The recording that wrote a file. A later recording with the same `slot` replaces the file."""
 
     slot: str
     time_ns: int

@@ -73,7 +73,7 @@ def die_with_parent() -> None:
 
 
 def in_parallel(function: Callable[[Item], Result], items: Sequence[Item], jobs: int) -> list[Result]:
-    """Map in threads. An interrupt or a failure stops the processes that the threads wait for."""
+    """Map `function` over `items` in threads. An interrupt or a failure terminates the `supervised` processes."""
     if jobs <= 1 or len(items) <= 1:
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(jobs)

@@ -1,11 +1,11 @@
-"""How long work reports to whoever started it."""
+"""Progress reporting for long-running work."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 class Progress:
-    """Says nothing. The command line passes a subclass that writes to standard error."""
+    """A progress reporter that prints nothing. The command line passes a subclass that writes to standard error."""
 
     def say(self, message: str) -> None:
         """Report a step."""

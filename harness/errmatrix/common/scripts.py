@@ -1,4 +1,4 @@
-"""What can be read from a script's text."""
+"""Static analysis of a script's source."""
 
 import ast
 import re
@@ -17,7 +17,7 @@ _HUGE_NUMBER = re.compile(
 
 
 def parse(source: str) -> ast.Module:
-    """The controller's only way to a syntax tree."""
+    """Parse `source` under a lock. The controller must use this in place of `ast.parse`."""
     with _parsing:
         return ast.parse(source)
 
@@ -48,7 +48,7 @@ def has_huge_number(source: str) -> bool:
 
 
 def outermost_call(script: Script) -> str | None:
-    """The last name of what the wrong statement calls last. A layer that is called goes by its class."""
+    """Return the undotted name of the wrong statement's outermost callee. For `nn.Linear(2, 3)(x)` it is `Linear`."""
     try:
         statement = next(each for each in parse(script.source).body if each.lineno == script.line)
     except (SyntaxError, ValueError, StopIteration):
@@ -59,7 +59,7 @@ def outermost_call(script: Script) -> str | None:
 
 
 def mistake_line(source: str, control: str) -> int | None:
-    """The first line of a script, imports aside, that its control does not have in the same place."""
+    """Return the number of the first line, imports aside, at which a script differs from its control."""
 
     def body(text: str) -> list[tuple[int, str]]:
         numbered = enumerate(text.split("\n"), 1)
@@ -73,6 +73,6 @@ def mistake_line(source: str, control: str) -> int | None:
 
 
 def fix_diff(source: str, control: str) -> list[str]:
-    """The lines that the control removes and adds, each behind its `-` or `+`."""
+    """Return the lines that the control removes and adds, prefixed with `-` or `+`."""
     lines = list(unified_diff(source.splitlines(), control.splitlines(), n=0, lineterm=""))[2:]
     return [f"{line[0]} {line[1:].strip()}" for line in lines if not line.startswith("@@")]

@@ -15,7 +15,7 @@ class Subject(msgspec.Struct, frozen=True):
         name: The distribution's name, normalised.
         entry: The module that a worker imports before any script runs.
         title: How its makers write its name.
-        lazy: Modules that it loads on first use, which every child would pay for again.
+        lazy: Modules that it loads on first use. They are preloaded, or every child would import them again.
         features: An expression over `entry`'s top-level package: each optional feature, and whether the build has it.
         companions: What an environment of one of its releases also holds. Only a subject that is in the release
             table has companions.
@@ -118,7 +118,7 @@ def modules_of(source: str) -> frozenset[str]:
 
 
 def other_modules(sources: Iterable[str]) -> tuple[str, ...]:
-    """What these scripts import beyond the bundled subjects, each package before its own modules."""
+    """Return the modules that the scripts import beyond the bundled subjects, each package before its submodules."""
     distinct = set(sources)
     tops = {module for source in distinct for module in modules_of(source)} - BUNDLED_MODULES.keys()
     inner = {each for source in (distinct if tops else ()) for each in _INNER_IMPORT.findall(source)}
@@ -126,6 +126,6 @@ def other_modules(sources: Iterable[str]) -> tuple[str, ...]:
 
 
 def in_family_order(families: Iterable[str]) -> list[str]:
-    """The built-in families first, then the others by name."""
+    """Sort families: the built-in ones first, then the others by name."""
     given = set(families)
     return [family for family in BUILTIN_FAMILIES if family in given] + sorted(given - set(BUILTIN_FAMILIES))

@@ -1,4 +1,4 @@
-"""Keeping text from a library or a user as text, wherever it is shown."""
+"""Escaping and formatting text from a library or a user, for terminals and Markdown."""
 
 import re
 from collections.abc import Iterable
@@ -9,7 +9,7 @@ from typing import Literal
 _INVISIBLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # CI systems obey these in a job's log: `::error`, `##[group]`, `##vso[...]`, `##teamcity[...]`.
 _LOG_COMMAND = re.compile(r"^([^\S\n]*):(?=:)|#(?=#\w*\[)", re.MULTILINE)
-# An underscore within a word is no emphasis, and brackets are no link unless more of one follows.
+# Markdown syntax to escape. An underscore within a word is safe, and so are brackets that cannot form a link.
 _MARKDOWN = re.compile(r"[\\`*|~$#@]|(?<![^\W_])_|_(?![^\W_])|\[(?=[!^\[])|^\[|\](?=[(\[:])|:(?=/|:)|(?<=www)\.")
 # SequenceMatcher is quadratic, and nobody reads a longer diff.
 MAX_DIFF_WORDS = 600
@@ -32,7 +32,7 @@ def one_line(text: str, width: int | None = None) -> str:
 
 
 def markdown_text(text: str, width: int | None = None) -> str:
-    """One line that renders as it reads, inside a table cell too."""
+    """Escape `text` as one line of Markdown that renders literally, inside a table cell too."""
     escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text, width).replace("&", "&amp;"))
     return escaped.replace("<", "&lt;").replace(">", "&gt;")
 
@@ -47,12 +47,12 @@ def markdown_block(text: str, language: str = "text") -> str:
 
 
 def markdown_table(header: list[str], rows: list[list[str]]) -> str:
-    """The cells are Markdown already."""
+    """Build a Markdown table. The cells must already be escaped."""
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
 
 
 def rounded(score: float) -> str:
-    """A grade as a whole number, the same wherever it is shown."""
+    """Format a grade as a whole number, so that every report rounds it alike."""
     return f"{score:.0f}"
 
 

@@ -1,4 +1,4 @@
-"""The source of an array: its values, and its layout."""
+"""Writing the Python expression that builds an array with given values and layout."""
 
 import re
 from math import isfinite, prod
@@ -8,13 +8,13 @@ from msgspec.structs import replace
 from errmatrix.catalogue.source import commas
 from errmatrix.generation.calls.tree import Array, Layout, Shape
 
-# An array with a marked element is written out up to this size, and any other of indices up to that one.
+# The most elements written as a literal: for an array with a marked element, and for any other array of indices.
 MOST_WITH_MARK, MOST_INDICES = 16, 4
 _CUTS = {"stepped": "::2", "cut": ":-1", "reversed": "::-1"}
 
 
 def operand(source: str) -> str:
-    """The source, fit to stand before a dot or a subscript."""
+    """Return `source`, in parentheses if it needs them before a dot or a subscript."""
     outside_brackets = source
     while (shorter := re.sub(r"[(\[][^()\[\]]*[)\]]", "", outside_brackets)) != outside_brackets:
         outside_brackets = shorter
@@ -26,7 +26,7 @@ def number_text(number: float) -> str:
 
 
 def has_mark_inside(array: Array) -> bool:
-    """Whether `array_text` writes the marked element. If not, it takes a statement of its own."""
+    """Whether `array_text` includes the marked element. If not, a separate statement has to assign it."""
     is_few = array.data is not None or (prod(array.shape) <= MOST_WITH_MARK and array.values() is not None)
     return array.is_lists or (is_few and not array.layout)
 
@@ -37,7 +37,7 @@ def array_text(array: Array) -> str:
 
 
 def _values(array: Array) -> str:
-    """A contiguous array."""
+    """Return the source of a contiguous array with the values of `array`."""
     shape, count, adapter = array.shape, prod(array.shape), array.adapter
     is_short = (array.mark and has_mark_inside(array)) or (array.dtype == adapter.usual_int and count <= MOST_INDICES)
     if array.source:
@@ -63,10 +63,10 @@ def _values(array: Array) -> str:
 
 
 def _made(array: Array, function: str, *arguments: str, usual: str = "") -> str:
-    """`usual` is the dtype that the function gives if it is told none, where that is not the usual float."""
+    """Return the source of a call such as `torch.zeros(...)`. `usual` is its default dtype, if not the usual float."""
     adapter, is_usual = array.adapter, array.dtype == (usual or array.adapter.usual_float)
     device = [f'device="{array.device}"'] if array.device != "cpu" else []
-    # Old releases have these two for few dtypes.
+    # Old releases support few dtypes in `arange` and `linspace`, so cast afterwards.
     is_cast = function in ("arange", "linspace") and not is_usual
     dtype = [] if is_usual or is_cast else [f"dtype={adapter.dtype(array.dtype)}"]
     text = f"{adapter.alias}.{function}({commas([*arguments, *dtype, *device])})"
@@ -95,7 +95,7 @@ def _written_out(array: Array) -> str:
 
 
 def _laid_out(array: Array, layout: Layout) -> str:
-    """Values that are only a fill are made in the shape that the layout needs. Any others are moved there."""
+    """Return the source of `array` in `layout`. A fill is built in the shape needed; other values are rearranged."""
     shape, adapter = array.shape, array.adapter
     dense = replace(array, layout=None, mark=None)
     is_fill = isinstance(array.fill, int | float) or (

@@ -1,4 +1,4 @@
-"""A call with all that its script needs, and what is known of a valid one."""
+"""`Program`, a call with its set-up, and `Seed`, a program that is known to be valid."""
 
 from functools import cached_property
 from typing import Self, cast
@@ -24,7 +24,7 @@ from errmatrix.generation.calls.tree import (
 class Program(msgspec.Struct, frozen=True, dict=True):
     """A call, and the statements before it. With `backward`, the gradient of its result is computed too.
 
-    One that `is_random` draws numbers from a generator that its script has to seed.
+    `is_random` means that the call draws random numbers, so its script has to seed the generator.
     """
 
     call: Call
@@ -77,7 +77,7 @@ class Seed(Program, frozen=True):
         documented_errors: The exception types that its docstring names.
         documents_layout: Its docstring speaks of strides or of contiguous memory.
         bounds: By parameter, the least index and the bound that the table of parameters gives for this very call.
-        is_variant: It was made from a seed, and is of interest only for what that seed does not show.
+        is_variant: It was made from another seed, and is kept only for findings which that seed does not show.
         trusts_indices: It does not check its indices, so running it cannot show whether a call is valid.
     """
 

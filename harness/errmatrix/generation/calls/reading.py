@@ -1,4 +1,4 @@
-"""From a script that ends in a valid call to the seed of that call."""
+"""Turning a script that ends in a valid call into a seed."""
 
 import ast
 import os
@@ -21,7 +21,7 @@ READ_SECONDS = 30.0
 
 
 class NotACall(ValueError):
-    """The script's last statement, on `line`, is no call. An empty script has no such line."""
+    """The script's last statement is not a call. `line` is its line number, or None if the script is empty."""
 
     def __init__(self, line: int | None) -> None:
         self.line = line
@@ -40,7 +40,7 @@ class _Answer(msgspec.Struct):
 
 @dataclass(frozen=True)
 class ValidCall:
-    """A script that ends in a call or a subscript, split there."""
+    """A script that ends in a call or a subscript, split into its set-up and that last statement."""
 
     setup: tuple[str, ...]
     statement: str
@@ -64,11 +64,11 @@ class ValidCall:
         return Job(asking, control=True, alone=bool(self.setup), timeout=timeout, prints_data=True)
 
     def gives_native_code_a_path(self) -> Task[bool]:
-        """Run the set-up, and look at the call without making it."""
+        """Whether the call would pass a file path to native code. Runs the set-up, but not the call."""
         return (yield self._asking(None, READ_SECONDS)).stdout == "true"
 
     def read(self, operation: str = "", timeout: float = READ_SECONDS) -> Task[Seed | Outcome]:
-        """Run the call on the CPU, and see what its arguments are. If that fails, the outcome is returned."""
+        """Run the call on the CPU and return it as a seed, or return the outcome if that fails."""
         outcome = yield self._asking(operation, timeout)
         try:
             answer = msgspec.json.decode(outcome.stdout or "", type=_Answer)
@@ -79,7 +79,7 @@ class ValidCall:
             call,
             self.setup,
             answer.result,
-            # A layer's weights are drawn too, and decide nothing about its errors.
+            # A layer's weights are random too, but do not affect its errors.
             is_random=answer.is_random and "nn." not in self.statement.partition("(")[0],
             operation=operation or _operation_of(call),
             documented_errors=answer.documented_errors,
@@ -91,7 +91,7 @@ class ValidCall:
 
 
 def _without_home(tree: ast.Module) -> ast.Module:
-    """The script with `os.path.expanduser` where it spells out the home folder, since repros get committed."""
+    """Rewrite paths in the home folder to use `os.path.expanduser`, since repros get committed."""
     home = os.path.expanduser("~").rstrip("/") + "/"
     in_f_strings = {part for each in ast.walk(tree) if isinstance(each, ast.JoinedStr) for part in each.values}
 
@@ -112,7 +112,7 @@ def _without_home(tree: ast.Module) -> ast.Module:
 
 
 def _operation_of(call: Call) -> str:
-    """A method goes by the class that made its object, and a layer by its class alone."""
+    """Return a call's operation name: `Class.method` for a method of a new object, or the class for a called layer."""
     owner = call.arguments[0].value if call.method else None
     if isinstance(owner, Call) and owner.name[:1].isupper():
         return _operation_of(owner) + ("" if call.method == "__call__" else f".{call.method}")
@@ -120,7 +120,7 @@ def _operation_of(call: Call) -> str:
 
 
 def _with_destination(call: Call, result: Node) -> Call:
-    """An `out=` that the call could take gets the form of the result."""
+    """Return the call with its unused `out=`, if any, set to blank arrays shaped like the result. It stays omitted."""
     outputs = result.items if isinstance(result, Container) else (result,)
     arrays = [each for each in outputs if isinstance(each, Array) and (each.adapter.has_gradients or each.shape)]
     if len(arrays) < len(outputs):
@@ -135,7 +135,7 @@ def _with_destination(call: Call, result: Node) -> Call:
 
 
 def _needed(seed: Seed) -> tuple[str, ...]:
-    """The set-up without the variables whose values the tree holds itself."""
+    """Return the seed's set-up without the assignments whose values the call tree already holds."""
     writer = Writer(replace(seed, setup=()))
     used, kept = names_in(writer.statement(), *writer.lines) - set(writer.variables.values()), []
     for place in seed.places:
@@ -148,6 +148,6 @@ def _needed(seed: Seed) -> tuple[str, ...]:
 
 
 def _text(node: ast.AST) -> str:
-    """The source with the double quotes of the written cases, where that changes nothing else."""
+    """Unparse `node`, with double quotes as in the written cases where swapping the quotes is safe."""
     source = ast.unparse(node)
     return source if '"' in source or "\\" in source else source.replace("'", '"')

@@ -1,6 +1,6 @@
-"""Making a call smaller while something holds of it.
+"""Shrinking a call for as long as a test still holds.
 
-Each way to simplify a call is a choice among edits, of which the first is the simplest and none is the last resort.
+Each way to simplify a call is a choice among edits, simplest first. Making no edit is the last resort.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -37,7 +37,7 @@ Edit = Callable[[Shrunk], Shrunk]
 Picks = tuple[int, ...]
 
 SMALL_SIZES = (1, 2, 3, 4, 8, 32)
-# Draws in which Hypothesis has to meet something smaller that holds.
+# How many examples Hypothesis may draw to find a smaller program that passes the test.
 EXAMPLES = 8
 
 
@@ -47,9 +47,9 @@ class Keep:
 
     Attributes:
         path: The value that is being changed, whose argument stays given.
-        numbers: Those that make the mistake. They and the sizes that equal them stay.
-        least: With this, sizes stay distinct from one another and at least as large, and only leading ones vanish.
-        rank: No dimension vanishes.
+        numbers: The numbers that make the mistake. They stay, and so do sizes equal to them.
+        least: If set, sizes stay distinct and at least this large, and only leading dimensions are removed.
+        rank: No dimension is removed.
         values: Arrays keep distinct values.
         indices: Index arrays keep their values, and so every size stays that they may refer to.
     """
@@ -63,7 +63,7 @@ class Keep:
 
 
 class Shrinker(Generic[Shrunk, Found]):
-    """Shrinks one program. `test` gives what it found in a smaller one, or None if that will not do."""
+    """Shrinks one program. `test` returns its result for a candidate, or None to reject the candidate."""
 
     def __init__(self, program: Shrunk, keep: Keep, test: Callable[[Shrunk], Task[Found | None]]) -> None:
         self._program, self._test = program, test
@@ -73,7 +73,7 @@ class Shrinker(Generic[Shrunk, Found]):
         self.found: Found | None = None
 
     def first_pass(self) -> Task[None]:
-        """Try the simplest program, and then one choice at a time. Many first passes can run together."""
+        """Shrink greedily: try the simplest program, then one choice at a time. Many passes can run concurrently."""
         for picks in ((0,) * len(self._choices), self._picks):
             if (yield from self._holds(picks)):
                 break
@@ -83,13 +83,13 @@ class Shrinker(Generic[Shrunk, Found]):
                     break
 
     def finish(self, worker: Worker) -> None:
-        """Have Hypothesis shrink below where the first pass stopped, as it can where edits only work together."""
+        """Shrink further with Hypothesis, which can find edits that only work in combination."""
         open_places = [place for place, pick in enumerate(self._picks) if pick]
         if self.found is None or len(open_places) < 2:
             return
 
         def holds(picks: Picks) -> bool:
-            # What is known to hold does not count, or Hypothesis would spend its time on shrinking that again.
+            # Exclude the current best picks, or Hypothesis would spend its time shrinking them again.
             return picks != self._picks and worker.complete([self._run(picks)])[0] is not None
 
         def picks_of(drawn: Picks) -> Picks:
@@ -120,7 +120,7 @@ class Shrinker(Generic[Shrunk, Found]):
 
 
 def _choices(program: Shrunk, keep: Keep) -> Iterator[Sequence[Edit[Shrunk]]]:
-    """Edits that go by a path come before those that remove items, and so change paths."""
+    """Yield a list of alternative edits for each simplification. Item removals come late, since they change paths."""
     if program.backward:
         yield [lambda each: replace(each, backward=False)]
     for place in reversed(program.given):
@@ -136,14 +136,14 @@ def _choices(program: Shrunk, keep: Keep) -> Iterator[Sequence[Edit[Shrunk]]]:
         if isinstance(place.node, Container) and place.node.is_sequence and not (place.node.numbers or is_kept):
             for at in reversed(range(len(place.node.items))):
                 yield [partial(_changed_at, place.path, partial(_without_item, at))]
-    # A choice of kernels stays, though this processor may not need it.
+    # Keep `torch.backends` statements: they select a kernel, which may matter on another processor.
     for statement in (each for each in reversed(program.setup) if not each.startswith("torch.backends.")):
         yield [partial(_without_statement, statement)]
 
 
 def _simpler_values(node: Node, name: str, keep: Keep) -> Iterator[list[Callable[..., Node]]]:
-    """For each thing about a value that can be simpler, the ways to make it so."""
-    is_free = keep.least is None  # Otherwise the call is a seed, whose numbers and types make it the one that it is.
+    """Yield a list of alternative edits for each property of a value that can be simpler, such as its dtype."""
+    is_free = keep.least is None  # Otherwise the call is a seed, which has to keep its numbers and dtypes.
     if isinstance(node, Array) and not (keep.indices and node.may_be_indices):
         fills: list[Fill] = [] if keep.values or is_free else [node.plain_fill]
         fills += ["counting"] if node.fill is None and node.is_floating else []
@@ -165,7 +165,7 @@ def _simpler_values(node: Node, name: str, keep: Keep) -> Iterator[list[Callable
 
 
 def _smaller_sizes(program: Shrunk, keep: Keep) -> Iterator[list[Edit[Shrunk]]]:
-    """Equal sizes shrink together, since they mostly have to agree."""
+    """Yield the lists of edits that reduce sizes. Equal sizes shrink together, since they usually have to agree."""
     if keep.indices:
         return
     if keep.least is not None:
@@ -207,7 +207,7 @@ def without_argument(path: Path, program: Shrunk) -> Shrunk:
 
 
 def _without_item(at: int, node: Node) -> Node:
-    """Where a size has vanished from a list, its other items have moved, so `node` may be any of them."""
+    """Remove item `at` of a sequence. Any other node is returned as is: an earlier edit may have shifted the path."""
     if isinstance(node, Container) and node.is_sequence and (node.items[1:] or node.kind == "spread"):
         return replace(node, items=(*node.items[:at], *node.items[at + 1 :]))
     return node
@@ -222,7 +222,7 @@ def _filled(fill: Fill, array: Array) -> Array:
 
 
 def _with_lower_rank(program: Shrunk) -> Shrunk:
-    """The arrays of the highest rank lose their first dimension."""
+    """Drop the first dimension of the program's highest-rank arrays."""
     highest = max(map(len, program.shapes), default=0)
 
     def changed(node: Node, _: str) -> Node:
@@ -233,7 +233,7 @@ def _with_lower_rank(program: Shrunk) -> Shrunk:
 
 
 def resized_throughout(size: int, smaller: int | None, kept: tuple[float, ...], program: Shrunk) -> Shrunk:
-    """One size is another wherever it stands. With None, the dimensions and the items that have it vanish."""
+    """Replace `size` with `smaller` throughout the call. If that is None, remove the dimensions and items instead."""
 
     def changed(node: Node, name: str) -> Node:
         is_size = size not in kept and role_of(name) != DIMENSION
@@ -242,7 +242,7 @@ def resized_throughout(size: int, smaller: int | None, kept: tuple[float, ...], 
                 dim: smaller if each == size and dim != node.kept_dimension else each
                 for dim, each in enumerate(node.shape)
             }
-            # An array with no dimension is another example.
+            # Keep at least one dimension, since a 0-d array would be a different example.
             return _reshaped(
                 node, {dim: each for dim, each in sizes.items() if each is not None} or {len(sizes) - 1: 1}
             )
@@ -259,7 +259,7 @@ def resized_throughout(size: int, smaller: int | None, kept: tuple[float, ...], 
 
 
 def _reshaped(array: Array, sizes: dict[int, int]) -> Array:
-    """`sizes` has the new size of each dimension that stays."""
+    """Resize an array along with its layout and mark. `sizes` maps each dimension that stays to its new size."""
     dims, layout = list(sizes), array.layout
     if layout:
         order = tuple(dims.index(dim) for dim in layout.order if dim in sizes)

@@ -14,10 +14,10 @@ from msgspec.structs import replace
 from errmatrix.inside.arrays import ADAPTERS, Adapter
 from errmatrix.inside.parameters import RECEIVER, Role, role_of
 
-# A number fills an array with itself. The others give distinct values, and a `matrix` is well conditioned.
+# An array's contents: one repeated number, or a named pattern of distinct values. A `matrix` is well conditioned.
 Fill = Literal["counting", "fractions", "matrix"] | int | float
 Shape = tuple[int, ...]
-# The place of each child on the way down from a call: of an argument, or of an item.
+# The route from a call to a value: the index of the argument or item at each level.
 Path = tuple[int, ...]
 
 
@@ -43,7 +43,7 @@ class File(_Node, frozen=True):
 
 
 class Buffer(_Node, frozen=True):
-    """Bytes, which are all zero unless there is a `source`."""
+    """A bytes-like argument, which is all zeros unless it has a `source`."""
 
     kind: str
     length: int
@@ -51,7 +51,7 @@ class Buffer(_Node, frozen=True):
 
 
 class Image(_Node, frozen=True):
-    """A Pillow image, which is blank unless it has a `source`, or is read from a `cut_off` file of that format."""
+    """A Pillow image: blank, or built by `source`, or read from a truncated file in the format named by `cut_off`."""
 
     mode: str
     shape: Shape
@@ -67,7 +67,7 @@ class Layout(msgspec.Struct, frozen=True):
         steps: For each dimension `stepped`, `cut`, `reversed`, `expanded`, or empty for none of these.
         order: The dimensions from the outermost in memory.
         strides: Exact strides, which count in place of `steps` and `order`.
-        offset: Where it starts in its memory. Without `strides`, any but 0 stands for somewhere inside.
+        offset: The storage offset. Without `strides`, only whether it is non-zero matters.
     """
 
     steps: tuple[str, ...] = ()
@@ -82,9 +82,9 @@ class Array(_Node, frozen=True):
 
     Attributes:
         library: The name of its adapter, or `python` for lists.
-        fill: What it holds, unless that is its flat `data`, or the value of its `source`.
-        mark: The position and the value of one element that differs from that.
-        kept_dimension: One whose size the shrinker leaves, since it is the bound of a mistake.
+        fill: The pattern of its values, unless flat `data` or a `source` expression gives them.
+        mark: The position and the value of one element that overrides those values.
+        kept_dimension: A dimension that the shrinker does not resize, since its size is the bound of a mistake.
         identity: Equal for two arguments that are one object.
     """
 
@@ -107,7 +107,7 @@ class Array(_Node, frozen=True):
 
     @property
     def adapter(self) -> Adapter:
-        """Lists hold the numbers that NumPy would make of them."""
+        """The adapter of the array's library. Nested lists use NumPy's."""
         return ADAPTERS["numpy" if self.is_lists else self.library]
 
     @property
@@ -135,7 +135,7 @@ class Array(_Node, frozen=True):
         return replace(self, fill=fill, data=None, source=None)
 
     def with_shape(self, shape: Shape) -> Array:
-        """Data is cut, or its edge is repeated. Sizes are matched from the last, as in broadcasting."""
+        """Return a copy resized to `shape`. Data is cropped or edge-padded, aligning dimensions as in broadcasting."""
         if self.data and prod(shape) <= 4 * len(self.data):
             sizes = ((1,) * len(shape) + self.shape)[-len(shape) :] if shape else ()
             places = (
@@ -151,7 +151,7 @@ class Array(_Node, frozen=True):
 
 
 class Container(_Node, frozen=True):
-    """A `spread` is the arguments of a `*parameter`. A `slice` has three items, and a `dict` has `keys`."""
+    """A collection of nodes. A `spread` holds a call's `*args`, a `slice` has three items, and a `dict` has `keys`."""
 
     kind: Literal["list", "tuple", "spread", "slice", "dict"]
     items: tuple[Node, ...]
@@ -163,15 +163,15 @@ class Container(_Node, frozen=True):
 
     @property
     def numbers(self) -> tuple[int, ...]:
-        """The items, if it is a sequence of integers alone."""
+        """The items as integers, or () unless the container is a sequence of only integers."""
         numbers = tuple(number for item in self.items if (number := integer_of(item)) is not None)
         return numbers if self.is_sequence and len(numbers) == len(self.items) else ()
 
 
 class Argument(msgspec.Struct, frozen=True):
-    """`name` is the parameter's, or empty if that is not known. One that is not given has its default as `value`.
+    """One argument of a call. If it is not given, `value` is its default.
 
-    `choices` are the other values of an option that its documentation seems to name.
+    `name` is the parameter's, or empty if unknown. `choices` are other values that the documentation seems to name.
     """
 
     name: str
@@ -199,8 +199,8 @@ class Place:
     """One value in a call.
 
     Attributes:
-        label: Tells it from every other of the call, as `tensors[1]` does. The numbers of one list share theirs.
-        argument: The argument that it is, or lies in. `owner` is the call of that argument.
+        label: Its unique name in the call, such as `tensors[1]`. The integers of one list share the list's label.
+        argument: The argument that is or contains the value. `owner` is the call that takes this argument.
         axis: Its position in a list of numbers.
     """
 
@@ -231,7 +231,7 @@ def shape_of(node: Node) -> Shape:
 
 
 def places_in(call: Call) -> list[Place]:
-    """Every value of a call, those that it leaves to their defaults too. Inner values come first."""
+    """Return a place for every value in a call, including defaults. Inner values come first."""
     labels: dict[str, Path] = {}
 
     def visit(node: Node, path: Path, label: str, name: str, argument: Argument, owner: Call) -> Iterator[Place]:
@@ -262,7 +262,7 @@ def places_in(call: Call) -> list[Place]:
 
 
 def with_node(root: Node, path: Path, node: Node) -> Node:
-    """The tree with another value at `path`. Each argument on the way there is then given."""
+    """Return the tree with `node` at `path`. Every argument along the path is marked as given."""
     if not path:
         return node
     at, rest = path[0], path[1:]
@@ -274,7 +274,7 @@ def with_node(root: Node, path: Path, node: Node) -> Node:
 
 
 def mapped(node: Node, change: Callable[[Node, str], Node], name: str = "") -> Node:
-    """The tree with each given value passed through `change`, inner ones first, along with its parameter's name."""
+    """Return the tree with `change(value, parameter_name)` applied to each given value, inner ones first."""
     if isinstance(node, Container):
         node = replace(node, items=tuple(mapped(item, change, name) for item in node.items))
     elif isinstance(node, Call):

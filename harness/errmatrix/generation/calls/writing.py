@@ -1,4 +1,4 @@
-"""A call tree as a standalone script."""
+"""Writing a call tree as a standalone script."""
 
 import json
 import keyword
@@ -17,7 +17,7 @@ from errmatrix.generation.calls.tree import Array, Buffer, Call, Constant, Conta
 from errmatrix.inside.arrays import ADAPTERS
 from errmatrix.inside.parameters import RECEIVER, role_of
 
-# How a script names each module. A longer name comes before its start.
+# How a script names each module. The first match wins, so a submodule comes before its parent.
 ALIASES = {
     "torch.nn.functional.": "F.",
     "torch.nn.": "nn.",
@@ -46,7 +46,7 @@ def short_name(dotted: str) -> str:
 
 
 def long_name(written: str) -> str:
-    """The other way round, for the short names that nothing else goes by."""
+    """Expand a short name such as `np.sum` or `Image.new` to its full dotted name, for unambiguous aliases only."""
     first, dot, rest = written.partition(".")
     module = next((each.module for each in ADAPTERS.values() if each.alias == first and dot), first)
     return re.sub(r"^(?=Image[A-Za-z]*\.)", "PIL.", module + dot + rest)
@@ -58,7 +58,7 @@ def names_in(*sources: str) -> set[str]:
 
 @lru_cache(maxsize=4096)
 def write(program: Program) -> tuple[str, int]:
-    """The script, and the line of its call."""
+    """Return the program's script and the line number of its call."""
     writer = Writer(program)
     if not program.backward:
         return writer.script(writer.statement())
@@ -69,7 +69,7 @@ def write(program: Program) -> tuple[str, int]:
 class Writer:
     """Writes one call. Each array and image gets a line of its own, so that a failure there is not the call's.
 
-    `variables` has their names by path. With `defers_marks`, a marked element is set by the statements in `later`.
+    `variables` maps their paths to their names. With `defers_marks`, statements in `later` set the marked elements.
     """
 
     def __init__(self, program: Program, *, defers_marks: bool = False) -> None:
@@ -79,7 +79,7 @@ class Writer:
         self.variables: dict[Path, str] = {}
         self._taken = {*IMPORTS, *_BUILTINS, *names_in(*program.setup)}
         arrays = [place for place in program.given if isinstance(place.node, Array | Image)]
-        # Of the other floats, such as a running mean, some may not have a gradient.
+        # Only the first float array requires a gradient. Later ones, such as a running mean, may not allow it.
         first_float = next((each for each in arrays if isinstance(each.node, Array) and each.node.is_floating), None)
         shared: dict[Node, str] = {}
         for place in arrays:
@@ -99,7 +99,7 @@ class Writer:
         return name
 
     def statement(self, texts: dict[Path, str] | None = None) -> str:
-        """The call, with `texts` in place of the values at their paths."""
+        """Return the source of the call, with `texts` in place of the values at their paths."""
         return self._text(self.program.call, (), {**self.variables, **(texts or {})})
 
     def script(self, call: str, after: str = "", before: Sequence[str] = ()) -> tuple[str, int]:
@@ -197,7 +197,7 @@ class Writer:
 
 
 def _variable(place: Place, node: Array | Image) -> str:
-    """The parameter's name, with `tensors[1]` as `tensors1`, unless that says nothing."""
+    """Name a value's variable after its parameter (`tensors[1]` gives `tensors1`), or its type if that says more."""
     name = place.name
     if (
         role_of(name) == RECEIVER
@@ -211,7 +211,7 @@ def _variable(place: Place, node: Array | Image) -> str:
 
 
 def with_imports(before: Sequence[str], call: str, after: str = "", *, is_random: bool = False) -> tuple[str, int]:
-    """The script, and the line of its call. It draws the same random numbers in every run."""
+    """Return a script with the imports and random seeding that it needs, and the line number of its call."""
     own_imports = list(takewhile(lambda line: line.startswith(("import ", "from ")), before))
     statements = [line for line in before[len(own_imports) :] if line]
     text = "\n".join([*before, call, after])

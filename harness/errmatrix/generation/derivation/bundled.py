@@ -37,19 +37,19 @@ from errmatrix.running.execution.client import Worker
 BATCH = {"full": 6, "brief": 25, "private": 6}
 SAVE_SECONDS = 15
 RELEASES_DERIVED_IN = 3
-# In the corpus while a derivation is under way.
+# The progress file, which is in the corpus only while a derivation is unfinished.
 JOURNAL = ".deriving.json"
 
 
 class _Journal(msgspec.Struct):
-    """`terms` has all that decides what is derived, and `done` the operations that are in the corpus."""
+    """The progress of a derivation. `terms` encodes the settings it depends on; `done` has the finished operations."""
 
     terms: str
     done: set[str]
 
 
 def selected_operations(selection: CaseSelection) -> list[Operation]:
-    """An id is known only once its case is derived, so -k also goes by the operation's part and by the bundled ids."""
+    """Return the bundled operations that are selected. -k matches their id prefixes and their existing case ids."""
     if not selection.builtin:
         return []
     known = {case.operation for case in selection.derived_cases() if is_selected(case.id, selection.keywords)}
@@ -64,9 +64,9 @@ def selected_operations(selection: CaseSelection) -> list[Operation]:
 
 @dataclass
 class Deriver:
-    """Each operation is derived in the newest environment that has its library.
+    """Derives each operation into a corpus, in the newest environment that has its library.
 
-    The next newest add the defects that it has mended, and all the others weed out unsteady repros.
+    The next newest releases add defects that the newest has fixed. All other environments weed out flaky repros.
     """
 
     workers: Sequence[Worker]
@@ -77,7 +77,7 @@ class Deriver:
     progress: Progress
 
     def run(self, operations: Sequence[Operation]) -> None:
-        """A run that is cut off, or meets its budget, is continued by the same command."""
+        """Derive `operations`. If the run is interrupted or runs out of time, the same command resumes it."""
         self._stored = {tier: read_derived(self.corpus, tier).copy() for tier in {each.tier for each in operations}}
         self._written = set(case_ids(bundled_corpus()))
         journal = self._journal()
@@ -128,7 +128,7 @@ class Deriver:
         return batches
 
     def _homes(self, operation: Operation) -> list[int]:
-        """One worker for each of the newest releases that have its library, the newest first."""
+        """Return the indices of one worker for each of the newest releases of the operation's library, newest first."""
         source = "".join(with_imports((), call)[0] for call in operation.calls)
         by_versions: dict[tuple[Any, ...], int] = {}
         for number, worker in enumerate(self.workers):
@@ -175,14 +175,14 @@ class Deriver:
         return replace(derived, case=structs.replace(derived.case, id=case_id, note=note_for(case_id)))
 
     def _cases_of(self, tier: Tier, derived: set[tuple[str, str]]) -> list[str]:
-        """`derived` has each operation with its part of an id."""
+        """Return the ids of the stored cases that belong to the (operation, slug) pairs in `derived`."""
         stored = self._stored[tier]
         stems = tuple(f"{family}/{slug}/" for _, slug in derived for family in BUILTIN_FAMILIES)
         operations = {operation for operation, _ in derived}
         return [each for each in stored if each.startswith(stems) and stored[each].info.operation in operations]
 
     def _store(self, tier: Tier, derived: set[tuple[str, str]], found: list[Entry]) -> None:
-        """One script is one row, as with a written case."""
+        """Merge `found` into the stored cases, keeping one repro per script, and update the report."""
         stored = self._stored[tier]
         own = [each for each in self._cases_of(tier, derived) if is_selected(each, self.keywords)]
         before = {repro.id for case_id in own for repro in stored[case_id].repros}
@@ -190,7 +190,7 @@ class Deriver:
             del stored[case_id]
         for entry in found:
             earlier = stored.get(entry.info.id, Entry(entry.info))
-            if earlier.info.headline != entry.info.headline:  # The stored case keeps words that are true of it.
+            if earlier.info.headline != entry.info.headline:  # A new id keeps the stored case's wording true.
                 info = structs.replace(entry.info, id=entry.info.id + ("-valid" if entry.info.is_valid else "-other"))
                 entry, earlier = Entry(info, entry.repros), stored.get(info.id, Entry(info))
             stored[entry.info.id] = joined(earlier, entry)

@@ -1,4 +1,4 @@
-"""Keeping only the repros that do the same every time, since one that does not would turn a gate red by chance."""
+"""Dropping flaky repros, which would fail a build by chance."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from errmatrix.running.execution.client import Job, Worker
 from errmatrix.running.runtimes import can_run
 from errmatrix.running.runtimes.base import in_worker
 
-# Further runs alone of what nothing rejected: an access out of bounds is silent in one run and fatal in the next.
+# Extra isolated runs of an unrejected repro: an access out of bounds can be silent in one run and fatal in the next.
 REPEATS = 3
 # A hang has to outlast this many time limits.
 PATIENCE = 5
@@ -23,9 +23,9 @@ _FILL_ALLOCATIONS = f"{in_worker('system')}.fill_allocations(True)"
 
 
 def confirmed(worker: Worker, found: Sequence[Derived], *, is_replayed: bool = False) -> list[Derived]:
-    """In the environment that they were derived in: those that do the same when recorded, and findings alone too.
+    """Return the repros that behave the same when rerun where they were derived. Findings are rerun alone too.
 
-    Where the caller has each replayed, and goes by that outcome, a hang is not waited for here as well.
+    Pass `is_replayed` if the caller will replay each repro and use that outcome. Hangs are then not rerun here.
     """
 
     def agrees(each: Derived, outcome: Outcome) -> bool:
@@ -58,19 +58,19 @@ def is_too_short(case: CaseInfo) -> bool:
 
 
 def _may_read_past_an_argument(trial: Trial) -> bool:
-    """A list that is too short, or an index that is trusted. What lies behind either may be what was refused."""
+    """Whether the refusal may come from stray memory, read past a short list or through an unchecked index."""
     is_list = isinstance(trial.place.node, Container) and trial.change.side == "low" and not trial.change.is_huge
     return is_list or trial.seed.trusts_indices
 
 
 def _in_dirty_memory(found: Derived) -> Derived:
-    """The script's lines keep their numbers."""
+    """Return the repro changed to fill new allocations with junk first. Its line numbers do not change."""
     script = replace(found.repro.script, source=f"{_FILL_ALLOCATIONS}; {found.repro.script.source}")
     return dataclasses.replace(found, repro=replace(found.repro, script=script))
 
 
 def steady(worker: Worker, found: Sequence[Derived]) -> list[Derived]:
-    """In another release, whatever that does with them. Every recording of it would wait for a hang."""
+    """Return the repros that are not flaky in another release. New hangs are dropped: each recording would wait."""
     runnable = [each for each in found if can_run(worker.environment, each.case, each.repro.script)]
     first = dict(zip(map(id, runnable), _run(worker, runnable, alone=False), strict=True))
     huge = (each for each in runnable if each.trial.change.is_huge)
@@ -87,7 +87,7 @@ def steady(worker: Worker, found: Sequence[Derived]) -> list[Derived]:
 
 
 def _may_vary(found: Derived, outcome: Outcome) -> bool:
-    """Whatever is not rejected may touch stray memory, and a rejection may come after such an access."""
+    """Whether the outcome may depend on stray memory: a crash, an unsafe acceptance, or a finding's rejection."""
     if outcome.has_message:
         return found.trial.is_finding
     return outcome.kind == "crashed" or (

@@ -37,7 +37,7 @@ class Derivation:
 
 
 def with_limits(fleet: Fleet, search_path: tuple[Path, ...] = ()) -> Fleet:
-    """The two share their `failures`."""
+    """Return a copy of `fleet` with the memory and time limits for deriving. The copy shares its `failures` list."""
     on_gpu = any(runtime_for(device).on_gpu for device in fleet.devices)
     timeout = fleet.settings.timeout or (None if on_gpu else TIMEOUT)
     return replace(
@@ -46,7 +46,7 @@ def with_limits(fleet: Fleet, search_path: tuple[Path, ...] = ()) -> Fleet:
 
 
 def warn_of_refusals(workers: Iterable[Worker], progress: Progress, reported: Collection[str] = ()) -> None:
-    """A changed call that confinement stopped is no finding. Say so for the first few."""
+    """Warn about the first few changed calls that confinement blocked. They are not findings."""
     refusals = [each for worker in workers for each in worker.refusals if each not in reported]
     for refusal in refusals[:MOST_REFUSALS]:
         progress.warn(f"A changed call was left out: {refusal}")
@@ -62,20 +62,20 @@ def derive(
     may_shrink: Callable[[], bool] = lambda: True,
     is_wanted: Callable[[Trial], bool] = lambda trial: True,
 ) -> Derivation:
-    """The seeds may be of several operations. `stem_of` gives the first two parts of a case's id."""
+    """Derive confirmed repros from seeds of any operations. `stem_of` gives the first two parts of a case's id."""
     surveyed = survey(worker, seeds, with_variants=depth != "brief")
     by_operation = defaultdict(list)
     for trial in surveyed.trials:
         by_operation[trial.seed.key].append(trial)
     chosen = [each for trials in by_operation.values() for each in _with_trust_noted(choose(trials, depth), trials)]
     chosen = list(filter(is_wanted, chosen))
-    # Each try of a smaller one would be waited for.
+    # Hangs are not shrunk, since every attempt would wait for the time limit.
     hangs, chosen = ([each for each in chosen if (each.outcome.kind == "hung") == is_hang] for is_hang in (True, False))
     with private_hypothesis_home():
         small = shrink(worker, chosen, may_shrink)
     tier: Tier = "private" if depth == "private" else "derived"
 
-    # The seed's own size also stands in for a stray access that is fatal only now and then once it is shrunk.
+    # The variants include the unshrunk call, since a stray access may crash only now and then once it is shrunk.
     findings = [pair for pair in zip(small, chosen, strict=True) if pair[1].is_finding and not pair[1].is_rejected]
     variants = worker.complete(variants_of(worker, *pair) for pair in findings)
     distinct: dict[tuple[str, str], Trial] = {}
@@ -87,7 +87,7 @@ def derive(
 
 
 def _with_trust_noted(chosen: Sequence[Trial], trials: Sequence[Trial]) -> list[Trial]:
-    """An operation trusts its input if a wrong index or size is fatal, or if it accepts an index that is far off."""
+    """Set `trusts_indices` on the chosen seeds if a bad index or size crashed, a far index passed, or it is sparse."""
 
     def shows_trust(trial: Trial) -> bool:
         node, change = trial.place.node, trial.change

@@ -1,4 +1,4 @@
-"""A trial as a case and a repro. Each sentence rests on the rule's own change, or on what was measured beside it."""
+"""Turning a trial into a case and a repro, worded only from the rule's change and the measured limit."""
 
 import dataclasses
 from collections import defaultdict
@@ -39,7 +39,7 @@ _IS_EMPTY = (
     "(lambda first: 0 in getattr(first, 'shape', getattr(first, 'size', ())))"
     "(result[0] if isinstance(result, (tuple, list)) and result else result)"
 )
-# By the side of its limit on which a refused value lies: the cause, and what the control does about it.
+# The cause and the fix, keyed by the side of the limit on which the refused value lies.
 _MEASURED = {
     "above": ("{} is larger than the call accepts.", "Lower {} to what the call accepts."),
     "below": ("{} is smaller than the call accepts.", "Raise {} to what the call accepts."),
@@ -49,7 +49,7 @@ _MEASURED = {
     ),
     "other": ("The call refuses {}, and accepts another.", "Change {} to one that it accepts."),
 }
-# For a case whose repros change their argument in different ways, by whether it is valid.
+# The cause and the fix for a case whose repros change the argument in different ways, keyed by `is_valid`.
 _IN_SEVERAL_WAYS = {
     False: ("{} does not suit the call. Each repro says how.", "Change {} as the repro's control does."),
     True: ("{} differs from that of the original call. Each repro says how.", ""),
@@ -64,7 +64,7 @@ class Derived:
 
 
 def as_derived(worker: Worker, trial: Trial, stem: str, tier: Tier = "derived") -> Task[Derived | None]:
-    """`stem` is the family and the operation of the case's id. None where the words of its rule would be false."""
+    """Build a trial's case and repro, or None if its rule's wording would be false. `stem` is the id's prefix."""
     place, change = trial.place, trial.change
     is_mistake = trial.behaviour != LEGITIMATE and not trial.is_twin
     limit = (yield from measure(worker, trial)) if is_mistake and trial.is_rejected else None
@@ -118,7 +118,7 @@ def as_derived(worker: Worker, trial: Trial, stem: str, tier: Tier = "derived") 
 
 
 def _words(trial: Trial, side: str | None) -> tuple[str, str]:
-    """A cause and a fix that hold for every repro of a case, and so have no number."""
+    """Return the cause and the fix for a case. They have no numbers, so that they hold for all of its repros."""
     change, place = trial.change, trial.place
     label = spoken_label(place)
     noun = change.point.scale.noun_for(place).replace(place.label, label) if change.point else label
@@ -139,7 +139,7 @@ def _definite(noun: str) -> str:
 
 
 def _control(trial: Trial, limit: Limit | None) -> str:
-    """The nearest call that is accepted. Where indices are trusted, only the seed itself is known to be valid."""
+    """Return the control: the nearest accepted call, or the seed if indices are unchecked or no limit is known."""
     own = trial.change.point.own if trial.change.point else None
     is_measured = limit and limit.side and not trial.seed.trusts_indices and not trial.is_finding
     nearest = limit.nearest(own, may_wrap=trial.change.kind == "dimension") if limit and is_measured else None
@@ -149,9 +149,9 @@ def _control(trial: Trial, limit: Limit | None) -> str:
 
 
 def _keeps_the_invariants(worker: Worker, trial: Trial) -> Task[bool]:
-    """A sparse tensor checks its arguments only when asked to, so that it was accepted shows nothing.
+    """Whether input that was not refused is really valid. A sparse tensor is rerun with `check_invariants=True`.
 
-    Nor can a run show that indices which a layout has repeated are still valid, where the operation trusts them.
+    A finding is ruled out if a layout repeated indices that the operation trusts, since no run can validate them.
     """
     node, rule = trial.place.node, trial.change.rule
     has_other_indices = (
@@ -173,7 +173,7 @@ def _gives_nothing(trial: Trial) -> Task[bool]:
 
 
 def _documented_bound(trial: Trial) -> Task[tuple[Spelling, ...]]:
-    """Where nothing is refused, the bound of an index is the one in the table of parameters, if it has any."""
+    """Return the index bound from the table of parameters, if any, for a finding that has no measured limit."""
     if not trial.is_finding or trial.change.kind != "index" or trial.seed.backward:
         return ()
     seed = yield from ValidCall.of(trial.texts.control).read(trial.seed.operation)
@@ -182,14 +182,14 @@ def _documented_bound(trial: Trial) -> Task[tuple[Spelling, ...]]:
 
 
 def _can_use_a_gpu(trial: Trial) -> bool:
-    """A call with no tensor stays on the host, and the quantized layers have no other kernels."""
+    """Whether the call can run on a GPU: it has a tensor, and uses no quantized layer, which are CPU-only."""
     texts = trial.texts
     has_tensors = rewrite_repro(Script(texts.control), "", None, "cuda").script.source != texts.control
     return has_tensors and ".quantized." not in texts.control
 
 
 def _with_a_distinct_number(worker: Worker, trial: Trial) -> Task[Trial | None]:
-    """A number just past a size cannot be told from that size in a message."""
+    """Find a trial that behaves alike with a number that a message cannot confuse with any size, for grading."""
     is_near = trial.is_rejected and isinstance(trial.change.to, int) and trial.change.to > 0
     for change in alternatives(trial, trial.seed) if is_near and not trial.change.is_distinct else ():
         found = (yield from attempt(worker, trial.seed, trial.place, change)) if change.is_distinct else None
@@ -199,7 +199,7 @@ def _with_a_distinct_number(worker: Worker, trial: Trial) -> Task[Trial | None]:
 
 
 def _at_the_limit(worker: Worker, trial: Trial, limit: Limit | None) -> Task[Trial | None]:
-    """The trial with the first number that is refused, so that a check which goes off by one shows."""
+    """Retry with the first number past the limit, to catch off-by-one checks. None unless it behaves the same."""
     point, node = trial.change.point, trial.place.node
     if not (limit and point and limit.side == "above" and trial.change.is_distinct and int(limit.refused) > 0):
         return None
@@ -234,7 +234,7 @@ def _names_of(place: Place) -> tuple[str, ...]:
 
 
 def as_entries(found: Iterable[Derived]) -> list[Entry]:
-    """The cases with their repros. Where a rule gave both mistakes and valid input, those are two cases."""
+    """Group derived repros into cases. Where a rule gave both mistakes and valid input, those are two cases."""
     by_id = defaultdict(list)
     for each in found:
         by_id[each.case.id].append(each)
@@ -247,7 +247,7 @@ def as_entries(found: Iterable[Derived]) -> list[Entry]:
 
 
 def _entry(own: list[Derived], *, is_beside_mistakes: bool = False) -> Entry:
-    """The case says when acceptance is legitimate if any repro does. Its words have to be true of each of them."""
+    """Merge the repros of one case, with wording true of them all. The case has `legitimate` if any of them does."""
     case = max((each.case for each in own), key=lambda case: case.legitimate or "")
     if len({each.case.headline for each in own}) > 1:
         [(cause, fix), *others] = sorted({_words(each.trial, None) for each in own})
@@ -261,7 +261,7 @@ def _entry(own: list[Derived], *, is_beside_mistakes: bool = False) -> Entry:
 
 
 def joined(earlier: Entry, later: Entry) -> Entry:
-    """One case with the repros of both. Where their words differ, it says less."""
+    """Merge two entries of one case. If their wording differs, the result gets a generic one."""
     sources, case = {repro.script.source for repro in earlier.repros}, earlier.info
     added = [repro for repro in later.repros if repro.script.source not in sources]
     if added and case.headline != later.info.headline:

@@ -1,4 +1,4 @@
-"""Which changes are worth trying again in another setting. Each answer follows from what the change is."""
+"""Predicates that choose which changes the survey retries: with other flags, with `backward()`, or in pairs."""
 
 from errmatrix.generation.calls.tree import Array, Constant, Place
 from errmatrix.generation.rules.numbers import NumberRule
@@ -7,7 +7,7 @@ from errmatrix.generation.rules.sizes import SizeRule
 
 
 def is_risky(place: Place, change: Change, is_rejected: bool) -> bool:
-    """Whether to try it with each flag turned over, since another kernel may trust what this one checks."""
+    """Whether to retry the change with each boolean flag flipped, since another kernel may lack this one's check."""
     is_array = isinstance(place.node, Array)
     if not isinstance(change.rule, NumberRule):
         is_size = isinstance(change.rule, SizeRule) and (change.is_huge or _shortening(change) == 1)
@@ -18,7 +18,7 @@ def is_risky(place: Place, change: Change, is_rejected: bool) -> bool:
 
 
 def matters_to_gradients(place: Place, change: Change) -> bool:
-    """Whether to try it with `backward()` behind it, where the call itself accepts it."""
+    """Whether to retry an accepted change with `backward()` after the call."""
     if not isinstance(change.rule, NumberRule):
         return change.empties or (isinstance(change.rule, SizeRule) and not change.is_huge)
     if change.is_huge:
@@ -27,14 +27,14 @@ def matters_to_gradients(place: Place, change: Change) -> bool:
 
 
 def leads_a_pair(place: Place, change: Change) -> bool:
-    """Whether the call, if it is accepted, is a valid one at an edge in which to break a second argument."""
+    """Whether the change, if accepted, gives a valid edge-case call in which to break a second argument."""
     if isinstance(change.rule, NumberRule):
         return _is_lone_number(place) and place.role.kind == "size" and change.is_distinct and change.side == "high"
     return change.empties or (isinstance(change.rule, SizeRule) and _shortening(change) > 1 and place.path == (0,))
 
 
 def ends_a_pair(place: Place, change: Change) -> bool:
-    """Whether to make it as the second change of a pair."""
+    """Whether to try the change on top of another one that `leads_a_pair`."""
     is_ours = isinstance(change.rule, NumberRule) and _is_lone_number(place) and place.role.kind != "option"
     return is_ours and (change.is_distinct or change.to == 0)
 

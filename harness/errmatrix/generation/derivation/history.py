@@ -1,4 +1,4 @@
-"""What a corpus lacks of one release: so that deriving only adds, and a defect that was mended keeps a repro."""
+"""Finding what a corpus lacks of a release's behaviours, so that deriving only adds and fixed defects keep a repro."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from errmatrix.running.runtimes import can_run
 
 
 class Shown:
-    """What some cases show in one environment."""
+    """The behaviours that existing cases already show in one environment, by operation, argument and rule."""
 
     def __init__(self, worker: Worker, entries: Sequence[Entry]) -> None:
         pairs = [(entry.info, repro) for entry in entries for repro in entry.repros]
@@ -28,7 +28,7 @@ class Shown:
         return trial.change.rule.name not in self._rules_like(trial)
 
     def lacks_finding(self, trial: Trial) -> bool:
-        """One repro of an old defect will do, whatever its rule."""
+        """Whether the trial is a finding that no case shows yet, under any rule. One repro per old defect is enough."""
         return trial.is_finding and not self._rules_like(trial)
 
     def _rules_like(self, trial: Trial) -> set[str]:
@@ -38,7 +38,7 @@ class Shown:
 
 
 def mended(newest: Worker, found: Sequence[Derived]) -> list[Derived]:
-    """The first of each case that the newest release refuses, or gives the right result for."""
+    """Return each case's first repro that the newest release has fixed, by refusing it or giving the right result."""
     kept: dict[str, Derived] = {}
     for each, outcome in zip(found, _outcomes(newest, [(each.case, each.repro) for each in found]), strict=True):
         script = each.repro.script

@@ -15,7 +15,7 @@ MOST_RUNS = 4
 
 @dataclass(frozen=True)
 class Limit:
-    """The settings that were `tried` in place of a `refused` one, and the value that each accepted setting gave."""
+    """The settings `tried` around a `refused` one. `accepted` maps each that worked to the argument that had it."""
 
     refused: int | str
     tried: tuple[int | str, ...]
@@ -31,13 +31,13 @@ class Limit:
 
     @cached_property
     def runs(self) -> list[range]:
-        """Those that lie next below and next above the refused number."""
+        """The runs of accepted numbers nearest below and nearest above the refused number."""
         below = [run for run in self.all_runs if run[0] < int(self.refused)]
         return [*below[-1:], *self.all_runs[len(below) :][:1]]
 
     @property
     def side(self) -> str | None:
-        """`above`, `below` or `between` the accepted numbers, `other` for a word, or None if no limit was met."""
+        """Where the refused value lies: `above`, `below`, `between`, `other` (not a number), or None if unknown."""
         if not self.runs:
             return "other" if self.accepted else None
         if len(self.runs) > 1:
@@ -50,7 +50,7 @@ class Limit:
         return number in self.tried or number == self.refused or (self.least is not None and number < self.least)
 
     def in_words(self) -> str:
-        """Such as "-2 to 1" or "3 and 5", and where a run goes on to the last number tried, a word about that."""
+        """Describe the accepted settings, such as "-2 to 1" or "3 and 5", noting where the search stopped short."""
         if not self.runs:
             return joined(list(map(str, self.accepted)))
         runs = self.all_runs if len(self.all_runs) <= MOST_RUNS else self.runs
@@ -64,7 +64,10 @@ class Limit:
         return f"{text} (the next {untried} was not tried)" if untried else text
 
     def nearest(self, own: int | str | None, *, may_wrap: bool) -> int | str | None:
-        """The setting for the control. An older release may refuse a zero or a negative number, unless it is `own`."""
+        """Return the accepted number nearest the refused one, for the control.
+
+        An older release may refuse zero or a negative number, so those count only with `may_wrap` or if equal to `own`.
+        """
         usual = [int(each) for each in self.accepted if self.runs and (may_wrap or each == own or int(each) > 0)]
         return min(usual, key=lambda each: abs(each - int(self.refused)), default=None)
 
@@ -98,13 +101,13 @@ class Limit:
 
 
 def measure(worker: Worker, trial: Trial) -> Task[Limit | None]:
-    """None for a change that sets no quantity."""
+    """Try the settings around a refused one and return the limit, or None if the change sets no quantity."""
     point, refused, place = trial.change.point, trial.change.to, trial.place
     if point is None or refused is None:
         return None
     tried = list(point.scale.neighbours(trial.seed, point, refused))
     if trial.seed.trusts_indices and isinstance(refused, int) and isinstance(point.own, int):
-        # Beyond those two, what it accepts may be a stray access.
+        # Stay between the seed's value and the refused one. Further out, an acceptance may be a stray access.
         tried = [each for each in tried if min(refused, point.own) <= int(each) <= max(refused, point.own)]
     accepted = {}
     for setting in tried:

@@ -15,14 +15,14 @@ from errmatrix.generation.derivation.trial import is_accepted
 from errmatrix.inside.capture import MAX_COMPARED
 from errmatrix.running.execution.client import Task, Worker
 
-# These choose no kernel, or they turn checks off, and then what follows is the caller's doing.
+# Flags that are never flipped: they select no kernel, or they turn checks off, which makes a failure the caller's.
 _NOT_DRAWN = ("pin_memory", "requires_grad", "unsafe", "check_invariants")
-# Past two of the widest vectors of floats, with a remainder.
+# A size that fills two of the widest SIMD vectors of floats, and leaves a remainder.
 LARGE = 35
 
 
 def with_each_option(worker: Worker, seeds: Sequence[Seed]) -> list[Seed]:
-    """A seed for each documented value that no seed of its operation has, and that the library accepts."""
+    """Return a new seed for each documented option value that the library accepts and no seed of the operation has."""
     known = {(seed.key, place.label, place.node) for seed in seeds for place in seed.places}
     wanted: dict[tuple[str, str, Node], list[tuple[Seed, Place]]] = {}
     for seed in seeds:
@@ -53,14 +53,14 @@ def with_each_flag_turned(seed: Seed) -> Iterator[Seed]:
 
 
 def with_each_array_left_out(seed: Seed) -> Iterator[Seed]:
-    """A mask or a weight often chooses another kernel, with checks of its own."""
+    """Yield the seed without each optional array, since a mask or weight often selects a kernel with other checks."""
     for place in seed.given:
         if place.argument.is_optional and isinstance(place.argument.value, Array):
             yield replace(without_argument(place.path, seed), is_repeatable=False, is_variant=True)
 
 
 def for_other_kernels(seed: Seed) -> Iterator[Seed]:
-    """In half precision, and large enough to be vectorised. Only twins are tried in these."""
+    """Yield the seed in half precision, and large enough to be vectorised. Only twins are tried on these variants."""
     for dtype in ("float16", "bfloat16"):
         halved = _with_floats(seed, lambda array, dtype=dtype: replace(array, dtype=dtype))  # type: ignore[misc]
         yield from [halved] if halved.call != seed.call else []
@@ -73,7 +73,7 @@ def for_other_kernels(seed: Seed) -> Iterator[Seed]:
 
 
 def _with_floats(seed: Seed, change: Callable[[Array], Array]) -> Seed:
-    """Counting numbers would lose their last digits, in few bits or in long sums."""
+    """Apply `change` to each float32 array. Counting values become fractions, which survive few bits and long sums."""
 
     def changed(node: Node, _: str) -> Node:
         if not (isinstance(node, Array) and node.dtype == "float32" and not node.source):

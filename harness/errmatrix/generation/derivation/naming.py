@@ -29,7 +29,7 @@ _PREFIXES = {
 
 
 def slug(text: str) -> str:
-    """An underscore at either end tells two operations apart."""
+    """Turn a name into part of an id. A leading `_` becomes `private-` and a trailing one `-inplace`."""
     marked = re.sub(r"(?<![^.])_(?!_)", "private-", re.sub(r"(?<!_)_$", "-inplace", text))
     return re.sub(r"[^a-z0-9]+", "-", marked.lower()).strip("-") or "call"
 
@@ -48,12 +48,12 @@ def family_for(trial: Trial) -> str:
 
 
 def plain_label(place: Place) -> str:
-    """The items of one list share their cases."""
+    """Return the place's label without subscripts, so that the items of one list share their cases."""
     return re.sub(r"\[\d+\]", "", place.label)
 
 
 def spoken_label(place: Place) -> str:
-    """For a sentence: `bands[1]` is an item of bands, and `size 2` the second argument of that name."""
+    """Return the label as prose: "an item of bands" for `bands[1]`, and "the second size" for `size 2`."""
     label = plain_label(place)
     if place.name and label == f"{place.name} 2":
         return f"the second {place.name}"

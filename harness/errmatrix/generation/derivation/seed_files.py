@@ -24,7 +24,7 @@ Tables = dict[str, dict[str, list[str]]]
 
 @dataclass(frozen=True)
 class Operation:
-    """`key` is its dotted name, and perhaps a word that sets one use of it apart, as in `Image.save PNG`."""
+    """An operation and its valid calls. `key` is its dotted name, with an optional use, as in `Image.save PNG`."""
 
     key: str
     depth: Depth
@@ -44,7 +44,7 @@ class Operation:
 
 
 def expand(call: str) -> str:
-    """A seed file's shorthand, such as `tensor(2, 3)`, `plain(2, "int64")` and `image("L", 4, 3)`, written out."""
+    """Expand a seed file's shorthand, such as `tensor(2, 3)`, `plain(2, "int64")` or `image("L", 4, 3)`, to Python."""
 
     def source(found: re.Match[str]) -> str:
         shape = tuple(map(int, re.findall(r"(?<![\w\";])\d+", found[2])))
@@ -66,7 +66,7 @@ def read_tables(path: Path) -> Tables:
 
 @cache
 def bundled_operations() -> list[Operation]:
-    """An operation that is in several files has the calls of all, at the greatest depth that one of them asks for."""
+    """Return the operations in the seed files. One in several files gets all their calls, at the greatest depth."""
     files = [read_tables(path) for path in sorted(SEEDS.glob("[!_]*.toml"))]
     found: dict[str, Operation] = {}
     for depth in get_args(Depth):
@@ -77,7 +77,7 @@ def bundled_operations() -> list[Operation]:
 
 
 def note_for(case_id: str) -> str | None:
-    """What the library's documentation says that bears on a case's findings."""
+    """Return the note on what the library's documentation says about a case's findings, if there is one."""
     return next((note for note, patterns in _notes() if any(fnmatchcase(case_id, each) for each in patterns)), None)
 
 

@@ -15,7 +15,7 @@ from errmatrix.running.execution.client import Task, Worker
 
 
 def shrink(worker: Worker, trials: Sequence[Trial], may_go_on: Callable[[], bool] = lambda: True) -> list[Trial]:
-    """Hypothesis runs one example at a time, so the first passes of all trials run together before it."""
+    """Shrink each trial. The greedy passes run concurrently first, since Hypothesis runs one example at a time."""
     shrinkers = [_shrinker(worker, trial) for trial in trials]
     worker.complete(each.first_pass() for each in shrinkers)
     for each in shrinkers:
@@ -27,7 +27,7 @@ def shrink(worker: Worker, trials: Sequence[Trial], may_go_on: Callable[[], bool
 
 
 def _shrinker(worker: Worker, trial: Trial) -> Shrinker[Seed, Trial]:
-    """A wrong value is often right by chance, so a script that compares keeps a few distinct ones."""
+    """Build a trial's shrinker. A script that compares results keeps distinct values, or it could match by chance."""
     compares, place = bool(trial.texts.check), trial.place
     keep = Keep(
         place.path,
@@ -40,7 +40,7 @@ def _shrinker(worker: Worker, trial: Trial) -> Shrinker[Seed, Trial]:
 
 
 def shown_in(worker: Worker, trial: Trial, seed: Seed) -> Task[Trial | None]:
-    """The first change like the trial's that does the same in another seed."""
+    """Apply the trial's rule to another seed, and return the first trial that behaves the same, or None."""
     place = seed.at(trial.place.path)
     for change in alternatives(trial, seed):
         assert place is not None
@@ -51,7 +51,10 @@ def shown_in(worker: Worker, trial: Trial, seed: Seed) -> Task[Trial | None]:
 
 
 def alternatives(trial: Trial, seed: Seed) -> list[Change]:
-    """The trial's rule in another seed. Only a rejection is refined, since a smaller number may be valid."""
+    """Return the changes that the trial's rule makes in `seed` on the same axis and side.
+
+    Refinements are included only if the trial was rejected, since a smaller number may be valid.
+    """
 
     def sort(change: Change) -> tuple[object, ...]:
         return change.axis, change.side, change.wrongness == "open" if trial.is_rejected else change.wrongness
@@ -64,7 +67,7 @@ def alternatives(trial: Trial, seed: Seed) -> list[Change]:
 
 
 def _unless_random(small: Trial, whole: Trial) -> Task[Trial]:
-    """Without an optional argument or a statement, a call may draw random numbers, and differ from any twin."""
+    """Return `small`, or `whole` if dropping an argument or a statement made a compared call random."""
     if not small.texts.check or (
         len(small.seed.given) >= len(whole.seed.given) and small.seed.setup == whole.seed.setup
     ):

@@ -24,17 +24,17 @@ Attempt = tuple[Seed, Place, Change]
 
 @dataclass
 class Survey:
-    """`tried` also counts the changes whose outcome said nothing."""
+    """The trials of a survey. `tried` also counts the changes that were discarded as uninformative."""
 
     trials: list[Trial]
     tried: int
 
 
 def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool = True) -> Survey:
-    """The rules give a seed a few hundred changes at most, so all are tried and none is left to chance.
+    """Try every change of every seed. A seed has a few hundred at most, so none is left to chance.
 
-    Each documented option is a seed too. Then come the riskiest changes with each flag turned over, the calls without
-    an optional array, twins in other kernels, and pairs; and last those that passed, with `backward()` behind them.
+    `with_variants` adds each documented option, risky changes with each flag flipped, calls without an optional array,
+    twins in other kernels, pairs of changes, and accepted changes followed by `backward()`.
     """
     first = list(_attempts([*seeds, *(with_each_option(worker, seeds) if with_variants else ())]))
     trials = _run(worker, first)
@@ -65,7 +65,7 @@ def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool = True)
 
 
 def _attempts(seeds: Sequence[Seed], *, only_given: bool = False) -> Iterator[Attempt]:
-    """Huge numbers are slow, so those are tried once for each argument, as are the rules that need no more."""
+    """Yield the changes to try. Dtypes and huge numbers, which are slow, are tried once per argument, not per seed."""
     seen = set()
     for seed in seeds:
         for place in seed.given if only_given else seed.places:
@@ -92,7 +92,7 @@ def _in_other_kernels(seeds: Iterable[Seed]) -> Iterator[Attempt]:
 
 
 def _pairs(trials: Sequence[Trial]) -> Iterator[Attempt]:
-    """The changes of one operation that end a pair, in each call that another one has left valid."""
+    """Yield second changes to try on each call that stayed valid after a first change."""
     fatal = {each.seed.key for each in trials if each.outcome.kind == "crashed" and not each.change.is_huge}
     for trial in trials:
         first = trial.change

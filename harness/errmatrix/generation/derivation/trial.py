@@ -17,7 +17,7 @@ from errmatrix.running.execution.client import Job, Task, Worker
 _OUT_OF_MEMORY = re.compile(
     r"(?i)MemoryError|allocat.*(?:memory|bytes|[KMGTPE]iB)|memory.*allocat|bad_alloc|out of memory"
 )
-# A huge count is waited for this share of the time limit. Any other script then runs again, for the second.
+# The shares of the time limit for a first run, and for the rerun of a script that hung without a huge number.
 FIRST_SHARE, SECOND_SHARE = 0.15, 0.5
 WRONG_RESULT, UNCHECKED, LEGITIMATE = ("wrong result",), ("accepted",), ("legitimate",)
 
@@ -34,7 +34,7 @@ class Trial:
 
     @cached_property
     def behaviour(self) -> tuple[str, ...]:
-        """Silence, a crash and a wrong result count apart here."""
+        """A key for what the library did. Unlike a signature, it separates acceptance, crash and wrong result."""
         outcome = self.outcome
         if outcome.has_message:
             # A tensor and an image often take different paths to the same words.
@@ -46,7 +46,7 @@ class Trial:
         return UNCHECKED if self.change.wrongness == "always" else LEGITIMATE
 
     def is_like(self, other: "Trial") -> bool:
-        """Whether the two show the same to a reader, through whichever frames."""
+        """Whether two trials have the same behaviour, ignoring the frame that raised."""
         ours, theirs = ((each.behaviour[:4], bool(each.texts.check)) for each in (self, other))
         return ours == theirs
 
@@ -68,7 +68,7 @@ class Trial:
 
     @property
     def legitimate_if(self) -> str | None:
-        """For the repro: when accepting it accuses nobody. A crash shows, as a refusal does, that it is wrong."""
+        """The repro's condition for a legitimate acceptance, or None if a rule, refusal or crash shows it is wrong."""
         wrongness = self.change.wrongness
         # What is fatal in one build is silent in the next, and that silence must not pass for new support.
         # A call that hung and now ends may only have been slow.
@@ -91,10 +91,10 @@ def is_accepted(worker: Worker, seed: Seed) -> Task[bool]:
 
 
 def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Trial | None]:
-    """None if the outcome says nothing about the library.
+    """Run one change of a seed and return the trial, or None if the outcome says nothing about the library.
 
-    Most mistakes are accepted, and a new child for each would take hours. So a child lives on after accepting one,
-    and whatever is kept has to be confirmed alone.
+    Most mistakes are accepted, and a new child for each would take hours. So a child lives on after accepting one, and
+    whatever is kept has to be confirmed alone.
     """
     texts = change.rule.texts(seed, place, change)
     run = _as_run(worker, Script(texts.source, texts.line, legitimate_if=texts.check or "True"), texts.control)
@@ -121,7 +121,7 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
 
 
 def is_exhausted(outcome: Outcome, is_huge: bool) -> bool:
-    """To run out of memory is no finding, and neither is the time that a huge number takes."""
+    """Whether the script ran out of memory, or out of time on a huge number. Neither is a finding."""
     is_stopped = outcome.kind == "hung" or outcome.signal == "SIGKILL" or "hangs" in (outcome.returned or "")
     words = f"{outcome.type} {outcome.message} {outcome.stderr if outcome.kind == 'crashed' else ''}"
     return (is_huge and is_stopped) or bool(_OUT_OF_MEMORY.search(words))

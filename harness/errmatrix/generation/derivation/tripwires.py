@@ -1,4 +1,4 @@
-"""Which of an operation's trials become repros."""
+"""Choosing which of an operation's trials become repros."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -10,22 +10,22 @@ from errmatrix.generation.rules.rule import Change, Unusual
 from errmatrix.inside.parameters import is_an_index_or_a_size
 
 # `full` keeps every tripwire. `brief` is for a call whose kernel a full seed has, or that works element by element:
-# it keeps the findings, and one rejection for each argument that is our subject. `private` keeps one for any.
+# it keeps the findings, and one rejection for each index or size argument. `private` keeps one for any argument.
 # `every` keeps one for each rule too, acceptances included, which is affordable for a single call.
 Depth = Literal["every", "full", "brief", "private"]
-# Of a tensor, for one message. A check that gives the same words for more axes than this is a loop over them.
+# The most axes of a tensor kept for one message. A check with the same words for more axes is a loop over them.
 MOST_AXES = 2
 
 
 def choose(trials: Sequence[Trial], depth: Depth = "full") -> list[Trial]:
-    """One for each argument, axis or side, and behaviour."""
+    """Return the trials to keep as repros: at `full` depth, one for each argument, axis or side, and behaviour."""
     own = [trial for trial in trials if not _is_someone_elses(trial)]
-    # Losing a rejection is red only under a rule that is not open, so those stand for their kind.
+    # Prefer changes that are not `open`, since only for those does a lost rejection fail a build.
     own.sort(key=lambda each: (_is_unusual(each), each.change.is_huge, each.change.wrongness == "open"))
     # Changing several arguments has to show something that no single one does.
     known = {each.behaviour for each in own if not (_is_unusual(each) or each.change.is_huge)}
     own = [each for each in own if not _is_unusual(each) or each.behaviour not in known - {LEGITIMATE}]
-    # So has a variant of a seed, and it is kept for a finding alone.
+    # A variant of a seed is kept only for a finding that the original seeds do not show.
     shown = {(each.place.label, each.behaviour) for each in own if not each.seed.is_variant}
     own = [
         each
@@ -60,12 +60,12 @@ def _is_unusual(trial: Trial) -> bool:
 
 
 def _has_axes(change: Change) -> bool:
-    """Whether each axis has a check of its own, as it has against a zero."""
+    """Whether the library probably checks each axis separately for this change, as it does for a zero."""
     return change.to == 0 and change.kind != "rank"
 
 
 def _way_to_fail(trial: Trial) -> Hashable:
-    """One unchecked argument fails in many ways, of which one near and one far say enough."""
+    """Return a key that groups one argument's findings, so that one near and one far failure are kept, not all."""
     change = trial.change
     if trial.texts.check:
         return change.rule if change.is_optional else "twin" if trial.is_twin else "alias"
@@ -73,7 +73,7 @@ def _way_to_fail(trial: Trial) -> Hashable:
 
 
 def _is_someone_elses(trial: Trial) -> bool:
-    """Whether Python's parsing of arguments refused it, or a call that only makes an input for the operation."""
+    """Whether the rejection came from Python's argument parsing, or from a call that only builds an input."""
     outcome = trial.outcome
     if not trial.is_rejected:
         return False
@@ -86,7 +86,7 @@ def _is_someone_elses(trial: Trial) -> bool:
 
 
 def _rejections(trials: Sequence[Trial]) -> list[Trial]:
-    """A rule that is open or joint, a huge number and a backward pass add a repro only for a message that is new."""
+    """Choose the rejections to keep. Open or unusual changes, huge numbers and backward passes need a new message."""
     kept: dict[Hashable, Trial] = {}
     said: defaultdict[Hashable, Counter[str]] = defaultdict(Counter)
     for trial in trials:
@@ -107,9 +107,9 @@ def _rejections(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def _acceptances(trials: Sequence[Trial]) -> list[Trial]:
-    """Those that their rules keep, since they can turn into a wrong result or a crash.
+    """Return the first accepted trial for each `tripwire` key, since it may turn into a wrong result or a crash.
 
-    Where some index is fatal, the one just past the end would be so now and then.
+    Indices are left out for an argument where some index crashed: one just past the end would crash now and then.
     """
     fatal = {each.place.label for each in trials if each.outcome.kind == "crashed" and each.change.mistake == "index"}
     return _first_of_each(

@@ -1,4 +1,4 @@
-"""A finding at other sizes, ranks and dtypes, without which its history would be that of one script alone."""
+"""Repeating a finding at other sizes, ranks and dtypes, so that its history does not rest on one script."""
 
 from collections.abc import Iterator
 from typing import cast
@@ -13,7 +13,7 @@ from errmatrix.running.execution.client import Task, Worker
 
 
 def variants_of(worker: Worker, small: Trial, whole: Trial) -> Task[list[Trial]]:
-    """Those that show the same: the call before it was shrunk, with a batch dimension, and in double precision."""
+    """Return the unshrunk trial, plus the batched and double-precision versions of `small` that behave the same."""
     found = [whole]
     for seed in _other_seeds(small.seed):
         if seed != small.seed and (variant := (yield from shown_in(worker, small, seed))):

@@ -1,4 +1,4 @@
-"""From the calls of one operation to a few seeds, each of which has run on its own."""
+"""Choosing a few seeds from the recorded calls of one operation, and confirming that each runs on its own."""
 
 import re
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ class Harvested(msgspec.Struct):
 
 @dataclass(frozen=True)
 class HarvestedSeed:
-    """`script` is its file's name, once it has one."""
+    """A seed script made from a recorded call. `script` is its file name, once it is written."""
 
     operation: str
     source: str
@@ -53,7 +53,7 @@ class HarvestedSeed:
 
 
 def choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | str]:
-    """The seeds, or why there is none."""
+    """Return the seeds for one operation's calls, or a sentence that says why there are none."""
     try:
         return (yield from _choose(calls))
     except Exception as error:  # One odd call must not cost the whole run of a suite.
@@ -61,7 +61,7 @@ def choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | str]:
 
 
 def _choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | str]:
-    """Each next one is the call that adds the most traits to those before it."""
+    """Pick seeds greedily, each time taking the call that adds the most traits not yet covered."""
     left = [each for each in calls if each.call and _has_something_to_break(each.call)]
     reason = next((each.reason for each in calls if each.reason), "")
     if not reason:
@@ -89,7 +89,7 @@ def _is_empty(harvested: Harvested) -> bool:
 
 
 def _novelty(harvested: Harvested, covered: set[str]) -> float:
-    """An option leads to other code more often than a dtype does."""
+    """Score a call's uncovered traits. Array traits such as dtype weigh less than options, which reach more code."""
     return sum(0.3 if ": array " in each and "rank" not in each else 1 for each in harvested.traits - covered)
 
 
@@ -99,7 +99,7 @@ def _has_something_to_break(call: Call) -> bool:
 
 
 def _confirmed(harvested: Harvested) -> Task[HarvestedSeed | str]:
-    """Made-up values that draw a warning, a NaN or a huge result are kept only if no others will do."""
+    """Return a working seed, or why there is none. Values that give a warning, NaN or huge result are a last resort."""
     assert harvested.call
     doubtful, reason = None, "its arrays are too large"
     for candidate, has_real_data in candidates(harvested.call):
@@ -128,9 +128,9 @@ def _has_free_text(call: Call) -> bool:
 
 
 def _with_least_text(call: Call, modules: Sequence[str]) -> Task[tuple[Call, Outcome]]:
-    """The call with a placeholder for each text that it can do without, and the outcome of that call.
+    """Replace every string that the call does not need with a placeholder, and return that call and its outcome.
 
-    If it fails even with its own texts, the outcome is that with placeholders, since the other may quote a secret.
+    If the call fails even with its own strings, return the outcome with placeholders: the other may quote a secret.
     """
 
     def running(each: Call) -> Job:
@@ -151,7 +151,7 @@ def _with_least_text(call: Call, modules: Sequence[str]) -> Task[tuple[Call, Out
 
 
 def _program(call: Call, modules: Sequence[str]) -> Program:
-    """NumPy, torch and Pillow go by their usual short names."""
+    """Wrap a call in a program with its imports, using the usual short names for NumPy, torch and Pillow."""
 
     def shortened(node: Node, _: str) -> Node:
         if isinstance(node, Expression) and node.source:

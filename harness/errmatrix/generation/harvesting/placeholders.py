@@ -18,7 +18,7 @@ _KEY = re.compile(r"(?=[\w+/-]*\d)(?=[\w+/-]*[A-Za-z])[\w+/-]{20}")
 
 
 def placeholder_for(text: str) -> str:
-    """A file's name keeps its suffix, by which a library may choose a format."""
+    """Return "text", or for a file name "file" with its suffix, by which a library may choose a format."""
     return f"file{suffix}" if (suffix := suffix_of(text)) else "text"
 
 
@@ -35,14 +35,14 @@ def texts_in(call: Call) -> list[str]:
 
 
 def look_alike(text: str) -> str:
-    """A text of the same length and form, for a call that checks those. A short prefix, such as `sk-`, stays."""
+    """Return a dummy string of the same length and form, for a call that checks those. A prefix like `sk-` stays."""
     prefix = found[0] if (found := _PREFIX.match(text)) else ""
     blanked = re.sub(r"[^\W_]", lambda each: "0" if each[0].isdigit() else "a" if each[0].islower() else "A", text)
     return prefix + blanked[len(prefix) :]
 
 
 def with_placeholders(call: Call, texts: Collection[str], placeholder: Callable[[str], str] = placeholder_for) -> Call:
-    """The call without these texts. Bytes become zeros, and the keys of one dictionary stay distinct."""
+    """Return the call with `texts` replaced by placeholders. Bytes become zeros, and dictionary keys stay distinct."""
 
     def hidden(node: Node, _: str) -> Node:
         if isinstance(node, Constant) and isinstance(node.value, str) and node.value in texts:
@@ -57,7 +57,7 @@ def with_placeholders(call: Call, texts: Collection[str], placeholder: Callable[
 
 
 def secret_in(texts: Collection[str]) -> str | None:
-    """What keeps these texts out of a seed even though the call needs them, if anything does."""
+    """Describe the possible secret in `texts`, an environment variable's value or a key, or return None."""
     usual = NO_MORE.passed_variables().keys() - NO_MORE.added_variables().keys()
     for name, value in os.environ.items():
         is_word = value.isalpha() and len(value) < 2 * LEAST_SECRET

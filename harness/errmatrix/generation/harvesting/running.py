@@ -37,9 +37,10 @@ print(json.dumps({**{each.name: [] for each in pkgutil.iter_modules()}, **given}
 
 @dataclass
 class Harvest:
-    """`skipped` has the reason for each public callable without a seed, and `with_arrays` those that got arrays.
+    """The result of `harvest`. `skipped` maps each public callable without a seed to the reason.
 
-    `search_path` has the folders from which the program imported the library, where a plain Python would not.
+    `with_arrays` has the callables that were passed arrays. `search_path` has the folders outside Python's default path
+    from which the program imported the library.
     """
 
     exit_code: int
@@ -107,7 +108,7 @@ def _modules_of(python: Path) -> dict[str, list[str]]:
 
 
 def _module_for(typed: str, installed: dict[str, list[str]]) -> str:
-    """A distribution's name, such as scikit-image, stands for its module."""
+    """Return the module that a `--library` value names. It may be a distribution's name, such as scikit-image."""
     provided = [module for module, names in installed.items() if typed.lower() in map(str.lower, names)]
     name = typed if typed in installed else min(provided, key=lambda each: (each[0] == "_", len(each)), default=typed)
     if not re.fullmatch(r"[^\W\d]\w*(?:\.\w+)*", name):
@@ -116,7 +117,7 @@ def _module_for(typed: str, installed: dict[str, list[str]]) -> str:
 
 
 def _lines_of(path: Path) -> list[_Line]:
-    """A line is cut short if its process was killed, or the disk was full."""
+    """Read a journal file, skipping lines that were cut short by a killed process or a full disk."""
     lines = []
     for text in path.read_bytes().splitlines():
         with suppress(msgspec.DecodeError):
@@ -157,7 +158,7 @@ def _choose(
 
 
 def _written(seed: HarvestedSeed, out: Path) -> HarvestedSeed:
-    """An earlier seed may have been edited since, so only an equal one is replaced."""
+    """Write a seed to `out` and return it with its file name. A differing file is kept, since it may have edits."""
     text = (REAL_DATA * seed.has_real_data + seed.source).encode()
     paths = (out / f"{seed.operation}{f'-{number}' if number > 1 else ''}.py" for number in count(1))
     path = next(each for each in paths if not each.exists() or (each.is_file() and each.read_bytes() == text))

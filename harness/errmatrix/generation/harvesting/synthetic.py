@@ -1,4 +1,4 @@
-"""A harvested call with small, made-up values in place of its own."""
+"""Replacing the data in a harvested call with small, made-up values."""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ from errmatrix.generation.calls.tree import (
 )
 from errmatrix.inside.capture import MAX_COMPARED, MAX_ITEMS
 
-# Smaller numbers are channels, ranks and coordinates of a point, and stay.
+# The minimum sizes to try in turn. Numbers below the first are channels, ranks or coordinates, and are not changed.
 LEAST_SIZES = (5, 9, 17, 33, 65)
 # The words of an option, a mode or an equation.
 _OPTION = re.compile(
@@ -36,7 +36,7 @@ def is_option(text: str) -> bool:
 
 
 def candidates(call: Call) -> Iterator[tuple[Call, bool]]:
-    """The calls to try, best first, each with whether it keeps real data."""
+    """Yield the versions of a call to try, best first, each with whether it keeps real data."""
     tried = set()
     for least in (*LEAST_SIZES, None):
         small = _with_smaller_numbers(call, least) if least else call
@@ -59,7 +59,7 @@ def _is_whole(node: Node) -> bool:
 
 
 def _with_smaller_numbers(call: Call, least: int) -> Call:
-    """Sizes, and the integers that may refer to them, keep their order and their parity. So an index stays inside."""
+    """Shrink sizes and the integers that may refer to them, keeping order and parity so that indices stay in range."""
     nodes = [place.node for place in places_in(call)]
     sizes = {size for shape in _shapes(call) for size in shape}
     tops = (int(max(each.data)) for each in nodes if isinstance(each, Array) and "int" in each.dtype and each.data)
@@ -102,7 +102,7 @@ def _made_up(fill: Fill, node: Node, _: str) -> Node:
 
 
 def _cycle(array: Array) -> tuple[int, ...]:
-    """Integers that go round within the range of the array's own."""
+    """Return integers for every element of the array, cycling through the range of its real values."""
     low, high = (int(pick(array.data or (0, 1))) for pick in (min, max))
     low = max(low, 0) if high >= 0 else low
     return tuple(low + at % (high - low + 1) for at in range(prod(array.shape)))

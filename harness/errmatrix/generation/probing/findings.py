@@ -28,7 +28,7 @@ class Variation(msgspec.Struct, frozen=True):
 
 
 class ProbeRow(msgspec.Struct, frozen=True):
-    """One mistake in one environment. With `--builtin`, it `is_new` if no published release does the like."""
+    """The result of one mistake in one environment. With `--builtin`, `is_new` means no published release shows it."""
 
     mistake: Variation
     environment: Environment
@@ -45,7 +45,7 @@ class ProbeRow(msgspec.Struct, frozen=True):
 
     @property
     def is_finding(self) -> bool:
-        """Whether it is a fault whatever its message says."""
+        """Whether the outcome is a defect, however good its message is."""
         return self.symptom is not None
 
     @property
@@ -55,7 +55,7 @@ class ProbeRow(msgspec.Struct, frozen=True):
 
 @dataclass
 class Probe:
-    """`findings` are worst first. `tried` counts the mistakes, of which only those that differ are kept."""
+    """The result of `probe`, with `findings` worst first. `tried` also counts mistakes dropped as duplicates."""
 
     operations: list[str]
     findings: list[ProbeRow]
@@ -63,14 +63,14 @@ class Probe:
 
 
 class Batch(msgspec.Struct):
-    """What came of some operations in eager mode."""
+    """The eager-mode results for one group of operations."""
 
     findings: list[ProbeRow]
     tried: int
 
 
 class Journal:
-    """A file for each finished batch, in a folder that is named after all that decides what is found."""
+    """Saves finished batches for a later run to resume, in a folder named by a hash of the probe's inputs."""
 
     def __init__(self, terms: object) -> None:
         self._folder = cache_root() / "probes" / hashlib.sha256(msgspec.json.encode([__version__, terms])).hexdigest()
@@ -97,7 +97,7 @@ def worst_first(findings: Iterable[ProbeRow]) -> list[ProbeRow]:
     def severity(finding: ProbeRow) -> tuple[int, bool, float, int]:
         rank = len(Symptom) if finding.symptom is None else finding.symptom
         row = finding.row
-        # A crash that a plain run has shown comes before an untried one, and that before one that it did not show.
+        # Crashes sort as: reproduced in a fresh interpreter, then not tried there, then not reproduced there.
         return rank, row.outcome.legitimate, row.score or 0, len(row.plain_runs) - 2 * row.plain_deaths
 
     return sorted(findings, key=severity)

@@ -44,7 +44,7 @@ def as_json(probe: Probe) -> list[dict[str, Any]]:
 
 
 def as_table(probe: Probe) -> Table:
-    """Without the acceptances that accuse nobody. Rules that draw one message from one argument share a row."""
+    """Tabulate the results, except legitimate acceptances. Rules with one message for one argument share a row."""
     several = len({each.environment.name for each in probe.findings}) > 1
     groups = defaultdict(list)
     for each in probe.findings:
@@ -64,7 +64,7 @@ def as_table(probe: Probe) -> Table:
 
 
 def as_causes(probe: Probe) -> str:
-    """Each finding's cause with a script, and then the worst messages. The new ones come first."""
+    """List the findings grouped by cause, each with a script, and then the worst messages. New ones come first."""
     groups = defaultdict(list)
     for each in sorted(probe.findings, key=lambda each: not each.is_new):
         if each.row.outcome.category != "legitimate":
@@ -83,7 +83,7 @@ def as_causes(probe: Probe) -> str:
 
 
 def acceptances(probe: Probe) -> Table:
-    """What may be right and may not, NaN first. Valid input that gave the result of its plain form needs no review."""
+    """Tabulate the accepted inputs to review, NaN results first. Those that matched their plain form are left out."""
     accepted = [each for each in probe.findings if each.row.outcome.legitimate and not each.row.script.checks_result]
     rows = [
         [
@@ -124,7 +124,7 @@ def _gives_nan(finding: ProbeRow) -> bool:
 
 
 def _cause(finding: ProbeRow) -> tuple[object, ...]:
-    """One message from one function is one cause, whichever callable leads there. A crash goes by its argument."""
+    """Return a key that groups results: by message and raising function, or else by symptom, operation and argument."""
     outcome = finding.row.outcome
     if outcome.has_message:
         return finding.is_finding, signature(outcome), outcome.frames[-1:]

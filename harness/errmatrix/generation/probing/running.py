@@ -31,7 +31,7 @@ MOST_PLAIN_RUNS = 3
 
 
 def probe_calls(source: Source, fleet: Fleet) -> Probe | None:
-    """None if nothing could be probed. Environments and scripts that fail are in `fleet.failures`."""
+    """Probe the source's calls, or return None if none works. Failures are added to `fleet.failures`."""
     limited = with_limits(fleet, search_path=source.search_path)
     modules = other_modules(source.texts)
     with limited.in_eager().all_at_once(modules, needs_subject=False, in_turn=True) as workers:
@@ -98,7 +98,7 @@ def _batch(source: Source, seeds: dict[Worker, list[Seed]], fleet: Fleet, second
 
 
 def _with_plain_runs(worker: Worker, findings: list[ProbeRow]) -> list[ProbeRow]:
-    """A stray access may be fatal in the harness alone, so each argument's crashes are tried until one dies without."""
+    """Rerun each argument's crashes in a fresh interpreter until one recurs: some are fatal only in the harness."""
     crashes = defaultdict(list)
     for each in findings:
         if each.row.outcome.kind == "crashed":
@@ -106,7 +106,7 @@ def _with_plain_runs(worker: Worker, findings: list[ProbeRow]) -> list[ProbeRow]
     ran: dict[tuple[str, str], Row] = {}
     unshown = list(crashes.values())
     for turn in range(MOST_PLAIN_RUNS):
-        # After the first come the last, which lie farthest out.
+        # Try the first crash, then work back from the last, whose values lie farthest out of range.
         unshown = [own for own in unshown if own[turn:]]
         ran |= {row.key: row for row in replay(worker, [own[-turn] for own in unshown], confirm=1)}
         unshown = [own for own in unshown if not ran[own[-turn].key].plain_deaths]

@@ -40,7 +40,7 @@ class UsersCall:
 
     @property
     def unprobed_lines(self) -> list[int]:
-        """Those of the earlier calls that do more than make the last one's arguments."""
+        """The line numbers of earlier calls that do more than build the last call's arguments, and are not probed."""
         *earlier, last = parse(self.source).body
         homes = {ast.unparse(each.func).rpartition(".")[0] for each in ast.walk(last) if isinstance(each, ast.Call)}
         lines = []
@@ -56,7 +56,7 @@ class UsersCall:
         return lines
 
     def seed_in(self, worker: Worker, timeout: float) -> Task[Seed | UsageError]:
-        """Run the call, and see what its arguments are."""
+        """Run the script in `worker` and return its last call as a seed, or an error that says why it cannot be."""
         if worker.environment.confinement != "landlock" and (yield from self.call.gives_native_code_a_path()):
             return UsageError(
                 f"{self.path} is not probed: its call gives a path to native code, and only Landlock can keep that "

@@ -28,12 +28,12 @@ from errmatrix.running.execution.client import Worker
 from errmatrix.running.execution.fleet import Fleet
 
 FAMILY = "probe"
-# Times what reading a seed took, which runs its script several times.
+# The time limit is at least this multiple of the time taken to read a seed, which runs its script several times.
 PATIENCE = 3
 
 
 class Source:
-    """`texts` are the scripts, and `search_path` the folders of the modules that they may import."""
+    """A source of valid calls to probe. `texts` are its scripts, and `search_path` the folders they import from."""
 
     texts: list[str]
     search_path: tuple[Path, ...] = ()
@@ -61,7 +61,7 @@ def source_for(paths: Sequence[Path], builtin: bool, keywords: Sequence[str], pr
 
 
 class Scripts(Source):
-    """A script that was named has to work. One in a folder that does not is left out, with a warning."""
+    """A user's scripts as a source. A failing one is an error if it was named, and a warning if found in a folder."""
 
     def __init__(self, paths: Sequence[Path], keywords: Sequence[str], progress: Progress) -> None:
         self._named = {check_script(path) for path in paths if not path.is_dir()}
@@ -106,7 +106,7 @@ class Scripts(Source):
         return seeds
 
     def stem_of(self, trial: Trial) -> str:
-        """Operations that share their last name get their whole ones."""
+        """Return the id prefix: `probe/` and the operation's short name, or its full name if the short one clashes."""
         name = slug(trial.seed.name)
         return f"{FAMILY}/{slug(trial.seed.operation) if len(self._names[name]) > 1 else name}"
 
@@ -153,7 +153,7 @@ class Builtin(Source):
 
     def marked(self, findings: list[ProbeRow]) -> list[ProbeRow]:
         def sort(case: CaseInfo, outcome: Outcome) -> tuple[str, ...]:
-            """A message counts for its operation, and anything else for its argument."""
+            """Return the key for `is_new`: operation and signature, plus the argument if there is no message."""
             return case.operation, "" if outcome.has_message else case.argument, *signature(outcome)
 
         record = published_record()

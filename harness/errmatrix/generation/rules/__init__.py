@@ -13,7 +13,7 @@ RULES = tuple(rule for module in _MODULES for rule in module.RULES)
 
 
 def changes_at(seed: Seed, place: Place) -> list[Change]:
-    """Every change to one value. An `out=` that the call could take, and does not, is tried in other layouts only."""
+    """Return every rule's changes to one value. An optional `out=` gets only layout and alias changes."""
     is_unused_destination = (
         place.name == "out" and place.argument.is_optional and isinstance(place.node, Array | Container)
     )

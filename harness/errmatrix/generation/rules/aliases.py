@@ -1,4 +1,4 @@
-"""Rules that give a call one piece of memory both to read and to write. It may refuse, or give the result of a copy."""
+"""Rules that make a call read and write the same memory. It must refuse, or give the same result as with a copy."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ _SHARED = -1
 
 @dataclass(frozen=True, eq=False)
 class SharedMemory(Rule):
-    """The destination is an input of its shape and dtype, or with `is_shifted` lies one row further in its memory."""
+    """A rule that makes the destination an input of equal shape and dtype, or with `is_shifted` a view one row on."""
 
     is_shifted: bool
 
@@ -53,7 +53,7 @@ class SharedMemory(Rule):
 
 
 class OwnImage(Rule):
-    """An image is also the one that the call writes to."""
+    """A rule that passes the image which the call modifies as another of its arguments too."""
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         images = [each for each in seed.given if isinstance(each.node, Image) and not each.node.source]

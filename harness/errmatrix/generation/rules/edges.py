@@ -24,7 +24,7 @@ def _size_one(seed: Seed, place: Place, own: int) -> int | None:
 
 
 def _thin(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
-    """An acceptance is kept where the call scales the image, which it does if it is given a size."""
+    """Make an image one pixel wide or high. An acceptance is kept if the call takes a `size`, and so scales it."""
     key = rule if any(each.name == "size" for each in seed.given) else None
     for axis in (0, 1) if isinstance(place.node, Image) and not place.node.source else ():
         shape = resized((THIN_SIDE, THIN_SIDE), axis, 1)
@@ -41,7 +41,7 @@ def _blank(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
 
 
 def _extreme(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
-    """The other arrays hold -1, by which the least integer cannot be divided."""
+    """Fill an array with the least or greatest int32, and the others with -1: the least divided by -1 overflows."""
     data = {each.path: each.node for each in seed.given if isinstance(each.node, Array) and each.node.is_floating}
     for value in (-(2**31), 2**31 - 1) if place.path in data else ():
         nodes = {
@@ -54,7 +54,7 @@ def _extreme(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
 
 
 def _not_finite(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
-    """A kernel may cast a float to an index or a size, and NaN passes any check of the form `if x < 0`."""
+    """Put NaN or infinity in a float or an array. A kernel may cast it to an index or size; NaN passes `if x < 0`."""
     node = place.node
     for number, words in ((nan, "nan"), (inf, "inf")):
         change = partial(_UnusualChange, rule, side=words, value=(words,), is_huge=True)
@@ -68,7 +68,7 @@ def _not_finite(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
 
 
 def _all_far(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
-    """Items that are each checked may still overflow in their sum or their product."""
+    """Set every item of a list of sizes to a huge number. Items checked singly may overflow their sum or product."""
     node = place.node
     if isinstance(node, Container) and len(node.numbers) > 1 and place.role.kind == "size":
         for number in (2**31 - 1, 2**32, 2**62, 2**63 - 1, -(2**63) + 1):

@@ -29,7 +29,7 @@ def _other_dtypes(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
 
 
 def _other_modes(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
-    """Each mode that is accepted is kept, since it may have code of its own. torchvision only hands an image on."""
+    """Try every other mode. Each acceptance is kept, as it may have its own code, unless torchvision just forwards."""
     for point in MODE.points(seed, place):
         for to in (each for each in MODES if each != point.own):
             node, key = (

@@ -1,4 +1,4 @@
-"""Rules that change several arguments alike. They still fit one another, so the call gets past the check of that."""
+"""Rules that change several arguments alike, so that they still match and pass the call's consistency check."""
 
 import dataclasses
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ _RANKS: dict[str, Callable[[Shape], Shape]] = {
 
 
 def _together(rule: Rule, place: Place, nodes: dict[Path, Node], kind: Kind, value: list[Spelling]) -> Iterator[Change]:
-    """Yield the change of all these values, if `place` is the first of them."""
+    """Yield one change that sets all of `nodes`, but only if `place` is the first of them."""
     if next(iter(nodes), None) == place.path:
         shapes = [each.shape for each in nodes.values() if isinstance(each, Array | Image)]
         own = nodes.pop(place.path)
@@ -31,7 +31,7 @@ def _together(rule: Rule, place: Place, nodes: dict[Path, Node], kind: Kind, val
 
 
 def _empty_together(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
-    """One size becomes 0 wherever it stands, in a layer's number of channels too."""
+    """Yield changes that set one size to 0 wherever it occurs, including a layer's number of channels."""
     shape = shape_of(place.node) if isinstance(place.node, Array | Image) else ()
     for size in (each for each in dict.fromkeys(shape) if each > 1):
         nodes = _reshaped(seed, partial(_with_zero_for, size))

@@ -1,4 +1,4 @@
-"""Rules for how an array lies in memory, and the one twin of an image's mode."""
+"""Rules for an array's memory layout, and one that passes an image's default mode explicitly."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -27,11 +27,11 @@ LAYOUT_REQUIREMENT = re.compile(
 
 @dataclass(frozen=True, eq=False)
 class LayoutRule(Twin):
-    """Lays an array out in another way. A destination whose layout does not keep the values cannot hold a result.
+    """A rule that gives an array another layout. An expanded or overlapping destination is a mistake, not a twin.
 
     Attributes:
-        layout: What an array's adapter calls it.
-        layouts: Gives each such layout of an array.
+        layout: The layout's name in `Adapter.layouts`.
+        layouts: Returns the layouts of this sort to try for an array.
     """
 
     layout: str
@@ -59,7 +59,7 @@ class LayoutRule(Twin):
             )
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
-        """The control has a contiguous copy of the very same values, since a layout may have made a matrix singular."""
+        """Write the scripts. The control copies the laid-out values, since a layout may make a matrix singular."""
         array, changed = cast(Array, change.node), change.applied(seed, place)
         needs_clone = seed.writes_to(place) or (array.layout and array.layout.offset)
         copy = array.adapter.contiguous("{}", must_copy=bool(needs_clone))
@@ -67,7 +67,7 @@ class LayoutRule(Twin):
         copied = seed.with_node(place.path, replace(array, fill=None, data=None, layout=None, source=source))
         if change.wrongness != "open" or not compared_outputs(seed, place):
             return Texts(*write(changed), write(copied)[0])
-        # Where elements share memory a kernel may skip some of its result, and what the twin left there looks right.
+        # Run the plain call last: a kernel may leave output unwritten, and reused memory would then look right.
         plain_last = not self.keeps_the_values and not any(map(seed.writes_to, seed.given))
         script, line, check = comparison(changed, place, copy, plain_last=plain_last)
         control = comparison(copied, place, copy, plain_last=plain_last)[0]
@@ -98,7 +98,7 @@ def _transposed(array: Array) -> list[Layout]:
 
 
 def _channels_last(array: Array) -> list[Layout]:
-    """With one channel, or one pixel, it is the contiguous layout."""
+    """Return the channels-last layout, unless it equals the contiguous one, as with one channel or one pixel."""
     is_maps = len(array.shape) in (4, 5) and array.is_floating
     return [Layout(channels_last=True)] if is_maps and array.shape[1] > 1 < prod(array.shape[2:]) else []
 
@@ -121,7 +121,7 @@ def _overlapping(array: Array) -> list[Layout]:
 
 
 class ShortView(Rule):
-    """A destination that is resized in place grows over whatever shares its memory."""
+    """A rule that passes a one-element view as `out`. Resizing it in place overwrites the data behind it."""
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         array = place.node
@@ -142,7 +142,7 @@ class ShortView(Rule):
 
 
 class ModeNamed(Twin):
-    """To name the mode that a new image would get by itself must change nothing."""
+    """A rule that passes explicitly the mode that a new image gets by default, which must not change the result."""
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         is_unset = place.name == "mode" and place.node == Constant(None) and compared_outputs(seed, place)

@@ -14,13 +14,13 @@ from errmatrix.inside import parameters
 from errmatrix.inside.mistakes import Side
 from errmatrix.inside.parameters import DIMENSION, DIVISOR, POSITION, SPACING
 
-# Keeps a number apart from every size.
+# How far `beyond` lies past the largest size, so that a message cannot confuse the two.
 GAP = 16
 
 
 @dataclass(frozen=True)
 class _Sizes:
-    """What a number may be an index into: the `ends` of those ranges, and a number well `beyond` them all."""
+    """The ranges that a number may index into: their `ends`, and a number well `beyond` them all."""
 
     ends: Sequence[int]
     beyond: int
@@ -49,9 +49,9 @@ class NumberRule(Rule):
 
     Attributes:
         side: Whether those numbers are `high`, `low` or `zero`.
-        numbers: Gives them for a value.
-        surveyed: Gives those that are tried first, where the others only serve to shrink a rejection.
-        real: The rule's value for a float that sizes something.
+        numbers: Returns the numbers to try for a value.
+        surveyed: Returns the numbers that the survey tries. The others only serve to shrink a rejection.
+        real: The value to try for a float argument that acts as a size, such as a scale factor.
     """
 
     side: Side
@@ -100,7 +100,7 @@ class NumberRule(Rule):
                     )
 
     def _wrongness(self, seed: Seed, place: Place, number: int, sizes: _Sizes) -> Wrongness:
-        """Only torch's documentation can make a number wrong whatever happens. A name alone is no evidence."""
+        """Return how surely `number` is wrong. `always` needs torch's documentation; a name alone is no evidence."""
         if parameters.has_documented_roles(seed.operation):
             is_bounded = place.name in ("index", "indices") and not any(
                 each in place.owner.name for each in ("sparse", "split")
@@ -118,7 +118,7 @@ class NumberRule(Rule):
                 return "always"
         if number == -1 or (number == 0 and place.role not in (SPACING, DIVISOR)):
             return "open"
-        # Within the rank, a dimension is refused for want of support.
+        # A dimension within the rank exists, so a refusal only means that it is not supported yet.
         return "open" if place.role == DIMENSION and 0 <= number < max(sizes.ends, default=0) else "if-rejected"
 
     def _meaning(self, place: Place) -> Meaning:
@@ -127,7 +127,7 @@ class NumberRule(Rule):
         return "if-empty" if place.role == parameters.EXTENT else "valid"
 
     def _tripwire(self, seed: Seed, place: Place, is_index: bool) -> Hashable:
-        """An index or a size that is accepted today can turn into a crash."""
+        """Return the key under which to keep an accepted index or size, which may crash in a later release, or None."""
         if isinstance(place.node, Array):
             is_kept = self.side == "high" and is_index and bool(place.node.shape) and len(seed.shapes) > 1
         else:
@@ -141,7 +141,7 @@ def _negative(sizes: _Sizes, place: Place) -> Sequence[int]:
 
 
 def _far(sizes: _Sizes, place: Place) -> Sequence[int]:
-    """One is not enough: a kernel that truncates to 32 bits takes 2**40 for 0. A float32 holds the first two."""
+    """Return several huge numbers, since a 32-bit kernel reads 2**40 as 0. Float arrays get ones exact in float32."""
     if isinstance(place.node, Array):
         return (10**5, 10**9) if place.node.is_floating else (10**9, 2**31 - 1, 2**40, 2**63 - 1)
     return 2**31 - 1, 2**40, 2**63 - 1

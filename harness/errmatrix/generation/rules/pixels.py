@@ -1,4 +1,4 @@
-"""The same pixels in another image mode, which have to give the same picture."""
+"""Rules that convert an image to another mode, in which the call has to give the same picture."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from errmatrix.generation.calls.tree import Expression, Image, Path, Place
 from errmatrix.generation.calls.writing import Writer
 from errmatrix.generation.rules.rule import Change, Texts, Twin
 
-# A level of rounding either way.
+# Pixels may differ by 1, to allow for rounding.
 _SAME_PIXELS = (
     "{0}.size == {1}.size and "
     "all(abs(a - b) < 2 for a, b in zip({0}.convert('L').tobytes(), {1}.convert('L').tobytes()))"
@@ -32,7 +32,10 @@ def changes_its_image(seed: Seed) -> bool:
 
 
 def picture_comparison(seed: Seed, plain: dict[Path, str], other: dict[Path, str]) -> Script:
-    """The call with each set of forms, which have `{}` for an image. The first image stands for a result of None."""
+    """Return a script that compares the call on `plain` and on `other` images, given as templates with `{}`.
+
+    If the call returns None, its first image is compared instead.
+    """
     writer = Writer(seed)
     actual, expected, first = writer.unused("actual"), writer.unused("expected"), min(plain)
 
@@ -51,7 +54,7 @@ def picture_comparison(seed: Seed, plain: dict[Path, str], other: dict[Path, str
 
 @dataclass(frozen=True, eq=False)
 class SamePixels(Twin):
-    """It is fair only where the `witness` mode agrees with L too: then the operation does not depend on the mode."""
+    """A rule that compares the result in `mode` with that in L, provided that the `witness` mode agrees with L."""
 
     mode: str
     witness: str
@@ -84,7 +87,7 @@ class SamePixels(Twin):
 
 
 def _images(seed: Seed) -> dict[Path, Image]:
-    """A mask has a mode of its own."""
+    """Return the call's images by path, except masks, whose mode is independent of the others."""
     places = (each for each in seed.given if isinstance(each.node, Image) and each.name not in ("mask", "bitmap"))
     return {each.path: cast(Image, each.node) for each in places}
 

@@ -11,7 +11,7 @@ from errmatrix.generation.calls.writing import write
 from errmatrix.generation.rules.scales import DTYPE, Point
 
 # `always`: the documentation gives it no meaning, so accepting it is a finding.
-# `if-rejected`: some operations give it a meaning. One that rejects it has none for it, and has to go on rejecting it.
+# `if-rejected`: some operations give it a meaning, but an operation that rejects it has to keep rejecting it.
 # `open`: any release may add support for it.
 Wrongness = Literal["always", "if-rejected", "open"]
 # Whether input that a call accepts is valid, so that a later refusal is a fault. `if-empty` asks for an empty result.
@@ -20,9 +20,9 @@ Meaning = Literal["unknown", "valid", "if-empty"]
 
 @dataclass(frozen=True)
 class Texts:
-    """A script, the line of its call, and its control. `check` is there if the result can be held to something.
+    """A script, the line of its call, its control, and an optional `check` expression for the result.
 
-    That is fair only if each of the `premises`, a script with a check of its own, holds.
+    The check applies only if every script in `premises` passes its own check.
     """
 
     source: str
@@ -34,21 +34,21 @@ class Texts:
 
 @dataclass(frozen=True)
 class Change:
-    """One other value for one place of a call. A rule yields them from the simplest up.
+    """A replacement for one value of a call. A rule yields its changes simplest first.
 
     Attributes:
         words: What follows the argument's name in a sentence, such as "is -3".
-        point: The quantity that it sets `to` another value, where the library's limit for that can be measured.
-        axis: The dimension or the position in a list, where each is changed apart.
-        side: Sets apart the changes that one half of a check could miss, even if both get one message.
+        point: The quantity being changed, if the library's limit for it can be measured. `to` is its new setting.
+        axis: The dimension or the position in a list, if each is changed separately.
+        side: Such as `low` or `high`. Sides are kept apart even with one message, since a check may miss either.
         value: The ways in which a message may state the new value.
-        is_distinct: Its number is no size of the call, so a message that gives it can be told from one that does not.
+        is_distinct: Its number equals no size in the call, so it is clear whether a message states it.
         is_refinement: It is tried only while shrinking, in search of the smallest number that fails like a larger one.
         companions: The other values that change along with this one.
         is_huge: It may ask for more time or memory than there is, which is no finding.
         empties: It leaves an input with no elements.
         is_unusual_input: It is input that a release may come to support, even where it is fatal today.
-        tripwire: Of the accepted changes with one key, the first is kept as a repro. None keeps none.
+        tripwire: A key. The first accepted change with each key is kept as a repro; with None it is not kept.
     """
 
     rule: "Rule"
@@ -89,7 +89,7 @@ class Change:
 
     @property
     def is_checked_once(self) -> bool:
-        """Whether one check serves all of an operation's arguments and seeds, as that of a dtype does."""
+        """Whether the change needs trying only once for an operation's argument, not in every seed. True for dtypes."""
         return self.point is not None and self.point.scale is DTYPE
 
     def applied(self, seed: Seed, place: Place) -> Seed:
@@ -100,7 +100,7 @@ class Change:
 
 @dataclass(frozen=True, eq=False)
 class Rule:
-    """One way to change a call. A `NumberRule`, a `SizeRule`, a `ValueRule` or a `Twin` is the sort to start from.
+    """One way to change a call. Build new rules on `NumberRule`, `SizeRule`, `ValueRule` or `Twin`.
 
     Attributes:
         name: The last part of its cases' ids, and nothing more.
@@ -117,13 +117,13 @@ class Rule:
         raise NotImplementedError
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
-        """Write the scripts. The control gives the argument too, so a release that lacks it is not held to it."""
+        """Write the scripts. The control passes the argument too, so a release without it counts as unsupported."""
         return Texts(*write(change.applied(seed, place)), write(seed.with_node(place.path, place.node))[0])
 
 
 @dataclass(frozen=True, eq=False)
 class ValueRule(Rule):
-    """A rule that is one function, which yields the changes."""
+    """A rule whose changes come from one function, `make`."""
 
     make: Callable[[Rule, Seed, Place], Iterator[Change]]
 

@@ -28,7 +28,7 @@ from errmatrix.inside.parameters import BOXES, LABEL, is_an_index_or_a_size
 
 DTYPES = ("float32", "float64", "int64", "int32", "uint8", "bool")
 MODES = ("L", "RGB", "RGBA", "1", "P", "I", "F", "CMYK", "LA", "I;16")
-# A longer list is changed in its length alone.
+# Only this many leading items of a list are changed one by one.
 MOST_POSITIONS = 8
 # How far a limit is looked for beyond the numbers at hand, and the most that are tried.
 MARGIN, MOST_TRIED = 2, 48
@@ -36,7 +36,7 @@ MARGIN, MOST_TRIED = 2, 48
 
 @dataclass(frozen=True)
 class Point:
-    """One quantity of one value, and its `own` setting in the seed. `spot` is the position of an element."""
+    """One quantity of one value, such as a size. `own` is its setting in the seed, `spot` an element's position."""
 
     scale: "Scale"
     own: int | str | None
@@ -45,7 +45,7 @@ class Point:
 
 
 class Scale:
-    """One sort of quantity. `noun` names it in a sentence, with `{}` for the argument. None is below `least`."""
+    """A sort of quantity, such as a rank. `noun` names it, with `{}` for the argument; `least` is its minimum."""
 
     noun = "{}"
     least: int | None = None
@@ -54,7 +54,7 @@ class Scale:
         raise NotImplementedError
 
     def settings(self, node: Node, point: Point, to: int | str) -> list[Node]:
-        """The value with the quantity set, in each way that makes sense. It is refused only if all of them are."""
+        """Return each sensible way to set the quantity of `node` to `to`. `to` counts as refused only if all are."""
         raise NotImplementedError
 
     def words(self, node: Node, point: Point, to: int | str) -> str:
@@ -75,7 +75,7 @@ class Scale:
         return sorted({each for at in near for each in range(max(low, at - MARGIN), at + MARGIN + 1)})
 
     def spellings(self, node: Node, to: int | str) -> tuple[Spelling, ...]:
-        """The ways in which a message may state a setting, which gave `node`."""
+        """Return the ways in which a message may state the setting `to`. `node` is the value with that setting."""
         return (to,)
 
 

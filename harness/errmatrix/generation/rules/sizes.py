@@ -21,7 +21,7 @@ FAR_SIDE = 2**16
 
 @dataclass(frozen=True, eq=False)
 class SizeRule(Rule):
-    """Sets each size of a value in turn. `size` gives the new one for the old, on the `high` or the `low` side."""
+    """A rule that changes each size of a value in turn. `size` computes the new one, on the given `side`."""
 
     side: Side
     size: Callable[[Seed, Place, int], int | None]
@@ -50,7 +50,7 @@ class SizeRule(Rule):
                 )
 
     def _wrongness(self, seed: Seed, place: Place, own: int, size: int) -> Wrongness:
-        """A size is certainly wrong where another of the call has to equal it. A size of 1 may come to be broadcast."""
+        """Return `if-rejected` if the size must match another, else `open`. A size of 1 may come to be broadcast."""
         if isinstance(place.node, Array):
             others = [
                 *(each for shape in seed.shapes for each in shape),

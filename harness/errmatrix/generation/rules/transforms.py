@@ -13,7 +13,7 @@ from errmatrix.generation.rules.layouts import LAYOUT_REQUIREMENT
 from errmatrix.generation.rules.rule import Change, Texts, Twin
 from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, equality
 
-# The same values in another layout. The first that a tensor can have is the one that is kept where all is well.
+# Expressions for the same values in another layout. If none fails, the first that applies is kept as the repro.
 _FORMS = {
     "channels last": "{}.contiguous(memory_format=torch.channels_last)",
     "transposed": "{}.transpose(0, -1).contiguous().transpose(0, -1)",
@@ -23,7 +23,7 @@ _PLAIN, _NUDGED, _DOUBLE = "{}.clone()", "({} * 1.0001)", "{}.double()"
 
 
 def _result(seed: Seed, place: Place) -> Array | None:
-    """The first output, where the call is a pure function of the tensor at `place`."""
+    """Return the call's first output if it is a comparable tensor and a pure function of the tensor at `place`."""
     result, array = seed.outputs[0], place.node
     is_pure = seed.is_repeatable and not (seed.backward or any(map(seed.writes_to, seed.given)))
     is_tensor = (
@@ -49,7 +49,7 @@ def _printed(actual: str, expected: str) -> str:
 
 
 class Gradient(Twin):
-    """`side` has the form of the input and that of the incoming gradient, either of which may be plain."""
+    """A rule that compares gradients across layouts. A change's `side` is "input layout,incoming gradient layout"."""
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         result, array = _result(seed, place), place.node

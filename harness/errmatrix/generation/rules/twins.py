@@ -13,7 +13,7 @@ _HALF_PRECISION = ("float16", "bfloat16")
 
 
 def compared_outputs(seed: Seed, place: Place) -> list[int]:
-    """The outputs that a twin has to match. Integers that come from floats are positions, which ties leave open."""
+    """Return the indices of the outputs a twin must match. Not int64 ones from floats: ties make positions vary."""
     if not seed.is_repeatable or seed.backward or DEPENDS_ON_LAYOUT.search(seed.name):
         return []
     has_ties = isinstance(place.node, Array) and place.node.is_floating
@@ -21,9 +21,9 @@ def compared_outputs(seed: Seed, place: Place) -> list[int]:
 
 
 def comparison(seed: Seed, place: Place, plain_form: str, *, plain_last: bool = False) -> tuple[str, int, str]:
-    """A script that makes the call both ways and prints both results, its line, and the check that they are equal.
+    """Return a script that prints the result of the call and of its plain form, its call line, and an equality check.
 
-    `plain_form` has `{}` for the value at `place`. That call runs on copies of whatever the call writes to.
+    `plain_form` has `{}` for the value at `place`. The plain call runs on copies of whatever it writes to.
     """
     writer, outputs = Writer(seed), compared_outputs(seed, place)
     actual, expected = writer.unused("actual"), writer.unused("expected")
@@ -57,7 +57,7 @@ def comparison(seed: Seed, place: Place, plain_form: str, *, plain_last: bool = 
 
 
 def equality(seed: Seed, result: Node, actual: str, expected: str) -> str:
-    """Loose enough for another order of summation, and for an 8-bit pixel that is rounded the other way."""
+    """Return an expression that compares two results, allowing for summation order and 8-bit rounding in arrays."""
     if isinstance(result, Image):
         return f"({actual}.size, {actual}.tobytes()) == ({expected}.size, {expected}.tobytes())"
     array = cast(Array, result)

@@ -34,9 +34,10 @@ class GenerationOptions:
 
 @dataclass
 class GenerationReport:
-    """`skipped` cases need a library or device that no environment has; `postponed` ones met the budget.
+    """What a run of generation added, removed and left out, by case id or by operation to derive.
 
-    Both also name operations that were to be derived. `invalid_seeds` has those with a seed that the release refuses.
+    `skipped` ones need a library or device that no environment has, and `postponed` ones ran out of time.
+    `invalid_seeds` has the operations with a seed that the release refuses.
     """
 
     corpus: str
@@ -61,7 +62,7 @@ def check_destination(corpus: Path) -> None:
 
 
 def modules_of_cases(cases: Iterable[Case], options: GenerationOptions) -> tuple[str, ...]:
-    """What their scripts import beyond the bundled subjects, which a worker has to know before it starts."""
+    """Return the modules that the cases import beyond the bundled subjects. A worker needs them before it starts."""
     with private_hypothesis_home():
         searches = (Search(case, Trials(case, ()), options.seed, options.examples or CPU.examples) for case in cases)
         examples = [example for search in searches for example in search.survey()]
@@ -75,7 +76,7 @@ def generate_cases(
     options: GenerationOptions,
     progress: Progress = SILENT,
 ) -> GenerationReport:
-    """Write each case's repros as soon as it has them."""
+    """Generate repros for `cases`, writing each case to `corpus` as soon as it is done."""
     report = GenerationReport(str(corpus))
     budget = options.budget_seconds or min(worker.runtime.generation_seconds for worker in workers)
     if budget < math.inf:
@@ -119,7 +120,7 @@ def _store(
 def generate_case(
     case: Case, workers: Sequence[Worker], options: GenerationOptions, progress: Progress = SILENT
 ) -> list[Repro]:
-    """One repro for each behaviour, then the pinned ones and other axes. Empty if no environment can run the case."""
+    """Return a repro for each behaviour, plus far, pinned and other-axis ones. Empty if the case can run nowhere."""
     trials = Trials(case, workers)
     budget = options.examples or min(worker.runtime.examples for worker in workers)
     search = Search(case, trials, options.seed, budget)
@@ -169,7 +170,7 @@ def generate_case(
 
 
 def _on_the_other_axis(search: Search, example: Example, surveyed: Sequence[Example]) -> Example | None:
-    """Both may get one message from two checks, and the gate has to notice if either goes."""
+    """Find an example with the same signature on the other axis, whose separate check could be lost on its own."""
     signature = search.trials.signature(example)
     others = (each for each in surveyed if each.axis not in (None, example.axis))
     other = next((each for each in others if search.trials.signature(each) == signature), None)

@@ -28,7 +28,7 @@ def stored_repros(entries: Sequence[Entry], selection: CaseSelection, folder: Pa
 
 
 def fill_gaps(entries: Sequence[Entry], selection: CaseSelection, fleet: Fleet, folder: Path) -> list[Entry]:
-    """As `stored_repros`, after generating into `folder` what it lacks."""
+    """Generate the missing repros into `folder`, and return `entries` with them filled in."""
     entries = stored_repros(entries, selection, folder)
     if missing := _cases_without_repros(entries, selection):
         options = GenerationOptions(prune=True)

@@ -11,7 +11,7 @@ from errmatrix.generation.written.trials import UNSUPPORTED, Example, Signature,
 
 
 class Search:
-    """The survey and each shrink share seed, settings and budget, so a shrink meets what the survey met."""
+    """A Hypothesis search of one case. Survey and shrinks share seed and budget, so they draw the same examples."""
 
     def __init__(self, case: Case, trials: Trials, seed: int, examples: int) -> None:
         self.case, self.trials, self.seed = case, trials, seed
@@ -50,7 +50,7 @@ class Search:
 
 
 def first_of_each_signature(examples: list[Example], signatures: list[Signature]) -> dict[Signature, Example]:
-    """The first example of each signature, less those that differ from another only by `unsupported`."""
+    """Map each signature to its first example, dropping those that differ from another only by being `unsupported`."""
     first: dict[Signature, Example] = {}
     for example, signature in zip(examples, signatures, strict=True):
         first.setdefault(signature, example)

@@ -20,7 +20,7 @@ Signature = tuple[tuple[str, ...], ...]
 
 
 class NoRepro(Exception):
-    """What is wrong with a case, and how to mend it."""
+    """A case yields no repro. The message says why, and how to fix the case."""
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Example:
 
     @property
     def axis(self) -> int | None:
-        """0 where the mistake concerns the first dimension, and 1 for any later one. Kernels tell no more apart."""
+        """0 if the mistake is in the first dimension, 1 if in a later one, else None. Kernels distinguish no more."""
         dimensions = self.script.facts.dimension
         return int(dimensions[0] != 0) if dimensions else None
 
 
 class Trials:
-    """Remembers what each script did, since shrinking proposes the same ones again and again."""
+    """Runs a case's examples and caches their signatures, since shrinking proposes the same scripts repeatedly."""
 
     def __init__(self, case: Case, workers: Sequence[Worker]) -> None:
         self.case, self.workers = case, workers
@@ -70,7 +70,7 @@ class Trials:
         return self.signatures([example])[0]
 
     def signature_alone(self, example: Example) -> Signature:
-        """Not remembered: each call is new evidence, from a fresh child."""
+        """Run the example in a fresh child, bypassing the cache, and return its signature."""
         return self._run([example], alone=True)[0]
 
     def _run(self, examples: Sequence[Example], *, alone: bool) -> list[Signature]:

@@ -15,7 +15,7 @@ FAR_MAGNITUDES = {"past-end": "far", "minus-one": "far-negative", "before-start"
 
 
 def grading_example(trials: Trials, example: Example) -> Example | None:
-    """The example with as many primes put in as leave its signature as it is; None if none does."""
+    """Return the example with as many numbers made distinct (primes) as keep its signature, or None if none can be."""
     wanted = trials.signature(example)
 
     def attempt(chosen: set[int]) -> Example | None:
@@ -33,7 +33,7 @@ def grading_example(trials: Trials, example: Example) -> Example | None:
 
 
 def far_example(trials: Trials, example: Example) -> Example | None:
-    """A near unchecked access is usually silent; the far one shows the crash."""
+    """Return the example with its index far out of range, or None. A near access is often silent; a far one crashes."""
     draws = {
         name: Magnitude(FAR_MAGNITUDES.get(value, value)) if isinstance(value, Magnitude) else value
         for name, value in example.draws.items()
