@@ -1,4 +1,4 @@
-"""How long work reports to whoever started it."""
+"""Progress reporting for long-running work."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -7,7 +7,7 @@ from errmatrix.common.errors import ErrmatrixError, raise_worst
 
 
 class Progress:
-    """Says nothing. The command line passes a subclass that writes to standard error."""
+    """A progress reporter that prints nothing. The command line passes a subclass that writes to standard error."""
 
     def say(self, message: str) -> None:
         """Report a step."""
