@@ -1,4 +1,4 @@
-"""A case: what is known of it, a strategy for its draws, and a builder that turns draws into a script."""
+"""The `Case` class: a case's description, its Hypothesis strategy, and the builder that turns draws into a script."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ Draws = dict[str, Any]
 
 @dataclass(frozen=True)
 class Case:
-    """`builder` takes the draws as keywords. `origin` says where to mend the case."""
+    """One declared case. `builder` takes the draws as keywords, and `origin` is its file and line."""
 
     info: CaseInfo
     strategy: st.SearchStrategy[Draws]

@@ -36,7 +36,7 @@ class _File(msgspec.Struct):
 
 @cache
 def builtin_folder() -> Path:
-    """`errmatrix/_cases` in a wheel, and `cases` in a checkout."""
+    """Return the folder of the built-in cases: `errmatrix/_cases` in a wheel, `cases` in a checkout."""
     package = Path(__file__).parents[1]
     return package / "_cases" if (package / "_cases").is_dir() else package.parents[1] / "cases"
 
@@ -51,7 +51,7 @@ def entry_path(folder: Path, case_id: str) -> Path:
 
 
 def case_ids(folder: Path) -> list[str]:
-    """Read from the file names, so that selecting a few cases parses a few files."""
+    """Return the ids of a corpus's written cases from the file names alone, without parsing any file."""
     return sorted(name.replace(os.sep, "/").removesuffix(".toml") for name in glob("*/*/*.toml", root_dir=folder))
 
 
@@ -104,7 +104,7 @@ def write_entry(folder: Path, entry: Entry) -> None:
 
 
 def _for_toml(fields: dict[str, Any]) -> dict[str, Any]:
-    """Scripts become literal strings, so that they read in the file as they run, and facts take one line."""
+    """Convert fields for a readable TOML file: scripts become literal strings and dicts inline tables."""
     import tomlkit
 
     table: dict[str, Any] = {}

@@ -30,7 +30,7 @@ def derived_path(folder: Path, tier: Tier) -> Path:
 
 
 def read_derived(folder: Path, tier: Tier) -> dict[str, Entry]:
-    """By case id. The dictionary is shared, so copy it to change it."""
+    """Return a tier's entries by case id. The dictionary is cached and shared, so copy it to change it."""
     path = derived_path(folder, tier)
     status = path.stat() if path.is_file() else None
     return _read(path, folder == bundled_corpus(), (status.st_mtime_ns, status.st_size)) if status else {}
@@ -58,7 +58,7 @@ def _read(path: Path, is_bundled: bool, _version: object) -> dict[str, Entry]:
 
 
 def drop_repros(folder: Path, tier: Tier, is_dropped: Callable[[str, Repro], bool]) -> None:
-    """`is_dropped` gets a case's id and one of its repros. A case goes with its last repro."""
+    """Remove each repro for which `is_dropped(case_id, repro)` holds, and any case left without repros."""
     kept = (
         Entry(entry.info, tuple(each for each in entry.repros if not is_dropped(case, each)))
         for case, entry in read_derived(folder, tier).items()
@@ -67,7 +67,7 @@ def drop_repros(folder: Path, tier: Tier, is_dropped: Callable[[str, Repro], boo
 
 
 def write_derived(folder: Path, tier: Tier, entries: Iterable[Entry]) -> None:
-    """Each id is written out, since hashing them all would be most of the time that reading takes."""
+    """Write a tier's file. Repro ids are stored, since computing their hashes would dominate reading it."""
     lines = [
         _Line(FORMAT, entry.info, tuple(replace(each, released_id=each.id) for each in entry.repros))
         for entry in sorted(entries, key=lambda each: each.info.id)

@@ -1,4 +1,4 @@
-"""Frozen copies of bundled data, each named by the hash of its text. None ever changes or leaves the package.
+"""Editions: frozen copies of bundled data, named by the hash of their text. None is ever changed or removed.
 
 A large baseline names an edition of the corpus in place of holding its scripts, and so outlives the corpus.
 """
@@ -27,7 +27,7 @@ def newest_edition(sort: str = CORPUS) -> str:
 
 
 def freeze(sort: str, text: bytes) -> str:
-    """Store a text as the newest of its sort, and return its name."""
+    """Store a text as the newest edition of `sort` (`CORPUS` or `LUCK`), and return the edition's name."""
     name, listing = _name_of(text), editions_folder() / f"{sort}.txt"
     earlier = listing.read_text().split() if listing.exists() else []
     write_atomically(editions_folder() / f"{sort}-{name}.xz", lzma.compress(text, preset=9))

@@ -12,7 +12,7 @@ MAX_LISTED = 25
 
 
 def find_cases(ids: Iterable[str], typed: str) -> list[str]:
-    """The ids that hold `typed`. Whole segments count before parts, and a lone written case before derived ones."""
+    """Return the ids that contain `typed`, preferring whole segments, and a lone written case to derived ones."""
     part = plain_id(typed).strip("/")
     holding = sorted(case_id for case_id in ids if part in case_id.replace("_", "-"))
     derived = bundled_derived()

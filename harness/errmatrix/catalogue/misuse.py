@@ -41,7 +41,7 @@ _CHOICE = re.compile("\x01(.*?)\x02(.*?)\x03", re.DOTALL)
 
 
 class Skipped(Exception):
-    """These draws do not make the case's mistake."""
+    """Raised to discard draws that do not produce the case's mistake."""
 
 
 def require(condition: object) -> None:
@@ -139,7 +139,7 @@ def _imports_for(source: str, package: str) -> str:
 
 
 def _check_names(check: str, source: str) -> None:
-    """A misspelt name would otherwise show only on the day that a release accepts the input."""
+    """Raise NameError if `check` uses an undefined name. It would otherwise fail only once the input is accepted."""
     compile(check.strip(), "legitimate_if", "eval")
     used, own = _names(check.strip())
     known = {"result", *own, *_names(source)[1]}
@@ -150,7 +150,7 @@ def _check_names(check: str, source: str) -> None:
 
 
 def spellings(fact: Fact) -> tuple[Spelling, ...]:
-    """Plain values, without the marker types that strategies use."""
+    """Return a fact's distinct spellings as plain strs, ints and tuples, without the strategies' marker types."""
     given = () if fact is None else fact.spellings if isinstance(fact, Either) else (fact,)
     plain = (
         str(each) if isinstance(each, str) else int(each) if isinstance(each, int) else tuple(map(int, each))

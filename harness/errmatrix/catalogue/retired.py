@@ -1,4 +1,4 @@
-"""The ids that a release had and the corpus has no more, and what took their place. tools/retire.py writes the file."""
+"""Case and repro ids that were released and have left the corpus, with their successors. See tools/retire.py."""
 
 from functools import cache
 

@@ -32,7 +32,7 @@ NO_CASES = "--no-builtin leaves no case. Name your own with --cases or --corpus.
 
 @dataclass(frozen=True)
 class CaseSelection:
-    """Built-in cases are described by the bundled corpus, so replaying them needs no Hypothesis."""
+    """The cases that the options select. Built-in ones are read from the corpus, so replay needs no Hypothesis."""
 
     keywords: Sequence[str] = ()
     folders: Sequence[Path] = ()
@@ -55,7 +55,7 @@ class CaseSelection:
         return loaded
 
     def cases(self) -> list["Case"]:
-        """The selected case functions, for generating. A -k text may select derived cases only."""
+        """Return the selected written cases, for generating. A -k text that matches none is not an error."""
         from errmatrix.catalogue.loader import builtin_cases
 
         if not (self.builtin or self.user_cases):
@@ -82,7 +82,7 @@ class CaseSelection:
         return matching(known, self.keywords)
 
     def all_ids(self) -> set[str]:
-        """Before -k narrows them. A corpus replaces the built-in cases, unless it is still empty."""
+        """Return the case ids before -k narrows them. A non-empty `corpus` replaces the built-in cases."""
         if self.corpus and not self.corpus.is_dir():
             raise UsageError(
                 f"--corpus {self.corpus} is not a folder. Make it with `errmatrix generate --corpus {self.corpus}`."
@@ -94,7 +94,7 @@ class CaseSelection:
         return set(self._known)
 
     def derived_cases(self) -> list[CaseInfo]:
-        """The built-in ones of the selected tiers."""
+        """Return the built-in derived and private cases that are in the selected tiers."""
         return [entry.info for entry in self._builtin.values() if entry and entry.info.tier in self.tiers]
 
     def entry(self, case_id: str) -> Entry:
@@ -136,7 +136,7 @@ def _written(folder: Path, case_id: str) -> Entry:
 
 
 def parse_tiers(selectors: Iterable[str]) -> tuple[Tier, ...]:
-    """Empty if none is given."""
+    """Parse --tier values into tiers in their standard order. No values give an empty tuple."""
     words = {word.strip().lower() for selector in selectors for word in selector.split(",")}
     for word in sorted(words - {*TIERS, "all"}):
         raise UsageError(f"--tier {word!r} is not a tier.{did_you_mean(word, TIERS)} Use {', '.join(TIERS)} or all.")
@@ -151,7 +151,7 @@ def parse_kinds(selectors: Iterable[str]) -> list[str]:
 
 
 def plain_id(typed: str) -> str:
-    """Case-insensitive, and `take_along_dim` finds `take-along-dim`."""
+    """Normalise a typed id to lower case with dashes, so that `take_along_dim` finds `take-along-dim`."""
     return typed.strip().lower().replace("_", "-")
 
 
@@ -160,14 +160,14 @@ def contains(case_id: str, part: str) -> bool:
 
 
 def is_selected(case_id: str, keywords: Sequence[str]) -> bool:
-    """A case also answers to the ids that it had in earlier releases."""
+    """Whether there are no keywords, or one is part of the case's id or of an id from an earlier release."""
     return not keywords or any(
         contains(each, keyword) for each in (case_id, *former_ids(case_id)) for keyword in keywords
     )
 
 
 def matching(ids: Iterable[str], keywords: Sequence[str], among: str | None = None) -> list[str]:
-    """`among` says which cases these are, where they are not all that `list` shows."""
+    """Return the ids that the keywords select. If one selects none, raise an error that calls the ids `among`."""
     known = sorted(ids)
     for keyword in keywords:
         if not any(is_selected(case_id, [keyword]) for case_id in known):
@@ -177,7 +177,7 @@ def matching(ids: Iterable[str], keywords: Sequence[str], among: str | None = No
 
 
 def suggest(typed: str, ids: Iterable[str]) -> str:
-    """The nearest ids, or parts of ids of as many segments as were typed."""
+    """Return a "Did you mean" hint: the nearest ids, or parts of ids with as many segments as were typed."""
     length = min(3, typed.strip("/").count("/") + 1)
     segments = [case_id.split("/") for case_id in ids]
     parts = {"/".join(each[start : start + length]) for each in segments for start in range(len(each) - length + 1)}

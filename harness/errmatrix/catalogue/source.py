@@ -12,7 +12,7 @@ def commas(values: Sequence[object]) -> str:
 
 
 def tensor(shape: Sequence[object], dtype: str = "float32", *, fill: str = "zeros", grad: bool = False) -> str:
-    """Source for a tensor, without the arguments that are defaults. A size may be a `wrong`."""
+    """Return source for a tensor, omitting default arguments. A size may be the result of `wrong()`."""
     arguments = [commas(shape) or "()"]
     if dtype != "float32":
         arguments.append(f"dtype=torch.{dtype}")

@@ -1,1 +1,1 @@
-"""What results come to: the gate's verdict, the findings and the page."""
+"""Reporting on results: the verdict of `check`, the findings, the worklist and the page."""

@@ -1,1 +1,1 @@
-"""`check`: holding a build to a baseline."""
+"""The gate behind `errmatrix check`, which compares a build with a baseline."""

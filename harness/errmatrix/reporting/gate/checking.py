@@ -39,7 +39,7 @@ from errmatrix.running.runtimes import runtime_of
 
 @dataclass(frozen=True)
 class Terms:
-    """What the user asks of a check, before any file is read."""
+    """The options of a check as the user gave them, before any file is read."""
 
     known: Path | None = None
     fail_on: Collection[str] = frozenset(REGRESSIONS)
@@ -48,13 +48,13 @@ class Terms:
     tiers: Sequence[Tier] = ()
 
     def asked_of(self, baseline: Results) -> Results:
-        """A published release also has the private tier, which is no part of a check that does not name it."""
+        """Return the baseline without a published release's private tier, unless the terms name tiers."""
         cases = baseline.case_info
         rows = [row for row in baseline.results if self.tiers or cases[row.case].tier in baseline.tiers]
         return structs.replace(baseline, results=rows) if baseline.origin is None and rows else baseline
 
     def judge(self, results: Sequence[Results]) -> Judge:
-        """Names in the terms have to be those of these results. With no `tiers`, all that they stand for count."""
+        """Validate the terms' names against the results and return a Judge. `tiers` defaults to the results'."""
         matching({row.case for each in results for row in each.results}, self.keywords, "case of the baseline")
         packages = {*BUNDLED, *(name for each in results for name in each.environment.packages)}
         without = [canonical_name(name) for typed in self.without for name in typed.split(",")]
@@ -72,7 +72,7 @@ class Terms:
 
 @dataclass
 class Comparison:
-    """The evidence of a check. Judging it again, after an acknowledgement, runs nothing."""
+    """The pairs of results that a check compares. They can be judged again without running anything."""
 
     terms: Terms
     pairs: list[tuple[Results, Results]]
@@ -102,7 +102,7 @@ class Comparison:
         return report
 
     def acknowledge(self, path: Path, reason: str, link: str | None = None, keywords: Sequence[str] = ()) -> int:
-        """Add the failures, or those whose case has a keyword, to a known-changes file, and go by that file."""
+        """Add the failures that match `keywords` to a known-changes file and use it. Return the entry count."""
         failures = self.report().failures
         chosen = set(matching({each.new.case for each in failures}, keywords, "case that fails"))
         changes = [
@@ -144,7 +144,7 @@ def load_baselines(baseline: Path | str) -> list[Results]:
 
 
 def like_baseline(environments: EnvironmentSelection, baselines: Sequence[Results]) -> EnvironmentSelection:
-    """With no mode chosen, those of the baselines are meant, and with no device that of a single baseline."""
+    """Default the modes to those of the baselines, and the device to the baseline's if there is only one."""
     environments = replace(environments, mode=environments.mode or [each.environment.mode for each in baselines])
     if environments.device or len(baselines) != 1:
         return environments

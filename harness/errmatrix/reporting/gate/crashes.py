@@ -16,19 +16,19 @@ PLAIN_RUNS = 5
 
 
 def crashes_after_silence(old: Row, new: Row, luck: Luck) -> bool:
-    """Whether silence became a crash, in a repro that no published release crashes on. There either is chance."""
+    """Whether unchecked acceptance became a crash, in a repro with no known crash that would make it chance."""
     was_silent = old.outcome.verdict == "unchecked" and old.outcome.kind == "accepted" and not old.outcome.memory_error
     return was_silent and new.outcome.kind == "crashed" and not (old.plain_deaths or luck.has_strayed(new))
 
 
 def gate_change(old: Row, new: Row, luck: Luck) -> Change | None:
-    """Return what changed for one repro, counting a certain crash after silence."""
+    """Like `compare`, but report `new-crash` for a confirmed crash on input that was accepted unchecked."""
     is_new = crashes_after_silence(old, new, luck) and new.plain_deaths == len(new.plain_runs)
     return Change("new-crash") if is_new and (new.plain_runs or new.case in luck.strays) else compare(old, new)
 
 
 def confirmed(worker: Worker, before: Sequence[Row], after: Sequence[Row], luck: Luck) -> list[Row]:
-    """Each row that would fail as unchecked runs again, alone, and a crash after silence with no harness too."""
+    """Return `after` with suspect rows run again: newly unchecked ones alone, crashes after silence as plain runs."""
     pairs = list(zip(before, after, strict=True))
     doubted = [new for old, new in pairs if (change := compare(old, new)) and change.kind in UNCHECKED_KINDS]
     again = list(replay(worker, [replace(row, alone=True) for row in doubted if not row.alone]))

@@ -1,4 +1,4 @@
-"""The failures of a check by their cause, since a maintainer mends a cause and not a repro."""
+"""Grouping a check's failures by cause, since a maintainer fixes causes and not single repros."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,7 +13,7 @@ from errmatrix.results.comparison.kinds import UNCHECKED_KINDS
 
 @dataclass(frozen=True)
 class Group:
-    """`members` are in the report's order, and the first of them is the example."""
+    """Failures with one cause, in the report's order. The first is shown as the example."""
 
     members: list[Difference]
 
@@ -34,7 +34,7 @@ def grouped(differences: Iterable[Difference]) -> list[Group]:
 
 
 def _cause(difference: Difference) -> tuple[object, ...]:
-    """The message that came or went. With none on either side, the operation."""
+    """Return a failure's grouping key: the new message, or else the old one, or else the operation."""
     old, new, kind = difference.old, difference.new, difference.change.kind
     common = difference.environment.name, tuple(difference.owners), "unchecked" if kind in UNCHECKED_KINDS else kind
     if new.outcome.message is not None:

@@ -1,4 +1,4 @@
-"""Holding one set of results to another. Every form of the gate ends here."""
+"""Judging new results against a baseline. Every form of `check` uses this."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
@@ -21,7 +21,7 @@ from errmatrix.running.runtimes import runtime_of
 
 @dataclass(frozen=True)
 class Judge:
-    """The user's terms: what is excused, what fails, and which cases and packages are left out.
+    """Compares results under the user's terms: what is excused, what fails, and what is left out.
 
     `other_tiers` has the ids of the baseline's cases that are not in `tiers`.
     """
@@ -66,7 +66,7 @@ class Judge:
         return report
 
     def reason_to_skip(self, row: Row, environment: Environment) -> str | None:
-        """For a row of the baseline that was recorded in `environment`."""
+        """Return why the options leave out a baseline row recorded in `environment`, or None if they do not."""
         if not is_selected(row.case, self.keywords):
             return "left out by -k"
         if row.case in self.other_tiers:
@@ -120,7 +120,7 @@ def _script_of(row: Row) -> tuple[str, str | None]:
 
 
 def _under_one_name(before: Row, same: Row) -> tuple[Row, Row | None]:
-    """A retired repro whose very script lives on. Its control may be another, so a failure of that shows nothing."""
+    """Pair a retired repro with a row of the same script, or with None if their controls differ and one failed."""
     if "unsupported" in (before.outcome.kind, same.outcome.kind) and before.control != same.control:
         return before, None
     ungraded = {"grading": None, "grading_outcome": None}
@@ -130,12 +130,12 @@ def _under_one_name(before: Row, same: Row) -> tuple[Row, Row | None]:
 
 
 def _as_wrong_result(row: Row) -> Row:
-    """The check held in the baseline, so it is the result that changed, and the case is not at fault."""
+    """Turn a `legitimate_if` that raised into a wrong result. It held in the baseline, so the case is not broken."""
     return replace(row, outcome=Outcome("accepted", returned=f"a result whose check raises {row.outcome.check_error}"))
 
 
 def _excuse(before: Row, after: Row | None, new: Results, tier: Tier) -> str | None:
-    """Why no regression can hide in a row that is not compared."""
+    """Return the reason why a baseline row can safely go uncompared, or None if there is none."""
     if after is None and not is_selected(before.case, new.subset):
         return "left out by the recording's -k"
     if after is None and tier not in new.tiers:

@@ -18,7 +18,7 @@ from errmatrix.running.runtimes import CPU, runtime_of
 
 
 class KnownChange(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`repros` and `facts` narrow the entry; `environment` and `versions` describe the new side.
+    """One accepted change. `repros` and `facts` narrow it; `environment` and `versions` describe the new side.
 
     Unless it is `exact`, an entry that names released repros also holds for those that its case has gained since.
     """
@@ -70,14 +70,14 @@ def is_covered(change: Change, entries: Sequence[KnownChange], failing: Collecti
 
 
 def version_range(versions: str, library: str) -> Requirement:
-    """A range with no name is one of `library`."""
+    """Parse a `versions` value. A range with no package name, such as `>=2.10`, applies to `library`."""
     return Requirement(library + versions if versions[0] in "<>=!~" else versions)
 
 
 def entries_for(
     changes: Iterable[tuple[Row, Change, Environment, str]], reason: str, link: str | None = None
 ) -> list[KnownChange]:
-    """The narrowest entries that cover these changes, each from this version on of the package that it belongs to."""
+    """Return the narrowest entries that cover the changes, each valid from its package's current version on."""
     repros: defaultdict[KnownChange, set[str]] = defaultdict(set)
     for row, change, environment, package in changes:
         for kind in change.kinds:

@@ -30,7 +30,7 @@ NARROWING_KEYS = ("repros", "facts", "environment", "versions")
 
 
 def read_known(path: Path, results: Sequence[Results] = (), entries: Sequence[Entry] = ()) -> list[KnownChange]:
-    """An entry may name the bundled cases and packages, and those of these results and entries."""
+    """Read and validate a known-changes file. It may name bundled cases and packages, or those of the arguments."""
     table = read_toml(path)
     reject_unknown_keys(table, ("format", "change", *review.KEYS), str(path))
     if str(table.get("format", FORMAT)) != str(FORMAT):
@@ -99,7 +99,7 @@ def _stripped(value: object) -> object:
 
 @dataclass
 class _Draft:
-    """The file while it is changed. `ending` goes after the document."""
+    """A known-changes file that is being edited. `ending` is text to append after the document."""
 
     document: "tomlkit.TOMLDocument"
     entries: list[KnownChange]
@@ -108,7 +108,7 @@ class _Draft:
 
 @contextmanager
 def _editing(path: Path) -> Iterator[_Draft]:
-    """The file is read under the lock, so that parallel jobs each keep what the others wrote."""
+    """Yield a draft of the file and save it afterwards, under a lock so that parallel jobs lose no edits."""
     import tomlkit
 
     with exclusively(path):

@@ -75,7 +75,7 @@ UNFINISHED_JUNIT = """<?xml version="1.0" encoding="utf-8"?>
 
 
 def as_junit(report: CheckReport) -> bytes:
-    """One suite for each pair of environments, and one test for each repro. Each fault is a test with an error."""
+    """Return JUnit XML: a suite for each pair of environments, a test for each repro, an error for each fault."""
     root = ElementTree.Element("testsuites", name="errmatrix")
     differences = {(each.environment.name, each.new.key): each for each in report.differences}
     for pairing in report.pairings:

@@ -1,4 +1,4 @@
-"""Which results are compared with which, and whether a results file is still that of the build at hand."""
+"""Pairing old results with new ones, and detecting a results file that is stale."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from errmatrix.running.runtimes import runtime_of
 
 
 def pair_up(old: Sequence[Results], new: Sequence[Source]) -> list[tuple[Results, Source]]:
-    """One file a side is compared directly; otherwise environments pair by name."""
+    """Pair old and new results by environment name, or directly if each side has only one."""
     by_name = {source.results.environment.name: source for source in new}
     pairs = []
     for results in old:
@@ -27,7 +27,7 @@ def pair_up(old: Sequence[Results], new: Sequence[Source]) -> list[tuple[Results
 
 
 def baseline_for(baselines: Sequence[Results], environment: Environment) -> Results:
-    """A single baseline serves any build. Of several, it is the one with the build's name."""
+    """Return the baseline for an environment: the only one, or else the one with the environment's name."""
     by_name = {results.environment.name: results for results in baselines}
     baseline = baselines[0] if len(baselines) == 1 else by_name.get(environment.name)
     if baseline is None:
@@ -53,7 +53,7 @@ def check_devices(old: Environment, new: Environment) -> None:
 
 
 def staleness(old: Results, new: Source, unpaired: Sequence[Results]) -> str | None:
-    """Why `new` may be a leftover that stands in for a build which was never compared."""
+    """Return a message if `new` may be a stale file that hides a newer build from the check, and else None."""
     if problem := next(filter(None, (staleness(old, shard, ()) for shard in new.shards)), None):
         return problem
     results, name = new.results, new.path or new.results.environment.name

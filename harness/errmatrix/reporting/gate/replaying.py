@@ -1,4 +1,4 @@
-"""Asking a build the questions of a baseline: its own scripts, run now."""
+"""Running a baseline's own scripts in the build under test."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ from errmatrix.running.runtimes import can_run
 
 
 def stored_entries(corpus: Path | None) -> list[Entry]:
-    """The repros that are known without running a case file."""
+    """Return the entries of the bundled corpus and of `corpus`, without importing any case file."""
     return [
         entry
         for folder in dict.fromkeys([None, corpus])
@@ -30,7 +30,7 @@ def stored_entries(corpus: Path | None) -> list[Entry]:
 
 
 def with_corpus(baseline: Results, entries: Sequence[Entry]) -> Results:
-    """Fill in what a baseline need not hold: which repros run alone, a bare row's scripts, and a mended check."""
+    """Complete a baseline from the corpus: missing scripts, corrected checks, and which repros run alone."""
     repros = {(entry.info.id, repro.id): repro for entry in entries for repro in entry.repros}
 
     def completed(row: Row) -> Row:
@@ -55,7 +55,7 @@ def can_replay(row: Row, environment: Environment) -> bool:
 def replay_baseline(
     worker: Worker, environment: Environment, baseline: Results, judge: Judge, progress: Progress = SILENT
 ) -> Results:
-    """The build's answer to each row that the judge will ask about."""
+    """Run the baseline's rows that the judge does not skip, and return the build's results."""
     rows = [
         row
         for row in baseline.results
@@ -67,7 +67,7 @@ def replay_baseline(
 
 
 def answer(worker: Worker, environment: Environment, rows: Sequence[Row], progress: Progress) -> list[Row]:
-    """The rows in their order, each with its new outcome."""
+    """Run the rows, and return them in the same order with their new outcomes."""
     answers = {}
     with progress.task(f"Replaying in {environment.name}", len(rows)) as advance:
         for row in replay(worker, rows):
@@ -77,7 +77,7 @@ def answer(worker: Worker, environment: Environment, rows: Sequence[Row], progre
 
 
 def count_new_repros(baseline: Results, environment: Environment, entries: Sequence[Entry]) -> int:
-    """Those of the corpus that the baseline lacks, in the families and the tiers that it has."""
+    """Count the corpus's runnable repros that the baseline lacks, within its families and tiers."""
     if baseline.subset:
         return 0
     keys, families = {row.key for row in baseline.results}, set(map(family_of, baseline.case_info))

@@ -92,7 +92,7 @@ class Pairing:
 
 @dataclass
 class CheckReport:
-    """`problems` are the faults that concern no one pairing, and `notices` change no exit code."""
+    """The result of a check. `problems` are faults of no single pairing; `notices` change no exit code."""
 
     pairings: list[Pairing]
     differences: list[Difference]

@@ -1,4 +1,4 @@
-"""A maintainer's word on what `probe` saw accepted: input that must be rejected, and input that is allowed."""
+"""A maintainer's rulings on input that `probe` saw accepted: the `must-reject` and `allowed` lists."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -14,12 +14,12 @@ MUST_REJECT, ALLOWED = KEYS = ("must-reject", "allowed")
 
 @dataclass(frozen=True)
 class Review:
-    """`rulings` has one of `KEYS` for a case's id, or for `CASE@REPRO`, which counts before its case."""
+    """A maintainer's rulings. Each maps a case id, or `CASE@REPRO`, which takes precedence, to one of `KEYS`."""
 
     rulings: dict[str, str] = field(default_factory=dict)
 
     def applied(self, row: Row, change: Change | None) -> Change | None:
-        """The change that counts. A ruling holds whatever the baseline did, though a crash stays a crash."""
+        """Return the change after any ruling on the row. It overrides the baseline, but a crash stays a crash."""
         ruling = next((self.rulings[name] for name in _names_of(row) if name in self.rulings), None)
         outcome = row.outcome
         if ruling == MUST_REJECT and outcome.kind == "accepted":
@@ -37,7 +37,7 @@ def _names_of(row: Row) -> list[str]:
 
 
 def read_review(path: Path, rows: Collection[Row]) -> Review:
-    """Each name has to fit one of the rows, or a slip of the pen would hold the library to nothing."""
+    """Read the rulings of a known-changes file. A name that fits no row is an error, or a typo would check nothing."""
     table, rulings = read_toml(path), dict[str, str]()
     known = {name for row in rows for name in _names_of(row)} if table.keys() & set(KEYS) else set()
     for key in KEYS:

@@ -40,7 +40,7 @@ from errmatrix.running.runtimes import runtime_of
 
 @dataclass
 class BaselineUpdate:
-    """What became of one file. `accepted` holds the changes that the baseline now expects."""
+    """The result of updating one baseline file. `accepted` holds the changes that it now expects."""
 
     path: Path
     results: Results
@@ -68,7 +68,7 @@ def update_baseline(
     prune: bool = False,
     progress: Progress = SILENT,
 ) -> UpdateReport:
-    """A path that ends in .json holds one environment; a folder holds a file for each.
+    """Write or refresh a baseline: a .json file for one environment, or a folder with a file for each.
 
     Rows of cases that `cases` does not know are run again and stay, unless `prune` is given.
     """
@@ -108,7 +108,7 @@ def update_baseline(
 
 
 def _entries(cases: CaseSelection, earlier: Sequence[Results], fleet: Fleet, folder: Path) -> list[Entry]:
-    """A -k text may select cases that only the baseline has."""
+    """Return the selected entries, generating missing repros. A -k text may match cases only the baseline has."""
     known = cases.all_ids()
     ids = matching({*known, *(case for results in earlier for case in results.case_info)}, cases.keywords)
     entries = [cases.entry(case_id) for case_id in ids if case_id in known]
@@ -125,7 +125,7 @@ def _is_like(source: Source, environment: Environment) -> bool:
 
 
 def _stands_for(stored: Row | None, fresh: Row) -> bool:
-    """What differs from run to run, such as a stray access's signal or its garbage, is no reason to rewrite a line."""
+    """Whether a stored row can stay: the fresh one differs only by chance, as in a stray access's signal."""
     if stored is None or stored.other_build or stored.outcome.kind == "not_run":
         return False
     has_same_texts = (stored.script, stored.control, stored.grading) == (fresh.script, fresh.control, fresh.grading)
@@ -138,9 +138,9 @@ def _stands_for(stored: Row | None, fresh: Row) -> bool:
 
 
 def _is_same_release(stored: Environment, fresh: Environment, *, is_narrow: bool) -> bool:
-    """Whether the stored description still serves. A build from source has another version at every commit.
+    """Whether the stored environment can stay. Version suffixes, which change at every commit, are ignored.
 
-    After a narrow update most rows are still those of the stored environment, whatever the versions now are.
+    After a partial update (`is_narrow`) versions do not matter, since most rows are still the stored environment's.
     """
     if (fresh.named_by_user and fresh.name != stored.name) or not fresh.installed <= stored.installed:
         return False
@@ -153,7 +153,7 @@ def _is_same_release(stored: Environment, fresh: Environment, *, is_narrow: bool
 
 
 def _expectations(results: Results) -> Results:
-    """Without what changes though every repro does the same: the time, the code's digest and errmatrix's version."""
+    """Return the results without what varies even if no outcome does: the time, digests and errmatrix's version."""
     environment = structs.replace(results.environment, builds={})
     return structs.replace(results, environment=environment, origin=None, errmatrix=None)
 
@@ -161,7 +161,7 @@ def _expectations(results: Results) -> Results:
 def _is_stale(
     entry: KnownChange, updates: Sequence[BaselineUpdate], untouched: Sequence[Results], keywords: Sequence[str]
 ) -> bool:
-    """The refreshed baseline expects what the entry excused, and no other baseline of the folder may need it."""
+    """Whether a known change can go: an updated baseline now expects it, and no untouched baseline needs it."""
     if any(entry.case in other.case_info and entry.applies_to(other.environment) for other in untouched):
         return False
     for update in (each for each in updates if not each.created and is_selected(entry.case, keywords)):
@@ -185,7 +185,7 @@ class _Updater:
         old = with_corpus(old, self.entries) if old else Results(environment, [])
         check_devices(old.environment, environment)
         runnable = runnable_rows(self.entries, environment, self.progress)
-        # A rejection that stands in a baseline has to be certain, and a row that runs alone is asked again.
+        # A baseline's rejections have to be certain, so doubtful rows run alone, where a rejection is rerun.
         fresh = [
             structs.replace(row, alone=row.alone or row.case in newest_luck().unchecked)
             for row in runnable
@@ -214,7 +214,7 @@ class _Updater:
         )
 
     def _rows_that_stay(self, old: Results, fresh: Sequence[Row], environment: Environment) -> list[Row]:
-        """The baseline's own: of the cases that the corpus has no repro for, and has not retired."""
+        """Return the baseline's rows to run again and keep: unretired ones whose case has no repro in `fresh`."""
         if self.prune:
             return []
         replaced = {row.case for row in fresh}
@@ -235,9 +235,9 @@ class _Updater:
     def _merged(
         self, current: Results | None, environment: Environment, rows: list[Row], cases: dict[str, CaseInfo]
     ) -> Results:
-        """The file with these rows in it, changed no further, so that the updates of two branches merge in git.
+        """Merge the rows into the baseline with the least change, so that updates on two branches merge in git.
 
-        A baseline says what is expected of any build, so it holds no digest of one.
+        Build digests are dropped, since a baseline applies to any build.
         """
         environment = structs.replace(environment, builds={})
         if current is None:

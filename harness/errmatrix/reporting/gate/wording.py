@@ -27,7 +27,7 @@ def headline(difference: Difference) -> str:
 
 
 def outcomes_of(difference: Difference) -> tuple[Outcome, Outcome]:
-    """Before and after, of the script that `script_of` gives."""
+    """Return the old and the new outcome of the script that `script_of` returns."""
 
     def outcome(row: Row) -> Outcome:
         return row.grading_outcome if difference.change.in_grading and row.grading_outcome else row.outcome
@@ -43,7 +43,7 @@ def script_of(difference: Difference) -> str:
 
 
 def facts_of(difference: Difference) -> list[tuple[str, str]]:
-    """Labelled lines of plain text."""
+    """Return the (label, text) lines that describe a difference."""
     old, new = outcomes_of(difference)
     change = difference.change
     names = dict.fromkeys(each.name for each in (difference.old_environment, difference.environment))
@@ -70,7 +70,7 @@ def facts_of(difference: Difference) -> list[tuple[str, str]]:
 
 
 def _outcome(row: Row, outcome: Outcome) -> str:
-    """A result is given by its values, which a script with a twin prints beside those that it should have."""
+    """Describe an outcome. A checked result shows its values, which a twin script prints beside the expected ones."""
     printed = (outcome.stdout or "").strip()
     if outcome.kind != "accepted" or outcome.memory_error or not row.script.checks_result:
         return describe(outcome).replace("accepted legitimately", "accepted")
@@ -90,7 +90,7 @@ def group_facts(group: Group) -> list[tuple[str, str]]:
 
 
 def groups_text(groups: Sequence[Group]) -> str:
-    """What all of them share is said once. Only the worst few have their scripts."""
+    """Format groups of failures as text. Shared facts appear once, and only the worst groups show a script."""
     facts = list(map(group_facts, groups))
     shared = [each for each in facts[0] if each[0] in ("in", "packages") and all(each in own for own in facts)]
     parts = ["\n".join(f"  {label:9}{text}" for label, text in shared)] if shared and groups[1:] else []
@@ -113,7 +113,7 @@ def as_text(difference: Difference) -> str:
 
 
 def except_notices(differences: Iterable[Difference]) -> list[str]:
-    """One line for each `except` clause that a change of type gets past, though it passes the gate."""
+    """Return a line for each `except` clause that a changed exception type now escapes, without failing the gate."""
     missed: dict[str, list[Difference]] = {}
     for each in differences:
         if each.change.except_misses:

@@ -1,4 +1,4 @@
-"""matrix.json."""
+"""Rendering the matrix as matrix.json."""
 
 import json
 from typing import Any
@@ -14,7 +14,7 @@ FORMAT = 1
 
 
 def render_json(matrix: Matrix, rows_of: Tier | None = None) -> str:
-    """One item a line. With `rows_of`, the cases and the rows are of that tier, and the figures still of all."""
+    """Render matrix.json, one item a line. `rows_of` limits the cases and rows to a tier, but not the figures."""
     part = matrix.tiers[rows_of] if rows_of else matrix
     names = [environment.name for environment in matrix.environments]
     neighbours = sorted({(step.old, step.new) for step in matrix.steps})

@@ -13,7 +13,7 @@ SOURCES = "`tools/harvest.py` lists the callables, and `reports/uncovered.toml` 
 
 
 class Namespace(msgspec.Struct, frozen=True):
-    """Of its `public` callables some are `counted`, as METHOD says, and of those some are `covered`."""
+    """A namespace's numbers of callables: those that are `public`, `counted` by METHOD, and `covered` by a repro."""
 
     name: str
     public: int

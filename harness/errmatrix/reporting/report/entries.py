@@ -1,4 +1,4 @@
-"""One root cause in findings.md: with its script, or in a line."""
+"""Rendering one root cause for findings.md, in full with its script or briefly in one line."""
 
 import re
 
@@ -54,7 +54,7 @@ def brief_entry(matrix: Matrix, finding: Finding) -> str:
 
 
 def _outcome(evidence: Evidence, width: int) -> str:
-    """Values are full of brackets, which would each get a backslash outside of code."""
+    """Describe an outcome in Markdown. Text with brackets is set as code, to avoid a backslash before each."""
     text = observed(evidence.cell)
     return _code(text, width) if "[" in text else markdown_text(text, width)
 
@@ -69,7 +69,7 @@ def _release(matrix: Matrix, evidence: Evidence, column: int) -> str:
 
 
 def _history(matrix: Matrix, evidence: Evidence) -> str:
-    """Of the script that is shown and of its variants, and of no other case with this cause."""
+    """Say which release last handled the shown script and its case's other repros. Other cases do not count."""
     if (sound := evidence.last_sound) is not None:
         verb = "rejected by" if _was_rejected(evidence, sound) else "right in"
         later = evidence.axis.columns[evidence.axis.columns.index(sound) :]
@@ -110,6 +110,6 @@ def _upstream(matrix: Matrix, finding: Finding) -> str:
 
 
 def _notes(matrix: Matrix, finding: Finding) -> list[str]:
-    """The note of another case says nothing about the script that is shown."""
+    """Return the note of the case whose script is shown. Other cases' notes do not apply to that script."""
     note = matrix.cases[finding.best.row.case].note
     return [f"Note: {markdown_text(note)}"] if note else []

@@ -110,9 +110,9 @@ def _left_to_the_caller(matrix: Matrix, findings: list[Finding]) -> list[str]:
 
 
 def _regressions(matrix: Matrix, causes: Sequence[RootCause]) -> list[str]:
-    """In one release, one new message is one regression, and so is one root cause of unchecked input.
+    """Render "What got worse", with a row for each release's new message or root cause of unchecked input.
 
-    Unchecked input is no headline if it has a note, or if the release before already failed on a variant.
+    Unchecked input is left out if its case has a note, or had an unchecked repro in the release before.
     """
     groups: dict[tuple[object, ...], list[Step]] = defaultdict(list)
     for step in matrix.regressions:
@@ -134,7 +134,7 @@ def _regressions(matrix: Matrix, causes: Sequence[RootCause]) -> list[str]:
 
 
 def _is_mended(step: Step) -> bool:
-    """A crash that became a poor message is mended; a poor message that became a crash is not."""
+    """Whether the newest release has fixed a regression. A poor message fixes a crash, but not the reverse."""
     since = step.row.change(step.old, step.axis.columns[-1])
     return not (since and (since.kind in UNCHECKED_KINDS or step.change.kind in since.kinds))
 

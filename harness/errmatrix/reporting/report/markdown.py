@@ -1,4 +1,4 @@
-"""matrix.md."""
+"""Rendering the matrix as matrix.md."""
 
 from itertools import pairwise
 
@@ -88,7 +88,7 @@ def _disagreements(matrix: Matrix) -> list[str]:
 
 
 def mode_disagreements(matrix: Matrix, most: int | None = None) -> list[str]:
-    """With `most`, each kind shows only so many: the newest release's, and one for each case."""
+    """Render where modes disagree with eager. `most` limits each kind to so many cases of the newest releases."""
     if not any(runtime_of(matrix.environments[column]).needs_torch for column in matrix.twins):
         return []
     parts = []

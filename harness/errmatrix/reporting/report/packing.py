@@ -15,9 +15,9 @@ NEW, ABSENT = 0, -1
 
 
 def pack(values: Iterable[Any]) -> dict[str, Any]:
-    """The values are all frozen structs of one type, all tuples, or all scalars of one type. Any may be None.
+    """Pack values of one type (frozen structs, tuples or scalars, any of them None) as JSON data.
 
-    `order` has for each value NEW if it is the next distinct one, ABSENT for None, or else its number among those.
+    `order` has for each value NEW at its first occurrence, ABSENT for None, or else its number among distinct values.
     """
     numbers: dict[Any, int] = {None: ABSENT}
     order = []

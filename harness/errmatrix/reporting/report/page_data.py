@@ -62,7 +62,7 @@ def page_data(matrix: Matrix, causes: Sequence[RootCause] = (), coverage: Covera
 
 
 def _worklist(matrix: Matrix) -> list[dict[str, Any]]:
-    """The first of each library, in their common order."""
+    """Return the worklist's top `LISTED_CHECKS` entries of each library, in their overall order."""
     seen: Counter[str] = Counter()
     checks = []
     for check in rank_checks(newest_results(matrix)):
@@ -109,7 +109,7 @@ def _tally(tally: Tally) -> dict[str, Any]:
 
 
 def _axis(matrix: Matrix, axis: Axis, public: list[PageRow]) -> dict[str, Any]:
-    """`newest` compares its last release with the one before, on the repros that both ran."""
+    """Return an axis's page data. `newest` compares its last two releases, on the repros that both ran."""
     pair = axis.columns[-2:]
     variants = ((row, row.cells[pair[0]], row.cells[pair[-1]]) for row in public if row.library == axis.library)
     changes = [row.changes[old][new] for row, old, new in variants if old is not None and new is not None]
@@ -147,7 +147,7 @@ def _coverage(coverage: Coverage) -> dict[str, Any]:
 
 
 def _newest_regressions(matrix: Matrix) -> list[dict[str, Any]]:
-    """In eager, and on each repro's own axis: those that the cards count. Other modes have a view of their own."""
+    """Return the newest eager regressions on each repro's home axis, as the cards count. Modes have their own view."""
     own = [step for step in matrix.regressions if step.axis.library == home_axis(matrix, step.row).library]
     own = [step for step in own if _is_eager(matrix, step.new) or step.new not in matrix.twins]
     first_of_each = {(step.row.case, step.new): step for step in reversed(own)}

@@ -28,7 +28,7 @@ HARMS = {**dict(SYMPTOMS.values()), EXCUSED: "left to the caller"}
 
 
 def page_findings(matrix: Matrix, causes: Sequence[RootCause]) -> list[dict[str, Any]]:
-    """A title names one finding, so that it can stand in an address."""
+    """Return the page's findings. Their titles are made unique, so that a URL can name one."""
     numbers = {(row.case, row.repro): number for number, row in enumerate(matrix.rows)}
     ranked = [*ranked_findings(matrix, causes), *ranked_defects(matrix, causes)]
     uses: Counter[str] = Counter()
@@ -58,7 +58,7 @@ def _upstream(matrix: Matrix, finding: Finding) -> dict[str, Any]:
 
 
 def _harms(matrix: Matrix, finding: Finding) -> list[dict[str, Any]]:
-    """For each release, that of the repro which ranks first. A memory checker speaks for the release that it ran."""
+    """Return the harm of each release's top-ranked repro. A memory error counts for the release's eager column."""
     found: dict[int, str] = {}
     for each in finding.evidence:
         assert each.symptom is not None
@@ -75,7 +75,7 @@ def page_operations(matrix: Matrix) -> list[dict[str, Any]]:
 
 
 def _operation(matrix: Matrix, name: str, rows: list[MatrixRow]) -> dict[str, Any]:
-    """Its figures are those of one column: the newest, on the axis of its first repro, that ran any of them."""
+    """Return an operation's figures in the newest column that ran any of its repros, on its first repro's axis."""
     columns = reversed(home_axis(matrix, rows[0]).columns)
     column = next(column for column in columns if any(row.at(column) for row in rows))
     tiers = []

@@ -34,11 +34,11 @@ SIGNAL_NAMES = {
 
 
 class _Part(msgspec.Struct, frozen=True, cache_hash=True, rename="camel"):
-    """Equal parts are stored once."""
+    """The base of the page's structs. They are hashable, so that `pack` stores equal ones once."""
 
 
 class PageCase(_Part, frozen=True):
-    """A search lists the cases with the least `rarity` first."""
+    """A case as the page shows it. A search lists the cases with the lowest `rarity` first."""
 
     id: str
     family: str
@@ -61,7 +61,7 @@ class Extra(_Part, frozen=True):
 
 
 class PageOutcome(_Part, frozen=True):
-    """`raw` is the message as it was raised, and is left out where the summary is just that."""
+    """An outcome as the page shows it. `raw` is the exact message, or None if it equals `summary`."""
 
     kind: str
     summary: str
@@ -78,7 +78,7 @@ class Texts(_Part, frozen=True):
 
 
 class PageCell(_Part, frozen=True):
-    """`distinct` is what the grading script did, and `grades_distinct` says that the grade is of that."""
+    """One cell of the page. `distinct` is the grading script's outcome, `grades_distinct` whether it was graded."""
 
     outcome: PageOutcome
     texts: Texts
@@ -91,7 +91,7 @@ class PageCell(_Part, frozen=True):
 
 
 class DiffRun(_Part, frozen=True):
-    """So many words of the old summary, of the new one, or of both."""
+    """A run of a word diff: a number of `words` in the old summary, the new one or both, as `part` says."""
 
     part: str
     words: int
@@ -114,9 +114,9 @@ class ModeDifference(_Part, frozen=True):
 
 
 class PageRow(_Part, frozen=True):
-    """`cells` has a variant's number for each column, and `changes[old][new]` is between two variants.
+    """One repro on the page. `cells` has each column's variant number, and `changes[old][new]` compares variants.
 
-    `library` is the one whose releases tell this repro's story.
+    `library` is the subject of the repro's home axis.
     """
 
     case: PageCase
@@ -160,7 +160,7 @@ def _case(case: CaseInfo) -> PageCase:
 
 
 def _mode_differences(matrix: Matrix) -> defaultdict[tuple[str, str], list[ModeDifference]]:
-    """The disagreements with eager, and what a memory checker reports."""
+    """Return each repro's disagreements with eager and its memory errors, keyed by (case, repro)."""
     found = defaultdict(list)
     for each in matrix.disagreements:
         found[each.row.case, each.row.repro].append(ModeDifference(each.column, each.kind))
@@ -225,7 +225,7 @@ def _outcome(outcome: Outcome) -> PageOutcome:
 
 
 def _changes(row: MatrixRow) -> tuple[tuple[PageChange | None, ...], ...]:
-    """Variants that differ only in how their script was rewritten or confirmed are compared once."""
+    """Return the change between every two variants. Variants with equal outcomes are compared once."""
     distinct: dict[object, int] = {}
     keys = ((cell.outcome, cell.grading_outcome, cell.is_unrelated) for cell in row.rows)
     alike = [distinct.setdefault(key, place) for place, key in enumerate(keys)]

@@ -35,7 +35,7 @@ class RootCause(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.searched and not self.reports
 
     def place_of(self, case_id: str) -> int | None:
-        """The first pattern that fits."""
+        """Return the index of the first pattern in `cases` that matches the id, or None."""
         return next((place for place, pattern in enumerate(self.cases) if fnmatchcase(case_id, pattern)), None)
 
 
@@ -45,7 +45,7 @@ class _Notes(msgspec.Struct, forbid_unknown_fields=True):
 
 @dataclass(frozen=True)
 class Evidence:
-    """`variants` are all the repros of its case."""
+    """A repro's result in the newest release of an axis. `variants` are all the repros of its case."""
 
     row: MatrixRow
     axis: Axis
@@ -70,7 +70,7 @@ class Evidence:
 
     @property
     def last_sound(self) -> int | None:
-        """The newest release that rejected the script on purpose or gave its right result, and failed on no variant."""
+        """The newest column that rejected the script on purpose or got it right, with no variant unchecked."""
         cells = ((column, self.row.at(column)) for column in reversed(self.axis.columns))
         sound = (column for column, cell in cells if cell and _is_sound(cell))
         return next((column for column in sound if not fails_on_any(self.variants, column)), None)
@@ -90,9 +90,9 @@ def _is_sound(cell: Row) -> bool:
 
 @dataclass(frozen=True)
 class Finding:
-    """It `is_excused` if each of its cases has a note, as where the documentation leaves the check to the caller.
+    """A root cause and its `evidence`, which begins with the repro to show.
 
-    The `evidence` begins with the repro to show.
+    It `is_excused` if each of its cases has a note, as where the documentation leaves the check to the caller.
     """
 
     cause: RootCause
@@ -108,7 +108,7 @@ class Finding:
         return list(dict.fromkeys(each.row.case for each in self.evidence))
 
     def reports_in(self, matrix: Matrix) -> list[str]:
-        """A case's own link counts until the tracker has been searched for the root cause."""
+        """Return the cause's upstream reports, or the cases' own links if the tracker was not searched yet."""
         own = () if self.cause.searched else filter(None, (matrix.cases[case].link for case in self.cases))
         return list(self.cause.reports or dict.fromkeys(own))
 
@@ -123,7 +123,7 @@ def read_root_causes(path: Path) -> list[RootCause]:
 
 
 def ranked_findings(matrix: Matrix, causes: Sequence[RootCause] = ()) -> list[Finding]:
-    """Unchecked input and invalid accesses."""
+    """Return the newest releases' findings by root cause, worst first, except those of `ranked_defects`."""
     found = (each for each in newest_evidence(matrix) if each.symptom not in (None, Symptom.DEFECT))
     return _by_root_cause(matrix, found, causes)
 
@@ -144,7 +144,7 @@ def _by_root_cause(matrix: Matrix, found: Iterable[Evidence], causes: Sequence[R
 
 def _finding(matrix: Matrix, cause: RootCause, evidence: list[Evidence]) -> Finding:
     def preference(each: Evidence) -> tuple[int, ...]:
-        """A case with a note never speaks for one without."""
+        """Return the sort key that puts the best example first. Cases with a note come last."""
         case = matrix.cases[each.row.case]
         worst = bool(case.note), each.harm, each.symptom == Symptom.WARNING
         plainest = each.symptom or 0, each.last_sound is None, case.tier != "written", len(each.row.script.source)
@@ -159,9 +159,10 @@ def _rank(finding: Finding) -> tuple[bool, int, bool, int, str]:
 
 
 def newest_evidence(matrix: Matrix) -> Iterable[Evidence]:
-    """Beside its eager twin, a mode adds only what a memory checker says. The rest has a section of its own.
+    """Yield each public repro's result in the newest release of each of its home axes.
 
-    A published GPU column adds only what its node's CPU does not do too, since a later release may have mended that.
+    A mode with an eager column adds only memory errors; its other differences have their own section. A published GPU
+    column adds only what its machine's CPU does not do too, since a later release may have fixed that.
     """
     for row in filter(matrix.is_public, matrix.rows):
         for axis in {axis.columns[-1]: axis for axis in matrix.home_axes(row)}.values():
@@ -177,7 +178,7 @@ def newest_evidence(matrix: Matrix) -> Iterable[Evidence]:
 
 
 def cause_of(case: CaseInfo, causes: Sequence[RootCause]) -> RootCause:
-    """Where none is given, a written case stands alone, and the derived ones of an operation stand together."""
+    """Return the listed cause that matches a case, or else make one: per written case, or per derived operation."""
     noted = (cause for cause in causes if cause.place_of(case.id) is not None)
     own = RootCause(f"{case.operation}: {case.headline}", (case.id,))
     return next(noted, own if case.tier == "written" else RootCause(f"{case.operation} mishandles some inputs", ()))

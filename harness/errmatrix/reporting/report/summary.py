@@ -101,7 +101,7 @@ def releases_of(matrix: Matrix, step: Step, between: str = "to") -> str:
 
 
 def describe_plain_runs(cells: Sequence[Row]) -> str | None:
-    """What really happened in fresh interpreters, which need not be what happened in the harness."""
+    """Summarise how the cells' runs without the harness ended, which may differ from their outcomes in it."""
     words = {"accepted": "ended normally", "raised": "raised an exception", "not_run": "could not be made"}
     words |= {"SIGFPE": "died of SIGFPE"}
     runs_ended = [each for cell in cells for each in cell.plain_runs]
@@ -114,7 +114,7 @@ def describe_plain_runs(cells: Sequence[Row]) -> str | None:
 
 
 def symbol(cell: Row, grade: Grade) -> str:
-    """What stands in a cell of the grid."""
+    """Return a cell's text in the grid: its outcome's symbol, or for an exception its grade."""
     return OUTCOMES[cell.outcome.category].symbol or rounded(grade.score or 0)
 
 
@@ -154,7 +154,7 @@ def newest_regressions(matrix: Matrix) -> str:
 
 
 def partial_columns(matrix: Matrix) -> list[str]:
-    """A count means little beside that of a neighbour which ran other repros."""
+    """Return a warning about the columns that lack some repros, whose counts and scores do not compare."""
     unmeasured = Counter(column for row in filter(matrix.is_public, matrix.rows) for column in matrix.unmeasured(row))
     partial = [column for column in sorted(unmeasured) if len(matrix.main_axes[column].columns) > 1]
     titles = listed((f"{matrix.title(column)} lacks {unmeasured[column]}" for column in partial), 4)

@@ -20,9 +20,9 @@ def write_report(
     *,
     travels: bool = False,
 ) -> dict[str, Path]:
-    """Render all three before writing any, so that a failure leaves the old ones together.
+    """Write matrix.json, matrix.md and index.html, and return their paths.
 
-    Where the report `travels` from a GPU node, a large file is gzipped.
+    All are rendered first, so a failure leaves the old set whole. With `travels`, a large file is gzipped.
     """
     files = {
         "json": (out / "matrix.json", render_json(matrix)),

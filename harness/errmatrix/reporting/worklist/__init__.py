@@ -1,1 +1,1 @@
-"""`worklist`: the checks of a library, the most worth mending first."""
+"""`errmatrix worklist`: a library's input checks, ranked by how much a better message would help."""

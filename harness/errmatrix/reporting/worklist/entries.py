@@ -1,4 +1,4 @@
-"""One entry for each check, ranked. docs/worklist.md gives the measure."""
+"""Grouping errors by the library check that raised them, and ranking the checks as docs/worklist.md describes."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -26,7 +26,7 @@ USE_POWER = 0.25
 
 @dataclass(frozen=True)
 class Refusal:
-    """One repro that a check refuses. `before` is its score in the results that these are compared with."""
+    """One repro that a library's check rejects. `before` is its score in the earlier results, if any."""
 
     case: CaseInfo
     row: Row
@@ -43,7 +43,7 @@ class Refusal:
 
     @property
     def shown(self) -> tuple[Script, Outcome]:
-        """The script that was graded, and what it got."""
+        """The script that was graded, and its outcome."""
         graded = graded_outcome(self.row)
         return (self.row.grading, graded) if graded and self.row.grading else (self.row.script, self.row.outcome)
 
@@ -56,7 +56,7 @@ class Check:
 
     @property
     def priority(self) -> float:
-        """Each case adds what its message lacks, times the use of its operation. Only the order means anything."""
+        """The sum over cases of the points lost, weighted by tier and usage. It is only meaningful for ordering."""
         repros = Counter(each.case.id for each in self.refusals)
         return sum(
             each.weight * (1 + calls_of(each.case.operation)) ** USE_POWER * (100 - each.score) / repros[each.case.id]
@@ -69,13 +69,13 @@ class Check:
 
     @cached_property
     def gain(self) -> float | None:
-        """Over the repros that the other results scored too."""
+        """The mean change in score, over the repros that the earlier results scored too."""
         gains = [each.score - each.before for each in self.refusals if each.before is not None]
         return round(fmean(gains), 1) if gains else None
 
     @cached_property
     def operations(self) -> list[str]:
-        """The most used first."""
+        """The operations that reach this check, the most used first."""
         names = {each.case.operation or each.case.id for each in self.refusals}
         return sorted(names, key=lambda name: (-calls_of(name), len(name), name))
 
@@ -108,7 +108,7 @@ class Check:
 
 
 def newest_results(matrix: Matrix) -> list[Results]:
-    """Those of each library's newest release, in eager on the CPU if there are any."""
+    """Return the results of each axis's newest release, and only those in eager on the CPU if there are any."""
     columns = list(dict.fromkeys(axis.columns[-1] for axis in matrix.axes))
     plain = [each for each in columns if runtime_of(matrix.environments[each]) == CPU]
     cases = list(matrix.cases.values())
@@ -121,7 +121,7 @@ def newest_results(matrix: Matrix) -> list[Results]:
 def rank_checks(
     recordings: Sequence[Results], since: Sequence[Results] = (), places: Mapping[str, SourceLine] | None = None
 ) -> list[Check]:
-    """`places` are those that were measured, by repro. Valid input and private operators are left out."""
+    """Rank the checks that raised errors, skipping valid input and private operators. `places` is by repro id."""
     earlier = {row.key: row for each in since for row in each.results}
     checks: dict[object, Check] = {}
     seen = set()
@@ -154,7 +154,7 @@ def _library_of(row: Row, results: Results) -> str:
 
 
 def of_library(checks: list[Check], typed: str, recordings: Sequence[Results]) -> list[Check]:
-    """By the name of its distribution or of its module."""
+    """Return the checks of one library, named by its distribution or its module."""
     modules = BUNDLED_MODULES | {key: name for each in recordings for key, name in each.environment.modules.items()}
     names = {canonical_name(module): name for module, name in modules.items()} | {"pytorch": "torch"}
     library, known = names.get(canonical_name(typed), canonical_name(typed)), {each.library for each in checks}

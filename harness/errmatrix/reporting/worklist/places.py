@@ -31,7 +31,7 @@ _HEADERS = {"torch/include/ATen/": "aten/src/ATen/", "torch/include/": ""}
 
 
 class SourceLine(msgspec.Struct, frozen=True, array_like=True):
-    """`file` starts at the root of torch's repository, or at the package. `version` is the one that it was found in."""
+    """A line in one `version` of a library. `file` is relative to torch's repository, or starts at the package."""
 
     library: str
     version: str
@@ -48,7 +48,7 @@ class SourceLine(msgspec.Struct, frozen=True, array_like=True):
 
     @property
     def url(self) -> str | None:
-        """None for a build that is no release, and for a file that the build generates."""
+        """The line's GitHub URL, or None for an unknown library, an unreleased build or a generated file."""
         is_generated = re.match(
             r"third_party/|.*/generated/|aten/src/ATen/(?:Register|Operators|ops/|core/TensorBody)", self.file
         )
@@ -58,7 +58,7 @@ class SourceLine(msgspec.Struct, frozen=True, array_like=True):
 
 
 def place_of(outcome: Outcome, environment: Environment) -> SourceLine | None:
-    """The C++ line if torch gave one, unless the call came through the user's own package; else the Python line."""
+    """Return where an error was raised: torch's C++ line, or the Python line if it has none or is the user's."""
     file, line, function = outcome.raised_at.rsplit(":", 2) if outcome.raised_at else ("", "", "")
     top = re.split(r"[/.]", file)[0]
     library = BUNDLED_MODULES.get(top) or environment.modules.get(top, top)
@@ -71,7 +71,7 @@ def place_of(outcome: Outcome, environment: Environment) -> SourceLine | None:
 
 
 def measure_places(fleet: "Fleet", rows: Sequence[Row]) -> dict[str, SourceLine]:
-    """By repro. Each that was refused runs again, with torch's C++ stack traces turned on."""
+    """Return where each repro's error is raised, by running it again with torch's C++ stack traces on."""
     from errmatrix.running.execution.client import Job, Worker
 
     refused = [row for row in rows if row.outcome.kind == "raised"]
@@ -87,7 +87,7 @@ def measure_places(fleet: "Fleet", rows: Sequence[Row]) -> dict[str, SourceLine]
 
 
 def write_places(places: dict[str, SourceLine]) -> None:
-    """A line for each place, with its repros."""
+    """Write places.json, with one line for each source line and the repros that it rejects."""
     repros: dict[SourceLine, list[str]] = {}
     for repro, place in sorted(places.items(), key=lambda each: (str(each[1]), each[0])):
         repros.setdefault(place, []).append(repro)
@@ -97,7 +97,7 @@ def write_places(places: dict[str, SourceLine]) -> None:
 
 @cache
 def published_places() -> dict[str, SourceLine]:
-    """Those of the newest published releases, by repro."""
+    """Return the source line that rejects each repro in the newest published releases."""
     found = msgspec.json.decode(PUBLISHED.read_bytes(), type=list[tuple[SourceLine, list[str]]])
     return {repro: place for place, repros in found for repro in repros}
 
@@ -115,7 +115,7 @@ def _published_signatures() -> dict[str, tuple[str, ...]]:
 
 
 def place_for(row: Row, environment: Environment) -> SourceLine | None:
-    """A recording has only the Python line, so it borrows the published place of a message that is the same."""
+    """Return a row's source line. Recordings lack C++ lines, so the published one is used if the signatures match."""
     own, published = place_of(row.outcome, environment), published_places().get(row.repro)
     if (
         published

@@ -1,4 +1,4 @@
-"""From results to their worklist."""
+"""Building the worklist from results files."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -21,7 +21,7 @@ def build_worklist(
     progress: Progress = SILENT,
     permissions: Permissions = NO_MORE,
 ) -> list[Check]:
-    """Unless `since` names other results, one's own are compared with the newest published releases."""
+    """Return the ranked checks of the results, compared with `since` or else the newest published releases."""
     recordings, places = newest_results(load_matrix(results)), None
     is_own = not all(map(is_published, results))
     earlier = newest_results(load_matrix(since) if since else published_matrix()) if since or is_own else []

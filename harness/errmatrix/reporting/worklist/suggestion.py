@@ -1,4 +1,4 @@
-"""A message for a mistake, built from its facts."""
+"""Suggesting a better error message for a mistake, built from its facts."""
 
 from msgspec.structs import replace
 
@@ -22,7 +22,7 @@ _REQUIREMENTS = {
 
 
 def suggest(case: CaseInfo, script: Script) -> Outcome:
-    """Of the wordings, the one that grades best. A written case's fix is advice in a user's words."""
+    """Return the candidate message with the highest grade. A written case's fix may serve as its advice."""
     facts = script.facts
     name = next((each for each in facts.operation if not each.startswith("__")), None)
     argument = facts.argument[0] if facts.argument else "argument"
@@ -58,5 +58,5 @@ def _from_facts(facts: Facts, bound: Spelling | None) -> str:
 
 
 def _spelled(fact: Spelling) -> str:
-    """The image mode "1" would read as a number."""
+    """Spell a fact for a message. The image mode "1" becomes "mode 1", so that it does not read as a number."""
     return "mode 1" if fact == "1" else spell(fact)

@@ -12,7 +12,7 @@ _ONE_KERNEL = re.compile(r"(torch)(?:\.Tensor|\.nn|\.nn\.functional)?\.(\w+)|(to
 
 
 class Usage(msgspec.Struct):
-    """`calls` is by `usage_key`."""
+    """The call counts, keyed by `usage_key`, and the libraries in which they were counted."""
 
     sources: list[str]
     calls: dict[str, int]
@@ -24,7 +24,10 @@ def usage() -> Usage:
 
 
 def usage_key(operation: str) -> str:
-    """`F.cross_entropy` and `nn.CrossEntropyLoss` share one. `nn.quantized.Linear` and `nn.Linear` do not."""
+    """Return the key that an operation shares with its aliases, as `F.cross_entropy` and `nn.CrossEntropyLoss` do.
+
+    `nn.quantized.Linear` and `nn.Linear` have different keys.
+    """
     found = _ONE_KERNEL.fullmatch(operation)
     if not found:
         return operation

@@ -1,1 +1,1 @@
-"""Naming what changed between two rows, and whose change it is."""
+"""Classifying the change between two rows, and finding the package that caused it."""

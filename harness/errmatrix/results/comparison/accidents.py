@@ -1,4 +1,4 @@
-"""Refusals that say nothing about a mistake, so that no history and no verdict may rest on them."""
+"""Detecting errors that are unrelated to a repro's mistake. Histories and verdicts must not count them as checks."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ from errmatrix.results.grading.checks import speaks_of_something_else
 
 
 class Refusals:
-    """What one release says to valid input, by operation. A mistake that gets the same words was not noticed."""
+    """One release's errors for valid input, by operation. A mistake that gets the same message was not noticed."""
 
     def __init__(self, cells: Iterable[tuple[CaseInfo, Script, Outcome]]) -> None:
         self._of_valid_input = {

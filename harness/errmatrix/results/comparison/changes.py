@@ -1,4 +1,4 @@
-"""The kind of each change. The gate, the pytest suite and the matrix all ask here."""
+"""Classifying the change between two rows of one repro, for the gate, the pytest suite and the matrix."""
 
 import msgspec
 
@@ -13,7 +13,7 @@ from errmatrix.results.grading.rows import grade_row
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True):
-    """`kind` is the worst that applies, and `also` has the lesser regressions behind it.
+    """How a repro's outcome changed. `kind` is the worst kind that applies, and `also` has lesser regressions.
 
     `in_grading` means that the repro itself is still rejected, and its grading script is not.
     """
@@ -72,7 +72,7 @@ def compare(old: Row, new: Row) -> Change | None:
 
 
 def compare_releases(old: Row, new: Row) -> Change | None:
-    """For a history, which says that a release got worse only if the one before it handled the mistake."""
+    """Like `compare`, but a new crash is no regression if the old outcome was unsupported or an unrelated error."""
     change = compare(old, new)
     if change and change.kind == "new-crash" and (old.is_unrelated or old.outcome.kind == "unsupported"):
         return Change("unmasked" if old.is_unrelated else "now-supported")
@@ -80,7 +80,7 @@ def compare_releases(old: Row, new: Row) -> Change | None:
 
 
 def _compare_warnings(old: Outcome, new: Outcome) -> Change | None:
-    """By their words, since errmatrix 0.1 recorded warnings without saying which concern the mistake."""
+    """Report a warning that came or went. Texts are matched, since errmatrix 0.1 did not mark the relevant one."""
     if (old.kind, new.kind) != ("accepted", "accepted") or bool(old.warning) == bool(new.warning):
         return None
     if template(old.warning or new.warning or "") in map(template, new.warnings if old.warning else old.warnings):
@@ -89,7 +89,7 @@ def _compare_warnings(old: Outcome, new: Outcome) -> Change | None:
 
 
 def _compare_grading_scripts(old: Row, new: Row) -> Change | None:
-    """A check can be weakened so that it stops the smallest mistake and lets a larger one through."""
+    """Report a grading script that is no longer rejected: a weakened check may still stop the minimal repro."""
     before, after = old.grading_outcome, new.grading_outcome
     if not (before and after and new.grading and before.has_message and after.verdict == "unchecked"):
         return None
@@ -128,7 +128,7 @@ def _compare_rejections(old: Row, new: Row) -> Change | None:
 
 
 def _is_earlier(old: Row, new: Row) -> bool:
-    """By an earlier statement, or by an inner call of a statement that ends in the case's operation."""
+    """Whether the error now comes before the case's operation: from an earlier statement, or from an inner call."""
     if "setup" in (old.outcome.phase, new.outcome.phase):
         return old.outcome.phase != "setup"
     is_inner_now = new.outcome.inner and not old.outcome.inner and old.outcome.line == new.outcome.line
@@ -136,7 +136,7 @@ def _is_earlier(old: Row, new: Row) -> bool:
 
 
 def _are_alike(old: Row, new: Row) -> bool:
-    """The numbers of a minimal repro are 0 and 1, so a wrong one may show only in its grading script."""
+    """Whether two rows behave alike. Grading scripts count too, since a repro's 0s and 1s can hide a wrong number."""
     if old.outcome == new.outcome and old.grading_outcome == new.grading_outcome:
         return True
     is_a_race = old.outcome.kind == new.outcome.kind == "device_assert"
@@ -147,7 +147,7 @@ def _are_alike(old: Row, new: Row) -> bool:
 
 
 def _gain(old: Row, new: Row) -> float:
-    """Only the checks that both sides could judge, or a number turning ambiguous would move the grade."""
+    """Return the change in points over the checks that both sides could judge, so ambiguity moves no grade."""
     return sum(
         before.weight * (after.credit - before.credit)
         for before, after in zip(grade_row(old).checks, grade_row(new).checks, strict=True)
@@ -156,7 +156,7 @@ def _gain(old: Row, new: Row) -> float:
 
 
 def _gain_in_words(old: Row, new: Row) -> float:
-    """A case that knows no bound is not graded on one. A requirement that is newly stated still earns its half."""
+    """Return half the weight of `bound` if a message newly states a requirement and its case has no bound to grade."""
     is_gained = states_a_requirement(new.outcome) and not states_a_requirement(old.outcome)
     return CHECKS["bound"][0] / 2 if is_gained and not new.script.facts.bound else 0
 

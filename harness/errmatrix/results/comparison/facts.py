@@ -11,7 +11,7 @@ from errmatrix.results.grading.grader import FACT_CHECKS, grade
 from errmatrix.results.grading.rows import graded_outcome
 from errmatrix.results.grading.spelling import CONCEPTS, DTYPES, find_spelling, stated_least
 
-# Half is for a requirement in words, where its number is missing.
+# The credits that mean a fact is absent. 0.5 is for a requirement stated without its number.
 _ABSENT = (0, 0.5)
 _WORD = re.compile(r"[A-Za-z]+|-?\d+")
 _SHAPE = re.compile(r"[\[(](\d+(?:, ?\d+)+)[\])]")
@@ -22,7 +22,7 @@ _AXES = [
 
 
 def lost_facts(old: Row, new: Row) -> tuple[str, ...]:
-    """Certainly there before, and certainly gone now."""
+    """Return the names of the facts that the old message certainly gave and the new one certainly lacks."""
     before, after = graded_outcome(old), graded_outcome(new)
     if before and after and old.grading and new.grading:
         return _lost(before, old.grading, after, new.grading)
@@ -76,12 +76,12 @@ def _lost(old: Outcome, old_script: Script, new: Outcome, new_script: Script) ->
 
 
 def _words(outcome: Outcome) -> Outcome:
-    """Kernel names and expressions are not facts; what a kernel printed is."""
+    """Return the outcome with a device assert reduced to what its kernel printed. The rest states no fact."""
     return replace(outcome, message=None, assertion=None) if outcome.kind == "device_assert" else outcome
 
 
 def _exact_facts(outcome: Outcome, script: Script) -> list[str]:
-    """The facts that the message gives as a number, a shape, a dtype, a mode or a name, and not in our own words."""
+    """Return the facts that the message gives as a number, shape, dtype, mode or name. Paraphrases do not count."""
     facts, text = script.facts, said(_words(outcome))
     exact = replace(
         facts,
@@ -103,7 +103,7 @@ def _is_exact(spelling: Spelling, source: str) -> bool:
 
 
 def _is_named(name: str, text: str, *, is_own: bool) -> bool:
-    """A case lists the argument's own name, then other words for it. Those count only where they stand as code."""
+    """Whether `text` names an argument. A synonym (not `is_own`) counts only if quoted or in snake case."""
     if is_own or "_" in name:
         return bool(re.search(rf"(?i)(?<![a-z]){re.escape(name)}(?![a-z])", text))
     return bool(re.search(rf"""['"`]{re.escape(name)}['"`]""", text))

@@ -44,7 +44,7 @@ def canonical_kind(typed: str) -> str:
 
 
 def parse_fail_on(selectors: Iterable[str]) -> frozenset[str]:
-    """Plain kinds replace the default set. With any `+kind` or `-kind` among them, they all adjust it."""
+    """Parse --fail-on. Plain kinds replace the default set; with any `+kind` or `-kind`, they all adjust it."""
     words = [word.strip() for selector in selectors for word in selector.split(",")]
     adjusts = any(word.startswith(("+", "-")) for word in words) and "none" not in map(canonical_kind, words)
     chosen = set(REGRESSIONS) if adjusts or not words else set()

@@ -17,7 +17,7 @@ DISAGREEMENTS = {
 
 
 def disagreement(eager: Row, other: Row, runtime: Runtime) -> str | None:
-    """A mode is not blamed for a script that it cannot run, nor for an acceptance that is legitimate."""
+    """Return the `DISAGREEMENTS` key for two rows, or None. A mode's unsupported or legitimate rows give None."""
     one, two = eager.outcome, other.outcome
     if "not_run" in (one.kind, two.kind) or runtime.checks_memory:
         return None

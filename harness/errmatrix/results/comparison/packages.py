@@ -5,19 +5,19 @@ from errmatrix.common.subjects import BUNDLED, LIBRARIES, title_of
 
 
 def package_differences(old: Environment, new: Environment) -> dict[str, tuple[str | None, str | None]]:
-    """A package beyond the bundled ones counts only if both sides looked for it."""
+    """Return the old and new version of each package that differs, among those that both sides looked for."""
     before, after = old.versions, new.versions
     return {name: (before[name], after[name]) for name in before if name in after and before[name] != after[name]}
 
 
 def rebuilt_packages(old: Environment, new: Environment) -> list[str]:
-    """Those whose code differs under one version."""
+    """Return the packages that have the same version in both environments but different code."""
     same = [name for name in old.builds if name in new.builds and old.packages.get(name) == new.packages.get(name)]
     return [name for name in same if old.builds[name] != new.builds[name]]
 
 
 def describe_differences(old: Environment, new: Environment, arrow: str = "->") -> str:
-    """Empty if there are none."""
+    """Describe the differing versions and builds in one line, which is empty if there are none."""
     versions = package_differences(old, new)
     parts = [f"{name} {before or 'none'} {arrow} {after or 'none'}" for name, (before, after) in versions.items()]
     parts += [f"another build of {name} {new.packages[name]}" for name in rebuilt_packages(old, new)]
@@ -25,7 +25,7 @@ def describe_differences(old: Environment, new: Environment, arrow: str = "->") 
 
 
 def owners(old: Row, new: Row, old_environment: Environment, environment: Environment) -> list[str]:
-    """The package whose change this is; several where the evidence cannot tell, with the likeliest first."""
+    """Return the package that caused a change, or if that is unclear the candidates, likeliest first."""
     differing = {*package_differences(old_environment, environment), *rebuilt_packages(old_environment, environment)}
     imported = environment.subjects_of(new.script.source)
     used = [name for name in imported if name not in BUNDLED or not BUNDLED[name].is_tool]

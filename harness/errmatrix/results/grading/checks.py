@@ -212,18 +212,18 @@ def is_internal_assertion(outcome: Outcome) -> bool:
 
 
 def is_defect(outcome: Outcome) -> bool:
-    """A rejection that needs no judgement to be a finding: an internal assertion, or a leaked C++ or CUDA error."""
+    """Whether an exception is a defect in itself: an internal assertion, or a leaked C++ or CUDA error."""
     is_leaked = bool(_CPP_EXCEPTION.search(_raw(outcome))) or is_cuda_error(outcome.message or "")
     return outcome.kind == "raised" and (is_internal_assertion(outcome) or is_leaked)
 
 
 def is_accident(outcome: Outcome) -> bool:
-    """The library ran into the mistake instead of checking for it. An `assert` with a message is a check."""
+    """Whether the library ran into the mistake instead of checking for it. An `assert` with a message is a check."""
     return is_internal_assertion(outcome) or outcome.type in NEVER_FITTING - {"AssertionError"}
 
 
 def speaks_of_something_else(outcome: Outcome, facts: Facts) -> bool:
-    """A check with no words of its own, which compares nothing and names no fact of the mistake."""
+    """Whether the error is a TORCH_CHECK with no message, whose condition has no comparison and names no fact."""
     found = _search(_WORDLESS_CHECK, said(outcome))
     if not found or re.search(r"[<>=]", found[1].replace("->", ".")):
         return False
@@ -236,7 +236,7 @@ def _is_bare_assertion(outcome: Outcome) -> bool:
 
 
 def wanted_fact(facts: Facts, check: str) -> str:
-    """The first spelling of what one of the four checks of a fact looks for."""
+    """Return the first spelling of the fact that `check` (value, bound, argument or operation) looks for."""
     spellings = {"value": facts.value, "bound": facts.bound, "argument": facts.argument, "operation": facts.operation}
     return spell(spellings[check][0])
 
@@ -248,7 +248,7 @@ def spell(spelling: Spelling) -> str:
 def _find_fact(
     outcome: Outcome, facts: Facts, wanted: tuple[Spelling, ...], other: tuple[Spelling, ...], *, is_limit: bool
 ) -> Credit:
-    """A number that could as well be the other fact, or any 0 or 1, proves nothing; its absence does."""
+    """Credit a message for giving a `wanted` spelling. A match on 0, 1 or a number in `other` is not judged."""
     if not wanted:
         return None, "the case has no such fact"
     text = _DIMENSION.sub("dimension", said(outcome)) if facts.dimension else said(outcome)
@@ -272,7 +272,7 @@ def _find_fact(
 
 
 def _is_by_chance(number: int, wanted: tuple[Spelling, ...], text: str) -> bool:
-    """A rank in a message that does not speak of ranks, or a small number that stands nowhere but in shapes."""
+    """Whether a match may be chance: a rank where no rank is discussed, or a small number seen only in shapes."""
     if f"{number}-d" in wanted and (not _search(_OF_RANKS, text) or "out of range" in text):
         return True
     is_in_shapes = -1 <= number < _LEAST_DISTINCT and find_spelling(number, " ".join(_SHAPE.findall(text)))
@@ -298,12 +298,12 @@ def _raw(outcome: Outcome) -> str:
 
 @lru_cache(maxsize=16384)
 def _search(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
-    """Many repros get one message."""
+    """Search with a cache, since many repros get the same message."""
     return pattern.search(text)
 
 
 def _objection(evidence: str, words: str) -> Credit:
-    """No credit, because of these words of the message. `evidence` has `{}` for them."""
+    """Return zero credit because of `words` in the message, which are quoted at the `{}` in `evidence`."""
     return 0, evidence.replace("{}", _quoted(words), 1), words.strip()[-MOST_QUOTED:]
 
 

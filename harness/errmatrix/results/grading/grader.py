@@ -24,9 +24,9 @@ FACT_CHECKS = ("value", "bound", "argument", "operation")
 
 
 class Check(msgspec.Struct, frozen=True):
-    """`credit` runs from 0 to 1, and is None where the check cannot be judged and so does not count.
+    """One check's result. `credit` runs from 0 to 1, or is None if the check cannot be judged and does not count.
 
-    `words` are those of the message that a failed check objects to.
+    `words` is the part of the message that a failed check objects to.
     """
 
     name: str
@@ -37,7 +37,7 @@ class Check(msgspec.Struct, frozen=True):
 
 
 class Grade(msgspec.Struct, frozen=True):
-    """`approximate` means that the message with distinct numbers could not be used."""
+    """A score from 0 to 100 and its checks. It is `approximate` if the grading script's message was unusable."""
 
     score: float | None
     checks: tuple[Check, ...] = ()

@@ -12,7 +12,7 @@ from errmatrix.results.grading.grader import Grade, grade
 
 
 def graded_outcome(row: Row) -> Outcome | None:
-    """The grading script's message in the repro's place, if the two are one behaviour."""
+    """Return the repro's outcome with the grading script's message, or None unless their signatures match."""
     distinct = row.grading_outcome
     if row.grading and distinct and row.outcome.has_message and signature(distinct) == signature(row.outcome):
         return replace(row.outcome, message=distinct.message, detail=distinct.detail)

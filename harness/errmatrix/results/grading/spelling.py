@@ -79,20 +79,20 @@ _SYNONYMS = {
 
 
 def stated_least(text: str) -> str | None:
-    """`positive` or `non-negative`, where a message asks for just one of the two."""
+    """Return `positive` or `non-negative` if the message demands exactly one of the two, and else None."""
     asked = {"positive": _ABOVE_ZERO, "non-negative": _FROM_ZERO}
     found = [name for name, words in asked.items() if re.search(rf"(?i)(?<![a-z])(?:{words})(?![a-z\d])", text)]
     return found[0] if len(found) == 1 else None
 
 
 def number_pattern(number: int) -> str:
-    """The number alone: not part of a name, a longer number or a decimal, nor an argument's position."""
+    """Return a regex for a number that is not part of a name, a longer number or an argument's position."""
     sign = "" if number < 0 else r"(?<![^\d]-)(?<!^-)"
     return rf"(?:(?<![\w.#])|(?<=\dx)|(?<=\bgot))(?<!argument ){sign}{number}(?!\d|\.\d|_)"
 
 
 def find_spelling(spelling: Spelling, text: str) -> re.Match[str] | None:
-    """Compiling a pattern costs more than all else in a grade, so the digits are looked for first."""
+    """Find a spelling in a text. Its digits are looked for first, since compiling patterns dominates grading."""
     numbers = () if isinstance(spelling, str) else (spelling,) if isinstance(spelling, int) else spelling
     may_be_there = spelling in _IN_WORDS or all(str(number) in text for number in numbers)
     return pattern_for(spelling).search(text) if may_be_there else None
@@ -136,7 +136,7 @@ def _word_pattern(word: str) -> str:
 
 @lru_cache(maxsize=1024)
 def last_valid_pattern(size: int) -> re.Pattern[str]:
-    """A limit stated by the number before it, as 37 is in `[0, 36]`, `<= 36` and `> 36`."""
+    """Return a regex for a limit given as its last valid value, as 37 is in `[0, 36]`, `<= 36` and `> 36`."""
     last = number_pattern(size - 1)
     return re.compile(
         rf"\[-?\d+, ?{last}\]|(?:<= ?|> ?|greater than |at most |up to |\d to |\d and |max(?:imum)?(?: is| of)? ){last}"
@@ -145,6 +145,6 @@ def last_valid_pattern(size: int) -> re.Pattern[str]:
 
 @lru_cache(maxsize=1024)
 def name_pattern(name: str) -> re.Pattern[str]:
-    """An argument or an operation: `index_select` is also `index select`, `IndexSelect` and `index_select_out`."""
+    """Return a regex for a name's variants: `index_select` matches `IndexSelect` and `index_select_out` too."""
     words = _SYNONYMS.get(name) or "[_ ]?".join(map(re.escape, name.strip("_").split("_")))
     return re.compile(rf"(?i)(?<![a-z])(?:{words}){'(?:e?s)?' if name[1:] else ''}(?![a-z])")

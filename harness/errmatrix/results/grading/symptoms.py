@@ -1,4 +1,4 @@
-"""What a maintainer would call an outcome that is a finding whatever its message says."""
+"""Naming the symptom, such as a crash or a wrong result, that makes an outcome a finding."""
 
 from enum import IntEnum
 
@@ -8,7 +8,7 @@ from errmatrix.results.grading.checks import is_defect
 
 
 class Symptom(IntEnum):
-    """In the order in which they would be fixed."""
+    """The symptoms of findings, most urgent first."""
 
     WRONG_RESULT = 0
     INVALID_WRITE = 1
@@ -41,7 +41,7 @@ def symptom_of(cell: Row) -> Symptom | None:
 
 
 def _dies_afterwards(cell: Row) -> bool:
-    """In most runs with no harness; or while its result was read, which alone makes `ANY_RESULT` fail."""
+    """Whether an accepted script later crashes: in most plain runs, or on reading its result (`ANY_RESULT` fails)."""
     deaths = sum(each.startswith("SIG") for each in cell.plain_runs)
     outcome = cell.outcome
     was_never_judged = cell.script.legitimate_if == ANY_RESULT and not (outcome.legitimate or outcome.memory_error)

@@ -1,4 +1,4 @@
-"""Which columns are neighbours: those that differ in the version of one subject."""
+"""Grouping columns into axes. The columns of one axis differ in the version of one subject."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ class _Key(NamedTuple):
 
 
 def find_axes(environments: Sequence[Environment], has_bundled_rows: bool) -> list[Axis]:
-    """A column can lie on several axes: kornia laid over torch changes with either.
+    """Group the environments into axes. A column can be on several: kornia over torch changes with either.
 
     An axis along which its subject never changes is kept only for columns that lie on no other.
     """
@@ -57,7 +57,7 @@ def find_axes(environments: Sequence[Environment], has_bundled_rows: bool) -> li
 
 
 def _key(environment: Environment, subject: str) -> _Key:
-    """What --package chose stays the same along an axis, and so does the release beneath a layer."""
+    """Return the key of an environment's axis for `subject`. Other layers and the release beneath them are fixed."""
     held = [*environment.layers, environment.library] if environment.layers else []
     beside = tuple(
         f"{title_of(name)} {environment.version_of(name)}" for name in dict.fromkeys(held) if name != subject

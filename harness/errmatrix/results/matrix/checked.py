@@ -9,14 +9,14 @@ from errmatrix.results.matrix.matrix import Matrix
 from errmatrix.results.storage.record import version_key
 from errmatrix.running.runtimes import CPU, CUDA, GPU_HOST, runtime_of
 
-# From the least harmful.
+# How a release can handle a bad index, least harmful first.
 WAYS = ("raises", "accepts", "strays")
 # The arguments, beside an operation's usual index, that `diagnose` checks.
 _CHECKED_ARGUMENTS = ("", "offsets", "sorter", "lengths")
 
 
 def render_checked(matrix: Matrix) -> str:
-    """For each operation that takes indices and each side: the releases from which on it behaves in a new way."""
+    """Return JSON that lists, by indexing operation and side of the range, the releases where behaviour changes."""
     worst: defaultdict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
     for row in matrix.rows:
         case = matrix.cases[row.case]
@@ -41,7 +41,7 @@ def render_checked(matrix: Matrix) -> str:
     table: defaultdict[str, dict[str, object]] = defaultdict(dict)
     for (name, library, side), versions in sorted(worst.items()):
         ways = sorted(versions.items(), key=lambda each: version_key(each[0]))
-        # Silence that a later release replaced by a check was an access out of bounds, and no meaning.
+        # If the newest release rejects the index, earlier silent acceptance was an access out of bounds.
         ways = [(version, 2 if way == 1 and not ways[-1][1] else way) for version, way in ways]
         changes = {
             version: WAYS[way]
@@ -56,9 +56,9 @@ def render_checked(matrix: Matrix) -> str:
 
 
 def _suspects(matrix: Matrix) -> list[str]:
-    """The operations that a newest release crashes in, or refuses only in the backward pass.
+    """Return the operations that crash in a newest release, or refuse a mistake only in the backward pass.
 
-    Those that take indices are checked beforehand, and a huge number is no program's.
+    Left out are indexing operations, which `diagnose` checks beforehand, and huge numbers, which no program passes.
     """
     newest = {axis.columns[-1] for axis in matrix.axes}
     newest = {column for column in newest if runtime_of(matrix.environments[column]) not in (CUDA, GPU_HOST)}
@@ -75,7 +75,7 @@ def _suspects(matrix: Matrix) -> list[str]:
 
 
 def _bad_index(case: CaseInfo, script: Script) -> tuple[str, str] | None:
-    """The operation that gets an index out of range in a plain forward call, and the side on which that lies."""
+    """Return the operation and "negative" or "past-end" if a plain forward call gets an index out of range."""
     facts = script.facts
     value = next((each for each in facts.value if isinstance(each, int)), 1)
     # A sparse tensor's bad index does its harm in whichever call uses the tensor.

@@ -48,7 +48,7 @@ def span(axis: Axis, columns: Sequence[int]) -> str:
 
 
 def spans(matrix: Matrix, columns: set[int]) -> list[str]:
-    """Such as `torch 1.13.1 to 2.16.0`, one for each unbroken run."""
+    """Describe columns as version ranges, such as `torch 1.13.1 to 2.16.0`, one for each unbroken run."""
     found = []
     for axis in matrix.axes:
         own = {column for column in columns if matrix.main_axes[column] is axis}

@@ -29,15 +29,15 @@ _OWN_KINDS = {"index": ("index", "dimension"), "stride": ("layout", "alias")}
 
 
 class MatrixRow(RecordRow, dict=True):
-    """`is_unrelated` says of a variant's number whether its refusal is an accident."""
+    """One repro in all columns. `is_unrelated(row, variant)` tells if an error is unrelated to the mistake."""
 
     is_unrelated: Callable[["MatrixRow", int], bool] | None = None
 
     @cached_property
     def rows(self) -> list[Row]:
-        """One for each variant."""
+        """One `Row` for each variant, with unrelated errors marked."""
         rows = list(map(self.as_row, self.variants))
-        # It matters only where some release leaves the repro unchecked, or words it otherwise.
+        # Unrelated errors matter only for comparing variants, so a single variant is not marked.
         for variant in range(len(rows)) if rows[1:] else ():
             if self.is_unrelated and self.is_unrelated(self, variant):
                 rows[variant] = msgspec.structs.replace(rows[variant], is_unrelated=True)
@@ -72,13 +72,13 @@ class Step:
 
     @property
     def age(self) -> int:
-        """0 in the newest release."""
+        """How many releases ago the change happened: 0 for the newest on its axis."""
         return len(self.axis.columns) - 1 - self.axis.columns.index(self.new)
 
 
 @dataclass(frozen=True)
 class Disagreement:
-    """Between a column and its `twin`. `kind` is a key of `DISAGREEMENTS`."""
+    """A repro that behaves differently in `column` and in `twin`, its reference. `kind` is in `DISAGREEMENTS`."""
 
     row: MatrixRow
     column: int
@@ -88,7 +88,7 @@ class Disagreement:
 
 @dataclass(frozen=True)
 class Tally:
-    """One column.
+    """The scores and counts of one column.
 
     Attributes:
         scores: For each family, the mean of the column's own cases, of which there are `scored_cases`.
@@ -173,7 +173,7 @@ class Matrix(msgspec.Struct, dict=True):
 
     @cached_property
     def main_axes(self) -> list[Axis]:
-        """For each column, the axis on which it is scored and after which it is titled: a user's package, if any."""
+        """For each column, the axis that gives its score and its title. A user's package is preferred."""
         by_preference = sorted(self.axes, key=lambda axis: (len(axis.columns) < 2, axis.library in BUNDLED))
         return [
             next(axis for axis in by_preference if column in axis.columns) for column in range(len(self.environments))
@@ -181,7 +181,7 @@ class Matrix(msgspec.Struct, dict=True):
 
     @cached_property
     def steps(self) -> list[Step]:
-        """Two columns that are neighbours on several axes count once."""
+        """Every change between neighbouring columns. A pair that is adjacent on several axes counts once."""
         if len(self.tiers) > 1:
             return [step for part in self.tiers.values() for step in part.steps]
         neighbours: dict[tuple[int, int], list[Axis]] = {}
@@ -197,7 +197,7 @@ class Matrix(msgspec.Struct, dict=True):
 
     @cached_property
     def regressions(self) -> list[Step]:
-        """Newest and worst first. One that a repro's home axis shows is not repeated from another axis."""
+        """The regressions, newest and worst first. One on a repro's home axis is not repeated from other axes."""
         found = [
             (step, step.axis in self.home_axes(step.row))
             for step in self.steps
@@ -213,7 +213,7 @@ class Matrix(msgspec.Struct, dict=True):
 
     @cached_property
     def tallies(self) -> list[Tally]:
-        """Scores are those of the first tier, which is usually `written`. Counts are of all but `private`."""
+        """Each column's tally, with the scores of the first tier (usually `written`) and no `private` counts."""
         if len(self.tiers) < 2:
             return list(map(self._tally, range(len(self.environments))))
         public = (part.tallies for tier, part in self.tiers.items() if tier != "private")
@@ -251,7 +251,7 @@ class Matrix(msgspec.Struct, dict=True):
 
     @cached_property
     def twins(self) -> dict[int, int]:
-        """For each column of another runtime, the same packages in eager: on the CPU, or for a mode on its device."""
+        """A map to each column's reference: the same packages in eager, on the CPU or, for a mode, on its device."""
         found = {}
         for column, each in enumerate(self.environments):
             wanted = (CPU, GPU_HOST) if each.mode == CPU.mode else (runtime_for(each.device),)
@@ -266,15 +266,15 @@ class Matrix(msgspec.Struct, dict=True):
         return found
 
     def is_excused(self, cell: Row) -> bool:
-        """Unchecked, in a case with a note."""
+        """Whether a cell is unchecked and its case has a note that excuses that."""
         return cell.outcome.verdict == "unchecked" and bool(self.cases[cell.case].note)
 
     def is_public(self, row: MatrixRow) -> bool:
-        """A private operator enters no headline, unless there is nothing else."""
+        """Whether a row counts in headline figures. The private tier does only if it is the only tier."""
         return self.cases[row.case].tier != "private" or len(self.tiers) == 1
 
     def home_axes(self, row: MatrixRow) -> list[Axis]:
-        """The axes that tell a repro's story: those of the user's packages that it imports, else Pillow's, else any."""
+        """Return the axes for a repro's history: those of the user's packages it imports, else Pillow's, else any."""
         recorded = [axis for axis in self.axes if any(row.cells[column] is not None for column in axis.columns)]
         recorded = [axis for axis in recorded if not self.environments[axis.columns[0]].is_gpu_host] or recorded
         imported = [
@@ -297,7 +297,7 @@ class Matrix(msgspec.Struct, dict=True):
 
     @staticmethod
     def _could_run(environment: Environment, case: CaseInfo, row: MatrixRow) -> bool:
-        """A memory checker is meant to leave most repros out."""
+        """Whether an environment is expected to have run a repro. A memory checker is not: it skips most."""
         return can_run(environment, case, row.script) and not runtime_of(environment).checks_memory
 
     def texts_at(self, row: MatrixRow, column: int) -> Rewritten:
@@ -308,7 +308,7 @@ class Matrix(msgspec.Struct, dict=True):
 
     @cached_property
     def disagreements(self) -> list[Disagreement]:
-        """Worst first."""
+        """Every disagreement between a column and its reference in `twins`, worst first."""
         runtimes = list(map(runtime_of, self.environments))
         found = [
             Disagreement(row, column, twin, kind)
@@ -336,7 +336,7 @@ class Matrix(msgspec.Struct, dict=True):
         return title if runtime_of(environment) == CPU else f"{title} on {column_title(environment)}"
 
     def _by_family(self, scores: dict[str, float]) -> dict[str, float | None]:
-        """The built-in families are always there, as the JSON formats promise."""
+        """Return each family's mean score. Built-in families are always present, as the JSON formats promise."""
         return {
             family: mean_score(score for case, score in scores.items() if self._scored_family(case) == family)
             for family in in_family_order([*BUILTIN_FAMILIES, *self.families])

@@ -1,4 +1,4 @@
-"""The order of a recording, so that one which is cut off has done the most that its time could buy."""
+"""Ordering a recording's repros, so that one which is cut off has run the most valuable."""
 
 from collections.abc import Iterable, Mapping
 
@@ -7,7 +7,7 @@ from errmatrix.common.model import CaseInfo, Row
 
 
 def in_order_of_worth(rows: Iterable[Row], cases: Mapping[str, CaseInfo], *, on_gpu: bool) -> list[Row]:
-    """The common cases come first, and written cases before derived ones.
+    """Sort rows for recording: the common cases first, and written cases before derived ones.
 
     On a GPU a new context costs as much as hundreds of refusals by the host, so repros that may end one come later.
     """

@@ -36,10 +36,10 @@ SAVE_SECONDS = 5
 
 @dataclass(frozen=True)
 class RecordOptions:
-    """`keywords` are the -k texts that chose the entries, and `modules` what the cases left out by them import.
+    """The options of a recording.
 
-    With `flat`, files go into `out` itself, are named after their device and are gzipped if they are large. One of
-    another build is then refused rather than set aside.
+    `keywords` are the -k texts, and `modules` the imports of the cases that they left out. With `flat`, files go into
+    `out` itself, named by device and gzipped if large, and a file of another build is refused instead of set aside.
     """
 
     out: Path = DEFAULT_OUT
@@ -61,7 +61,7 @@ class RecordOptions:
 
 
 def announce(options: RecordOptions) -> None:
-    """Call this before anything can fail, so that a failure leaves no earlier file to pass for the new one."""
+    """Note in the journal that a recording has begun. Call it first, so that a failure marks old files as stale."""
     Journal(options.out / "results").begin(_provisional_slot(options))
 
 
@@ -94,7 +94,7 @@ def modules_in(entries: Sequence[Entry]) -> tuple[str, ...]:
 
 
 def runnable_rows(entries: Sequence[Entry], environment: Environment, progress: Progress) -> list[Row]:
-    """A row still to run for each repro that the environment can take."""
+    """Return a not-yet-run row for each repro that the environment can run, and warn of missing packages."""
     rows = []
     wanting: dict[str, set[str]] = {}
     for entry in entries:
@@ -124,7 +124,7 @@ def check_name(name: str | None, fleet: Fleet) -> None:
 
 
 def full_name(name: str, fleet: Fleet, column: Column) -> str:
-    """What --name becomes on one of the fleet's devices, in one of its modes."""
+    """Return --name with the suffixes that tell the fleet's devices and modes apart."""
     parts = [name, column.device.replace(":", "")] if len(fleet.devices) > 1 else [name]
     parts += ["blocking"] if _is_blocking(fleet, column) else []
     return "-".join(parts if column.mode == EAGER else [*parts, column.mode])
@@ -155,7 +155,7 @@ class _Recorder:
             self.journal.begin(FILES_WITHOUT_ORIGIN)
 
     def is_finished(self, target: Target, column: Column) -> bool:
-        """When resuming, a release whose file is complete is not built. One that is cached is asked for its build."""
+        """Whether --resume can skip building a release, as its file is complete. A cached one is always started."""
         release = target.source
         if not (self.options.resume and isinstance(release, Release)) or target.layers or self.options.name:
             return False
@@ -223,7 +223,7 @@ class _Recorder:
         return file.save(rows.values())
 
     def _complete_rows(self, results: Results) -> list[Row]:
-        """The file's rows of the selected cases, if none is left to run."""
+        """Return the file's rows for the selected cases if they are all done, and else an empty list."""
         wanted = {row.key for row in runnable_rows(self.entries, results.environment, Progress())}
         done = [row for row in results.results if row.key in wanted and self._is_done(row) and not row.other_build]
         return (

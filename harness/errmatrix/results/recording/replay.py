@@ -85,7 +85,7 @@ def run_pairs(worker: Worker, pairs: Sequence[tuple[Script, str, bool]]) -> list
 
 
 def rows_for_mode(worker: Worker, rows: Sequence[Row], progress: Progress) -> list[Row]:
-    """Those that the worker's mode is to run, which a memory checker finds out in eager first. Says what they cost."""
+    """Return the rows to run in this mode, and announce a long run. A memory checker gets those eager accepts."""
     runtime, chosen = worker.runtime, list(rows)
     if runtime.checks_memory and chosen and not worker.settings.checks_every_repro:
         with progress.task("Finding the repros that are accepted"), worker.in_eager() as eager:
@@ -100,7 +100,7 @@ def rows_for_mode(worker: Worker, rows: Sequence[Row], progress: Progress) -> li
 
 
 def failures_among(rows: Sequence[Row], name: str, way_out: str) -> list[ErrmatrixError]:
-    """Rows without an outcome are the fault of their case or of the machine, and never of the library."""
+    """Return errors for the rows that did not run. They are the fault of the case or the machine, not the library."""
     broken = [row for row in rows if row.outcome.check_error]
     refused = [row for row in rows if row.outcome.is_refused]
     unrun = [row for row in rows if row.outcome.kind == "not_run"]
@@ -162,7 +162,7 @@ def _misuse(
     on_cpu: str | None = None,
     timeout: float | None = None,
 ) -> Task[Outcome]:
-    """A misuse runs only where its control passes."""
+    """Run the control, then the repro. If the control fails, skip the repro and return `unsupported`."""
     control = yield from _patiently(worker, dataclasses.replace(_job(Script(texts.control), False), control=True))
     if control.kind != "accepted":
         return _unsupported(control, texts.control, worker.environment)
@@ -183,14 +183,14 @@ def _misuse(
 
 
 def _warning_about_the_mistake(outcome: Outcome, control: Outcome) -> str | None:
-    """One that the valid call does not get, or else one that says that the input is not checked."""
+    """Return a warning that the control does not get, or else one that says that the input is not checked."""
     for_anyone = set(map(template, control.warnings))
     own = [each for each in outcome.warnings if template(each) not in for_anyone]
     return next(iter(own or filter(_NOT_CHECKED.search, outcome.warnings)), None)
 
 
 def _without_reports_of(control: Outcome, outcome: Outcome) -> Outcome:
-    """What the checker says of a valid call too is not the mistake's doing."""
+    """Drop the memory errors that the control has too, since the mistake did not cause them."""
     if not outcome.memory_error:
         return outcome
     excused = {origin_of(each) for each in (control.memory_error, *control.later_memory_errors) if each}
@@ -200,7 +200,7 @@ def _without_reports_of(control: Outcome, outcome: Outcome) -> Outcome:
 
 
 def _settled(worker: Worker, outcome: Outcome, script: Script, control: str, ran: Script) -> Task[Outcome]:
-    """A mode may have a good reason to accept what eager does not."""
+    """Decide if an acceptance is legitimate by running the runtime's `doubts`. A mode may allow more than eager."""
     answers = []
     for doubt in worker.runtime.doubts(script, control, ran) if outcome.category in ("accepted", "warned") else ():
         answers.append((yield Job(doubt, alone=True)))
@@ -212,7 +212,7 @@ def _job(script: Script, alone: bool) -> Job:
 
 
 def _patiently(worker: Worker, job: Job) -> Task[Outcome]:
-    """Run a job again if the machine may be to blame: for a hang, for a kill, or for having no room."""
+    """Run a job, and retry it if the machine may be to blame: after a hang, a SIGKILL or a lack of resources."""
     outcome = yield job
     if outcome.kind == "hung" or outcome.signal == "SIGKILL":
         outcome = yield dataclasses.replace(job, alone=True, attempt=1)
@@ -227,7 +227,7 @@ def _patiently(worker: Worker, job: Job) -> Task[Outcome]:
 
 
 def _found_no_room(worker: Worker, outcome: Outcome) -> bool:
-    """Whether the machine lacked something that a script may ask for. Running out of a child's share is an outcome."""
+    """Whether a script failed since the machine ran out of a resource. Exceeding its own limit does not count."""
     said = outcome.check_error or outcome.message or ""
     is_modest = (requested_bytes(said) or 0) < worker.settings.memory_gb * 2**30 / 2
     is_crowded = outcome.kind in ("raised", "accepted") and is_out_of_memory(said) and is_modest
@@ -242,7 +242,7 @@ def _ending(plain: Outcome) -> str:
 
 
 def _rejects_the_mistake(outcome: Outcome, texts: Rewritten) -> bool:
-    """For a failure before the wrong call: did the library refuse a statement that the mistake had reached?"""
+    """Whether an error before the wrong call rejects the mistake: it is raised at or after the mistake's line."""
     first = mistake_line(texts.script.source, texts.control)
     if first is None or outcome.type in _LACKING:
         return False

@@ -21,7 +21,7 @@ from errmatrix.results.storage.row_log import append_rows
 
 
 def differences(old: Environment, new: Environment) -> list[str]:
-    """What keeps the rows of one from standing for the other. A GPU's driver does not."""
+    """Describe the differences that forbid mixing two environments' rows. A GPU's driver is not one."""
 
     def facts(environment: Environment) -> dict[str, object]:
         gpu = asdict(environment.gpu) if environment.gpu else {}
@@ -57,10 +57,10 @@ def assemble(
 
 
 class ResultsFile:
-    """Where the `scope` is partial, the file's rows of other cases stay.
+    """The results file that a recording writes. With a partial `scope`, its rows of other cases are kept.
 
-    `trusted` says that an earlier file with no digest of its build is of this one, as a release's is. A file that
-    `travels` from a GPU node is gzipped when it is large.
+    With `trusted`, as for a release, an earlier file counts as this build's even without a digest. With `travels`, as
+    from a GPU node, a large file is gzipped.
     """
 
     def __init__(
@@ -104,7 +104,7 @@ class ResultsFile:
         return kept
 
     def save(self, rows: Iterable[Row]) -> Results:
-        """A subset is merged into the file as it is now, since another recording may have saved meanwhile."""
+        """Write the rows. A subset is merged into the file's current content, which another run may have changed."""
         with exclusively(self.path) if self.scope.is_partial else nullcontext():
             environment, cases, scope, others = self.environment, self._cases, self.scope, []
             earlier = read_results(self.path) if self.scope.is_partial and self.path.exists() else None
@@ -117,14 +117,14 @@ class ResultsFile:
         return results
 
     def save_progress(self, rows: Iterable[Row], new: Sequence[Row]) -> None:
-        """The first call writes the file whole, and later ones only append the `new` rows beside it."""
+        """Save a checkpoint: the whole file on the first call, and afterwards only the `new` rows, to its log."""
         if self._origin is None:
             self.save(rows)
         else:
             append_rows(self.path, self._origin, new)
 
     def _other_cases(self, earlier: Results) -> set[str]:
-        """Without -k, a tier is recorded whole, so what it no longer has goes."""
+        """Return the earlier cases that a partial recording keeps. Without -k, a recorded tier is replaced whole."""
         scope = self.scope
         return {
             case.id
@@ -175,7 +175,7 @@ class ResultsFile:
 
 
 def _merged(old: Environment, new: Environment) -> Environment:
-    """The kept rows may import packages that this recording did not look at."""
+    """Return `new` plus the packages that only `old` looked at, which the kept rows may import."""
     return replace(
         _with_earlier_drivers(old, new),
         packages={**old.packages, **new.packages},

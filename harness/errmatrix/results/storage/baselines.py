@@ -38,7 +38,7 @@ def _in_two_lines(row: Json) -> str:
 
 
 def without_edition(results: Results, name: str) -> Results:
-    """The results without the cases and the scripts that the edition has, and with only what the gate reads."""
+    """Shrink results for a baseline: drop the cases and scripts that the edition has, and what the gate ignores."""
     edition = _edition(name)
     cases = [case for case in results.cases if case.id not in edition or edition[case.id].info != case]
     rows = []
@@ -50,7 +50,7 @@ def without_edition(results: Results, name: str) -> Results:
 
 
 def with_edition(results: Results, name: str) -> Results:
-    """The results whole again. Raises ValueError if the edition is unknown, or lacks a script."""
+    """Restore cases and scripts from an edition. Raise ValueError if it is unknown or lacks a script."""
     edition = _edition(name)
     rows = [replace(_with_scripts(row, edition), outcome=_with_bases(row.outcome)) for row in results.results]
     if lacking := next((row for row in rows if not row.script.source), None):

@@ -72,14 +72,14 @@ def read_results(path: Path) -> Results:
 
 
 def _without_surrogates(text: str) -> str:
-    """Each escape of a lone surrogate becomes visible text."""
+    """Escape the backslash of each lone surrogate in JSON text, so that it decodes as visible characters."""
     if not re.search(r"\\u[dD][89a-fA-F]", text):
         return text
     return _ESCAPE.sub(lambda escape: "\\\\" + escape[1] if escape[1] else escape[0], text)
 
 
 def write_results(path: Path, results: Results, *, travels: bool = False) -> Path:
-    """One case or row a line, so that two recordings compare well in a diff. Returns where the file now is."""
+    """Write a results file with one case or row a line, for readable diffs. Return the path that it is stored at."""
     cases = ",\n".join(map(compact, results.cases))
     rows = ",\n".join(compact(_row_to_json(row)) for row in results.results)
     text = f'{compact(_head(results))[:-1]},\n"cases":[\n{cases}\n],\n"results":[\n{rows}\n]}}\n'
@@ -89,7 +89,7 @@ def write_results(path: Path, results: Results, *, travels: bool = False) -> Pat
 
 
 def write_baseline(path: Path, results: Results) -> None:
-    """Results that name an edition keep it. Others are written whole if that is small, and else name the newest."""
+    """Write a baseline, leaving out its edition's scripts. With no edition, a large one takes the newest."""
     text = None
     if not results.edition:
         text = baseline_text(_head(results), results.cases, list(map(_row_to_json, results.results)))

@@ -1,6 +1,6 @@
-"""What the latest recordings into an output folder set out to do, so that no earlier file can pass in their place.
+"""A journal of the recordings into an output folder, so that a stale results file cannot pass for a new one.
 
-A recording that has not finished has a note in the `results` folder, which so travels with the files. Once it has, the
+An unfinished recording has a note in the `results` folder, which is copied along with the files. When it finishes, the
 note moves to `.errmatrix` beside that folder. The results files themselves are never touched.
 """
 
@@ -23,19 +23,19 @@ UNFINISHED = ".unfinished"
 
 
 class Entry(msgspec.Struct, frozen=True):
-    """`wrote` is the name of the environment, once its file is whole."""
+    """The note of one recording. `wrote` is the environment's name, set once its file is complete."""
 
     started_ns: int
     wrote: str | None = None
 
 
 def slot_for(*parts: object) -> str:
-    """A digest, since the parts hold paths of this machine and results files get committed."""
+    """Return a slot, the key of a recording. It is a hash, since `parts` hold local paths and files get committed."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
 
 
 def slot_of_check(shard: Shard | None, *choices: object) -> str:
-    """The slot of a `check --out`, by its shard and by all that chose its builds."""
+    """Return the slot of a `check --out` run, from its shard and the options that chose its builds."""
     return f"{_checks_of(shard)}{slot_for(*choices)}"
 
 
@@ -44,7 +44,7 @@ def _checks_of(shard: Shard | None) -> str:
 
 
 class Journal:
-    """That of the folder `results`."""
+    """The notes on started and finished recordings into the folder `results`."""
 
     def __init__(self, results: Path) -> None:
         self._results, self._finished = results, results.parent / ".errmatrix"

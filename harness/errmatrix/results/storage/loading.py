@@ -22,7 +22,7 @@ OWN_OUTPUTS = {"matrix.json", "matrix.json.gz"}
 
 @dataclass(frozen=True)
 class Source:
-    """Results, and the file that they came from unless they are published, or joined from these `shards`."""
+    """Loaded results and their file. `path` is None if they are published, or were joined from `shards`."""
 
     results: Results
     path: Path | None = None
@@ -75,7 +75,7 @@ def _sources(typed: Path | str) -> Iterator[Source]:
 
 
 def _time_of_a_named_build(source: Source) -> int:
-    """A folder gives no order, and `after` would come before `before` by its name."""
+    """Return a sort key that orders named builds by recording time. By name, `after` would precede `before`."""
     results = source.results
     return results.origin.time_ns if results.origin and results.environment.named_by_user else 0
 
@@ -98,7 +98,7 @@ def _claims_to_be_results(file: Path) -> bool:
 
 
 def backwards_builds(results: Sequence[Results]) -> list[str]:
-    """Builds of one version are compared in the order given, which may not be the one in which they were made."""
+    """Return a warning for each two builds of one version that are given in the reverse of their recording order."""
     return [
         f"{later.environment.name} was recorded before {first.environment.name}, and is compared as the newer of the "
         "two. Give the older build first, or each mended error shows as a regression."

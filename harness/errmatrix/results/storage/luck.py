@@ -1,4 +1,4 @@
-"""What the published releases showed to be a matter of luck, frozen so that a verdict does not move with the record.
+"""Luck tables: which published outcomes depend on chance. They are frozen, so a new record changes no verdict.
 
 A baseline names its table by the hash of its text. No table ever changes or leaves the package.
 """
@@ -16,7 +16,7 @@ from errmatrix.results.storage.record import Record, Variant
 
 
 class Luck(msgspec.Struct, frozen=True):
-    """One table.
+    """One luck table: the repros, cases and operations whose outcomes may vary between runs.
 
     Attributes:
         strays: By case and repro, whether any release crashed on it or touched stray memory.
@@ -29,12 +29,12 @@ class Luck(msgspec.Struct, frozen=True):
     unsteady: dict[str, frozenset[str]] = {}
 
     def has_strayed(self, row: Row) -> bool | None:
-        """Whether the repro did so, or for an unknown repro any of its case. None for an unknown case."""
+        """Whether the repro (if unknown, any of its case) ever crashed or misused memory. None for an unknown case."""
         repros = self.strays.get(row.case)
         return None if repros is None else repros.get(row.repro, any(repros.values()))
 
     def is_unsteady(self, row: Row, environment: Environment) -> bool:
-        """Whether this release answers at random in the row's operation, so that what it said is no baseline."""
+        """Whether this release fails at random in the row's operation, which makes the row useless as a baseline."""
         return not self.unsteady.get(_release_of(environment), frozenset()).isdisjoint(row.script.facts.operation)
 
 

@@ -11,7 +11,7 @@ from errmatrix.catalogue.editions import read_edition
 from errmatrix.common.model import BASELINE_SLOT, CaseInfo, Results
 
 PACKED_FORMAT = 2
-# In all. A packed baseline of the whole corpus holds 17 MB.
+# The limit for all parts together. A packed baseline of the whole corpus holds 17 MB.
 MAX_UNPACKED_BYTES = 64 * 2**20
 _UNTYPED_RELEASES = ("0.1.0", "0.2.0")
 _FIRST_EDITION = "23250d9cb019cb10"
@@ -27,7 +27,7 @@ class _Part(msgspec.Struct):
 
 
 def unpacked(document: Json) -> Results:
-    """A baseline of format 2, which holds all but the words of each outcome in xz and base64.
+    """Decode a baseline of format 2, which packs everything but each outcome's text in xz and base64.
 
     Raises ValueError if it is damaged or too large.
     """
@@ -75,7 +75,7 @@ def migrated(results: Results, *, knows_naming: bool) -> Results:
 
 
 def _typed(case: CaseInfo) -> CaseInfo:
-    """Return the case with its rule, and with the mistake that the first edition has for its id."""
+    """Return the case with its `rule` filled in, and its side, argument, setting and use from the first edition."""
     case = replace(case, rule=case.rule or case.id.rpartition("/")[2])
     if entry := (read_edition(_FIRST_EDITION) or {}).get(case.id):
         known = entry.info

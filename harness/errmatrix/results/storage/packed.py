@@ -1,8 +1,8 @@
 """A record as diffable text: one JSON line for each case, each repro, and each distinct piece of evidence.
 
-A repro's run lasts from the environment that it names until its next run, so a new release changes only the lines of
-the repros in which it differs. The words and the scripts of a derived case are in the bundled corpus, and not here.
-The evidence is gzipped, since it is most of the bytes and repeats itself.
+A repro lists only the environments in which its evidence changes, so a new release touches only the lines of repros
+that differ. Derived cases' descriptions and scripts stay in the bundled corpus. The evidence is gzipped, since it is
+most of the bytes and repeats itself.
 """
 
 import gzip
@@ -34,7 +34,7 @@ class _Case(msgspec.Struct, tag="case", tag_field="is"):
 
 
 class _Repro(msgspec.Struct, tag="repro", tag_field="is", omit_defaults=True):
-    """`runs` has the key of the evidence from each environment on, or None where the repro is not measured."""
+    """A repro's line. `runs` maps an environment to the evidence key from there on, or None if not measured."""
 
     case: str
     id: str
@@ -56,7 +56,7 @@ def _evidence_in(folder: Path) -> bytes:
 
 
 def read_record(folder: Path) -> Record:
-    """A derived repro that has left the corpus is passed over."""
+    """Read a record from its folder, skipping derived repros that have left the corpus."""
     environments = msgspec.json.Decoder(Environment).decode_lines((folder / ENVIRONMENTS).read_bytes())
     columns = {environment.name: column for column, environment in enumerate(environments)}
     evidence = {each.key: each.evidence for each in msgspec.json.Decoder(_Evidence).decode_lines(_evidence_in(folder))}
@@ -86,7 +86,7 @@ def read_record(folder: Path) -> Record:
 
 
 def write_record(folder: Path, record: Record) -> None:
-    """One file for each family."""
+    """Write a record: one file for each family, one of environments and one of evidence."""
     files: defaultdict[str, list[object]] = defaultdict(list, {ENVIRONMENTS: list(record.environments)})
     derived = bundled_derived()
     keys = {

@@ -29,7 +29,7 @@ def is_published(typed: Path | str) -> bool:
 
 
 def published_results(typed: str) -> list[Results]:
-    """`published:torch-2.9` is the newest published 2.9.x, `published:torch` the newest of all, and `:all` each."""
+    """Load published results by name: `published:torch-2.9` (its newest patch), `published:torch` or `:all`."""
     record = published_record()
     name = typed.strip().lower().removeprefix(PREFIX).strip()
     columns = range(len(record.environments)) if name == "all" else [_column_for(name, record.environments)]
@@ -62,7 +62,7 @@ def _column_for(name: str, environments: list[Environment]) -> int:
 
 
 def _ending(environment: Environment) -> str:
-    """Such as `-cuda`, `-meta` or `-cuda-compile`."""
+    """Return the suffix of an environment's published name, such as `-cuda`, `-meta` or `-cuda-compile`."""
     if environment.is_gpu_host:
         return "-node"
     return "".join(f"-{each}" for each in (environment.device, environment.mode) if each not in (CPU.device, CPU.mode))

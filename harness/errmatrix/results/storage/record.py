@@ -13,7 +13,7 @@ from errmatrix.running.runtimes import column_title
 
 
 class Variant(msgspec.Struct, frozen=True, omit_defaults=True):
-    """The evidence of one cell."""
+    """One distinct result of a repro, shared by all the environments that gave it."""
 
     outcome: Outcome
     grading_outcome: Outcome | None = None
@@ -27,7 +27,7 @@ class Variant(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class RecordRow(msgspec.Struct):
-    """`cells` has, for each environment, an index into `variants`, or None where the repro was not measured."""
+    """One repro in all environments. `cells` has for each an index into `variants`, or None if not measured."""
 
     case: str
     repro: str
@@ -58,7 +58,7 @@ class RecordRow(msgspec.Struct):
 
 
 class Record(msgspec.Struct):
-    """Evidence only: no score is kept, so a new grader changes nothing here."""
+    """The outcomes of every repro in every environment. It holds no scores, so a new grader leaves it unchanged."""
 
     environments: list[Environment]
     cases: dict[str, CaseInfo]
@@ -71,7 +71,7 @@ class Record(msgspec.Struct):
 
 
 def build_record(results: Iterable[Results]) -> Record:
-    """Columns are in the order of their versions. Builds of one version stay in the order given."""
+    """Merge results into a record, with columns in version order. Builds of one version keep the order given."""
     ordered = sorted(results, key=lambda each: column_order(each.environment))
     cases: dict[str, CaseInfo] = {}
     rows: dict[tuple[str, str], RecordRow] = {}

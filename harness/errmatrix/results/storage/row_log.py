@@ -14,7 +14,7 @@ from errmatrix.common.model import Origin, Results, Row
 
 
 class _Batch(msgspec.Struct):
-    """`origin` is that of the file that these rows belong to."""
+    """Rows that were appended together. `origin` identifies the results file that they belong to."""
 
     origin: Origin | None
     rows: list[Row]
@@ -33,7 +33,7 @@ def append_rows(path: Path, origin: Origin | None, rows: Sequence[Row]) -> None:
 
 
 def with_logged_rows(path: Path, results: Results, limit: int) -> Results:
-    """A kill can cut the last batch short. Its rows then stay `not_run`, and `--resume` runs them again."""
+    """Merge the log's rows into the results. Rows of a batch that a kill cut short stay `not_run`, for --resume."""
     logged: dict[tuple[str, str], Row] = {}
     with suppress(OSError, EOFError, zlib.error, msgspec.DecodeError), gzip.open(log_of(path)) as log:
         while line := log.readline(max(0, limit - log.tell())):

@@ -18,7 +18,7 @@ def parse_shard(text: str) -> Shard:
 
 
 def part_of(baseline: Results, shard: Shard, checked: Iterable[Row]) -> Results:
-    """The operations of the `checked` rows are dealt out whole, since a row is judged beside those of its operation."""
+    """Return one shard's rows of the baseline. An operation is never split, since its rows are judged together."""
     operation_of = {case.id: case.operation or case.id for case in baseline.case_info.values()}
     operations = sorted({operation_of[row.case] for row in checked})
     if len(operations) < shard.count:
@@ -30,7 +30,7 @@ def part_of(baseline: Results, shard: Shard, checked: Iterable[Row]) -> Results:
 
 
 def joined(parts: Sequence[Results]) -> Results:
-    """The whole of which each part is a shard. It never comes into being with one missing."""
+    """Join the shards of one check. Raise an error if one is missing, or if they come from different checks."""
     first, name = parts[0], parts[0].environment.name
     by_shard = {part.shard: part for part in parts if part.shard}
     count = max(shard.count for shard in by_shard)
@@ -52,6 +52,6 @@ def joined(parts: Sequence[Results]) -> Results:
 
 
 def _build_of(part: Results) -> tuple[object, ...]:
-    """Without the system's libraries, in which the runners of one job may differ."""
+    """Return what identifies a shard's build. System libraries are left out, since CI runners may differ in them."""
     environment = part.environment
     return (frozenset((name, version, environment.builds.get(name)) for name, version in environment.versions.items()),)

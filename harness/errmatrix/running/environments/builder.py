@@ -1,4 +1,4 @@
-"""Building one release's environment: locked, verified, and published only when whole."""
+"""Building one release's environment under a lock. It enters the cache only when complete and verified."""
 
 import json
 import os
@@ -45,7 +45,7 @@ class BuildOptions:
 
 
 def gigabytes_needed(release: Release, backend: str | None) -> float:
-    """An upper estimate. The default Linux wheels of torch bring the CUDA libraries."""
+    """Return an upper estimate of a release's disk use. torch's default Linux wheels bring the CUDA libraries."""
     if not BUNDLED[release.library].has_gpu:
         return 0.1
     if backend == "cpu" or sys.platform != "linux":

@@ -20,7 +20,7 @@ WORTH_REMEMBERING = 100 << 20
 
 
 def build_of(homes: Sequence[Path]) -> str:
-    """Equal for equal Python files and native libraries, wherever and whenever they were installed.
+    """Return a digest of the Python files and native libraries in `homes`, whatever their path or install time.
 
     Reading torch takes a second or two, so a large package's digest is kept until a file's size or times change.
     """
@@ -43,7 +43,7 @@ def _digest(files: Sequence[tuple[str, str, os.stat_result]]) -> str:
 
 
 def _code_files(path: str, name: str) -> Iterator[tuple[str, str, os.stat_result]]:
-    """Each file's path, its name within the package, and its status."""
+    """Yield the path, the name within the package and the `stat` of each Python file and native library."""
     with suppress(OSError):
         if _CODE.search(name) and os.path.isfile(path):
             yield path, name, os.stat(path)
@@ -65,7 +65,7 @@ def _checksum(path: str) -> int:
 
 
 def system_libraries(loaded: Iterable[str], own_folders: Iterable[str]) -> dict[str, str]:
-    """A digest of each loaded library that lies outside the environment, such as a libjpeg that Pillow was built with.
+    """Return a digest of the name and size of each library loaded from outside the environment, such as libjpeg.
 
     A GPU's driver is left out, since it is recorded by its version and may change under a resumed recording.
     """

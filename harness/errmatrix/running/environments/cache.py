@@ -47,7 +47,7 @@ def digests_folder() -> Path:
 
 
 def folder_for(release: Release, backend: str | None) -> Path:
-    """The name carries the pins, so a table that pins differently never reuses an older build."""
+    """Return a release's cache folder. Its name hashes the pins, so changed pins never reuse an older build."""
     digest = hashlib.sha256(msgspec.json.encode(release.pins_here, order="sorted")).hexdigest()[:8]
     flavour = f"-{backend}" if backend and BUNDLED[release.library].has_gpu else ""
     return cache_root() / "envs" / f"{release.library}-{release.version}{flavour}-{digest}"

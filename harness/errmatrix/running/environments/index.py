@@ -28,7 +28,7 @@ PIP = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
 
 
 def settings_from_pip() -> dict[str, str]:
-    """Variables that give uv what the user told pip. An index that uv has been given comes first."""
+    """Return the environment variables that give uv the user's pip settings. uv's own index takes precedence."""
     configured = _pip_settings()
     variables = {name: " ".join(configured[key].split()) for key, name in UV_VARIABLES.items() if configured.get(key)}
     if _uv_index():
@@ -44,7 +44,7 @@ def settings_from_pip() -> dict[str, str]:
 
 @cache
 def _pip_settings() -> dict[str, str]:
-    """pip alone knows all the places and spellings of its files."""
+    """Return pip's index settings by asking pip, which alone knows where its files are and how to read them."""
     _, output, _ = run_tool([*PIP, "config", "list"], Path.cwd(), {**os.environ, "PIP_QUIET": "0"})
     listed = dict(re.findall(r"(?m)^(\S+?)=(['\"].*['\"])\s*$", output))
     return {
@@ -56,7 +56,7 @@ def _pip_settings() -> dict[str, str]:
 
 
 def _uv_index() -> str | None:
-    """The index that stands in for the public one in uv's own settings. An extra index is none."""
+    """Return the URL of the default index in uv's settings, if there is one. Extra indexes do not count."""
     if named := os.environ.get("UV_DEFAULT_INDEX") or os.environ.get("UV_INDEX_URL"):
         return named
     for file in _uv_files():

@@ -37,16 +37,16 @@ ADVICE = {
         "Check the network and your index settings, or measure an existing interpreter with --python.",
     ),
 }
-# It uses sysconfig, whose first call is not thread-safe on Python 3.11.
+# find_uv_bin uses sysconfig, whose first call is not thread-safe on Python 3.11.
 _finding_uv = threading.Lock()
 
 
 class NotOnIndex(EnvironmentFailure):
-    """The index answered, and has nothing that fits."""
+    """The package index was reached, but has no version that meets the requirements."""
 
 
 class Installer:
-    """uv, with the user's index settings but outside the user's project, whose own pins it would obey."""
+    """Runs uv with the user's index settings, but outside the user's project, whose pins it would obey."""
 
     def __init__(self, workdir: Path, downloads: Path) -> None:
         self.workdir = workdir
@@ -69,7 +69,7 @@ class Installer:
         return run_tool([program, *arguments], self.workdir, self.variables)
 
     def run(self, release: object, *arguments: str) -> str:
-        """`release` names what is being built, for the message of a failure."""
+        """Run uv and return its output. On failure, raise an error with advice that names `release`."""
         status, output, errors = self.attempt(*arguments)
         if status == 0:
             return output
@@ -86,7 +86,7 @@ class Installer:
         )
 
     def find_python(self, release: Release, progress: Progress) -> str:
-        """The release's first choice, installed or downloaded; failing that, another that suits it."""
+        """Return the release's preferred Python, downloading it if needed, or else another that it supports."""
         preferred, *others = release.pythons
         if found := self._installed_python(preferred):
             return found

@@ -28,7 +28,7 @@ _COMPILE = ("pip", "compile", "wanted.txt", "--no-header", "--no-annotate")
 
 @dataclass(frozen=True)
 class Layer:
-    """A release from the index, the index's newest if `version` is None, or what is at `path`."""
+    """A package to lay over an environment: a `version` from the index (None for the newest) or a local `path`."""
 
     name: str
     version: str | None = None
@@ -45,7 +45,7 @@ class Layer:
 
 
 def select_layers(selectors: Sequence[str]) -> list[tuple[Layer, ...]]:
-    """Every way to take one version of each package. With no selector that is one way, with no layer."""
+    """Return every combination of one version of each selected package. No selectors give `[()]`."""
     by_name: dict[str, dict[Layer, None]] = {}
     for selector in selectors:
         for layer in parse_selector(selector):
@@ -54,7 +54,7 @@ def select_layers(selectors: Sequence[str]) -> list[tuple[Layer, ...]]:
 
 
 def parse_selector(typed: str) -> list[Layer]:
-    """A range stands for every release in it."""
+    """Parse one --package value into layers. A range expands to every release in it."""
     selector, path = _SELECTOR.fullmatch(typed.strip()), Path(typed.strip()).expanduser()
     # A bare name is a name even beside a folder of that name, as for pip.
     if selector is None or path.name.endswith((".whl", ".tar.gz", ".zip")):
@@ -92,7 +92,7 @@ def _name_of(path: Path) -> str:
     with tempfile.TemporaryDirectory(prefix="errmatrix-") as name:
         workdir = Path(name)
         (workdir / "wanted.txt").write_text(path.as_uri())
-        if path.suffix == ".whl":  # Its name is in its file's, and it may be for another Python than ours.
+        if path.suffix == ".whl":  # Use the file name, since the wheel may be for another Python.
             return canonical_name(path.name.partition("-")[0])
         if path.is_dir() and not any((path / file).is_file() for file in ("pyproject.toml", "setup.py")):
             raise UsageError(f"--package {path} has no pyproject.toml and no setup.py. {_WAY_OUT}")
@@ -102,7 +102,7 @@ def _name_of(path: Path) -> str:
 
 @contextmanager
 def laid_over(python: Path, layers: Sequence[Layer], options: BuildOptions, progress: Progress) -> Iterator[Path]:
-    """Yield a folder that holds the layers and whatever they need that `python` lacks, to go first on its path."""
+    """Install the layers and the dependencies that `python` lacks. Yield their folder, to go first on its path."""
     what = " and ".join(map(str, layers))
     with tempfile.TemporaryDirectory(prefix="errmatrix-", ignore_cleanup_errors=True) as name:
         workdir = Path(name).resolve()
@@ -129,7 +129,7 @@ def laid_over(python: Path, layers: Sequence[Layer], options: BuildOptions, prog
 
 
 def _write_requests(workdir: Path, layers: Sequence[Layer], installed: dict[str, str], held: dict[str, str]) -> None:
-    """The environment's own subjects never change. Those that the index may not have are left out of the search."""
+    """Write uv's input files. `held` subjects keep their versions, or are left out if the index may lack them."""
     left_out = [name for name, version in held.items() if BUNDLED[name].has_gpu or not re.fullmatch(r"[\d.]+", version)]
     files = {
         "wanted.txt": [layer.requirement for layer in layers],

@@ -15,9 +15,9 @@ UNLISTED_PYTHONS = ("3.12", "3.13", "3.11", "3.14")
 
 
 class Release(msgspec.Struct, frozen=True):
-    """One release with the packages of its date. `pins` is empty until an unlisted one is resolved.
+    """A release, with its dependencies pinned as of its date. `pins` is empty until an unlisted one is resolved.
 
-    The pins are those of Linux. `platform_pins` has, by `sys.platform`, the ones that do not resolve there.
+    `pins` are for Linux. `platform_pins` replaces, by `sys.platform`, those that do not resolve elsewhere.
     """
 
     library: str
@@ -47,7 +47,7 @@ def listed_releases(library: str) -> list[Release]:
 
 
 def find_release(library: str, typed: str) -> Release:
-    """`2.0.1` is that release, `2.0` the newest 2.0.x, `2` the newest 2.x and `latest` the index's newest."""
+    """Resolve a typed version: `2.0.1` exactly, `2.0` or `2` to its newest release, `latest` to the index's."""
     text = typed.strip().lower().removeprefix("v")
     if text == "latest":
         return Release(library, text)

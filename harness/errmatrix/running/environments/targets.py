@@ -45,7 +45,7 @@ class Target:
 
     @property
     def is_release(self) -> bool:
-        """Whether its versions alone say what it holds."""
+        """Whether this is a release with no layer from a local path, so that versions identify its code."""
         return isinstance(self.source, Release) and not any(layer.path for layer in self.layers)
 
     @property
@@ -64,7 +64,7 @@ class Target:
 def select_targets(
     torch: Sequence[str] = (), pillow: Sequence[str] = (), pythons: Sequence[str] = (), packages: Sequence[str] = ()
 ) -> list[Target]:
-    """The selectors add up. With none, the target is the current interpreter. Each takes each set of layers."""
+    """Return each selected release and interpreter (by default the current one) with each set of layers."""
     releases = select_releases("torch", list(torch)) + select_releases("pillow", list(pillow))
     interpreters = dict.fromkeys(map(find_interpreter, pythons))
     sources: list[Release | Path] = [*releases, *interpreters]
@@ -73,7 +73,7 @@ def select_targets(
 
 
 def find_interpreter(typed: str) -> Path:
-    """A path, a venv or conda folder, or a name on PATH. A symlink is never resolved: that leaves the venv."""
+    """Find the Python that a path, an environment's folder or a command names. Symlinks stay, to keep the venv."""
     path = Path(typed).expanduser()
     if typed and path.is_dir():
         inside = [cache.interpreter_in(path), path / "python.exe"]

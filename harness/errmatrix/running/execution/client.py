@@ -36,9 +36,9 @@ ORDERLY_WINDOW = 64
 
 @dataclass(frozen=True)
 class Job:
-    """A text exactly as it is to run, or a user's script at `path`, which a text replaces.
+    """One script for a worker to run: `script` as it is, or a user's file at `path`.
 
-    `plain` runs it with no harness around it.
+    With `path`, a non-empty `script` replaces the file's text. `plain` runs it without the harness.
     """
 
     script: Script
@@ -47,10 +47,10 @@ class Job:
     path: Path | None = None
     attempt: int = 0  # Tells the runs of one script apart, when it is to run several times.
     plain: bool = False
-    is_harmless: bool = False  # Its child may live on after accepting it legitimately, or refusing it as a control.
+    is_harmless: bool = False  # Its child can be reused after a legitimate acceptance or a refused control.
     timeout: float | None = None
     on_cpu: str | None = None  # For valid input on a GPU: the same script for the CPU, whose result is compared.
-    prints_data: bool = False  # It is ours, and prints an answer that is parsed and never stored, so is not masked.
+    prints_data: bool = False  # An internal script whose stdout is parsed and never stored, so is not masked.
 
 
 # Yields a job, is sent its outcome, and decides from that what to run next.
@@ -64,8 +64,8 @@ class Worker:
         self.interpreter = Interpreter(python) if isinstance(python, Path) else python
         self.settings, self.runtime = settings, settings.runtime
         self.label = label or str(self.interpreter.python)
-        self.timeout: float | None = None  # In place of that of the settings, from now on.
-        self.refusals: dict[str, None] = {}  # What confinement has said so far, in order.
+        self.timeout: float | None = None  # Overrides the settings' timeout for later jobs.
+        self.refusals: dict[str, None] = {}  # The messages of the actions that confinement has blocked, in order.
         self._ids = count()
         self._in_flight: dict[int, Job] = {}
 
@@ -98,7 +98,7 @@ class Worker:
         return replace(self.environment, builds={name: build_of(paths) for name, paths in homes.items()} | system)
 
     def in_eager(self) -> "Worker":
-        """Another worker, still to be started, in the same environment and on the same device."""
+        """Return an unstarted worker for the same interpreter and device, in eager mode."""
         return Worker(self.interpreter, replace_settings(self.settings, mode=CPU.mode), label=self.label)
 
     def run(self, jobs: Sequence[Job]) -> list[Outcome]:
@@ -114,9 +114,9 @@ class Worker:
         return [result for _, result in sorted(self.as_completed(tasks), key=lambda each: each[0])]
 
     def as_completed(self, tasks: Iterable[Task[Result]], window: int = WINDOW) -> Iterator[tuple[int, Result]]:
-        """Each task's place and result, as soon as it has one. No task waits for another, and equal jobs run once.
+        """Run the tasks, and yield each one's index and result as it finishes. Equal jobs run once.
 
-        `window` tasks are under way at a time. With few, they finish about in the order given.
+        No task waits for another. At most `window` are under way, so a small window roughly keeps their order.
         """
         self._in_flight.clear()
         schedule = _Schedule(tasks, window)
@@ -129,7 +129,7 @@ class Worker:
                 schedule.answer(job, outcome)
 
     def _exchange(self, jobs: list[Job]) -> Iterator[tuple[Job, Outcome]]:
-        """Send these jobs, and yield at least one answer to them or to earlier ones."""
+        """Send the jobs, and yield at least one (job, outcome) pair, which may be for a job sent earlier."""
         try:
             self._send(jobs)
             yield self._receive()
@@ -183,7 +183,7 @@ class Worker:
 
     def _receive(self) -> tuple[Job, Outcome]:
         reply = self.connection.receive()
-        while reply["id"] not in self._in_flight:  # Of tasks that their caller gave up.
+        while reply["id"] not in self._in_flight:  # Skip replies to tasks that their caller abandoned.
             reply = self.connection.receive()
         job = self._in_flight.pop(reply["id"])
         return job, self._read_outcome(reply, job)
@@ -202,7 +202,7 @@ class Worker:
         spared = {"kind", "type", "bases", "signal", *(["stdout"] if job.prints_data else [])}
         fields = {key: value if key in spared else self._mask.apply(value) for key, value in reply["outcome"].items()}
         outcome = msgspec.convert(fields, Outcome)
-        if outcome.is_refused and outcome.message:  # The way out has to be something that can be typed.
+        if outcome.is_refused and outcome.message:  # Unmask the paths in the suggested option.
             typed = outcome.message.replace("--allow-write <home>", "--allow-write ~")
             typed = typed.replace("--allow-write <cwd>", "--allow-write .")
             self.refusals[typed] = None

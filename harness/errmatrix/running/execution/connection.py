@@ -34,7 +34,7 @@ class OutOfTime(EnvironmentFailure):
 
 
 class Connection:
-    """`hello` is what the server said of its environment. `folder` is for its runtime's logs and caches."""
+    """A running server process. `hello` describes its environment, and `folder` holds its logs and caches."""
 
     def __init__(self, interpreter: Interpreter, settings: WorkerSettings, label: str) -> None:
         self._settings, self._label = settings, label
@@ -73,7 +73,7 @@ class Connection:
         return not self._lines.empty()
 
     def receive(self, patience: float = float("inf")) -> dict[str, Any]:
-        """The next message. A server that is still silent at `patience` counts as dead."""
+        """Return the server's next message. Raise ServerDied if none comes by the monotonic time `patience`."""
         while line := self._next_line(patience):
             # A sitecustomize module can print before the server takes the pipe over.
             start = line.find(b'{"')

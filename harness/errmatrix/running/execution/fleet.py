@@ -43,7 +43,7 @@ def start_worker(
 
 @dataclass
 class Fleet:
-    """Environments and how to run in them. What fails is collected in `failures`."""
+    """A set of environments and the settings to run in them. Errors are collected in `failures`."""
 
     targets: Sequence[Target]
     devices: Sequence[str] = (CPU.device,)
@@ -59,7 +59,7 @@ class Fleet:
         return columns_of(self.devices, self.modes)
 
     def in_eager(self) -> "Fleet":
-        """The two share their `failures`."""
+        """Return a copy that runs in eager mode only, and shares this fleet's `failures` list."""
         return replace(self, modes=[CPU.mode])
 
     def each(
@@ -107,7 +107,7 @@ class Fleet:
     def all_at_once(
         self, modules: Sequence[str] = (), *, needs_subject: bool = True, in_turn: bool = False
     ) -> Iterator[list[Worker]]:
-        """A running worker in every environment that can have one. Those used `in_turn` each get all cores."""
+        """Yield a running worker for each environment that starts. With `in_turn`, each may use all cores."""
         self._announce(self.targets)
         cores = self.jobs or core_count()
         children = cores if in_turn else max(1, cores // len(self.targets))
@@ -124,7 +124,7 @@ class Fleet:
             yield workers
 
     def columns_for(self, target: Target) -> list[Column]:
-        """A release without torch is not asked for a GPU or for torch's modes, if anything else is asked for too."""
+        """Return a target's columns. One without torch skips GPU and torch-only columns, unless none would remain."""
         plain = [each for each in self.columns if not (each.runtime.on_gpu or each.runtime.needs_torch)]
         return plain if plain and not target.may_have_gpu else self.columns
 
@@ -148,7 +148,7 @@ class Fleet:
 
 
 class _Names:
-    """Two interpreters can have equal versions. The later one on the command line gets a number."""
+    """Makes environment names unique. Of two with equal names, the later on the command line gets a number."""
 
     def __init__(self, turns: int) -> None:
         self._claims: Counter[str] = Counter()

@@ -11,7 +11,7 @@ from errmatrix.inside.capture import LEAST_SECRET
 
 
 class Mask:
-    """Built from a server's hello, its `folder` for caches, and the `variables` that the user passed to scripts."""
+    """Replaces local paths, the cache `folder` and the values of the user's `variables` with placeholders."""
 
     def __init__(self, hello: dict[str, Any], folder: Path, variables: Mapping[str, str]) -> None:
         paths = {path: name for name, path in reversed(hello["prefixes"].items()) if len(path) > 1}

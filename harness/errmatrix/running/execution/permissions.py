@@ -32,7 +32,7 @@ class Permissions:
     variables: tuple[str, ...] = ()
 
     def checked(self) -> "Permissions":
-        """The same with absolute folders and one name an item. Raises UsageError if either is wrong."""
+        """Return a copy with absolute folders and comma lists split. Raise UsageError for a bad folder or name."""
         folders = tuple(each.expanduser().absolute() for each in self.writable)
         for folder in (each for each in folders if not each.is_dir()):
             raise UsageError(f"--allow-write {folder} is not a folder. Make it first, or give the folder above it.")
@@ -48,7 +48,7 @@ class Permissions:
         return _variables_named(PASSED_VARIABLES) | self.added_variables()
 
     def added_variables(self) -> dict[str, str]:
-        """Those that scripts get only because the user named them. Any of them may hold a secret."""
+        """Return the variables that scripts get only because the user named them. Any may hold a secret."""
         usual = _variables_named(PASSED_VARIABLES)
         named = _variables_named(_names_in([*self.variables, os.environ.get("ERRMATRIX_PASS_ENV", "")]))
         return {name: value for name, value in named.items() if name not in usual}

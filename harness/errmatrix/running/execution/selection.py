@@ -1,4 +1,4 @@
-"""ENVS as data: where scripts run, and how."""
+"""The command line's ENVS options, which choose where and how scripts run."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from errmatrix.running.runtimes import columns_of, parse_devices, parse_modes, r
 
 @dataclass(frozen=True)
 class EnvironmentSelection:
-    """Each field is the option of that name. Nothing is checked or built until `fleet` is called."""
+    """The ENVS options, one field for each. Nothing is checked or built until `fleet` is called."""
 
     torch: Sequence[str] = ()
     pillow: Sequence[str] = ()
@@ -34,7 +34,7 @@ class EnvironmentSelection:
 
     @property
     def builds(self) -> list[list[str]]:
-        """All that chooses which builds are measured, and on what."""
+        """The values of the options that choose the builds, the devices and the modes."""
         return [list(each) for each in (self.torch, self.pillow, self.python, self.package, self.device, self.mode)]
 
     def fleet(self, progress: Progress = SILENT) -> Fleet:

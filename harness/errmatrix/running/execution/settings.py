@@ -24,10 +24,11 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"
 
 @dataclass(frozen=True)
 class WorkerSettings:
-    """`modules` are what the scripts import beyond the bundled subjects, and `search_path` where else they may lie.
+    """The settings with which a worker is started.
 
-    Unless it `checks_every_repro`, a memory checker gets those that eager accepts.
-    `deadline` is on the monotonic clock. With `shows_native_places`, torch adds to each message where it was raised.
+    `modules` are the scripts' imports beyond the bundled subjects, and `search_path` has more folders to find them in.
+    A memory checker runs only the repros that eager accepts, unless `checks_every_repro`. `deadline` is on the
+    monotonic clock. With `shows_native_places`, torch adds the C++ source line to each message.
     """
 
     device: str = CPU.device
@@ -78,7 +79,7 @@ class WorkerSettings:
         }
 
     def variables(self, interpreter: Interpreter, folder: Path) -> dict[str, str]:
-        """A user's own interpreter keeps PYTHONPATH, which a source build may rely on; ours do not."""
+        """Return the server's environment. Only a user's interpreter keeps PYTHONPATH, for a source build's sake."""
         dropped = ("PYTHONPATH", "PYTHONHOME") if interpreter.managed else ()
         variables = dict.fromkeys(CACHE_VARIABLES, str(folder))
         variables |= {name: value for name, value in self.permissions.passed_variables().items() if name not in dropped}
@@ -92,6 +93,6 @@ class WorkerSettings:
 
 
 def forks() -> bool:
-    """On macOS, system libraries that torch loads can abort a forked child, so there it takes ERRMATRIX_NO_FORK=0."""
+    """Whether the server forks. macOS's libraries can abort a forked child, so there it needs ERRMATRIX_NO_FORK=0."""
     chosen = os.environ.get("ERRMATRIX_NO_FORK")
     return chosen == "0" if chosen else sys.platform != "darwin"

@@ -1,1 +1,1 @@
-"""Running a user's own program, with code of ours inside it. `diagnose` and `harvest` both do."""
+"""Running a user's program with errmatrix's hooks loaded into it, for `diagnose` and `harvest`."""

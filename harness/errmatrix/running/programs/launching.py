@@ -27,7 +27,7 @@ _FROM_KEYBOARD = ("SIGINT", "SIGQUIT")
 
 
 def users_interpreter(typed: str | None) -> Path:
-    """With none named: errmatrix's own if it has a library to watch, as pipx's has not; else the shell's `python`."""
+    """Return the Python named, or else ours if it has a library to watch (pipx's has none), or else PATH's."""
     if typed is not None:
         return find_interpreter(typed)
     has_library = any(find_spec(BUNDLED[name].module) for name in LIBRARIES)
@@ -48,7 +48,7 @@ def command_for(python: Path, script: str | None, module: str | None, arguments:
 
 @contextmanager
 def journal_folder(part: str = "watcher", terms: str = "") -> Iterator[Path]:
-    """A folder from which each Python of the program loads that `part` of `inside`, and into which it writes."""
+    """Yield a temporary folder from which the program's Pythons load `inside/<part>`, and to which they write."""
     with ExitStack() as stack:
         try:
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="errmatrix-", ignore_cleanup_errors=True)))
@@ -63,7 +63,7 @@ def journal_folder(part: str = "watcher", terms: str = "") -> Iterator[Path]:
 
 
 def loss_in(journal: Path) -> EnvironmentFailure | None:
-    """A process that cannot write to the journal removes `whole`, which takes no room."""
+    """Return an error if a process could not write to the journal. It signals that by deleting the file `whole`."""
     if (journal / "whole").exists():
         return None
     return EnvironmentFailure(
@@ -81,14 +81,14 @@ def require_watched(python: Path, journal: Path, exit_code: int) -> None:
 
 
 def search_path(journal: Path) -> str:
-    """The PYTHONPATH under which a Python is watched."""
+    """Return the PYTHONPATH that makes a Python load the journal's `sitecustomize`."""
     return os.pathsep.join(filter(None, [str(journal / "startup"), os.environ.get("PYTHONPATH")]))
 
 
 def run_program(command: Sequence[str], journal: Path, relay: Relay) -> int:
-    """Its exit status, negative for a signal. Each signal that is meant for it reaches it once.
+    """Run the program and return its exit status, negative for a signal. Each signal reaches it once.
 
-    At a terminal it shares our process group, to which Ctrl-C goes. Elsewhere it has its own, and we pass all on.
+    At a terminal it shares our process group, which gets Ctrl-C. Elsewhere it has its own, and we forward signals.
     """
     shares_group = sys.platform == "win32" or _has_terminal()
     program: subprocess.Popen[bytes] | None = None

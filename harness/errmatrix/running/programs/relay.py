@@ -24,7 +24,7 @@ MOST_READS_AFTERWARDS = 64
 
 @dataclass
 class Relay:
-    """The descriptors to give the program, None where it keeps ours, and the first assertion that it printed."""
+    """The descriptors for the program's output (None to inherit ours), and the first GPU assertion it printed."""
 
     stdout: int | None = None
     stderr: int | None = None
@@ -33,7 +33,7 @@ class Relay:
 
 @contextmanager
 def relayed(*, output_to_stderr: bool) -> Iterator[Relay]:
-    """Two streams that went to one place stay in order, and a terminal stays a terminal."""
+    """Yield a Relay that forwards and scans stderr. Merged streams stay in order, and a terminal stays one."""
     if sys.platform == "win32" or (os.isatty(2) and not any(map(os.path.exists, GPU_DEVICES))):
         yield Relay(stdout=2 if output_to_stderr else None)
         return
@@ -52,7 +52,7 @@ def relayed(*, output_to_stderr: bool) -> Iterator[Relay]:
 
 
 def _terminal() -> tuple[int, int]:
-    """A pseudo-terminal of the size of ours, which changes no byte."""
+    """Open a raw pseudo-terminal of our terminal's size, and return its reading and writing descriptors."""
     import termios
     import tty
 
@@ -64,7 +64,7 @@ def _terminal() -> tuple[int, int]:
 
 def _pass_on(reading: int, relay: Relay, ended: threading.Event) -> None:
     recent, reads_left = b"", MOST_READS_AFTERWARDS
-    # The end of a pseudo-terminal is an error.
+    # Reading a closed pseudo-terminal raises OSError.
     with suppress(OSError), open(2, "wb", closefd=False) as stream:
         while reads_left:
             has_ended = ended.is_set()
@@ -73,7 +73,7 @@ def _pass_on(reading: int, relay: Relay, ended: threading.Event) -> None:
                 continue
             if not (data := os.read(reading, 1 << 16)):
                 return
-            with suppress(OSError):  # With nobody to read ours, the program must still not block.
+            with suppress(OSError):  # Keep reading even if our stderr is closed, so the program never blocks.
                 stream.write(data)
                 stream.flush()
             recent, reads_left = recent[-OVERLAP:] + data, reads_left - has_ended

@@ -1,4 +1,4 @@
-"""What differs between the columns of one release. A runtime is one device in one mode."""
+"""Runtimes, and looking them up. A runtime defines how scripts run on one device in one mode."""
 
 import re
 from collections.abc import Iterable
@@ -33,7 +33,7 @@ class Column(NamedTuple):
 
 
 def runtime_for(device: str, mode: str = CPU.mode) -> Runtime:
-    """A results file may name a device or a mode that this release lacks; its texts are then shown as they are."""
+    """Return the runtime of a device and a mode. An unknown pair, as from a results file, rewrites nothing."""
     kind = device.partition(":")[0]
     return RUNTIMES.get((kind, mode)) or Runtime(device=kind, mode=mode)
 
@@ -59,7 +59,7 @@ def parse_modes(selectors: Iterable[str]) -> list[str]:
 
 
 def columns_of(devices: Iterable[str], modes: Iterable[str]) -> list[Column]:
-    """Meta tensors are on no GPU."""
+    """Return each combination of a device and a mode that has a runtime. `meta` on a GPU has none."""
     columns = starmap(Column, product(devices, modes))
     return [each for each in columns if (each.runtime.device, each.mode) in RUNTIMES]
 
@@ -75,6 +75,6 @@ def can_run(environment: Environment, case: CaseInfo, script: Script) -> bool:
 
 
 def as_run(row: Row, runtime: Runtime) -> Rewritten:
-    """The texts to show beside a row's outcome. For a row that does not hold them, they are rewritten now."""
+    """Return a row's scripts as they ran, rewriting them for the runtime if the row does not store them."""
     texts = row.script, row.control, row.grading
     return row.rewritten or runtime.rewrite(*texts) or Rewritten(*texts)

@@ -1,4 +1,4 @@
-"""The plain runtime, eager on the CPU. Every other one says how it differs from this."""
+"""The base runtime: eager mode on the CPU. The other runtimes override what differs."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from errmatrix.common.model import EAGER, CaseInfo, Outcome, Rewritten, Script
 
 
 def in_worker(module: str) -> str:
-    """How a script that is ours, and is never shown, gets at one of the worker's modules."""
+    """Return an expression that imports one of the worker's modules, for internal scripts that no user sees."""
     return f"__import__('importlib').import_module('_errmatrix.worker.{module}')"
 
 
@@ -18,7 +18,7 @@ REFERENCES = in_worker("references")
 
 @dataclass(frozen=True)
 class Runtime:
-    """Owns the rewrite, the launcher, the limits, the reading of outcomes and the budgets of one kind of column."""
+    """How scripts run on one device in one mode: their rewriting, launching, limits, outcomes and budgets."""
 
     device: str = "cpu"
     mode: str = EAGER
@@ -56,18 +56,18 @@ class Runtime:
         return self.device.upper() + ("" if self.mode == EAGER else f", {self.mode}")
 
     def check_machine(self) -> None:
-        """Raises EnvironmentFailure if a program is missing, before anything is built."""
+        """Raise EnvironmentFailure if a program that this runtime needs is missing. It runs before any build."""
 
     def suits(self, case: CaseInfo, script: Script, subjects: frozenset[str]) -> bool:
-        """Whether a script of this case, which imports these subjects, belongs in the column."""
+        """Whether this runtime should run a script of this case that imports these subjects."""
         return self.device in case.devices
 
     def rewrite(self, script: Script, control: str, grading: Script | None = None) -> Rewritten | None:
-        """The texts to run, or None if they run as they are."""
+        """Return the scripts rewritten for this runtime, or None if they run unchanged."""
         return None
 
     def rewrite_users_script(self, source: str) -> str | None:
-        """A user's script chooses its own device, but not its mode."""
+        """Return a user's script rewritten for this mode, or None to run it unchanged. It picks its own device."""
         return None
 
     def launcher(self, python: Path, folder: Path) -> list[str]:
@@ -78,21 +78,21 @@ class Runtime:
         return {}
 
     def limits(self, memory_bytes: int) -> dict[str, object]:
-        """Settings for the worker. Allocations fail beyond `data_limit`, and it ends a child at `resident_limit`."""
+        """Return the worker's limits. Allocations fail beyond `data_limit`; a child is ended at `resident_limit`."""
         return {"data_limit": memory_bytes, "resident_limit": 2 * memory_bytes + (4 << 30), "conclusive": None}
 
     def classify(self, outcome: Outcome, *, healthy: bool) -> Outcome:
-        """The outcome, read in the light of the device's own ways to fail."""
+        """Return the outcome reclassified for the failures that are particular to this device or mode."""
         return outcome
 
     def memory_reports(self, folder: Path, pid: int) -> tuple[str, ...]:
-        """What the checker said of the child that has just answered."""
+        """Return the memory checker's reports on the child `pid`, which has just finished a script."""
         return ()
 
     def doubts(self, script: Script, control: str, ran: Script) -> list[Script]:
-        """Scripts whose outcomes tell whether this runtime was right to accept a repro, which it `ran` as given."""
+        """Return scripts that test whether accepting a repro was legitimate. `ran` is the repro as rewritten."""
         return []
 
     def settle(self, outcome: Outcome, answers: Sequence[Outcome]) -> Outcome:
-        """The acceptance, in the light of the outcomes of the `doubts`."""
+        """Return an accepted outcome marked legitimate or not, given the outcomes of the scripts from `doubts`."""
         return outcome

@@ -1,4 +1,4 @@
-"""A memory checker's reports, a line each: the access, where it fell, and the kernel that made it."""
+"""Condensing each report of a memory checker to one line: the access, its address and the kernel that made it."""
 
 import re
 
@@ -9,7 +9,7 @@ _VALGRIND_ERROR = re.compile(
 _VALGRIND_FRAME = re.compile(r"(?m)^   [ab][ty] \w+: (.*) \((?:in )?([^()]*)\)$")
 _SANITIZER_ERROR = re.compile(r"(?m)^ ?Invalid __\w+__ (read|write|atomic) of size (\d+).*\n((?: {3,}.*\n)+)")
 _LOADER = re.compile(r"(?:^|/)(?:ld-linux|ld-\d|dl-|rtld)")
-# These only carry out what their caller asked for.
+# Stack frames of generic helpers, which never name the kernel at fault.
 _NOT_A_KERNEL = re.compile(r"vg_replace|vgpreload|/libc\.so|^\?\?\?$|^(?:std|c10|at::vec|at::internal)::|callback_fn")
 _NATIVE_KERNEL = re.compile(
     r"\bnative::(?:\w+::|\(anonymous namespace\)::)*(?!basic_loop|vectorized_loop|cpu_(?:serial_)?kernel)(\w+)[<(]"
@@ -20,7 +20,7 @@ _PLACE = re.compile(
 
 
 def valgrind_reports(log: str) -> tuple[str, ...]:
-    """Those of the dynamic loader are left out: it reads its strings a word at a time, and does so safely."""
+    """Return a line for each error in the log, except the dynamic loader's, whose word-wide reads are safe."""
     reports = []
     for access, stack, place in _VALGRIND_ERROR.findall(re.sub(r"(?m)^==\d+== ?", "", log)):
         frames = _VALGRIND_FRAME.findall(stack)
@@ -41,7 +41,7 @@ def sanitizer_reports(log: str) -> tuple[str, ...]:
 
 
 def origin_of(report: str) -> tuple[str, str]:
-    """The access and the kernel. How far off it fell changes with the input."""
+    """Return a report's access and kernel, without the address, which changes with the input."""
     return report.partition(",")[0], report.rpartition(", in ")[2]
 
 
@@ -53,7 +53,7 @@ def _where(place: str) -> str:
 
 
 def _kernel(frames: list[tuple[str, str]]) -> str:
-    """A loop's own name says nothing, but its template arguments name the kernel that it runs."""
+    """Return the name of the kernel in a stack. For a generic loop it is taken from the template arguments."""
     for function, file in frames:
         if kernel := _NATIVE_KERNEL.search(function):
             return kernel[1]
@@ -64,7 +64,7 @@ def _kernel(frames: list[tuple[str, str]]) -> str:
 
 
 def _plain_name(function: str) -> str:
-    """Without its return type, its template arguments and its parameters."""
+    """Return a C++ function's name without its return type, template arguments and parameters."""
     name = function.replace("(anonymous namespace)::", "").replace("<unnamed>::", "")
     while (shorter := re.sub(r"<[^<>]*>", "", name)) != name:
         name = shorter

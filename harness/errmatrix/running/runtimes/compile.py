@@ -1,4 +1,4 @@
-"""The wrong call under `torch.compile`, with the default backend."""
+"""The compile runtimes, which run the wrong call under `torch.compile` with the default backend."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Compile(Runtime):
         return wrap_users_script(source)
 
     def variables(self, device: str, folder: Path, *, launch_blocking: bool) -> dict[str, str]:
-        """A pool of compilers would not survive a fork, and neither would a look at the GPU."""
+        """Set Inductor's cache and one compile thread, and on the CPU hide GPUs: pools and CUDA break in a fork."""
         return {
             **({} if self.on_gpu else {"CUDA_VISIBLE_DEVICES": ""}),
             **super().variables(device, folder, launch_blocking=launch_blocking),
@@ -51,7 +51,7 @@ class Compile(Runtime):
         }
 
     def doubts(self, script: Script, control: str, ran: Script) -> list[Script]:
-        """Does eager reject it, and is the result that of the same call on inputs which share no memory?"""
+        """Return scripts that test if eager rejects the call, and if the result matches that of unaliased inputs."""
         placed = super().rewrite(script, control)
         eager = placed.script if placed else script
         return [eager, replace(ran, legitimate_if=f"{REFERENCES}.agrees(result, *{split_at_call(eager)!r})")]
@@ -65,10 +65,10 @@ class Compile(Runtime):
 class CudaCompile(Compile, Cuda):
     device: str = "cuda"
 
-    # Each child makes this import, which in torch 2.9 looks at the GPU and would spoil the server's forks.
+    # Each child imports this itself: in torch 2.9 it queries the GPU, which would break the server's forks.
     preparation = "import torch._inductor.compile_fx"
 
 
 def is_about_tensors(case: CaseInfo, subjects: frozenset[str]) -> bool:
-    """A case that no other device can run is about the host's memory, its files or its images."""
+    """Whether a case uses torch and can run on CUDA. CPU-only cases are about host memory, files or images."""
     return "torch" in subjects and Cuda.device in case.devices

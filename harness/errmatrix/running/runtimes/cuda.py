@@ -1,4 +1,4 @@
-"""Eager on a CUDA device."""
+"""The runtimes for eager mode on a CUDA device, and on the CPU of its machine."""
 
 import os
 from dataclasses import dataclass
@@ -51,7 +51,7 @@ class Cuda(Runtime):
 
 @dataclass(frozen=True)
 class GpuHost(Runtime):
-    """The CPU of the node that a published CUDA column was measured on. It is that column's twin."""
+    """The CPU of the machine on which a published CUDA column was measured. That column is compared with it."""
 
     @property
     def title(self) -> str:
@@ -59,7 +59,7 @@ class GpuHost(Runtime):
 
 
 def _nth_visible_gpu(number: int) -> str:
-    """`cuda:N` shows the worker that GPU alone, so scripts and messages are the same on every one."""
+    """Return CUDA_VISIBLE_DEVICES for `cuda:N`. With one GPU visible, scripts and messages are alike on all."""
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
     if visible is None:
         return str(number)

@@ -48,7 +48,7 @@ class Assertion:
 
     @classmethod
     def parse(cls, stored: str) -> "Assertion | None":
-        """Read an outcome's `assertion`, which is what `str` gives."""
+        """Parse the text that `str()` gives, as stored in an outcome's `assertion`. Return None for other text."""
         found = re.fullmatch(r"(?:(.*?): )?Assertion `(.*)` failed\.", stored)
         return cls(found[1], found[2]) if found else None
 
@@ -58,7 +58,7 @@ class Assertion:
 
 
 def find_assertion(text: str) -> Assertion | None:
-    """The one assertion behind any number of per-thread lines, whole or interleaved."""
+    """Return the commonest assertion in the lines that GPU threads printed, which may be interleaved, or None."""
     if "thread: [" not in text:
         return None
     expressions = Counter(_EXPRESSION.findall(text))
@@ -69,12 +69,12 @@ def find_assertion(text: str) -> Assertion | None:
 
 
 def _commonest(counts: Counter[str]) -> str:
-    """Thread order is unstable, so ties are broken by the text."""
+    """Return the most frequent text. Ties are broken alphabetically, since the order of threads varies."""
     return min(counts, key=lambda text: (-counts[text], text))
 
 
 def _kernel_name(file: str, function: str) -> str:
-    """Windows prints no function and a lambda's has no name; the file then stands for the kernel."""
+    """Return a kernel's bare name, or its file's stem for a lambda and on Windows, which prints no function."""
     if not function or "operator()" in function or "lambda" in function:
         return file.rpartition(".")[0]
     while (bare := re.sub(r"<[^<>]*>|\(anonymous namespace\)", "", function)) != function:
@@ -107,7 +107,7 @@ def is_memory_fault(message: str) -> bool:
 
 
 def _first_printed_line(printed: str) -> str | None:
-    """Threads print in any order, so the line of the lowest thread stands for all."""
+    """Return the line that the lowest-numbered thread printed, since threads print in any order."""
     lines = {line.strip() for line in printed.splitlines()} - {"", "[cut]"}
     whole = {line for line in lines if _PRINTED_ASSERTION.search(line)}
 
@@ -119,9 +119,9 @@ def _first_printed_line(printed: str) -> str | None:
 
 
 def _without_threads(stderr: str, assertion: Assertion) -> str:
-    """One line for the assertion, and whatever else was written. It is the same whichever threads printed first.
+    """Return stderr with the per-thread lines replaced by one, so that it does not depend on thread order.
 
-    Threads write over each other and a flood is cut, so any piece of a thread's line goes too.
+    Fragments of those lines are dropped too, since threads overwrite each other and long output is cut.
     """
     lines = stderr.splitlines()
     whole = Counter(line for line in lines if _WHOLE_LINE.fullmatch(line))
@@ -158,7 +158,7 @@ def classify(outcome: Outcome, *, healthy: bool) -> Outcome:
 
 
 def without_race(outcome: Outcome) -> Outcome:
-    """Which statement up to the synchronisation notices a failed kernel is a race, so the outcome names none."""
+    """Drop the place of a kernel failure up to the synchronisation, since which statement notices it is a race."""
     if outcome.kind in ("device_assert", "crashed") and outcome.phase in ("setup", "call", "sync"):
         return replace(outcome, phase="sync", line=None, frames=(), inner=False)
     return outcome

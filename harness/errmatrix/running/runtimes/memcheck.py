@@ -26,7 +26,7 @@ _VALGRIND = (
     "--redzone-size=256",
     "--vgdb=no",
 )
-# Of an unusual type, since valgrind does not repeat a report that an import has already caused.
+# An out-of-bounds read of an unusual size, since valgrind does not repeat a report that an import has already caused.
 _BAD_READ = """import ctypes
 
 malloc = ctypes.CDLL(None).malloc
@@ -40,7 +40,7 @@ x = torch.zeros(4, device="cuda")
 longer = types.SimpleNamespace(__cuda_array_interface__={**x.__cuda_array_interface__, "shape": (5,)})
 torch.as_tensor(longer, device="cuda").sum().item()
 """
-# Of one script. Each thread of a kernel that strays has a report of its own.
+# The most log to read for one script. Each GPU thread with a bad access writes its own report.
 MAX_LOG_BYTES = 1 << 22
 
 
@@ -70,12 +70,12 @@ class Memcheck(Runtime):
         return [self.checker, *_VALGRIND, f"--log-file={folder}/%p.log", str(python)]
 
     def variables(self, device: str, folder: Path, *, launch_blocking: bool) -> dict[str, str]:
-        """The checker sees no bounds within the blocks of another allocator."""
+        """Turn off Python's and CUDA's caching allocators, inside whose blocks the checker sees no bounds."""
         own = {"PYTHONMALLOC": "malloc", "PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}
         return {**super().variables(device, folder, launch_blocking=launch_blocking), **own}
 
     def limits(self, memory_bytes: int) -> dict[str, object]:
-        """The checker's own memory would count against a limit."""
+        """Raise the limits and drop `data_limit`, since the checker's own memory would count against them."""
         return {**super().limits(2 * memory_bytes), "data_limit": None}
 
     def memory_reports(self, folder: Path, pid: int) -> tuple[str, ...]:
@@ -99,7 +99,7 @@ class CudaMemcheck(Memcheck, Cuda):
         return [self.checker, *flags, f"--log-file={folder}/sanitizer.log", str(python)]
 
     def limits(self, memory_bytes: int) -> dict[str, object]:
-        """All processes write to one log, so one script runs at a time."""
+        """Allow one child at a time, since all processes write to one log."""
         return {**super().limits(memory_bytes), "children": 1}
 
     def memory_reports(self, folder: Path, pid: int) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""The same script on meta tensors, which have shapes and strides, and no data."""
+"""The meta runtime, which runs scripts on meta tensors. These have shapes and strides, but no data."""
 
 import re
 from collections.abc import Sequence
@@ -39,11 +39,11 @@ class Meta(Runtime):
         return self.rewrite(Script(source), source).control
 
     def classify(self, outcome: Outcome, *, healthy: bool) -> Outcome:
-        """A check of the result's values cannot be made here, so the result is not held to it."""
+        """Count a result as legitimate if its `legitimate_if` raised, since meta tensors have no values to check."""
         return replace(outcome, check_error=None, legitimate=True) if outcome.check_error else outcome
 
     def doubts(self, script: Script, control: str, ran: Script) -> list[Script]:
-        """Does the CPU reject it whatever the tensors hold?"""
+        """Return scripts that test whether the CPU rejects the repro whatever values its tensors hold."""
 
         def with_zeros(source: str, floats: bool) -> Script:
             return Script(f"{REFERENCES}.zero_all_inputs(floats={floats})\n{source}")
@@ -62,7 +62,7 @@ class Meta(Runtime):
 
 
 def _has_mistake_in_data(script: Script) -> bool:
-    """As far as the text shows. `settle` finds the rest."""
+    """Whether the source shows that the mistake is in a tensor's values. `Meta.settle` finds the other such cases."""
     facts, value = script.facts, next(iter(script.facts.value), None)
     if any(name.startswith(("dim", "axis")) for name in facts.argument[:1]):
         return False

@@ -1,4 +1,4 @@
-"""The same script with its tensors on another device. Only text is added, so the script stays as it was written."""
+"""Rewriting a script to put its tensors on another device. Text is only added, so the formatting is kept."""
 
 import ast
 import io
@@ -25,7 +25,7 @@ _NAMES_A_GPU = re.compile(r"""["']cuda(?::\d+)?["']|\.cuda\(""")
 def rewrite_repro(
     script: Script, control: str, grading: Script | None, device: str, synchronisation: str | None = None
 ) -> Rewritten:
-    """`synchronisation` goes after the wrong call and at the end, in the control too."""
+    """Rewrite a repro's scripts for `device`. Each gets `synchronisation` after its call and at its end."""
     later = statements_after_call(script)
     return Rewritten(
         _rewrite(script, later, device, synchronisation),
@@ -62,7 +62,7 @@ def _rewrite(script: Script, later: int, device: str, synchronisation: str | Non
 
 
 class _Placing:
-    """One text, and what has to be added to it. `outer` is the script whose names an expression sees."""
+    """Rewrites one source text for a device. For an expression, `outer` is the script whose names it uses."""
 
     def __init__(self, source: str, device: str, outer: "_Placing | None" = None) -> None:
         self.source, self.device = source, device
@@ -103,7 +103,7 @@ class _Placing:
                     self.values[name].append(value)
 
     def _dotted(self, node: ast.expr) -> str:
-        """The full name of what is called, or an empty text if it has none."""
+        """Return an expression's dotted name with import aliases resolved, or "" if it is not a name."""
         if isinstance(node, ast.Name):
             return self.aliases.get(node.id) or _USUAL_NAMES.get(node.id, node.id)
         if isinstance(node, ast.Attribute) and (owner := self._dotted(node.value)):
@@ -121,7 +121,7 @@ class _Placing:
             self._additions.append((_end(call), ".cuda()" if self.device == "cuda" else f'.to("{self.device}")'))
 
     def _plan_host_values(self, calls: list[ast.Call]) -> list[ast.expr]:
-        """Leave on the host what is made for it alone, and return the other tensors that need copying there."""
+        """Mark the tensors that only the host uses to be created there. Return the others that need `.cpu()`."""
         wanted = [value for call in calls for value in self._host_values(call) if self._is_tensor(value)]
         reads = Counter(each.id for each in self.nodes if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Load))
         host_reads = Counter(each.id for each in wanted if isinstance(each, ast.Name))
@@ -156,7 +156,7 @@ class _Placing:
         return bool(torch_calls.FACTORIES.fullmatch(name) or torch_calls.HOST_FACTORIES.fullmatch(name))
 
     def _is_tensor(self, node: ast.expr, seen: frozenset[str] = frozenset()) -> bool:
-        """As far as the text shows."""
+        """Whether an expression is a tensor, as far as the source shows."""
         if isinstance(node, ast.Name):
             values = () if node.id in seen else self.values.get(node.id, ())
             return any(self._is_tensor(value, seen | {node.id}) for value in values)
@@ -185,13 +185,13 @@ class _Placing:
             self._additions += [((value.lineno, value.col_offset), "("), (_end(value), ").cpu()")]
 
     def _add_keyword(self, call: ast.Call, keyword: str) -> None:
-        """Right after the last argument, since a comment may stand between that and the closing bracket."""
+        """Add a keyword right after a call's last argument, since a comment may precede the closing bracket."""
         place, token = self._token_before[_end(call)]
         self._additions.append((place, {"(": "", ",": " "}.get(token, ", ") + keyword))
 
     @cached_property
     def _token_before(self) -> dict[Position, tuple[Position, str]]:
-        """By the end of each token: the end and the text of the one before it."""
+        """A map from the end of each token to the end and the text of the token before it."""
         lines = self.source.split("\n")
         tokens = [
             ((token.end[0], len(lines[token.end[0] - 1][: token.end[1]].encode())), token.string)
@@ -202,7 +202,7 @@ class _Placing:
 
 
 def _walk(node: ast.AST) -> Iterator[ast.AST]:
-    """Outer nodes first. An f-string is left alone, since its parts have no reliable places."""
+    """Yield a node, then its descendants, but not those of an f-string, whose positions are unreliable."""
     yield node
     if not isinstance(node, ast.JoinedStr):
         for child in ast.iter_child_nodes(node):

@@ -1,4 +1,4 @@
-"""The same script with its wrong call in a compiled function, whose inputs are the call's tensors."""
+"""Rewriting a script so that its wrong call is in a compiled function, which takes the call's tensors."""
 
 import ast
 import copy
@@ -26,7 +26,7 @@ def wrap_repro(script: Script, control: str, grading: Script | None) -> Rewritte
 
 
 def wrap_users_script(source: str) -> str | None:
-    """Its last statement is taken for the call. A script that compiles something itself stays as it is."""
+    """Put a script's last statement in a compiled function. Return None if it already uses `torch.compile`."""
     return None if "torch.compile" in source else _wrap(Script(source), 0).source
 
 
@@ -57,7 +57,7 @@ def _wrap(script: Script, later: int) -> Script:
 
 
 def _as_function(statement: ast.stmt, variables: set[str], name: str, source: str) -> tuple[str, str]:
-    """The function's text, and the statement that calls it in place of the old one."""
+    """Return the source of a function that runs `statement`, and of the call that replaces the statement."""
     fresh = (each for number in count(1) if (each := f"input{number}") not in source)
     target = statement.targets[0] if isinstance(statement, ast.Assign) else getattr(statement, "target", None)
     is_write = isinstance(statement, ast.AugAssign) or isinstance(target, ast.Subscript | ast.Attribute)
@@ -69,7 +69,7 @@ def _as_function(statement: ast.stmt, variables: set[str], name: str, source: st
     made: dict[str, str] = {}
 
     class Inputs(ast.NodeTransformer):
-        """A tensor that is made inside the function would be folded into the graph as a constant."""
+        """Turns calls that create tensors into parameters. Otherwise the compiler would fold them as constants."""
 
         def visit(self, node: ast.AST) -> ast.AST:
             if isinstance(node, _SCOPES):
