@@ -48,13 +48,19 @@ def test_equal_neighbours_collapse(pillow_old, pillow_new):
 
 def test_repeat_shows_an_unstable_script(pillow_new, tmp_path):
     once = f"import os\nos.mkdir({str(tmp_path / 'once')!r})"
-    text = errmatrix("try", *scripts(once=once), "--python", pillow_new, "--repeat", 3).stdout
+    text = errmatrix("try", *scripts(once=once), "--python", pillow_new, "--repeat", 3, "--allow-write", ".").stdout
     assert "2 of 3: FileExistsError" in text and "1 of 3: accepted" in text
 
 
-def test_a_missing_script_and_the_warning():
+def test_a_missing_script_and_the_help():
     assert "does not exist" in errmatrix("try", "nothing.py", code=2).stderr
-    assert "no sandbox" in " ".join(errmatrix("try", "--help").stdout.split())
+    assert "only in its scratch folder" in " ".join(errmatrix("try", "--help").stdout.split())
+
+
+def test_a_script_that_breaks_the_worker_is_not_called_accepted(pillow_new):
+    paths = scripts(breaks="import json\njson.dumps = None\nraise ValueError('refused')")
+    done = errmatrix("try", *paths, "--python", pillow_new, code=3)
+    assert "accepted" not in done.stdout and "unable to say how it ended" in done.stderr
 
 
 def test_each_run_has_random_numbers_of_its_own(torch_new):

@@ -175,5 +175,5 @@ def test_a_call_that_was_slow_and_then_ends_is_no_finding(pillow_new):
         "    if -1000 < count < 0 and tries < 2: time.sleep(60)\n"
         "wait(1)\n"
     )
-    rows = as_json("probe", script(source), "--python", pillow_new)
+    rows = as_json("probe", script(source), "--python", pillow_new, "--allow-write", ".")
     assert any(each["rule"] == "negative" for each in rows) and not any(each["is_finding"] for each in rows)

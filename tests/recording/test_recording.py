@@ -16,6 +16,7 @@ from support import COMMAND, as_json, errmatrix, eventually, processes_with, var
 pytestmark = pytest.mark.usefixtures("written_only")
 
 FILE = Path("errmatrix-out/results/mine.json")
+MAY_WRITE = ["--allow-write", "."]
 
 
 def record(python, *more, **options):
@@ -81,7 +82,7 @@ def test_two_interpreters_with_equal_versions_get_a_file_each(pillow_new):
 def test_a_kill_while_confirming_leaves_no_process(pillow_new, tmp_path):
     waits = f"open({str(tmp_path / 'in')!r}, 'w'); time.sleep(999)"
     plain = f"import sys, time\nif '_errmatrix.worker' not in sys.modules: {waits}"
-    command = [*COMMAND, "record", "--python", pillow_new, "--confirm", "1", *corpus_of(a=(plain, "1"))]
+    command = [*COMMAND, "record", "--python", pillow_new, "--confirm", "1", *MAY_WRITE, *corpus_of(a=(plain, "1"))]
     run = subprocess.Popen(command, env=variables(ERRMATRIX_TEST_MARK=tmp_path))
     assert eventually(Path("in").exists)
     run.kill()
@@ -116,7 +117,7 @@ def test_an_interrupt_leaves_no_process_and_no_partial_file(number, pillow_old, 
     Path("temporary").mkdir()
     environment = variables(ERRMATRIX_TEST_MARK=tmp_path, TMPDIR=tmp_path / "temporary")
     run = subprocess.Popen(
-        [*command, *corpus_of(hangs=(hangs, "1"))],
+        [*command, *MAY_WRITE, *corpus_of(hangs=(hangs, "1"))],
         env=environment,
         stderr=subprocess.PIPE,
         start_new_session=True,
@@ -135,7 +136,9 @@ def test_an_interrupt_leaves_no_process_and_no_partial_file(number, pillow_old, 
 def test_a_hang_has_to_recur(pillow_new, tmp_path):
     mark = repr(str(tmp_path / "hung"))
     once = f"import os, time\nif not os.path.exists({mark}): os.mkdir({mark}); time.sleep(99)"
-    recorded = record(pillow_new, "--timeout", 1, *corpus_of(a=("1 / 0", once), b=("while True: pass", "1")))
+    recorded = record(
+        pillow_new, "--timeout", 1, *MAY_WRITE, *corpus_of(a=("1 / 0", once), b=("while True: pass", "1"))
+    )
     assert [row.outcome.kind for row in recorded.results] == ["raised", "hung"]
 
 
@@ -149,5 +152,5 @@ def test_a_recording_that_may_be_cut_off_takes_the_common_cases_first(pillow_new
     for case_id in ids:
         notes = f"print({case_id!r}, file=open({str(tmp_path / 'order')!r}, 'a'), flush=True)\n1 / 0\n"
         write_entry(Path("corpus"), Entry(CaseInfo(case_id), (Repro(Script(notes, 2), "1\n"),)))
-    record(pillow_new, "--corpus", "corpus", "--resume", "-j", 1)
+    record(pillow_new, "--corpus", "corpus", "--resume", "-j", 1, *MAY_WRITE)
     assert Path("order").read_text().split()[0] == ids[-1] == max(ids)

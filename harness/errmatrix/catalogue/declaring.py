@@ -86,7 +86,11 @@ def cases(id: str, calls: Iterable[Call], **details: Unpack[Details]) -> Callabl
 
     def declare(function: CaseFunction) -> CaseFunction:
         for call in calls:
-            own: Details = {**details, "link": call.link or details.get("link"), "use": call.use}
+            own: Details = {
+                **details,
+                "link": call.link or details.get("link"),
+                "use": call.use or details.get("use", ""),
+            }
             _declare(id.format(call.slug), call.operation, partial(function, call), own, argument=call.argument)
         return function
 

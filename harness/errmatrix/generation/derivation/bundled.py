@@ -188,16 +188,15 @@ class Deriver:
         before = {repro.id for case_id in own for repro in stored[case_id].repros}
         for case_id in own if self.options.prune else ():
             del stored[case_id]
+        touched = set(own)
         for entry in found:
             earlier = stored.get(entry.info.id, Entry(entry.info))
             if earlier.info.headline != entry.info.headline:  # A new id keeps the stored case's wording true.
                 info = structs.replace(entry.info, id=entry.info.id + ("-valid" if entry.info.is_valid else "-other"))
                 entry, earlier = Entry(info, entry.repros), stored.get(info.id, Entry(info))
             stored[entry.info.id] = joined(earlier, entry)
-        ids = {
-            each: [repro.id for repro in stored[each].repros]
-            for each in {*own, *(e.info.id for e in found)} & stored.keys()
-        }
+            touched.add(entry.info.id)
+        ids = {each: [repro.id for repro in stored[each].repros] for each in touched & stored.keys()}
         after = {repro for repros in ids.values() for repro in repros}
         self.report.repros.update(sorted(ids.items()))
         self.report.added += len(after - before)

@@ -22,7 +22,8 @@ def _other_ranks(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
 def _other_dtypes(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
     for point in DTYPE.points(seed, place):
         for to in (each for each in DTYPE.neighbours(seed, point, "") if each != point.own):
-            node, words = DTYPE.settings(place.node, point, to)[0], f"is {to}"
+            node = DTYPE.settings(place.node, point, to)[0]
+            words = DTYPE.words(node, point, to)
             yield Change(
                 rule, node, words, "dtype", mistake="type", point=point, to=to, value=(to,), is_unusual_input=True
             )

@@ -218,7 +218,8 @@ def _explain(calls: list[Call], stack: list[Step]) -> Observation | None:
 
 
 def _explain_strides(call: Call) -> Observation | None:
-    array = next((each for each in call.args if is_a(each, "numpy.ndarray") and min(each.strides) < 0), None)
+    arrays = [each for each in call.args if is_a(each, "numpy.ndarray")]
+    array = next((each for each in arrays if min(each.strides, default=0) < 0), None)
     if array is None or call.operation.startswith("PIL."):
         return None
     dim = array.strides.index(min(array.strides))

@@ -143,9 +143,11 @@ def changing_signal_handlers() -> Any:
     """Keep faulthandler in front of the handlers that are installed meanwhile. It passes each signal on."""
     if _stack_file:
         faulthandler.disable()
-    yield
-    if _stack_file:
-        faulthandler.enable(_stack_file, all_threads=False)
+    try:
+        yield
+    finally:
+        if _stack_file:
+            faulthandler.enable(_stack_file, all_threads=False)
 
 
 def after_fork() -> None:

@@ -28,6 +28,7 @@ MAX_LINKED_FILES = 2000
 
 def serve(requests: int, replies: int, settings: Message) -> NoReturn:
     """Run the child's loop. Reply lines are `ready` or `unusable`, then per job any `outcome`s and one `done`."""
+    status = system.WORKER_FAULT
     try:
         stderr = os.dup(2)
         redirect_output(settings["output"])
@@ -49,8 +50,9 @@ def serve(requests: int, replies: int, settings: Message) -> NoReturn:
             system.flush_native_output()
             os.write(stderr, END_OF_STDERR)
             send(replies, {"done": done})
+        status = 0
     finally:
-        os._exit(0)
+        os._exit(status)
 
 
 def _run_job(job: Message, replies: int, settings: Message, confinement: Confinement) -> Message:

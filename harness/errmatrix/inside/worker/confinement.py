@@ -38,7 +38,7 @@ _STREAMS = re.compile(r"/dev/(?:std(?:out|err)|fd/\d+)|(?i:nul)")
 DENIED = os.strerror(errno.EACCES)
 NATIVE_REFUSAL = (
     "{} was denied a write or a connection, as scripts may write only in their scratch folder and may not use the "
-    "network. To allow it, add --allow-write DIR or --allow-network."
+    "network. Add --allow-write DIR or --allow-network to allow it."
 )
 
 
@@ -129,7 +129,7 @@ class Confinement:
                 self._refuse(what, f"--allow-write {os.path.dirname(real)}")
 
     def _refuse(self, what: str, option: str) -> None:
-        message = clip(f"{self._caller()} tried {what}. To allow it, add {option}.", 1000)
+        message = clip(f"{self._caller()} tried {what}. Add {option} to allow it.", 1000)
         send(self._replies, {"refused": message})
         raise PermissionError(errno.EACCES, message)
 

@@ -228,6 +228,8 @@ class Pool:
 
 
 def _death(status: int, job: Message) -> Message:
+    if status == system.WORKER_FAULT:
+        return {"kind": "not_run", "message": "the script left the worker unable to say how it ended"}
     if status == 0 and job.get("path"):
         return {"kind": "accepted", "exit_code": 0}
     if status >= 0 and status not in WINDOWS_CRASHES:

@@ -21,6 +21,8 @@ HUGE_PAGE = 2 << 20
 UNBUFFERED = 2
 # A socket's path ends at 104 bytes. Ours add 26 to the temporary folder, and multiprocessing adds 35.
 MAX_TEMPORARY_PATH = 42
+# The exit status of a child whose own code raised.
+WORKER_FAULT = 125
 
 
 def send(descriptor: int, message: Message) -> None:

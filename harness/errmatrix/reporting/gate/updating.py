@@ -162,7 +162,7 @@ def _is_stale(
     entry: KnownChange, updates: Sequence[BaselineUpdate], untouched: Sequence[Results], keywords: Sequence[str]
 ) -> bool:
     """Whether a known change can go: an updated baseline now expects it, and no untouched baseline needs it."""
-    if any(entry.case in other.case_info and entry.applies_to(other.environment) for other in untouched):
+    if any(entry.cases & other.case_info.keys() and entry.applies_to(other.environment) for other in untouched):
         return False
     for update in (each for each in updates if not each.created and is_selected(entry.case, keywords)):
         if not entry.cases.isdisjoint(update.results.case_info):

@@ -64,7 +64,7 @@ def _contradicted(before: str, after: str, script: Script) -> Iterator[str]:
         return
     bounds, right = set(map(str, facts.bound)), {*facts.argument, *map(str, facts.dimension)}
     for at, old, new in changed if sorted(old_words) != sorted(new_words) else ():
-        if old.isalpha() or old_words[at - 1] in ("dim", "dimension"):
+        if old.isalpha() or (at and old_words[at - 1] in ("dim", "dimension")):
             yield from () if new.lower() in right else ("argument",)
         elif old in bounds and new not in bounds:
             yield "bound"

@@ -7,7 +7,6 @@ most of the bytes and repeats itself.
 
 import gzip
 import hashlib
-import json
 from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
@@ -18,6 +17,7 @@ from errmatrix.catalogue.corpus import Entry
 from errmatrix.catalogue.derived_file import bundled_derived
 from errmatrix.common.files import write_atomically
 from errmatrix.common.model import CaseInfo, Environment, Repro, Script, family_of
+from errmatrix.results.storage.baselines import compact
 from errmatrix.results.storage.record import Record, RecordRow, Variant
 
 ENVIRONMENTS = "_environments.jsonl"
@@ -105,20 +105,16 @@ def write_record(folder: Path, record: Record) -> None:
     files[EVIDENCE] = [_Evidence(key, variant) for variant, key in keys.items()]
     # Whoever reads meanwhile, or after a kill, has to find the evidence of the old lines too.
     earlier = _evidence_in(folder).decode()
-    write_atomically(folder / EVIDENCE, earlier + "".join(f"{_compact(line)}\n" for line in files[EVIDENCE]))
+    write_atomically(folder / EVIDENCE, earlier + "".join(f"{compact(line)}\n" for line in files[EVIDENCE]))
     for name, lines in files.items():
-        write_atomically(folder / name, "".join(f"{_compact(line)}\n" for line in lines))
+        write_atomically(folder / name, "".join(f"{compact(line)}\n" for line in lines))
     for path in folder.glob("*.jsonl"):
         if path.name not in files:
             path.unlink()
 
 
-def _compact(value: object) -> str:
-    return json.dumps(msgspec.to_builtins(value), separators=(",", ":"))
-
-
 def _key_of(variant: Variant) -> str:
-    return hashlib.sha256(_compact(variant).encode()).hexdigest()[:12]
+    return hashlib.sha256(compact(variant).encode()).hexdigest()[:12]
 
 
 def _runs(keys: list[str | None], environments: list[Environment]) -> dict[str, str | None]:

@@ -22,7 +22,7 @@ def match_cases(finding: Incident, matrix: Matrix) -> None:
         return
     outcome = finding.repro_outcome or _own_outcome(finding)
     wanted = signature(outcome) if outcome else None
-    operations = {_short(each) for each in [finding.operation or "", *finding.operations]}
+    operations = {_short(each) for each in [finding.operation, *finding.operations]}
     mistakes = [row for row in matrix.rows if not matrix.cases[row.case].is_valid]
     own = [row for row in mistakes if _short(matrix.cases[row.case].operation) in operations]
     alike = _columns_by_case(own, wanted)

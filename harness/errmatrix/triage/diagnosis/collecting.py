@@ -80,7 +80,8 @@ def _arguments_in_words(calls: list[Call]) -> list[str]:
     facts = []
     for number, argument in enumerate(calls[0].arguments if calls else (), 1):
         name = argument.name or f"Argument {number}"
-        name = name.replace("self", "The image" if isinstance(argument.value, Image) else "The tensor")
+        if name == "self":
+            name = "The image" if isinstance(argument.value, Image) else "The tensor"
         if said := words(argument.value):
             facts.append(f"{name} {'holds' if isinstance(argument.value, Container) else 'is'} {said}.")
     return facts[:4]

@@ -57,6 +57,7 @@ class WatchedBlock:
             vars(error).pop(failures.ATTRIBUTE, None)
         diagnosis = self._diagnosis
         diagnosis.findings, diagnosis.unrelated, diagnosis.notes = found.findings, found.unrelated, found.notes
+        diagnosis.is_whole = found.is_whole
         problems = complete(diagnosis, Path(sys.executable), self._out)
         diagnosis.notes += map(str, problems)
         text = "\n".join(filter(None, [diagnosis_text(diagnosis), *(f"note: {note}" for note in diagnosis.notes)]))
