@@ -165,6 +165,18 @@ def test_a_crash_is_shown_by_a_script_that_dies_without_the_harness(pillow_new):
     assert "not in a fresh interpreter" in rows["offset"] and "not in a fresh" not in rows["index"]
 
 
+def test_a_result_that_is_slow_to_read_is_no_finding(pillow_new):
+    source = (
+        "import time\n"
+        "class Lazy(int):\n"
+        "    def __repr__(self): return time.sleep(0.5 * (self == 0)) or 'lazy'\n"
+        "def shift(count): return Lazy(count)\n"
+        "shift(1)\n"
+    )
+    rows = as_json("probe", script(source), "--python", pillow_new, "--accepted")
+    assert not any(each["is_finding"] for each in rows)
+
+
 def test_a_call_that_was_slow_and_then_ends_is_no_finding(pillow_new):
     # It is slow for the survey's two tries of each script, and quick when the kept ones are run again.
     source = (

@@ -204,6 +204,11 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     cpu_difference: str | None = None
     raised_at: str | None = None
     is_refused: bool = False
+    hung_when_read: bool = False
+
+    @property
+    def ran_out_of_time(self) -> bool:
+        return self.kind == "hung" or self.hung_when_read
 
     @property
     def verdict(self) -> Verdict:

@@ -107,9 +107,10 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
     limit = time_limit(worker)
     job = Job(run.script, is_harmless=True, timeout=FIRST_SHARE * limit)
     outcome = yield job
-    if outcome.kind == "hung" and not change.is_huge:
+    if outcome.ran_out_of_time and not change.is_huge:
         outcome = yield replace(job, alone=True, timeout=SECOND_SHARE * limit)
-        if outcome.legitimate:  # It is merely slow, which no recording should pay for.
+        # It is merely slow, which no recording should pay for. A lazy library does its work when the result is read.
+        if outcome.legitimate or outcome.hung_when_read:
             return None
     is_void = outcome.phase == "setup" or outcome.check_error or outcome.kind == "not_run"
     if change.is_optional and outcome.has_message:
@@ -122,7 +123,7 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
 
 def is_exhausted(outcome: Outcome, is_huge: bool) -> bool:
     """Whether the script ran out of memory, or out of time on a huge number. Neither is a finding."""
-    is_stopped = outcome.kind == "hung" or outcome.signal == "SIGKILL" or "hangs" in (outcome.returned or "")
+    is_stopped = outcome.ran_out_of_time or outcome.signal == "SIGKILL"
     words = f"{outcome.type} {outcome.message} {outcome.stderr if outcome.kind == 'crashed' else ''}"
     return (is_huge and is_stopped) or bool(_OUT_OF_MEMORY.search(words))
 

@@ -25,7 +25,7 @@ class Adapter:
         first_float: Where floats start when they count upward.
         has_gradients: Whether its arrays have torch's autograd and `vmap`.
         expands_by_strides: Whether a rule expands an array with `strided`, and not with `expanded`.
-        compiled: The dotted name of the class of its compiled functions. Their Python code never sees real arrays.
+        compiled: The name of the class of its compiled functions. Their Python code never sees real arrays.
     """
 
     name: str

@@ -13,7 +13,7 @@ class JaxArrays(Adapter):
     module, alias = "jax.numpy", "jnp"
     usual_float, usual_int = "float32", "int32"
     lacks = ("float64", "int64")
-    compiled = "jaxlib._jax.PjitFunction"
+    compiled = "PjitFunction"
 
     def is_dense(self, value: Any) -> bool:
         """Inside `jit` or `grad`, a tracer stands in for an array and has no values."""

@@ -12,7 +12,6 @@ from types import CodeType, FunctionType
 from typing import Any, Iterator, NamedTuple
 
 from ..arrays import ADAPTERS
-from ..names import is_a
 
 LIBRARY, PROGRAM, OTHER = "library", "program", "other"
 _TESTS = re.compile(r"(?:^|[/\\.])(?:[Tt]ests?|test_\w+|\w+_test|conftest)(?:[/\\.]|$)")
@@ -144,7 +143,7 @@ def _is_loading(module: Any) -> bool:
 def python_function(value: Any) -> Any:
     """Return the Python function that calling `value` enters first, or None. Unwraps a native wrapper, like a cache."""
     value = getattr(value, "__func__", value)
-    if any(each.compiled and is_a(value, each.compiled) for each in ADAPTERS.values()):
+    if any(type(value).__name__ == each.compiled for each in ADAPTERS.values()):
         return None
     function = value if isinstance(value, FunctionType) else getattr(value, "__wrapped__", None)
     return function if isinstance(function, FunctionType) else None

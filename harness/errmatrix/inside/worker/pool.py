@@ -214,7 +214,8 @@ class Pool:
         outcome = done.get("outcome") or ending
         if not done and "outcome" in heard:  # The script itself ended well; reading its result did not.
             harm = "hangs" if ending["kind"] == "hung" else "crashes"
-            outcome = {"returned": f"a value that {harm} the process when read", **heard["outcome"]}
+            unread = {"returned": f"a value that {harm} the process when read", "hung_when_read": harm == "hangs"}
+            outcome = heard["outcome"] if "returned" in heard["outcome"] else {**unread, **heard["outcome"]}
         if not done and heard.get("is_on_cpu"):  # What the CPU's script wrote as it died is not the GPU's doing.
             streams = {}
         reply = {"id": job["id"], "pid": child.pid, "healthy": done.get("healthy", True)}

@@ -214,7 +214,7 @@ def _job(script: Script, alone: bool) -> Job:
 def _patiently(worker: Worker, job: Job) -> Task[Outcome]:
     """Run a job, and retry it if the machine may be to blame: after a hang, a SIGKILL or a lack of resources."""
     outcome = yield job
-    if outcome.kind == "hung" or outcome.signal == "SIGKILL":
+    if outcome.ran_out_of_time or outcome.signal == "SIGKILL":
         outcome = yield dataclasses.replace(job, alone=True, attempt=1)
     for attempt in range(RETRIES):
         if not _found_no_room(worker, outcome):
