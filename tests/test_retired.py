@@ -12,6 +12,7 @@ from errmatrix import load_results
 from errmatrix.catalogue.derived_file import bundled_derived
 from errmatrix.catalogue.retired import is_retired, retired_cases
 from errmatrix.reporting.gate.known import entries_for
+from errmatrix.reporting.gate.known_file import append_known, read_known
 from errmatrix.results.comparison.changes import Change
 from support import LAST_RELEASED, as_json, errmatrix, raised, results, row
 
@@ -86,5 +87,6 @@ def test_released_ids_work_in_show_and_in_k():
 def test_a_change_that_is_acknowledged_today_covers_its_own_repros_alone():
     case, retired = next((case, each) for case, each in retired_cases().items() if each.added)
     change, [released, added] = Change("new-crash"), (row(raised(), case, each) for each in ("r1", retired.added[0]))
-    [entry] = entries_for([(released, change, results().environment, "torch")], "A reason.")
+    append_known(Path("known.toml"), entries_for([(released, change, results().environment, "torch")], "A reason."))
+    [entry] = read_known(Path("known.toml"))
     assert entry.concerns(released, change) and not entry.concerns(added, change)

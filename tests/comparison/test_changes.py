@@ -1,4 +1,7 @@
+from pathlib import Path
+
 import pytest
+from msgspec.structs import replace
 
 from errmatrix import Facts, Outcome, check
 from errmatrix.common.errors import UsageError
@@ -6,6 +9,7 @@ from errmatrix.common.model import Script
 from errmatrix.results.comparison.accidents import with_accidents_marked
 from errmatrix.results.comparison.changes import compare, compare_releases
 from errmatrix.results.comparison.kinds import REGRESSIONS, parse_fail_on
+from errmatrix.results.storage.files import write_results
 from support import GOOD, raised, results, row
 
 ACCEPTED, CRASHED, HUNG = Outcome("accepted"), Outcome("crashed", signal="SIGSEGV"), Outcome("hung")
@@ -156,3 +160,13 @@ def test_fail_on():
 )
 def test_a_real_message_that_was_corrected_or_came_earlier_is_no_regression(case):
     assert check("published:torch-2.9", "published:torch-2.16", keywords=case).failures == []
+
+
+@pytest.mark.parametrize(("release", "kinds"), [("0.3.0", ["no-longer-rejected"]), ("0.1.0", [])])
+def test_a_grading_script_that_is_accepted_and_fails_its_check(release, kinds):
+    grading = Script("import torch\n\ntorch.zeros(37)[53]\n", 3, legitimate_if="result is None")
+    for name, outcome in (("old.json", raised()), ("new.json", ACCEPTED)):
+        recorded = results(row(raised(), grading=grading, grading_outcome=outcome))
+        write_results(Path(name), replace(recorded, errmatrix=release))
+    found = [each.change.kind for each in check("old.json", "new.json").failures]
+    assert found == kinds, "the first release never evaluated that check"

@@ -45,11 +45,3 @@ def former_ids(case_id: str) -> tuple[str, ...]:
 
 def is_retired(case_id: str, repro: str) -> bool:
     return repro in retired_cases().get(case_id, Retired()).repros
-
-
-def current_case(case_id: str) -> str:
-    return retired_cases().get(case_id, Retired()).by or case_id
-
-
-def added_repros(case_id: str) -> tuple[str, ...]:
-    return retired_cases().get(case_id, Retired()).added

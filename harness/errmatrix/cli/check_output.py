@@ -7,8 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from errmatrix.cli import output
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import read_bytes, write_atomically
@@ -62,7 +60,7 @@ def write_update(report: "UpdateReport", known: Path, *, as_json: bool) -> None:
             }
             for each in report.baselines
         ]
-        dropped, errors = msgspec.to_builtins(report.dropped_known), list(map(str, report.failures))
+        dropped, errors = [entry.to_json() for entry in report.dropped_known], list(map(str, report.failures))
         output.write_json({"baselines": baselines, "dropped_known": dropped, "errors": errors})
         return
     for each in report.baselines:

@@ -339,6 +339,7 @@ class Row(msgspec.Struct, frozen=True):
     is_harmless: bool = False
     plain_runs: tuple[str, ...] = ()
     is_unrelated: bool = False  # The refusal is not about the mistake. It is worked out when rows are compared.
+    is_retired: bool = False  # The corpus no longer has the repro. It is worked out when a file is read.
 
     @property
     def key(self) -> tuple[str, str]:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from errmatrix.catalogue.retired import is_retired
 from errmatrix.catalogue.selection import is_selected
 from errmatrix.common.model import TIERS, Environment, Outcome, Results, Row, Tier
 from errmatrix.reporting.gate.crashes import gate_change
@@ -81,7 +80,7 @@ class Judge:
         rows, cases, by_script = [], old.case_info, {_script_of(row): row for row in new.results}
         for before in old.results:
             after = later.pop(before.key, None)
-            has_left = after is None and is_retired(*before.key)
+            has_left = after is None and before.is_retired
             if has_left and (same := by_script.get(_script_of(before))):
                 before, after = _under_one_name(before, same)
             if after and after.outcome.check_error and before.outcome.verdict == "legitimate":

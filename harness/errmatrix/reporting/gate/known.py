@@ -3,24 +3,25 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import Any
 
 import msgspec
 from packaging.requirements import Requirement
 from packaging.version import InvalidVersion, Version
 
-from errmatrix.catalogue.retired import added_repros, current_case
 from errmatrix.common.model import Environment, Row
 from errmatrix.common.subjects import canonical_name
 from errmatrix.results.comparison.changes import Change
-from errmatrix.results.comparison.kinds import ALSO_COVERS
+from errmatrix.results.comparison.kinds import UNCHECKED_KINDS
 from errmatrix.results.grading.grader import FACT_CHECKS
+from errmatrix.results.storage.migrations import Successors
 from errmatrix.running.runtimes import CPU, runtime_of
 
 
 class KnownChange(msgspec.Struct, frozen=True, omit_defaults=True):
     """One accepted change. `repros` and `facts` narrow it; `environment` and `versions` describe the new side.
 
-    Unless it is `exact`, an entry that names released repros also holds for those that its case has gained since.
+    It also holds for its `successors`, which are no key of the file: they are worked out when the file is read.
     """
 
     case: str
@@ -32,6 +33,13 @@ class KnownChange(msgspec.Struct, frozen=True, omit_defaults=True):
     versions: str | None = None
     link: str | None = None
     exact: bool = False
+    successors: Successors = Successors()
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the keys that the file holds."""
+        keys: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        keys.pop("successors", None)
+        return keys
 
     def applies_to(self, environment: Environment) -> bool:
         if self.environment and not fnmatchcase(environment.name, self.environment):
@@ -47,18 +55,17 @@ class KnownChange(msgspec.Struct, frozen=True, omit_defaults=True):
             return False
 
     def concerns(self, row: Row, change: Change) -> bool:
-        added = () if self.exact else added_repros(self.case)
-        repros = {*self.repros, *(added if set(added).isdisjoint(self.repros) else ())}
+        repros = {*self.repros, *self.successors.repros}
         same_repro = row.case in self.cases and (not self.repros or row.repro in repros)
         return same_repro and not self.kinds.isdisjoint(change.kinds)
 
     @property
     def cases(self) -> set[str]:
-        return {self.case, current_case(self.case)}
+        return {self.case, *self.successors.cases}
 
     @property
     def kinds(self) -> set[str]:
-        return {self.kind, *ALSO_COVERS.get(self.kind, ())}
+        return UNCHECKED_KINDS if self.kind in UNCHECKED_KINDS else {self.kind, *self.successors.kinds}
 
 
 def is_covered(change: Change, entries: Sequence[KnownChange], failing: Collection[str]) -> bool:
@@ -89,7 +96,6 @@ def entries_for(
                 environment=environment.name if runtime_of(environment) != CPU else None,
                 versions=_versions_from(package, environment),
                 link=link,
-                exact=bool(added_repros(row.case)),
             )
             repros[entry].add(row.repro)
     return [msgspec.structs.replace(entry, repros=tuple(sorted(ids))) for entry, ids in repros.items()]

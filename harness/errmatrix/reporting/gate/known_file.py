@@ -11,7 +11,6 @@ from packaging.requirements import InvalidRequirement
 
 from errmatrix.catalogue.corpus import Entry, bundled_corpus, case_ids
 from errmatrix.catalogue.derived_file import bundled_derived
-from errmatrix.catalogue.retired import retired_cases
 from errmatrix.common.errors import UsageError, did_you_mean
 from errmatrix.common.files import exclusively, read_text, read_toml, reject_unknown_keys, tidy_toml, write_atomically
 from errmatrix.common.model import Results
@@ -20,6 +19,7 @@ from errmatrix.reporting.gate import review
 from errmatrix.reporting.gate.known import KnownChange, version_range
 from errmatrix.results.comparison.kinds import KINDS, canonical_kind
 from errmatrix.results.grading.grader import FACT_CHECKS
+from errmatrix.results.storage.migrations import is_former_case, successors_of
 
 if TYPE_CHECKING:
     import tomlkit
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 DEFAULT_PATH = Path("errmatrix-known.toml")
 NARROWING_KEYS = ("repros", "facts", "environment", "versions")
+KEYS = ("case", "kind", "reason", *NARROWING_KEYS, "link", "exact")
 
 
 def read_known(path: Path, results: Sequence[Results] = (), entries: Sequence[Entry] = ()) -> list[KnownChange]:
@@ -40,7 +41,7 @@ def read_known(path: Path, results: Sequence[Results] = (), entries: Sequence[En
     tables = table.get("change", [])
     if not isinstance(tables, list) or not all(isinstance(each, dict) for each in tables):
         raise UsageError(f"{path}: start each entry with [[change]], in double brackets.")
-    cases = {*case_ids(bundled_corpus()), *bundled_derived(), *retired_cases(), *(entry.info.id for entry in entries)}
+    cases = {*case_ids(bundled_corpus()), *bundled_derived(), *(entry.info.id for entry in entries)}
     cases.update(row.case for each in results for row in each.results)
     packages = {*BUNDLED, "python", *(name for each in results for name in each.environment.packages)}
     # What a case imports is known by its distribution's name only once it has been recorded.
@@ -49,6 +50,8 @@ def read_known(path: Path, results: Sequence[Results] = (), entries: Sequence[En
     for number, fields in enumerate(tables, 1):
         where = f"{path}, entry {number}"
         known.append(_convert(fields, where))
+        if is_former_case(known[-1].case):
+            cases.add(known[-1].case)
         _check(known[-1], where, cases, None if known[-1].case in unrecorded else packages)
     return known
 
@@ -59,7 +62,7 @@ def _convert(table: dict[str, Any], where: str) -> KnownChange:
         raise UsageError(
             f"{where} holds {min(misplaced)}. Move that list to the top of the file, above any [[change]]."
         )
-    reject_unknown_keys(fields, KnownChange.__struct_fields__, where)
+    reject_unknown_keys(fields, KEYS, where)
     for key in NARROWING_KEYS:
         if fields.get(key) in ("", []):
             raise UsageError(f"{where}: {key} is empty. Fill it in, or remove the key if the entry is for any.")
@@ -67,7 +70,15 @@ def _convert(table: dict[str, Any], where: str) -> KnownChange:
         entry = msgspec.convert(fields, KnownChange)
     except msgspec.ValidationError as error:
         raise UsageError(f"{where}: {error}. An entry needs case, kind and reason, each in quotes.") from error
-    return msgspec.structs.replace(entry, case=entry.case.lower(), kind=canonical_kind(entry.kind))
+    case, kind = entry.case.lower(), canonical_kind(entry.kind)
+    successors = successors_of(case, kind, entry.repros, exact=entry.exact)
+    return msgspec.structs.replace(entry, case=case, kind=kind, successors=successors)
+
+
+def _table_of(entry: KnownChange) -> dict[str, Any]:
+    """Return a new entry as the file holds it: marked `exact` if it would otherwise be read as covering more repros."""
+    table = entry.to_json()
+    return {**table, "exact": True} if _convert(table, entry.case).successors.repros else table
 
 
 def _check(entry: KnownChange, where: str, cases: Collection[str], packages: Collection[str] | None) -> None:
@@ -124,7 +135,7 @@ def append_known(path: Path, entries: Sequence[KnownChange]) -> None:
     import tomlkit
 
     with _editing(path) as draft:
-        tables = [msgspec.json.decode(msgspec.json.encode(entry)) for entry in entries if entry not in draft.entries]
+        tables = [each for each in map(_table_of, entries) if _convert(each, str(path)) not in draft.entries]
         if isinstance(existing := draft.document.get("change"), tomlkit.items.Array):
             existing.extend(tables)
         elif tables:

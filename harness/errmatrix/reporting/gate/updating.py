@@ -8,7 +8,6 @@ from msgspec import structs
 
 from errmatrix.catalogue.corpus import Entry
 from errmatrix.catalogue.editions import newest_edition
-from errmatrix.catalogue.retired import is_retired
 from errmatrix.catalogue.selection import CaseSelection, is_selected, matching
 from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
 from errmatrix.common.files import exclusively
@@ -219,7 +218,7 @@ class _Updater:
             return []
         replaced = {row.case for row in fresh}
         rows = [row for row in old.results if row.case not in replaced and self._is_asked_for(row, old.environment)]
-        rows = [row for row in rows if not is_retired(*row.key)]
+        rows = [row for row in rows if not row.is_retired]
         for row in rows:
             if row.outcome.kind != "unsupported" and not can_replay(row, environment):
                 lacking = environment.subjects_of(row.script.source) - environment.installed

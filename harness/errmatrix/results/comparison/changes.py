@@ -51,7 +51,7 @@ def compare(old: Row, new: Row) -> Change | None:
     if before == after:
         return _compare_warnings(old.outcome, new.outcome)
     if before == "unsupported":
-        # errmatrix 0.1 recorded a rejection before the wrong call as unsupported.
+        # The same error before the wrong call is no change, whether or not the control ran into it.
         is_same = new.outcome.phase == "setup" and said(old.outcome) == said(new.outcome)
         # A control that died may do so by chance.
         is_new_crash = new.outcome.kind in ("crashed", "hung") and old.outcome.type is not None
@@ -80,7 +80,7 @@ def compare_releases(old: Row, new: Row) -> Change | None:
 
 
 def _compare_warnings(old: Outcome, new: Outcome) -> Change | None:
-    """Report a warning that came or went. Texts are matched, since errmatrix 0.1 did not mark the relevant one."""
+    """Report a warning that came or went. One that the other side gave too, for its control as well, did neither."""
     if (old.kind, new.kind) != ("accepted", "accepted") or bool(old.warning) == bool(new.warning):
         return None
     if template(old.warning or new.warning or "") in map(template, new.warnings if old.warning else old.warnings):
@@ -93,10 +93,7 @@ def _compare_grading_scripts(old: Row, new: Row) -> Change | None:
     before, after = old.grading_outcome, new.grading_outcome
     if not (before and after and new.grading and before.has_message and after.verdict == "unchecked"):
         return None
-    if after.kind != "accepted":
-        return Change("new-crash", in_grading=True)
-    # errmatrix 0.1 did not record whether a grading script's acceptance was legitimate.
-    return None if new.grading.legitimate_if else Change("no-longer-rejected", in_grading=True)
+    return Change("no-longer-rejected" if after.kind == "accepted" else "new-crash", in_grading=True)
 
 
 def _compare_rejections(old: Row, new: Row) -> Change | None:

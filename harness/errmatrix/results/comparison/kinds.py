@@ -34,8 +34,6 @@ KINDS = {**REGRESSIONS, **OTHER_CHANGES}
 SEVERITY = {kind: rank for rank, kind in enumerate(KINDS)}
 # One verdict: an unchecked access flickers between silence and a crash, so what holds for one holds for all.
 UNCHECKED_KINDS = {"new-crash", "no-longer-rejected", "wrong-result"}
-# What else a kind stands for in a known change.
-ALSO_COVERS = {**dict.fromkeys(UNCHECKED_KINDS, UNCHECKED_KINDS), "now-rejected": {"valid-refused"}}
 GROUPS = {"default": REGRESSIONS, "regressions": REGRESSIONS, "all": KINDS, "any": KINDS, "none": {}}
 
 

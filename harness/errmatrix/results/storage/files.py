@@ -110,7 +110,7 @@ def _head(results: Results) -> dict[str, object]:
 
 
 def _row_to_json(row: Row) -> dict[str, Any]:
-    fields = {**msgspec.structs.asdict(row), "outcome": row.outcome.to_json()}
+    fields = {**msgspec.structs.asdict(row), "outcome": row.outcome.to_json(), "is_retired": None}
     return {
         key: value for key, value in fields.items() if value not in (None, False, (), "", _NO_SCRIPT) or key == "score"
     }

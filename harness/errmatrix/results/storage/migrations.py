@@ -1,4 +1,4 @@
-"""Reading the results files of earlier releases into today's shapes."""
+"""Reading the results files and known changes of earlier releases into today's shapes."""
 
 import base64
 import lzma
@@ -8,12 +8,16 @@ import msgspec
 from msgspec.structs import replace
 
 from errmatrix.catalogue.editions import read_edition
-from errmatrix.common.model import BASELINE_SLOT, CaseInfo, Results
+from errmatrix.catalogue.retired import Retired, is_retired, retired_cases
+from errmatrix.common.model import BASELINE_SLOT, CaseInfo, Results, Row
 
 PACKED_FORMAT = 2
 # The limit for all parts together. A packed baseline of the whole corpus holds 17 MB.
 MAX_UNPACKED_BYTES = 64 * 2**20
-_UNTYPED_RELEASES = ("0.1.0", "0.2.0")
+_FIRST_RELEASE = "0.1.0"
+_UNTYPED_RELEASES = (_FIRST_RELEASE, "0.2.0")
+# Each kind of change that was split off from another.
+_SPLIT_KINDS = {"now-rejected": ("valid-refused",)}
 _FIRST_EDITION = "23250d9cb019cb10"
 _WORDS = ("kind", "type", "message", "signal", "assertion", "detail", "memory_error", "warning", "legitimate")
 _GRADED = "graded_"
@@ -69,9 +73,19 @@ def migrated(results: Results, *, knows_naming: bool) -> Results:
     # The gate reads no typed mistake, and a baseline that gained them would change in every line at its next update.
     is_baseline = results.origin is not None and results.origin.slot == BASELINE_SLOT
     is_untyped = results.errmatrix in _UNTYPED_RELEASES and not is_baseline
-    return replace(
-        results, environment=environment, cases=list(map(_typed, results.cases)) if is_untyped else results.cases
-    )
+    cases = list(map(_typed, results.cases)) if is_untyped else results.cases
+    rows = [replace(row, is_retired=True) if is_retired(*row.key) else row for row in results.results]
+    if results.errmatrix == _FIRST_RELEASE:
+        rows = list(map(_with_grading_judged, rows))
+    return replace(results, environment=environment, cases=cases, results=rows)
+
+
+def _with_grading_judged(row: Row) -> Row:
+    """Count an accepted grading script that has a `legitimate_if` as legitimate, since 0.1 did not evaluate it."""
+    outcome = row.grading_outcome
+    if outcome and outcome.kind == "accepted" and row.grading and row.grading.legitimate_if:
+        return replace(row, grading_outcome=replace(outcome, legitimate=True))
+    return row
 
 
 def _typed(case: CaseInfo) -> CaseInfo:
@@ -83,3 +97,24 @@ def _typed(case: CaseInfo) -> CaseInfo:
             case, side=known.side, argument=case.argument or known.argument, setting=known.setting, use=known.use
         )
     return case
+
+
+class Successors(msgspec.Struct, frozen=True):
+    """What has taken the place of the case, the kind and the repros that a known change names."""
+
+    cases: tuple[str, ...] = ()
+    kinds: tuple[str, ...] = ()
+    repros: tuple[str, ...] = ()
+
+
+def successors_of(case: str, kind: str, repros: tuple[str, ...], *, exact: bool) -> Successors:
+    """An entry that names a repro which the case gained was written since then, and needs none of the others."""
+    retired = retired_cases().get(case, Retired())
+    is_older = bool(repros) and not exact and set(retired.added).isdisjoint(repros)
+    return Successors(
+        (retired.by,) if retired.by else (), _SPLIT_KINDS.get(kind, ()), retired.added if is_older else ()
+    )
+
+
+def is_former_case(case: str) -> bool:
+    return case in retired_cases()
