@@ -1,5 +1,6 @@
 """The gate on a private copy of real Pillow with faults planted in it, in each of its three forms."""
 
+import contextlib
 import json
 import shlex
 import shutil
@@ -94,11 +95,18 @@ class Copy:
         return {kind for _, _, kind in found[0]}
 
 
+@pytest.fixture(scope="module")
+def unchanged(pillow_new, tmp_path_factory):
+    """The baseline of a copy with no fault."""
+    with contextlib.chdir(tmp_path_factory.mktemp("unchanged")):
+        assert "Wrote baseline.json" in Copy(pillow_new).update("--tier", "written").stdout
+        return BASELINE.absolute()
+
+
 @pytest.fixture
-def pillow(pillow_new):
-    copy = Copy(pillow_new)
-    assert "Wrote baseline.json" in copy.update().stdout
-    return copy
+def pillow(pillow_new, unchanged):
+    shutil.copy(unchanged, BASELINE)
+    return Copy(pillow_new)
 
 
 def test_an_unchanged_build_is_green_and_a_segfault_is_red(pillow):

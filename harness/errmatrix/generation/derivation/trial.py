@@ -109,8 +109,7 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
     outcome = yield job
     if outcome.ran_out_of_time and not change.is_huge:
         outcome = yield replace(job, alone=True, timeout=SECOND_SHARE * limit)
-        # It is merely slow, which no recording should pay for. A lazy library does its work when the result is read.
-        if outcome.legitimate or outcome.hung_when_read:
+        if outcome.legitimate:  # It is merely slow, which no recording should pay for.
             return None
     is_void = outcome.phase == "setup" or outcome.check_error or outcome.kind == "not_run"
     if change.is_optional and outcome.has_message:
@@ -122,10 +121,13 @@ def attempt(worker: Worker, seed: Seed, place: Place, change: Change) -> Task[Tr
 
 
 def is_exhausted(outcome: Outcome, is_huge: bool) -> bool:
-    """Whether the script ran out of memory, or out of time on a huge number. Neither is a finding."""
-    is_stopped = outcome.ran_out_of_time or outcome.signal == "SIGKILL"
+    """Whether the script ran out of memory, or out of time on a huge number. Neither is a finding.
+
+    Nor is a result that takes too long to read, since a lazy library does its work only then.
+    """
+    is_stopped = outcome.kind == "hung" or outcome.signal == "SIGKILL"
     words = f"{outcome.type} {outcome.message} {outcome.stderr if outcome.kind == 'crashed' else ''}"
-    return (is_huge and is_stopped) or bool(_OUT_OF_MEMORY.search(words))
+    return outcome.hung_when_read or (is_huge and is_stopped) or bool(_OUT_OF_MEMORY.search(words))
 
 
 def _as_run(worker: Worker, script: Script, control: str) -> Rewritten:
