@@ -57,6 +57,12 @@ def assert_stable(python, **kernels):
     return shared
 
 
+def test_the_variables_that_these_tests_set_reach_the_scripts(pillow_new):
+    Path("reads.py").write_text(f"import os\n[os.environ[name] for name in {[*PLAIN_KERNELS, 'MALLOC_PERTURB_']}]")
+    [attempt] = as_json("try", "reads.py", "--python", pillow_new, MALLOC_PERTURB_=255, **PLAIN_KERNELS)
+    assert attempt["outcome"]["kind"] == "accepted"
+
+
 def test_torch_1_4_which_has_the_most_memory_bugs(torch_old):
     rows = assert_stable(torch_old).results
     assert_plain_python_agrees(torch_old, [row for row in sample(rows) if row.outcome.kind != "unsupported"])

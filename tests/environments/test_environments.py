@@ -72,7 +72,7 @@ def test_an_interpreter_with_neither_library_does_not_lose_the_others(pillow_new
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "bare"], check=True)
     done = errmatrix("record", "--python", "bare", "--python", pillow_new, *QUICK, code=3)
     assert "has neither torch nor Pillow" in done.stderr
-    assert len(list(Path("errmatrix-out/results").iterdir())) == 1
+    assert len(list(Path("errmatrix-out/results").glob("*.json"))) == 1
 
 
 def test_a_symlinked_interpreter_stays_in_its_venv(pillow_new):

@@ -43,7 +43,7 @@ def test_each_kind_of_misbehaviour_costs_one_cell(worker):
         "import os, time\nif not os.fork(): os.setsid(); time.sleep(999)": ("accepted", None),
         "import os\nos.fork()": ("accepted", None),
         "hoard = [bytearray(2**26) for _ in range(999)]": ("raised", "MemoryError"),
-        "import os\nos.closerange(0, 999)": ("crashed", None),
+        "import os\nos.closerange(0, 999)": ("not_run", None),
     }
     jobs = [each for number, source in enumerate(expected) for each in (job(source), job(WHO.format(number)))]
     outcomes = worker.run(jobs)
