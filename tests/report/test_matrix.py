@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import pytest
 from msgspec.structs import replace
 
 from errmatrix import Outcome
@@ -62,6 +63,25 @@ def test_cuda_is_said_to_be_unmeasured_or_is_set_against_the_cpu():
     assert "Where CPU and CUDA disagree" in render_markdown(both)
     assert len(json.loads(render_json(both))["disagreements"]) == 1
     assert both.tallies[0].scores != both.tallies[1].scores
+
+
+@pytest.mark.parametrize(
+    "builds",
+    [
+        [{"python": "3.11.7"}, {"python": "3.12.1"}],
+        [{"builds": {"torch": "before"}}, {"builds": {"torch": "after"}}],
+        [{"builds": {}}, {"builds": {"torch": "after"}}],
+    ],
+)
+def test_a_cuda_column_is_set_against_the_cpu_column_of_its_own_build(builds):
+    def recorded(number, device):
+        made = results(row(raised()), device=device, name=f"{device}-{number}")
+        return replace(made, environment=replace(made.environment, **builds[number]))
+
+    matrix = build_matrix(recorded(number, device) for number in (0, 1) for device in ("cpu", "cuda"))
+    names = [each.name for each in matrix.environments]
+    twins = {names[column]: names[twin] for column, twin in matrix.twins.items()}
+    assert twins == {"cuda-0": "cpu-0", "cuda-1": "cpu-1"}
 
 
 def test_hostile_text_stays_text():

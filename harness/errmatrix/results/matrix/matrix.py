@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict
 
-from errmatrix.common.model import KINDS, CaseInfo, Environment, Results, Rewritten, Row, Tier, family_of, in_tier_order
+from errmatrix.common.model import KINDS, CaseInfo, Environment, Results, Rewritten, Row, Tier, in_tier_order
 from errmatrix.common.subjects import BUILTIN_FAMILIES, BUNDLED, BUNDLED_MODULES, in_family_order, modules_of, title_of
 from errmatrix.results.comparison.accidents import Refusals
 from errmatrix.results.comparison.changes import Change, compare_releases
@@ -148,7 +148,7 @@ class Matrix(msgspec.Struct, dict=True):
 
     @cached_property
     def families(self) -> list[str]:
-        return in_family_order(map(family_of, self.cases))
+        return in_family_order(case.family for case in self.cases.values())
 
     @cached_property
     def kinds(self) -> list[str]:
@@ -243,21 +243,22 @@ class Matrix(msgspec.Struct, dict=True):
             for kind in self.kinds
         }
         families = Counter(filter(None, map(self._scored_family, own)))
-        tally = Tally(self._by_family(own), families, self._by_family(gains), Counter(), Counter(), kinds)
-        for row in self.rows:
-            if cell := row.at(column):
-                (tally.excused if self.is_excused(cell) else tally.counts)[cell.outcome.category] += 1
-        return tally
+        cells = [cell for row in self.rows if (cell := row.at(column))]
+        counts = Counter(cell.outcome.category for cell in cells if not self.is_excused(cell))
+        excused = Counter(cell.outcome.category for cell in cells if self.is_excused(cell))
+        return Tally(self._by_family(own), families, self._by_family(gains), counts, excused, kinds)
 
     @cached_property
     def twins(self) -> dict[int, int]:
-        """A map to each column's reference: the same packages in eager, on the CPU or, for a mode, on its device."""
+        """A map to each column's reference: the same packages in eager, on the CPU or, for a mode, on its device.
+
+        Of several, a GPU's own host is chosen, and then the build that is most like the column's.
+        """
         found = {}
         for column, each in enumerate(self.environments):
             wanted = (CPU, GPU_HOST) if each.mode == CPU.mode else (runtime_for(each.device),)
-            # Of builds with equal versions, a GPU's own host counts, and then one whose name this column's begins with.
             candidates = [
-                (other.is_gpu_host, each.name.startswith(other.name), twin)
+                (other.is_gpu_host, _likeness(each, other), twin)
                 for twin, other in enumerate(self.environments)
                 if runtime_of(other) in wanted and other.packages == each.packages
             ]
@@ -287,18 +288,13 @@ class Matrix(msgspec.Struct, dict=True):
         return own or on_host or [axis for axis in recorded if axis.library in BUNDLED] or recorded
 
     def unmeasured(self, row: MatrixRow) -> list[int]:
-        """The columns whose environments could run a repro, and have no cell for it."""
+        """The columns that could run a repro and have no cell for it, except a memory checker's, which skips most."""
         case = self.cases[row.case]
         return [
             column
             for column, each in enumerate(self.environments)
-            if row.cells[column] is None and self._could_run(each, case, row)
+            if row.cells[column] is None and can_run(each, case, row.script) and not runtime_of(each).checks_memory
         ]
-
-    @staticmethod
-    def _could_run(environment: Environment, case: CaseInfo, row: MatrixRow) -> bool:
-        """Whether an environment is expected to have run a repro. A memory checker is not: it skips most."""
-        return can_run(environment, case, row.script) and not runtime_of(environment).checks_memory
 
     def texts_at(self, row: MatrixRow, column: int) -> Rewritten:
         """The script, the control and the grading script as they ran in a column."""
@@ -314,7 +310,7 @@ class Matrix(msgspec.Struct, dict=True):
             Disagreement(row, column, twin, kind)
             for column, twin in self.twins.items()
             for row in self.rows
-            if row.cells[column] is not None and (own := row.at(column)) and (eager := row.at(twin))
+            if (own := row.at(column)) and (eager := row.at(twin))
             if (kind := disagreement(eager, own, runtimes[column]))
         ]
         return sorted(found, key=lambda each: list(DISAGREEMENTS).index(each.kind))
@@ -346,6 +342,11 @@ class Matrix(msgspec.Struct, dict=True):
         case = self.cases[case_id]
         is_own = case.tier == "written" or case.kind in (None, *_OWN_KINDS.get(case.family, KINDS))
         return case.family if is_own else None
+
+
+def _likeness(one: Environment, other: Environment) -> tuple[bool, bool, int]:
+    """Return a key that is greatest for two environments with the same platform, Python and digests of their code."""
+    return one.platform == other.platform, one.python == other.python, -len(one.builds.items() ^ other.builds.items())
 
 
 def build_matrix(results: Iterable[Results]) -> Matrix:
