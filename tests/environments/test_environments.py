@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 from uv import find_uv_bin
 
@@ -90,6 +91,17 @@ def test_two_at_once_build_once_whatever_the_project_pins_and_prune_removes_all(
     assert [each["version"] for each in as_json("envs", "list")] == ["10.4.0"]
     assert len(as_json("envs", "prune")["removed"]) == 1
     assert not (own_cache / "downloads").exists()
+
+
+def test_pruning_one_release_keeps_the_others_but_no_broken_build(own_cache):
+    old, kept, broken = releases = [find_release("pillow", typed) for typed in ("9.5", "10.4", "11.0")]
+    for release in releases:
+        folder = cache.folder_for(release, None)
+        cache.interpreter_in(folder).parent.mkdir(parents=True)
+        cache.interpreter_in(folder).touch()
+        (folder / cache.MARKER).write_bytes(b"{" if release is broken else msgspec.json.encode(release))
+    assert set(cache.prune([old], SILENT)) == {cache.folder_for(each, None).name for each in (old, broken)}
+    assert [(each.library, each.version) for each in cache.cached_environments()] == [("pillow", kept.version)]
 
 
 def test_discard_leaves_no_environment_and_no_download(own_cache):

@@ -14,14 +14,14 @@ from platformdirs import user_cache_path
 
 from errmatrix.common.files import make_folder
 from errmatrix.common.processes import stop_if_interrupted
-from errmatrix.common.progress import SILENT, Progress
+from errmatrix.common.progress import Progress
 from errmatrix.common.subjects import BUNDLED
 from errmatrix.running.environments.releases import Release
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-# Written last: a folder without it is no environment.
+# It holds the `Release`, and is written last: a folder without it is no environment.
 MARKER = "errmatrix.json"
 PARTIAL = ".partial"
 
@@ -69,7 +69,7 @@ def _lock_for(folder: Path) -> "BaseFileLock":
 
 
 @contextmanager
-def locked(folder: Path, progress: Progress = SILENT) -> Iterator[None]:
+def locked(folder: Path, progress: Progress) -> Iterator[None]:
     lock = _lock_for(folder)
     told = False
     while not lock.is_locked:
@@ -90,14 +90,20 @@ def _folders() -> list[Path]:
     return sorted(folder for folder in (cache_root() / "envs").glob("*-*") if folder.is_dir())
 
 
+def _release_in(folder: Path) -> Release | None:
+    """Return the release that a folder's marker records, or None for an unfinished or broken build."""
+    try:
+        return msgspec.json.decode((folder / MARKER).read_bytes(), type=Release) if is_ready(folder) else None
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
 def cached_environments() -> list[CachedEnvironment]:
-    found = []
-    for folder in _folders():
-        if is_ready(folder):
-            library, version, *_ = folder.name.split("-")
-            python = str(interpreter_in(folder))
-            found.append(CachedEnvironment(folder.name, library, version, python, _size(folder)))
-    return found
+    return [
+        CachedEnvironment(folder.name, release.library, release.version, str(interpreter_in(folder)), _size(folder))
+        for folder in _folders()
+        if (release := _release_in(folder))
+    ]
 
 
 def _size(folder: Path) -> int:
@@ -109,14 +115,15 @@ def remove(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def prune(releases: list[Release] | None = None, progress: Progress = SILENT) -> list[str]:
-    """Remove the environments of `releases` (all by default), broken builds and the download cache."""
-    prefixes = ("",) if releases is None else tuple(f"{each.library}-{each.version}-" for each in releases)
+def prune(releases: list[Release] | None, progress: Progress) -> list[str]:
+    """Remove the environments of `releases` (all for None), broken builds and the download cache."""
+    chosen = {(each.library, each.version) for each in releases or ()}
     removed, building = [], False
     for folder in _folders():
         try:
             with _lock_for(folder).acquire(timeout=0):
-                if folder.name.startswith(prefixes) or not is_ready(folder):
+                built = _release_in(folder)
+                if releases is None or built is None or (built.library, built.version) in chosen:
                     remove(folder)
                     removed.append(folder.name)
         except TimeoutError:
