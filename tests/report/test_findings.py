@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from errmatrix.common.model import Outcome, Script
 from errmatrix.reporting.report.findings import render_findings
-from errmatrix.reporting.report.ranking import RootCause, ranked_defects, ranked_findings, read_root_causes
+from errmatrix.reporting.report.ranking import RootCause, ranked_findings, read_root_causes
 from errmatrix.results.matrix.matrix import build_matrix, published_matrix
 from support import FACTS, HOSTILE, REPORTS, raised, results, row
 
@@ -52,10 +52,15 @@ def test_a_case_with_a_note_neither_speaks_for_its_cause_nor_is_a_regression():
     assert "## Accepted in silence" in text and "crash" not in text and "Documented." not in text
 
 
+def test_plain_runs_that_crash_without_a_signal_count_as_a_crash():
+    matrix = build_matrix([recorded(cell("a", SILENCE, plain_runs=("crashed",) * 3))])
+    assert "## Invalid writes and crashes" in render_findings(matrix)
+
+
 def test_an_assertion_is_no_second_entry_for_a_cause_that_crashes():
     matrix = build_matrix([recorded(cell("a", CRASH), cell("b", ASSERTION), cell("c", ASSERTION))])
     causes = [RootCause("One cause", ("index/[ab]/x",))]
-    assert [each.cases for each in ranked_defects(matrix, causes)] == [["index/c/x"]]
+    assert [each.cases for each in ranked_findings(matrix, causes)] == [["index/a/x"], ["index/c/x"]]
 
 
 def test_the_history_is_that_of_the_script_which_is_shown():
@@ -96,5 +101,5 @@ def test_text_stays_text_in_a_brief_entry():
 
 def test_every_published_finding_has_a_named_root_cause():
     matrix = published_matrix()
-    findings = [*ranked_findings(matrix, CAUSES), *ranked_defects(matrix, CAUSES)]
+    findings = ranked_findings(matrix, CAUSES)
     assert findings and [each.cases for each in findings if each.cause not in CAUSES] == [], "add to causes.toml"

@@ -11,7 +11,7 @@ from errmatrix import Outcome
 from errmatrix.common.model import CaseInfo
 from errmatrix.reporting.report import page as page_module
 from errmatrix.reporting.report.coverage import Coverage, Gap, Namespace
-from errmatrix.reporting.report.ranking import RootCause, ranked_defects, ranked_findings, read_root_causes
+from errmatrix.reporting.report.ranking import RootCause, ranked_findings, read_root_causes
 from errmatrix.reporting.report.writer import write_report
 from errmatrix.results.matrix.matrix import build_matrix, published_matrix
 from support import REPORTS, raised, results, row
@@ -66,7 +66,7 @@ def disagreeing_counts(page, links):
 def test_each_published_count_opens_a_list_of_that_length(visit):
     page = visit()
     matrix, causes = published_matrix().tiers["written"], read_root_causes(REPORTS / "causes.toml")
-    findings = [*ranked_findings(matrix, causes), *ranked_defects(matrix, causes)]
+    findings = ranked_findings(matrix, causes)
     assert disagreeing_counts(page, ".figures a, .newest a") == []
     page.goto(page.url.partition("#")[0] + "#view=findings&harm=counted")
     expect(page.locator("#listed")).to_have_text(f"{sum(not each.is_excused for each in findings)} root causes")

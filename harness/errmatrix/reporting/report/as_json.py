@@ -23,13 +23,7 @@ def render_json(matrix: Matrix, rows_of: Tier | None = None) -> str:
         "cases": list(part.cases.values()),
         "rows": [_row(matrix, row) for row in part.rows],
         "changes": [
-            {
-                "case": step.row.case,
-                "repro": step.row.repro,
-                "old": names[step.old],
-                "new": names[step.new],
-                **msgspec.to_builtins(step.change),
-            }
+            {**_key(step.row), "old": names[step.old], "new": names[step.new], **msgspec.to_builtins(step.change)}
             for step in matrix.steps
             if step.change.is_regression or step.row.case in part.cases
         ],
@@ -42,18 +36,12 @@ def render_json(matrix: Matrix, rows_of: Tier | None = None) -> str:
             for old, new in neighbours
         ],
         "disagreements": [
-            {"case": each.row.case, "repro": each.row.repro, "gpu": names[each.column], "cpu": names[each.twin]}
+            {**_key(each.row), "gpu": names[each.column], "cpu": names[each.twin]}
             for each in matrix.disagreements
             if each.kind == "differs"
         ],
         "mode_disagreements": [
-            {
-                "case": each.row.case,
-                "repro": each.row.repro,
-                "kind": each.kind,
-                "environment": names[each.column],
-                "eager": names[each.twin],
-            }
+            {**_key(each.row), "kind": each.kind, "environment": names[each.column], "eager": names[each.twin]}
             for each in matrix.disagreements
             if each.kind != "differs"
         ],
@@ -65,10 +53,14 @@ def render_json(matrix: Matrix, rows_of: Tier | None = None) -> str:
     return "{" + ",\n".join(parts) + "}\n"
 
 
+def _key(row: MatrixRow) -> dict[str, str]:
+    return {"case": row.case, "repro": row.repro}
+
+
 def _row(matrix: Matrix, row: MatrixRow) -> dict[str, Any]:
     outcomes = []
     for place, (variant, grade) in enumerate(zip(row.variants, row.grades, strict=True)):
         source = matrix.texts_at(row, row.cells.index(place)).script.source
         own_source = {"source": source} if source != row.script.source else {}
         outcomes.append({"outcome": variant.outcome, "score": grade.score, **own_source})
-    return {"case": row.case, "repro": row.repro, "source": row.script.source, "outcomes": outcomes, "cells": row.cells}
+    return {**_key(row), "source": row.script.source, "outcomes": outcomes, "cells": row.cells}

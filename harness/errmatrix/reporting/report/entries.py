@@ -24,8 +24,8 @@ def full_entry(matrix: Matrix, number: int, finding: Finding) -> str:
         _history(matrix, best) + ("." if sound is None else _what_it_said(best, sound)),
         f"{counted(len(repros), 'repro')}. "
         + (f"With {len(rerun)} run as plain `python repro.py`: {runs}." if runs else "None was run without errmatrix."),
-        f"{_cases(finding)} {_upstream(matrix, finding)}",
-        *_notes(matrix, finding),
+        f"{_cases(finding)} {_upstream(finding)}",
+        *_notes(finding),
     ]
     parts = [
         f"### {number}. {markdown_text(finding.cause.title)}",
@@ -46,9 +46,9 @@ def brief_entry(matrix: Matrix, finding: Finding) -> str:
         f"{_code('; '.join(statements))} in {_release(matrix, best, best.column)}:",
         f"{_outcome(best, BRIEF_WIDTH).rstrip('.')}.",
         *([] if best.last_sound is None else [f"{_history(matrix, best)}."]),
-        *_notes(matrix, finding),
+        *_notes(finding),
         _cases(finding),
-        _upstream(matrix, finding),
+        _upstream(finding),
     ]
     return " ".join(sentences)
 
@@ -102,14 +102,14 @@ def _cases(finding: Finding) -> str:
     return f"Case {markdown_text(finding.best.row.case)} (repro {markdown_text(finding.best.row.repro)}){more}."
 
 
-def _upstream(matrix: Matrix, finding: Finding) -> str:
+def _upstream(finding: Finding) -> str:
     cause = finding.cause
-    reports = ", ".join(map(markdown_link, finding.reports_in(matrix)))
+    reports = ", ".join(map(markdown_link, finding.reports))
     related = f"; related: {', '.join(map(markdown_link, cause.related))}" if cause.related else ""
     return f"Upstream: {reports or ('no report found' if cause.searched else 'not searched')}{related}."
 
 
-def _notes(matrix: Matrix, finding: Finding) -> list[str]:
+def _notes(finding: Finding) -> list[str]:
     """Return the note of the case whose script is shown. Other cases' notes do not apply to that script."""
-    note = matrix.cases[finding.best.row.case].note
+    note = finding.best.case.note
     return [f"Note: {markdown_text(note)}"] if note else []

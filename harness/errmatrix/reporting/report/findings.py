@@ -14,15 +14,14 @@ from errmatrix.reporting.report.ranking import (
     cause_of,
     fails_on_any,
     newest_evidence,
-    ranked_defects,
     ranked_findings,
 )
 from errmatrix.reporting.report.summary import CUDA_NOT_MEASURED, releases_of
 from errmatrix.results.comparison.kinds import SEVERITY, UNCHECKED_KINDS
 from errmatrix.results.comparison.packages import owners
-from errmatrix.results.grading.checks import wanted_fact
+from errmatrix.results.grading.checks import spell
 from errmatrix.results.grading.grader import FACT_CHECKS
-from errmatrix.results.grading.rows import graded_outcome
+from errmatrix.results.grading.rows import as_graded
 from errmatrix.results.grading.symptoms import Symptom
 from errmatrix.results.matrix.matrix import Matrix, Step
 
@@ -45,7 +44,7 @@ IN_BRIEF = {
 
 def render_findings(matrix: Matrix, causes: Sequence[RootCause] = ()) -> str:
     newest = ", ".join(markdown_text(matrix.title(axis.columns[-1], axis)) for axis in matrix.axes)
-    findings = [*ranked_findings(matrix, causes), *ranked_defects(matrix, causes)]
+    findings = ranked_findings(matrix, causes)
     sections = _sections([each for each in findings if not each.is_excused])
     parts = [
         "# Findings",
@@ -173,24 +172,19 @@ def _worst_messages(matrix: Matrix) -> list[str]:
         if evidence.row.grade_at(evidence.column).checks and not evidence.cell.script.is_valid:
             groups[signature(evidence.cell.outcome)].append(evidence)
 
-    def score(evidence: Evidence) -> float:
-        return evidence.row.grade_at(evidence.column).score or 0
+    ranked = sorted(groups.values(), key=lambda found: (min(each.score for each in found), -len(found)))
+    rows = [_worst_message(found) for found in ranked[:WORST_MESSAGES]]
+    table = markdown_table(["Grade", "Message", "Case", "It could have given"], rows)
+    return ["## The worst messages", table if rows else "None."]
 
-    rows = []
-    for found in sorted(groups.values(), key=lambda found: (min(map(score, found)), -len(found)))[:WORST_MESSAGES]:
-        worst = min(found, key=score)
-        checks = worst.row.grade_at(worst.column).checks
-        graded = graded_outcome(worst.cell)
-        facts = worst.cell.grading.facts if graded and worst.cell.grading else worst.cell.script.facts
-        missing = [
-            f"{check.name} {wanted_fact(facts, check.name)}"
-            for check in checks
-            if check.name in FACT_CHECKS and check.credit == 0
-        ]
-        named = _first_of(each.row.case for each in [worst, *found])
-        message = describe(graded or worst.cell.outcome)
-        rows.append([rounded(score(worst)), markdown_text(message, 160), named, markdown_text("; ".join(missing))])
-    return [
-        "## The worst messages",
-        markdown_table(["Grade", "Message", "Case", "It could have given"], rows) if rows else "None.",
+
+def _worst_message(found: list[Evidence]) -> list[str]:
+    worst = min(found, key=lambda each: each.score)
+    script, outcome = as_graded(worst.cell)
+    missing = [
+        f"{check.name} {spell(getattr(script.facts, check.name)[0])}"
+        for check in worst.row.grade_at(worst.column).checks
+        if check.name in FACT_CHECKS and check.credit == 0
     ]
+    named = _first_of(each.row.case for each in [worst, *found])
+    return [rounded(worst.score), markdown_text(describe(outcome), 160), named, markdown_text("; ".join(missing))]

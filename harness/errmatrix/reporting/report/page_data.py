@@ -21,7 +21,7 @@ from errmatrix.results.comparison.kinds import KINDS
 from errmatrix.results.comparison.modes import DISAGREEMENTS
 from errmatrix.results.comparison.packages import describe_differences
 from errmatrix.results.matrix.axes import Axis
-from errmatrix.results.matrix.matrix import Matrix, Tally
+from errmatrix.results.matrix.matrix import Matrix, Step, Tally
 from errmatrix.running.runtimes import CPU, runtime_of
 
 NEWEST_REGRESSIONS = 6
@@ -67,8 +67,9 @@ def _worklist(matrix: Matrix) -> list[dict[str, Any]]:
     checks = []
     for check in rank_checks(newest_results(matrix)):
         seen[check.library] += 1
-        checks += [check] if seen[check.library] <= LISTED_CHECKS else []
-    return [{**as_json(each), "cases": each.cases[:1]} for each in checks]
+        if seen[check.library] <= LISTED_CHECKS:
+            checks.append({**as_json(check), "cases": check.cases[:1]})
+    return checks
 
 
 def _visible(value: Any) -> Any:
@@ -150,8 +151,9 @@ def _newest_regressions(matrix: Matrix) -> list[dict[str, Any]]:
     """Return the newest eager regressions on each repro's home axis, as the cards count. Modes have their own view."""
     own = [step for step in matrix.regressions if step.axis.library == home_axis(matrix, step.row).library]
     own = [step for step in own if _is_eager(matrix, step.new) or step.new not in matrix.twins]
-    first_of_each = {(step.row.case, step.new): step for step in reversed(own)}
-    steps = [step for step in own if first_of_each[step.row.case, step.new] is step]
+    first_of_each: dict[tuple[str, int], Step] = {}
+    for step in own:
+        first_of_each.setdefault((step.row.case, step.new), step)
     return [
         {
             "releases": summary.releases_of(matrix, step, "→"),
@@ -159,5 +161,5 @@ def _newest_regressions(matrix: Matrix) -> list[dict[str, Any]]:
             "row": next(place for place, row in enumerate(matrix.rows) if row is step.row),
             "column": step.new,
         }
-        for step in steps[:NEWEST_REGRESSIONS]
+        for step in list(first_of_each.values())[:NEWEST_REGRESSIONS]
     ]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from errmatrix.reporting.report.page_rows import home_axis
-from errmatrix.reporting.report.ranking import Finding, RootCause, ranked_defects, ranked_findings
+from errmatrix.reporting.report.ranking import Finding, RootCause, ranked_findings
 from errmatrix.reporting.report.summary import describe_plain_runs
 from errmatrix.results.grading.rows import case_scores, mean_score
 from errmatrix.results.grading.symptoms import Symptom, observed
@@ -30,10 +30,9 @@ HARMS = {**dict(SYMPTOMS.values()), EXCUSED: "left to the caller"}
 def page_findings(matrix: Matrix, causes: Sequence[RootCause]) -> list[dict[str, Any]]:
     """Return the page's findings. Their titles are made unique, so that a URL can name one."""
     numbers = {(row.case, row.repro): number for number, row in enumerate(matrix.rows)}
-    ranked = [*ranked_findings(matrix, causes), *ranked_defects(matrix, causes)]
     uses: Counter[str] = Counter()
     described = []
-    for finding in sorted(ranked, key=lambda each: each.is_excused):
+    for finding in sorted(ranked_findings(matrix, causes), key=lambda each: each.is_excused):
         title = finding.cause.title
         uses[title] += 1
         described.append(
@@ -44,17 +43,19 @@ def page_findings(matrix: Matrix, causes: Sequence[RootCause]) -> list[dict[str,
                 "observed": observed(finding.best.cell),
                 "lastSound": finding.best.last_sound,
                 "plainRuns": describe_plain_runs([each.cell for each in finding.evidence]),
-                "note": matrix.cases[finding.best.row.case].note,
-                **_upstream(matrix, finding),
+                "note": finding.best.case.note,
+                "upstream": _upstream(finding),
+                "reports": finding.reports,
+                "related": finding.cause.related,
             }
         )
     return described
 
 
-def _upstream(matrix: Matrix, finding: Finding) -> dict[str, Any]:
-    cause, reports = finding.cause, finding.reports_in(matrix)
-    state = "reported" if reports else "unreported" if cause.is_unreported else "unsearched"
-    return {"upstream": state, "reports": reports, "related": cause.related}
+def _upstream(finding: Finding) -> str:
+    if finding.reports:
+        return "reported"
+    return "unreported" if finding.cause.searched else "unsearched"
 
 
 def _harms(matrix: Matrix, finding: Finding) -> list[dict[str, Any]]:
@@ -63,7 +64,7 @@ def _harms(matrix: Matrix, finding: Finding) -> list[dict[str, Any]]:
     for each in finding.evidence:
         assert each.symptom is not None
         column = matrix.twins.get(each.column, each.column) if each.cell.outcome.memory_error else each.column
-        found.setdefault(column, EXCUSED if matrix.cases[each.row.case].note else SYMPTOMS[each.symptom][0])
+        found.setdefault(column, EXCUSED if each.case.note else SYMPTOMS[each.symptom][0])
     return [{"column": column, "harm": harm} for column, harm in found.items()]
 
 

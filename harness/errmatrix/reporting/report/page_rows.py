@@ -184,7 +184,7 @@ def _cell(matrix: Matrix, row: MatrixRow, column: int) -> PageCell:
         grade=grade,
         distinct=_summary(distinct) if distinct else None,
         grades_distinct=graded is not None,
-        plain_runs=summary.describe_plain_runs([cell]) if cell.confirmed or cell.plain_runs else None,
+        plain_runs=summary.describe_plain_runs([cell]),
         is_excused=matrix.is_excused(cell),
     )
 

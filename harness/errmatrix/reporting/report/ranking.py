@@ -47,6 +47,7 @@ class _Notes(msgspec.Struct, forbid_unknown_fields=True):
 class Evidence:
     """A repro's result in the newest release of an axis. `variants` are all the repros of its case."""
 
+    case: CaseInfo
     row: MatrixRow
     axis: Axis
     cell: Row
@@ -55,6 +56,10 @@ class Evidence:
     @property
     def column(self) -> int:
         return self.axis.columns[-1]
+
+    @property
+    def score(self) -> float:
+        return self.row.grade_at(self.column).score or 0
 
     @property
     def symptom(self) -> Symptom | None:
@@ -90,14 +95,10 @@ def _is_sound(cell: Row) -> bool:
 
 @dataclass(frozen=True)
 class Finding:
-    """A root cause and its `evidence`, which begins with the repro to show.
-
-    It `is_excused` if each of its cases has a note, as where the documentation leaves the check to the caller.
-    """
+    """A root cause and its `evidence`, which begins with the repro to show."""
 
     cause: RootCause
     evidence: list[Evidence]
-    is_excused: bool
 
     @property
     def best(self) -> Evidence:
@@ -107,10 +108,17 @@ class Finding:
     def cases(self) -> list[str]:
         return list(dict.fromkeys(each.row.case for each in self.evidence))
 
-    def reports_in(self, matrix: Matrix) -> list[str]:
-        """Return the cause's upstream reports, or the cases' own links if the tracker was not searched yet."""
-        own = () if self.cause.searched else filter(None, (matrix.cases[case].link for case in self.cases))
-        return list(self.cause.reports or dict.fromkeys(own))
+    @property
+    def is_excused(self) -> bool:
+        """Whether each of its cases has a note, as where the documentation leaves the check to the caller."""
+        return all(each.case.note for each in self.evidence)
+
+    @property
+    def reports(self) -> list[str]:
+        """The cause's upstream reports, or the cases' own links if the tracker was not searched yet."""
+        if self.cause.reports or self.cause.searched:
+            return list(self.cause.reports)
+        return list(dict.fromkeys(each.case.link for each in self.evidence if each.case.link))
 
 
 def read_root_causes(path: Path) -> list[RootCause]:
@@ -123,34 +131,32 @@ def read_root_causes(path: Path) -> list[RootCause]:
 
 
 def ranked_findings(matrix: Matrix, causes: Sequence[RootCause] = ()) -> list[Finding]:
-    """Return the newest releases' findings by root cause, worst first, except those of `ranked_defects`."""
-    found = (each for each in newest_evidence(matrix) if each.symptom not in (None, Symptom.DEFECT))
-    return _by_root_cause(matrix, found, causes)
+    """Return the newest releases' findings by root cause, worst first.
+
+    Internal assertions and leaked C++ exceptions come last, and are left out for a listed cause that does worse.
+    """
+    found = [each for each in newest_evidence(matrix) if each.symptom is not None]
+    worse = _by_root_cause((each for each in found if each.symptom != Symptom.DEFECT), causes)
+    defects = _by_root_cause((each for each in found if each.symptom == Symptom.DEFECT), causes)
+    covered = {finding.cause for finding in worse} & set(causes)
+    return worse + [finding for finding in defects if finding.cause not in covered]
 
 
-def ranked_defects(matrix: Matrix, causes: Sequence[RootCause] = ()) -> list[Finding]:
-    """Internal assertions and leaked C++ exceptions, of the root causes that do nothing worse."""
-    worse = {finding.cause for finding in ranked_findings(matrix, causes)} & set(causes)
-    found = (each for each in newest_evidence(matrix) if each.symptom == Symptom.DEFECT)
-    return [finding for finding in _by_root_cause(matrix, found, causes) if finding.cause not in worse]
-
-
-def _by_root_cause(matrix: Matrix, found: Iterable[Evidence], causes: Sequence[RootCause]) -> list[Finding]:
+def _by_root_cause(found: Iterable[Evidence], causes: Sequence[RootCause]) -> list[Finding]:
     groups: dict[RootCause, list[Evidence]] = defaultdict(list)
     for evidence in found:
-        groups[cause_of(matrix.cases[evidence.row.case], causes)].append(evidence)
-    return sorted((_finding(matrix, cause, own) for cause, own in groups.items()), key=_rank)
+        groups[cause_of(evidence.case, causes)].append(evidence)
+    return sorted((_finding(cause, own) for cause, own in groups.items()), key=_rank)
 
 
-def _finding(matrix: Matrix, cause: RootCause, evidence: list[Evidence]) -> Finding:
+def _finding(cause: RootCause, evidence: list[Evidence]) -> Finding:
     def preference(each: Evidence) -> tuple[int, ...]:
         """Return the sort key that puts the best example first. Cases with a note come last."""
-        case = matrix.cases[each.row.case]
-        worst = bool(case.note), each.harm, each.symptom == Symptom.WARNING
-        plainest = each.symptom or 0, each.last_sound is None, case.tier != "written", len(each.row.script.source)
-        return *worst, cause.place_of(case.id) or 0, *plainest
+        worst = bool(each.case.note), each.harm, each.symptom == Symptom.WARNING
+        plainest = each.symptom or 0, each.last_sound is None, each.case.tier != "written", len(each.row.script.source)
+        return *worst, cause.place_of(each.case.id) or 0, *plainest
 
-    return Finding(cause, sorted(evidence, key=preference), all(matrix.cases[each.row.case].note for each in evidence))
+    return Finding(cause, sorted(evidence, key=preference))
 
 
 def _rank(finding: Finding) -> tuple[bool, int, bool, int, str]:
@@ -174,7 +180,7 @@ def newest_evidence(matrix: Matrix) -> Iterable[Evidence]:
             on_node = row.at(twin) if twin is not None and matrix.environments[twin].is_gpu_host else None
             is_as_on_cpu = on_node is not None and behaviour(on_node.outcome) == behaviour(cell.outcome)
             if cell.outcome.memory_error or not (is_beside_eager or is_as_on_cpu):
-                yield Evidence(row, axis, cell, matrix.rows_by_case[row.case])
+                yield Evidence(matrix.cases[row.case], row, axis, cell, matrix.rows_by_case[row.case])
 
 
 def cause_of(case: CaseInfo, causes: Sequence[RootCause]) -> RootCause:

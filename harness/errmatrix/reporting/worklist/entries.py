@@ -14,7 +14,7 @@ from errmatrix.reporting.worklist.places import SourceLine, place_for
 from errmatrix.reporting.worklist.suggestion import suggest
 from errmatrix.reporting.worklist.usage import calls_of
 from errmatrix.results.grading.grader import Grade
-from errmatrix.results.grading.rows import grade_row, graded_outcome
+from errmatrix.results.grading.rows import as_graded, grade_row
 from errmatrix.results.matrix.matrix import Matrix
 from errmatrix.running.runtimes import CPU, runtime_of
 
@@ -44,8 +44,7 @@ class Refusal:
     @property
     def shown(self) -> tuple[Script, Outcome]:
         """The script that was graded, and its outcome."""
-        graded = graded_outcome(self.row)
-        return (self.row.grading, graded) if graded and self.row.grading else (self.row.script, self.row.outcome)
+        return as_graded(self.row)
 
 
 @dataclass
@@ -88,12 +87,8 @@ class Check:
         """The smallest repro of the most used operation, among those that score no better than the check."""
 
         def preference(each: Refusal) -> tuple[bool, int, int, int]:
-            return (
-                each.score > self.score + 0.05,
-                -each.weight,
-                -calls_of(each.case.operation),
-                len(each.shown[0].source),
-            )
+            is_better = each.score > self.score + 0.05
+            return is_better, -each.weight, -calls_of(each.case.operation), len(each.shown[0].source)
 
         return min(self.refusals, key=preference)
 

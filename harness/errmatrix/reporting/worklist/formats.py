@@ -37,9 +37,9 @@ def as_json(check: Check) -> dict[str, Any]:
     }
 
 
-def _heading(number: int, check: Check) -> str:
-    outcome = check.example.shown[1]
-    return f"{number}. {one_line(f'{outcome.type}: {as_raised(outcome)}', MESSAGE_WIDTH)}"
+def _heading(check: Check) -> str:
+    _, outcome = check.example.shown
+    return one_line(f"{outcome.type}: {as_raised(outcome)}", MESSAGE_WIDTH)
 
 
 def _facts(check: Check, most: int) -> dict[str, str]:
@@ -60,13 +60,12 @@ def as_text(checks: Sequence[Check], top: int) -> str:
     for number, check in enumerate(checks[:top], 1):
         facts = _facts(check, MOST_NAMED) | ({"Source": check.place.url} if check.place and check.place.url else {})
         lines = (f"   {label + ':':12}{one_line(text)}" for label, text in facts.items())
-        parts.append("\n".join([_heading(number, check), *lines, "", indent(check.example.shown[0].source, " " * 7)]))
+        parts.append(
+            "\n".join([f"{number}. {_heading(check)}", *lines, "", indent(check.example.shown[0].source, " " * 7)])
+        )
     changed = sorted((each for each in checks if each.gain), key=lambda each: -abs(each.gain or 0))
     if changed:
-        lines = (
-            f"   {each.gain:+5.1f}, to {rounded(each.score)}: {_heading(0, each)[3:]}"
-            for each in changed[:MOST_CHANGED]
-        )
+        lines = (f"   {each.gain:+5.1f}, to {rounded(each.score)}: {_heading(each)}" for each in changed[:MOST_CHANGED])
         parts.append("\n".join([f"The grade of {counted(len(changed), 'check')} has changed:", *lines, ""]))
     ending = f"{min(top, len(checks))} of {counted(len(checks), 'check')}, the most worth mending first."
     return "\n".join([*parts, f"{ending} --json names every operation." if checks else "These results have no error."])
@@ -82,5 +81,5 @@ def as_markdown(checks: Sequence[Check], top: int) -> str:
         lines = [f"- {label}: {markdown_text(text)}" for label, text in _facts(check, 10**6).items()]
         lines += [f"- Source: {markdown_link(check.place.url)}"] if check.place and check.place.url else []
         script = markdown_block(check.example.shown[0].source, "python")
-        parts += [f"## {markdown_text(_heading(number, check))}", "\n".join(lines), script]
+        parts += [f"## {number}. {markdown_text(_heading(check))}", "\n".join(lines), script]
     return "\n\n".join(parts) + "\n"

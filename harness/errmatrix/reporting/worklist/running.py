@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from errmatrix.common.errors import raise_worst
-from errmatrix.common.progress import SILENT, Progress
+from errmatrix.common.progress import Progress
 from errmatrix.reporting.worklist.entries import Check, newest_results, of_library, rank_checks
 from errmatrix.reporting.worklist.places import measure_places
 from errmatrix.results.matrix.matrix import load_matrix, published_matrix
 from errmatrix.results.storage.published import is_published
-from errmatrix.running.execution.permissions import NO_MORE, Permissions
+from errmatrix.running.execution.permissions import Permissions
 from errmatrix.running.execution.selection import EnvironmentSelection
 
 
 def build_worklist(
     results: Sequence[Path | str],
-    library: str | None = None,
-    since: Sequence[Path | str] = (),
-    python: str | None = None,
-    progress: Progress = SILENT,
-    permissions: Permissions = NO_MORE,
+    library: str | None,
+    since: Sequence[Path | str],
+    python: str | None,
+    progress: Progress,
+    permissions: Permissions,
 ) -> list[Check]:
     """Return the ranked checks of the results, compared with `since` or else the newest published releases."""
     recordings, places = newest_results(load_matrix(results)), None

@@ -119,11 +119,11 @@ def timing(outcome: Outcome, facts: Facts) -> Credit:
 
 
 def value(outcome: Outcome, facts: Facts) -> Credit:
-    return _find_fact(outcome, facts, facts.value, facts.bound, is_limit=False)
+    return _find_fact(outcome, facts, is_limit=False)
 
 
 def bound(outcome: Outcome, facts: Facts) -> Credit:
-    credit, evidence, *_ = _find_fact(outcome, facts, facts.bound, facts.value, is_limit=True)
+    credit, evidence, *_ = _find_fact(outcome, facts, is_limit=True)
     if credit != 0:
         return credit, evidence
     found = _search(_REQUIREMENT, said(outcome))
@@ -235,20 +235,13 @@ def _is_bare_assertion(outcome: Outcome) -> bool:
     return outcome.type == "AssertionError" and not (outcome.message or "").strip()
 
 
-def wanted_fact(facts: Facts, check: str) -> str:
-    """Return the first spelling of the fact that `check` (value, bound, argument or operation) looks for."""
-    spellings = {"value": facts.value, "bound": facts.bound, "argument": facts.argument, "operation": facts.operation}
-    return spell(spellings[check][0])
-
-
 def spell(spelling: Spelling) -> str:
     return str(list(spelling)) if isinstance(spelling, tuple) else str(spelling)
 
 
-def _find_fact(
-    outcome: Outcome, facts: Facts, wanted: tuple[Spelling, ...], other: tuple[Spelling, ...], *, is_limit: bool
-) -> Credit:
-    """Credit a message for giving a `wanted` spelling. A match on 0, 1 or a number in `other` is not judged."""
+def _find_fact(outcome: Outcome, facts: Facts, *, is_limit: bool) -> Credit:
+    """Credit a message for giving the value or the bound. A match on 0, 1 or a number of the other is not judged."""
+    wanted, other = (facts.bound, facts.value) if is_limit else (facts.value, facts.bound)
     if not wanted:
         return None, "the case has no such fact"
     text = _DIMENSION.sub("dimension", said(outcome)) if facts.dimension else said(outcome)
@@ -258,13 +251,11 @@ def _find_fact(
         found = find_spelling(spelling, text)
         if not found and is_limit and isinstance(spelling, int):
             found = last_valid_pattern(spelling).search(text)
-        if (
-            found
-            and isinstance(spelling, int)
-            and (spelling in (0, 1, *other) or _is_by_chance(spelling, wanted, text))
-        ):
+        if not found:
+            continue
+        if isinstance(spelling, int) and (spelling in (0, 1, *other) or _is_by_chance(spelling, wanted, text)):
             doubtful = found[0]
-        elif found:
+        else:
             return 1, _quoted(found[0])
     if doubtful:
         return None, f"{_quoted(doubtful)} is ambiguous here"

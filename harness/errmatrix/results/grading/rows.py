@@ -7,7 +7,7 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from errmatrix.common.messages import signature
-from errmatrix.common.model import Outcome, Row
+from errmatrix.common.model import Outcome, Row, Script
 from errmatrix.results.grading.grader import Grade, grade
 
 
@@ -17,6 +17,12 @@ def graded_outcome(row: Row) -> Outcome | None:
     if row.grading and distinct and row.outcome.has_message and signature(distinct) == signature(row.outcome):
         return replace(row.outcome, message=distinct.message, detail=distinct.detail)
     return None
+
+
+def as_graded(row: Row) -> tuple[Script, Outcome]:
+    """Return the script and the outcome that a row is graded on."""
+    outcome = graded_outcome(row)
+    return (row.grading, outcome) if row.grading and outcome else (row.script, row.outcome)
 
 
 def grade_row(row: Row) -> Grade:

@@ -42,10 +42,9 @@ def symptom_of(cell: Row) -> Symptom | None:
 
 def _dies_afterwards(cell: Row) -> bool:
     """Whether an accepted script later crashes: in most plain runs, or on reading its result (`ANY_RESULT` fails)."""
-    deaths = sum(each.startswith("SIG") for each in cell.plain_runs)
     outcome = cell.outcome
     was_never_judged = cell.script.legitimate_if == ANY_RESULT and not (outcome.legitimate or outcome.memory_error)
-    return 2 * deaths > len(cell.plain_runs) or (was_never_judged and bool(outcome.returned))
+    return 2 * cell.plain_deaths > len(cell.plain_runs) or (was_never_judged and bool(outcome.returned))
 
 
 def observed(cell: Row) -> str:
