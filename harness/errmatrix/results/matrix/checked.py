@@ -2,8 +2,9 @@
 
 import json
 from collections import defaultdict
+from itertools import groupby
 
-from errmatrix.common.model import CaseInfo, Script
+from errmatrix.common.model import CaseInfo, Environment, Outcome, Script
 from errmatrix.inside.parameters import indexing_name
 from errmatrix.results.matrix.matrix import Matrix
 from errmatrix.results.storage.record import version_key
@@ -17,7 +18,12 @@ _CHECKED_ARGUMENTS = ("", "offsets", "sorter", "lengths")
 
 def render_checked(matrix: Matrix) -> str:
     """Return JSON that lists, by indexing operation and side of the range, the releases where behaviour changes."""
-    worst: defaultdict[tuple[str, str, str], dict[str, int]] = defaultdict(dict)
+    on_cpu = {
+        column: each
+        for column, each in enumerate(matrix.environments)
+        if each.device == CPU.device and not each.is_gpu_host
+    }
+    worst: defaultdict[tuple[str, str, str], dict[str, str]] = defaultdict(dict)
     for row in matrix.rows:
         case = matrix.cases[row.case]
         found = _bad_index(case, row.script)
@@ -25,34 +31,33 @@ def render_checked(matrix: Matrix) -> str:
             continue
         name, side = found
         library = case.operation.partition(".")[0]
-        for column, environment in enumerate(matrix.environments):
+        for column, environment in on_cpu.items():
             cell = row.at(column)
-            if (
-                cell
-                and cell.outcome.verdict in ("rejected", "unchecked")
-                and environment.device == CPU.device
-                and not environment.is_gpu_host
-            ):
-                is_eager = environment.mode == CPU.mode
-                strays = cell.outcome.memory_error or (is_eager and cell.outcome.kind in ("crashed", "hung"))
-                way = 2 if strays else int(is_eager and cell.outcome.kind == "accepted")
-                versions, version = worst[name, library, side], environment.version_of(library)
-                versions[version] = max(way, versions.get(version, 0))
+            if cell and cell.outcome.verdict in ("rejected", "unchecked"):
+                ways, version = worst[name, library, side], environment.version_of(library)
+                ways[version] = max(_way(cell.outcome, environment), ways.get(version, "raises"), key=WAYS.index)
     table: defaultdict[str, dict[str, object]] = defaultdict(dict)
-    for (name, library, side), versions in sorted(worst.items()):
-        ways = sorted(versions.items(), key=lambda each: version_key(each[0]))
-        # If the newest release rejects the index, earlier silent acceptance was an access out of bounds.
-        ways = [(version, 2 if way == 1 and not ways[-1][1] else way) for version, way in ways]
-        changes = {
-            version: WAYS[way]
-            for (version, way), (_, last) in zip(ways, [("", -1), *ways], strict=False)
-            if way != last
-        }
-        table[name] |= {"library": library, side: changes}
-    lines = (
-        f"{json.dumps(name)}: {json.dumps(each)}" for name, each in {**table, "suspects": _suspects(matrix)}.items()
-    )
-    return "{\n" + ",\n".join(lines) + "\n}\n"
+    for (name, library, side), ways in sorted(worst.items()):
+        table[name] |= {"library": library, side: _changes(ways)}
+    entries = {**table, "suspects": _suspects(matrix)}
+    return "{\n" + ",\n".join(f"{json.dumps(name)}: {json.dumps(each)}" for name, each in entries.items()) + "\n}\n"
+
+
+def _way(outcome: Outcome, environment: Environment) -> str:
+    """Return how a bad index was handled. Outside eager, only a memory error counts against a release."""
+    is_eager = environment.mode == CPU.mode
+    if outcome.memory_error or (is_eager and outcome.kind in ("crashed", "hung")):
+        return "strays"
+    return "accepts" if is_eager and outcome.kind == "accepted" else "raises"
+
+
+def _changes(ways: dict[str, str]) -> dict[str, str]:
+    """Return the way of the oldest version, and of each version that differs from the one before it."""
+    versions = sorted(ways, key=version_key)
+    # If the newest release rejects the index, earlier silent acceptance was an access out of bounds.
+    if ways[versions[-1]] == "raises":
+        ways = {version: "strays" if way == "accepts" else way for version, way in ways.items()}
+    return {next(run): way for way, run in groupby(versions, ways.__getitem__)}
 
 
 def _suspects(matrix: Matrix) -> list[str]:

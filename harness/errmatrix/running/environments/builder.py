@@ -61,7 +61,7 @@ def is_cached(release: Release, options: BuildOptions) -> bool:
 def provide(release: Release, options: BuildOptions, progress: Progress = SILENT) -> Iterator[Path]:
     """Yield the release's interpreter. With `discard`, what had to be built is removed afterwards."""
     if not release.pins:
-        release = resolve_unlisted(release, options, progress)
+        release = _resolve_unlisted(release, options, progress)
     folder = cache.folder_for(release, options.backend)
     partial = folder.with_name(folder.name + cache.PARTIAL)
     if not cache.is_ready(folder):
@@ -81,7 +81,7 @@ def provide(release: Release, options: BuildOptions, progress: Progress = SILENT
     yield cache.interpreter_in(folder)
 
 
-def resolve_unlisted(release: Release, options: BuildOptions, progress: Progress = SILENT) -> Release:
+def _resolve_unlisted(release: Release, options: BuildOptions, progress: Progress) -> Release:
     """Ask the index for a release that is newer than the table."""
     requirement: str = release.library
     if release.version != "latest":

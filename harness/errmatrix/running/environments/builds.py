@@ -28,7 +28,7 @@ def build_of(homes: Sequence[Path]) -> str:
     if sum(stat.st_size for _, _, stat in files) < WORTH_REMEMBERING:
         return _digest(files)
     listing = repr([(path, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for path, _, stat in files])
-    remembered = digests_folder() / hashlib.sha256(listing.encode()).hexdigest()[:24]
+    remembered = digests_folder() / _hashed(listing, 24)
     with suppress(OSError):
         return remembered.read_text()
     digest = _digest(files)
@@ -38,8 +38,11 @@ def build_of(homes: Sequence[Path]) -> str:
 
 
 def _digest(files: Sequence[tuple[str, str, os.stat_result]]) -> str:
-    content = repr([(name, stat.st_size, _checksum(path)) for path, name, stat in files])
-    return hashlib.sha256(content.encode()).hexdigest()[:12]
+    return _hashed(repr([(name, stat.st_size, _checksum(path)) for path, name, stat in files]))
+
+
+def _hashed(text: str, length: int = 12) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
 def _code_files(path: str, name: str) -> Iterator[tuple[str, str, os.stat_result]]:
@@ -72,9 +75,7 @@ def system_libraries(loaded: Iterable[str], own_folders: Iterable[str]) -> dict[
     folders = [os.path.realpath(each) for each in own_folders if each not in ("/", "/usr")]
     paths = (Path(each) for each in loaded if not any(Path(each).is_relative_to(folder) for folder in folders))
     return {
-        f"{path.name.partition('.')[0]}.so": hashlib.sha256(f"{path.name} {path.stat().st_size}".encode()).hexdigest()[
-            :12
-        ]
+        f"{path.name.partition('.')[0]}.so": _hashed(f"{path.name} {path.stat().st_size}")
         for path in paths
         if path.is_file() and not path.name.startswith(("libcuda.", "libnvidia")) and "-packages" not in str(path)
     }

@@ -32,13 +32,10 @@ def settings_from_pip() -> dict[str, str]:
     configured = _pip_settings()
     variables = {name: " ".join(configured[key].split()) for key, name in UV_VARIABLES.items() if configured.get(key)}
     if _uv_index():
-        return {
-            name: value for name, value in variables.items() if name != "UV_DEFAULT_INDEX" and name not in os.environ
-        }
-    if "UV_INSECURE_HOST" in variables:
-        variables["UV_INSECURE_HOST"] = (
-            f"{os.environ.get('UV_INSECURE_HOST', '')} {variables['UV_INSECURE_HOST']}".strip()
-        )
+        variables.pop("UV_DEFAULT_INDEX", None)
+        return {name: value for name, value in variables.items() if name not in os.environ}
+    if hosts := variables.get("UV_INSECURE_HOST"):
+        variables["UV_INSECURE_HOST"] = f"{os.environ.get('UV_INSECURE_HOST', '')} {hosts}".strip()
     return variables
 
 

@@ -89,13 +89,13 @@ def _layers_for(name: str, part: str, typed: str) -> list[Layer]:
 
 
 def _name_of(path: Path) -> str:
+    if path.suffix == ".whl":  # Use the file name, since the wheel may be for another Python.
+        return canonical_name(path.name.partition("-")[0])
+    if path.is_dir() and not any((path / file).is_file() for file in ("pyproject.toml", "setup.py")):
+        raise UsageError(f"--package {path} has no pyproject.toml and no setup.py. {_WAY_OUT}")
     with tempfile.TemporaryDirectory(prefix="errmatrix-") as name:
         workdir = Path(name)
         (workdir / "wanted.txt").write_text(path.as_uri())
-        if path.suffix == ".whl":  # Use the file name, since the wheel may be for another Python.
-            return canonical_name(path.name.partition("-")[0])
-        if path.is_dir() and not any((path / file).is_file() for file in ("pyproject.toml", "setup.py")):
-            raise UsageError(f"--package {path} has no pyproject.toml and no setup.py. {_WAY_OUT}")
         installer = Installer(workdir, BuildOptions().downloads(workdir))
         return canonical_name(installer.run(path, *_COMPILE, "--no-deps", "--python", sys.executable).split()[0])
 

@@ -62,7 +62,7 @@ class Target:
 
 
 def select_targets(
-    torch: Sequence[str] = (), pillow: Sequence[str] = (), pythons: Sequence[str] = (), packages: Sequence[str] = ()
+    torch: Sequence[str], pillow: Sequence[str], pythons: Sequence[str], packages: Sequence[str]
 ) -> list[Target]:
     """Return each selected release and interpreter (by default the current one) with each set of layers."""
     releases = select_releases("torch", list(torch)) + select_releases("pillow", list(pillow))

@@ -32,6 +32,7 @@ MAX_STREAM = 4000
 WINDOW = 2048
 # Still enough to keep sixteen children busy.
 ORDERLY_WINDOW = 64
+WORKER_DIED = Outcome("not_run", message="The worker died while this script ran. Try it with plain python.")
 
 
 @dataclass(frozen=True)
@@ -90,10 +91,10 @@ class Worker:
     def identify(self) -> Environment:
         """The environment with a digest of each subject and system library, which tells two builds apart."""
         names = {**BUNDLED_MODULES, **self.environment.modules}
-        homes: dict[str, list[Path]] = {}
-        for module, home in sorted(self.connection.hello["homes"].items()):
-            homes.setdefault(names[module], []).append(Path(home))
         hello = self.connection.hello
+        homes: dict[str, list[Path]] = {}
+        for module, home in sorted(hello["homes"].items()):
+            homes.setdefault(names[module], []).append(Path(home))
         system = system_libraries(hello["libraries"], [*hello["prefixes"].values(), *hello["homes"].values()])
         return replace(self.environment, builds={name: build_of(paths) for name, paths in homes.items()} | system)
 
@@ -145,10 +146,7 @@ class Worker:
                     yield self._receive()
                 except ServerDied:
                     self._restart()
-                    yield (
-                        job,
-                        Outcome("not_run", message="The worker died while this script ran. Try it with plain python."),
-                    )
+                    yield job, WORKER_DIED
 
     def _start(self) -> None:
         self.connection = Connection(self.interpreter, self.settings, self.label)

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError
 from errmatrix.common.processes import core_count, in_parallel
-from errmatrix.common.progress import SILENT, Progress
+from errmatrix.common.progress import Progress
 from errmatrix.common.subjects import BUNDLED, LIBRARIES
 from errmatrix.running.environments.builder import BuildOptions
 from errmatrix.running.environments.targets import Interpreter, Target, announce_cost
@@ -46,13 +46,13 @@ class Fleet:
     """A set of environments and the settings to run in them. Errors are collected in `failures`."""
 
     targets: Sequence[Target]
-    devices: Sequence[str] = (CPU.device,)
-    settings: WorkerSettings = field(default_factory=WorkerSettings)
-    build: BuildOptions = field(default_factory=BuildOptions)
-    jobs: int | None = None
-    progress: Progress = SILENT
+    devices: Sequence[str]
+    modes: Sequence[str]
+    settings: WorkerSettings
+    build: BuildOptions
+    jobs: int | None
+    progress: Progress
     failures: list[ErrmatrixError] = field(default_factory=list)
-    modes: Sequence[str] = (CPU.mode,)
 
     @property
     def columns(self) -> list[Column]:
@@ -90,12 +90,8 @@ class Fleet:
             done = []
             with names.turn(turn), self._collecting_failures(), target.provide(self.build, self.progress) as python:
                 for device, mode in columns:
-                    with (
-                        self._collecting_failures(),
-                        start_worker(
-                            target, python, replace(settings, device=device, mode=mode), needs_subject
-                        ) as worker,
-                    ):
+                    own = replace(settings, device=device, mode=mode)
+                    with self._collecting_failures(), start_worker(target, python, own, needs_subject) as worker:
                         name = names.claim(worker.environment.name, turn, in_order=not target.is_release)
                         worker.environment = structs.replace(worker.environment, name=name)
                         done.append(work(worker, target))
@@ -111,16 +107,15 @@ class Fleet:
         self._announce(self.targets)
         cores = self.jobs or core_count()
         children = cores if in_turn else max(1, cores // len(self.targets))
+        settings = replace(self.settings, children=children, modules=tuple(modules))
         with ExitStack() as stack:
             workers = []
             for target in self.targets:
                 with self._collecting_failures():
                     python = stack.enter_context(target.provide(self.build, self.progress))
                     for device, mode in self.columns_for(target):
-                        settings = replace(
-                            self.settings, device=device, mode=mode, children=children, modules=tuple(modules)
-                        )
-                        workers.append(stack.enter_context(start_worker(target, python, settings, needs_subject)))
+                        own = replace(settings, device=device, mode=mode)
+                        workers.append(stack.enter_context(start_worker(target, python, own, needs_subject)))
             yield workers
 
     def columns_for(self, target: Target) -> list[Column]:

@@ -36,9 +36,9 @@ def users_interpreter(typed: str | None) -> Path:
 
 
 def command_for(python: Path, script: str | None, module: str | None, arguments: Sequence[str]) -> list[str]:
-    if module is not None and not re.fullmatch(r"[^\W\d][\w.-]*", module):
-        raise UsageError(f"-m {module!r} is not a module's name. Write one like app.train.")
     if module is not None:
+        if not re.fullmatch(r"[^\W\d][\w.-]*", module):
+            raise UsageError(f"-m {module!r} is not a module's name. Write one like app.train.")
         return [str(python), "-m", module, *arguments]
     if re.fullmatch(r"python[\d.]*(?:\.exe)?", Path(script or "").name):
         raise UsageError(f"{script} is an interpreter. Leave it out, or write `--python {script}` before the script.")

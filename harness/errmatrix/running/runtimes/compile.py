@@ -9,7 +9,8 @@ from msgspec.structs import replace
 from errmatrix.common.model import CaseInfo, Outcome, Rewritten, Script
 from errmatrix.running.runtimes.base import REFERENCES, Runtime
 from errmatrix.running.runtimes.cuda import Cuda
-from errmatrix.running.runtimes.wrapping import split_at_call, wrap_repro, wrap_users_script
+from errmatrix.running.runtimes.rewrite import rewrite_each
+from errmatrix.running.runtimes.wrapping import split_at_call, wrap
 
 _WARM_UP = """
 import torch
@@ -35,11 +36,12 @@ class Compile(Runtime):
         return super().suits(case, script, subjects) and is_about_tensors(case, subjects)
 
     def rewrite(self, script: Script, control: str, grading: Script | None = None) -> Rewritten:
-        wrapped = wrap_repro(script, control, grading)
+        wrapped = rewrite_each(script, control, grading, wrap)
         return super().rewrite(wrapped.script, wrapped.control, wrapped.grading) or wrapped
 
     def rewrite_users_script(self, source: str) -> str | None:
-        return wrap_users_script(source)
+        """Put the last statement in a compiled function, unless the script already uses `torch.compile`."""
+        return None if "torch.compile" in source else wrap(Script(source), later=0).source
 
     def variables(self, device: str, folder: Path, *, launch_blocking: bool) -> dict[str, str]:
         """Set Inductor's cache and one compile thread, and on the CPU hide GPUs: pools and CUDA break in a fork."""

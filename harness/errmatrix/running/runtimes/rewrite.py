@@ -5,7 +5,7 @@ import io
 import re
 import tokenize
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
@@ -26,15 +26,22 @@ def rewrite_repro(
     script: Script, control: str, grading: Script | None, device: str, synchronisation: str | None = None
 ) -> Rewritten:
     """Rewrite a repro's scripts for `device`. Each gets `synchronisation` after its call and at its end."""
-    later = statements_after_call(script)
+    return rewrite_each(script, control, grading, lambda each, later: _rewrite(each, later, device, synchronisation))
+
+
+def rewrite_each(
+    script: Script, control: str, grading: Script | None, rewrite: Callable[[Script, int], Script]
+) -> Rewritten:
+    """Call `rewrite` with each of a repro's scripts, and the number of statements that follow its wrong call."""
+    later = _statements_after_call(script)
     return Rewritten(
-        _rewrite(script, later, device, synchronisation),
-        _rewrite(Script(control), later, device, synchronisation).source,
-        _rewrite(grading, statements_after_call(grading), device, synchronisation) if grading else None,
+        rewrite(script, later),
+        rewrite(Script(control), later).source,
+        rewrite(grading, _statements_after_call(grading)) if grading else None,
     )
 
 
-def statements_after_call(script: Script) -> int:
+def _statements_after_call(script: Script) -> int:
     try:
         return sum(statement.lineno > script.line for statement in parse(script.source).body) if script.line else 0
     except (SyntaxError, ValueError, RecursionError):

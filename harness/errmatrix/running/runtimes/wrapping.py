@@ -7,27 +7,12 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from errmatrix.common.model import Rewritten, Script
+from errmatrix.common.model import Script
 from errmatrix.common.scripts import call_lines, parse
 from errmatrix.running.runtimes import torch_calls
-from errmatrix.running.runtimes.rewrite import statements_after_call
 
 _MAKERS = (torch_calls.FACTORIES, torch_calls.HOST_FACTORIES, torch_calls.LAYERS)
 _SCOPES = ast.Lambda | ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-
-
-def wrap_repro(script: Script, control: str, grading: Script | None) -> Rewritten:
-    later = statements_after_call(script)
-    return Rewritten(
-        _wrap(script, later),
-        _wrap(Script(control), later).source,
-        _wrap(grading, statements_after_call(grading)) if grading else None,
-    )
-
-
-def wrap_users_script(source: str) -> str | None:
-    """Put a script's last statement in a compiled function. Return None if it already uses `torch.compile`."""
-    return None if "torch.compile" in source else _wrap(Script(source), 0).source
 
 
 def split_at_call(script: Script) -> tuple[str, str, str]:
@@ -37,7 +22,8 @@ def split_at_call(script: Script) -> tuple[str, str, str]:
 
 
 @lru_cache(maxsize=8192)
-def _wrap(script: Script, later: int) -> Script:
+def wrap(script: Script, later: int) -> Script:
+    """Put a statement in a compiled function: the one that is followed by `later` others."""
     try:
         *before, statement = parse(script.source).body[: -later or None]
     except (SyntaxError, ValueError, RecursionError):  # Running it reports that.
@@ -80,9 +66,8 @@ def _as_function(statement: ast.stmt, variables: set[str], name: str, source: st
             return self.generic_visit(node)
 
     lines = ast.unparse(Inputs().visit(body)).split("\n")
-    used = sorted(
-        (each for each in ast.walk(parse("def _():\n " + "\n ".join(lines))) if isinstance(each, ast.Name)), key=_place
-    )
+    names = (each for each in ast.walk(parse("def _():\n " + "\n ".join(lines))) if isinstance(each, ast.Name))
+    used = sorted(names, key=lambda each: (each.lineno, each.col_offset))
     inputs = {each.id: made.get(each.id, each.id) for each in used if each.id in variables or each.id in made}
     if is_write and target:
         written = next((each.id for each in ast.walk(target) if isinstance(each, ast.Name)), None)
@@ -109,7 +94,3 @@ def _variables(statements: list[ast.stmt]) -> set[str]:
 
 def _bound_by(statement: ast.Import) -> set[str]:
     return {alias.asname or alias.name.partition(".")[0] for alias in statement.names}
-
-
-def _place(node: ast.Name) -> tuple[int, int]:
-    return node.lineno, node.col_offset
