@@ -344,9 +344,13 @@ class Matrix(msgspec.Struct, dict=True):
         return case.family if is_own else None
 
 
-def _likeness(one: Environment, other: Environment) -> tuple[bool, bool, int]:
-    """Return a key that is greatest for two environments with the same platform, Python and digests of their code."""
-    return one.platform == other.platform, one.python == other.python, -len(one.builds.items() ^ other.builds.items())
+def _likeness(one: Environment, other: Environment) -> tuple[bool, bool, int, bool]:
+    """Return a key that is greatest for two environments with the same platform, Python and digests of their code.
+
+    Baselines hold no digests, so the name that the user gave both decides last.
+    """
+    differences = len(one.builds.items() ^ other.builds.items())
+    return one.platform == other.platform, one.python == other.python, -differences, one.name.startswith(other.name)
 
 
 def build_matrix(results: Iterable[Results]) -> Matrix:
