@@ -4,7 +4,7 @@ import pytest
 
 from errmatrix import EnvironmentFailure, Outcome
 from errmatrix.running.environments.releases import Release
-from errmatrix.triage.bisection.search import BUILT, CACHED, Observation, bisect
+from errmatrix.triage.bisection.search import BUILT, CACHED, Observation, Search
 from support import as_json, errmatrix, raised, results
 
 OUTCOMES = {
@@ -27,7 +27,7 @@ def search(story, cached=()):
         return Observation(release, results().environment, [OUTCOMES[story[asked[-1]]]], BUILT)
 
     releases = [Release("torch", str(number)) for number in range(len(story))]
-    found = bisect(releases, observe, lambda release: CACHED if int(release.version) in cached else BUILT)
+    found = Search(releases, observe, lambda release: CACHED if int(release.version) in cached else BUILT).run()
     return found, (int(found.old.release.version), int(found.new.release.version)), set(asked) - set(cached)
 
 

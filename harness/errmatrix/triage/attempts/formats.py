@@ -35,18 +35,17 @@ def attempts_json(attempts: Sequence[Attempt]) -> list[dict[str, Any]]:
 def attempts_table(attempts: Sequence[Attempt]) -> list[list[str]]:
     """Return table rows, merging neighbouring environments in which a script had the same outcomes."""
 
-    def key(attempt: Attempt) -> tuple[str, str, str, str]:
+    def key(attempt: Attempt) -> tuple[str, str, str]:
         counts = (
             (f"{count} of {len(attempt.runs)}: " if len(attempt.runs) > 1 else "") + _with_output(outcome)
             for outcome, count in attempt.tally
         )
-        return str(attempt.script), _heading(attempt.environment), attempt.environment.device, "\n".join(counts)
+        return str(attempt.script), _label(attempt.environment, versions=""), "\n".join(counts)
 
     rows, previous = [], None
-    for (script, _, _, outcome), group in groupby(attempts, key):
-        rows.append(
-            ["" if script == previous else script, _environments([each.environment for each in group]), outcome]
-        )
+    for (script, _, outcome), group in groupby(attempts, key):
+        environments = _environments([each.environment for each in group])
+        rows.append(["" if script == previous else script, environments, outcome])
         previous = script
     return rows
 
@@ -73,16 +72,16 @@ def _subject(environment: Environment) -> str:
     return (*environment.layers, environment.library)[0]
 
 
-def _heading(environment: Environment) -> str:
-    """Return an environment's label, with `{}` where its subject's versions go."""
+def _label(environment: Environment, versions: str) -> str:
+    """Return an environment's label, with `versions` in place of its subject's version."""
     subject = _subject(environment)
     beneath = [name for name in dict.fromkeys([*environment.layers, environment.library]) if name != subject]
-    heading = f"{subject} {{}}" + "".join(f", {name} {environment.version_of(name)}" for name in beneath)
-    heading += "" if environment.device == CPU.device else f" on {environment.device}"
-    return heading if environment.mode == CPU.mode else f"{heading}, {environment.mode}"
+    label = f"{subject} {versions}" + "".join(f", {name} {environment.version_of(name)}" for name in beneath)
+    label += "" if environment.device == CPU.device else f" on {environment.device}"
+    return label if environment.mode == CPU.mode else f"{label}, {environment.mode}"
 
 
 def _environments(environments: list[Environment]) -> str:
     versions = [each.version_of(_subject(each)) for each in environments]
     shown = ", ".join(versions) if len(versions) <= 3 else f"{versions[0]} to {versions[-1]} ({len(versions)})"
-    return _heading(environments[0]).replace("{}", shown)
+    return _label(environments[0], shown)

@@ -36,34 +36,28 @@ def bisection_json(found: Bisection) -> dict[str, Any]:
 
 
 def bisection_text(found: Bisection) -> str:
-    def line(label: str, observation: Observation) -> str:
-        return f"{label}: {observation.release}\n    {one_line(with_output(found.outcome(observation)), WIDTH)}"
+    def outcome(observation: Observation) -> str:
+        return f"    {one_line(with_output(found.outcome(observation)), WIDTH)}"
 
     lines = [f"Followed repro {found.repro}."] if found.repro else []
-    lines += (
-        [f"Skipped, as they do not install: {', '.join(found.skipped)}. The change may lie in one of them."]
-        if found.skipped
-        else []
-    )
+    if found.skipped:
+        lines.append(f"Skipped, as they do not install: {', '.join(found.skipped)}. The change may lie in one of them.")
     if found.unstable:
         each = found.unstable[0]
         tally = Counter(one_line(describe(outcome), WIDTH) for outcome in each.repeats)
         lines.append(f"The script does not do the same every time, so no release is blamed. In {each.release}:")
         lines += [f"    {count} of {tally.total()}: {words}" for words, count in tally.most_common(MOST_SHOWN)]
-        return "\n".join([*lines, "Seed what it draws at random, and bisect again."])
-    if found.agree:
-        lines += [
-            f"The two ends agree, so there is nothing to bisect. {found.old.release} and {found.new.release} both give:"
-        ]
-        return "\n".join([*lines, f"    {one_line(with_output(found.outcome(found.new)), WIDTH)}"])
-    lines += [line("A third behaviour", each) for each in found.third]
-    packages = ", ".join(f"{name} {old} -> {new}" for name, (old, new) in found.packages.items())
-    return "\n".join(
-        [
-            *lines,
-            line("Last old", found.old),
-            line("First new", found.new),
-            f"Packages that differ: {packages}",
-            *filter(None, [found.link]),
-        ]
-    )
+        lines.append("Seed what it draws at random, and bisect again.")
+    elif found.agree:
+        ends = f"{found.old.release} and {found.new.release}"
+        lines += [f"The two ends agree, so there is nothing to bisect. {ends} both give:", outcome(found.new)]
+    else:
+        for each in found.third:
+            lines += [f"A third behaviour: {each.release}", outcome(each)]
+        lines += [f"Last old: {found.old.release}", outcome(found.old)]
+        lines += [f"First new: {found.new.release}", outcome(found.new)]
+        packages = ", ".join(f"{name} {old} -> {new}" for name, (old, new) in found.packages.items())
+        lines.append(f"Packages that differ: {packages}")
+    if found.link:
+        lines.append(found.link)
+    return "\n".join(lines)

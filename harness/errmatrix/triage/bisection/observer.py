@@ -28,12 +28,12 @@ LEAST_REPEATS, MOST_REPEATS, REPEAT_SECONDS = 3, 40, 10
 
 @dataclass
 class Observer:
-    """Provides the `observe` and `cost` callbacks of `bisect`. `fleet` holds the device and the worker settings."""
+    """Provides the `observe` and `cost` callbacks of a `Search`. `fleet` holds the device and the worker settings."""
 
     source: Entry | Path
     target_for: Callable[[Release], Target]
     fleet: Fleet
-    records: Sequence[Record] = ()
+    records: Sequence[Record]
 
     def check(self, target: Target) -> None:
         """Refuse, before anything is built, a case that these environments cannot run."""
@@ -54,10 +54,9 @@ class Observer:
         target = self.target_for(release)
         if self._recorded(target):
             return RECORDED
-        is_ready = (
-            isinstance(target.source, Release) and not target.layers and is_cached(target.source, self.fleet.build)
-        )
-        return CACHED if is_ready else BUILT
+        if isinstance(target.source, Release) and not target.layers and is_cached(target.source, self.fleet.build):
+            return CACHED
+        return BUILT
 
     def observe(self, release: Release) -> Observation:
         target, origin = self.target_for(release), self.cost(release)

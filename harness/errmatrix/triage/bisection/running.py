@@ -20,7 +20,7 @@ from errmatrix.running.environments.targets import Target
 from errmatrix.running.execution.fleet import Fleet
 from errmatrix.running.execution.selection import EnvironmentSelection
 from errmatrix.triage.bisection.observer import Observer
-from errmatrix.triage.bisection.search import Bisection, bisect
+from errmatrix.triage.bisection.search import Bisection, Search
 
 
 def bisect_releases(
@@ -41,7 +41,7 @@ def bisect_releases(
         source = _best_recorded(source, records[0])
     observer = Observer(source, target_for, fleet, records)
     observer.check(target_for(releases[-1]))
-    found = bisect(releases, observer.observe, observer.cost, progress)
+    found = Search(releases, observer.observe, observer.cost, progress).run()
     return found if isinstance(source, Path) else replace(found, repro=source.repros[found.script].id)
 
 
@@ -61,9 +61,8 @@ def _plan(chosen: EnvironmentSelection, progress: Progress) -> tuple[list[Releas
         layers = {str(layer.version): layer for layer in parse_selector(ranged_packages[0])}
         if len(layers) < 2:
             raise UsageError(f"--package {ranged_packages[0]} holds one release. Give a wider range.")
-        fleet = _fleet(
-            replace(chosen, package=[each for each in chosen.package if each not in ranged_packages]), progress
-        )
+        fixed_packages = [each for each in chosen.package if each not in ranged_packages]
+        fleet = _fleet(replace(chosen, package=fixed_packages), progress)
         [base] = fleet.targets
         releases = [Release(layer.name, version) for version, layer in layers.items()]
         return releases, fleet, lambda release: Target(base.source, (layers[release.version], *base.layers))

@@ -41,12 +41,12 @@ class Bisection:
 
     old: Observation
     new: Observation
-    script: int = 0
-    agree: bool = False
-    seen: list[Observation] = field(default_factory=list)
-    third: list[Observation] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
-    unstable: list[Observation] = field(default_factory=list)
+    script: int
+    agree: bool
+    seen: list[Observation]
+    third: list[Observation]
+    skipped: dict[str, str]
+    unstable: list[Observation]
     repro: str | None = None
 
     @property
@@ -68,30 +68,20 @@ class Bisection:
         return package_differences(self.old.environment, self.new.environment)
 
 
-def bisect(
-    releases: Sequence[Release],
-    observe: Callable[[Release], Observation],
-    cost: Callable[[Release], str],
-    progress: Progress = SILENT,
-) -> Bisection:
-    """Find the release in which the outcome changed. Skip any for which `observe` raises EnvironmentFailure."""
-    return _Search(releases, observe, cost, progress).run()
+@dataclass
+class Search:
+    """A search of `releases`. `cost` says where a release's outcomes would come from, and `observe` gets them."""
 
-
-class _Search:
-    def __init__(
-        self,
-        releases: Sequence[Release],
-        observe: Callable[[Release], Observation],
-        cost: Callable[[Release], str],
-        progress: Progress,
-    ) -> None:
-        self.releases, self.observe, self.cost, self.progress = releases, observe, cost, progress
-        self.seen: dict[int, Observation] = {}
-        self.skipped: dict[str, str] = {}
-        self.script = 0
+    releases: Sequence[Release]
+    observe: Callable[[Release], Observation]
+    cost: Callable[[Release], str]
+    progress: Progress = SILENT
+    seen: dict[int, Observation] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    script: int = 0
 
     def run(self) -> Bisection:
+        """Find the release in which the outcome changed. Skip any for which `observe` raises EnvironmentFailure."""
         places = range(len(self.releases))
         low = next((place for place in places if self._ask(place)), len(places))
         high = next((place for place in reversed(places[low + 1 :]) if self._ask(place)), None)
@@ -100,9 +90,10 @@ class _Search:
             raise EnvironmentFailure(
                 f"Fewer than two releases of the range install, so there is nothing to bisect. {reason}"
             )
-        ends = list(zip(self.seen[low].outcomes, self.seen[high].outcomes, strict=True))
+        first, last = self.seen[low], self.seen[high]
+        ends = list(zip(first.outcomes, last.outcomes, strict=True))
         self.script = max(range(len(ends)), key=lambda script: _distance(*ends[script]))
-        view, first, last = self._view(self.seen[low], self.seen[high]), self.seen[low], self.seen[high]
+        view = self._view(first, last)
         old, new = (each.seen_as(view, self.script) for each in (first, last))
         if old != new and len(old) == len(new) == 1:
             low, _ = self._boundary(low, high, lambda each: each.seen_as(view, self.script) == old)
