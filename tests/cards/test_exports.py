@@ -11,8 +11,10 @@ from msgspec.structs import replace
 
 from errmatrix.common.model import CaseInfo, Facts, Outcome, Script
 from errmatrix.results.matrix.matrix import build_matrix
-from errmatrix.triage.cards import exports, formats
+from errmatrix.triage.cards import formats
+from errmatrix.triage.cards.bug_report import as_bug_report
 from errmatrix.triage.cards.card import make_card
+from errmatrix.triage.cards.regression_test import as_pytest
 from support import CASE, FACTS, GOOD, HOSTILE, raised, results, row, variables
 
 CRASH, SILENCE = Outcome("crashed", signal="SIGSEGV"), Outcome("accepted")
@@ -68,7 +70,7 @@ def passes(monkeypatch):
     ],
 )
 def test_a_poor_message_fails_until_all_of_it_is_mended(passes, today, partly):
-    test = exports.as_pytest(card(cell(raised(today))))
+    test = as_pytest(card(cell(raised(today))))
     assert "match=" in test and "This fails in torch 2.9.1" in test.replace("\n    #", "")
     assert [passes(test, IndexError(each)) for each in (today, partly, GOOD)] == [False, False, True]
     assert not passes(test, None)
@@ -76,13 +78,13 @@ def test_a_poor_message_fails_until_all_of_it_is_mended(passes, today, partly):
 
 def test_a_good_message_is_no_bug_and_its_test_guards_it(passes):
     good = card(cell(raised()))
-    assert exports.as_bug_report(good).startswith("## Nothing to report")
-    assert [passes(exports.as_pytest(good), IndexError(each)) for each in (GOOD, "out of range")] == [True, False]
+    assert as_bug_report(good).startswith("## Nothing to report")
+    assert [passes(as_pytest(good), IndexError(each)) for each in (GOOD, "out of range")] == [True, False]
 
 
 def test_the_types_suit_the_library():
     def caught(module, outcome=SILENCE):
-        test = exports.as_pytest(card(cell(outcome, f"import {module}\n\nshelf.take(53)\n")))
+        test = as_pytest(card(cell(outcome, f"import {module}\n\nshelf.take(53)\n")))
         return set(re.findall(r"\w+", re.search(r"raises\((.*), match", test)[1]))
 
     assert caught("PIL") == {"IndexError", "ValueError"}
@@ -93,48 +95,48 @@ def test_the_types_suit_the_library():
 
 def test_a_type_that_misleads_fails_though_it_inherits_from_one_that_fits(passes):
     today = replace(raised(GOOD, "RecursionError"), bases=("RuntimeError", "Exception"))
-    test = exports.as_pytest(card(cell(today, "import shelf\nif False:\n    pass\nshelf.take(53)\n", line=4)))
+    test = as_pytest(card(cell(today, "import shelf\nif False:\n    pass\nshelf.take(53)\n", line=4)))
     assert [passes(test, each(GOOD)) for each in (RecursionError, IndexError)] == [False, True]
 
 
 def test_a_librarys_own_class_is_kept(passes):
-    test = exports.as_pytest(card(cell(raised("no", "ShelfError"))))
+    test = as_pytest(card(cell(raised("no", "ShelfError"))))
     own = type("ShelfError", (Exception,), {})
     assert [passes(test, each) for each in (own("no"), NameError(GOOD), own(GOOD))] == [False, False, True]
 
 
 @pytest.mark.parametrize("today", [CRASH, SILENCE, Outcome("hung"), ASSERTION])
 def test_unchecked_input_is_mended_by_any_deliberate_error(passes, today):
-    test = exports.as_pytest(card(cell(today)))
+    test = as_pytest(card(cell(today)))
     answers = [None, ValueError(ASSERTION.message), ValueError("no"), ValueError("input is too large")]
     assert [passes(test, each) for each in answers] == [False, False, False, True]
 
 
 @pytest.mark.parametrize("call", ["shelf.take(\n    53\n)", "x = 1; shelf.take(53)", "taken = shelf.take(53)"])
 def test_a_wrong_result_is_mended_by_the_right_one_or_a_refusal(passes, call):
-    test = exports.as_pytest(card(cell(SILENCE, f"import shelf\n\n{call}\n", "result == 7")))
+    test = as_pytest(card(cell(SILENCE, f"import shelf\n\n{call}\n", "result == 7")))
     assert [passes(test, each) for each in (8, 7, IndexError(GOOD))] == [False, True, True]
 
 
 def test_an_input_that_may_have_a_meaning_need_not_be_refused_unless_memory_is_misread(passes):
-    assert passes(exports.as_pytest(card(cell(CRASH, check="True"))), 7)
+    assert passes(as_pytest(card(cell(CRASH, check="True"))), 7)
     misread = replace(SILENCE, legitimate=True, memory_error="Invalid read of size 4")
     both = card(cell(replace(SILENCE, legitimate=True), check="True"), in_mode("memcheck", cell(misread, check="True")))
-    assert [passes(exports.as_pytest(both), each) for each in (7, IndexError(GOOD))] == [False, True]
-    report = exports.as_bug_report(both)
+    assert [passes(as_pytest(both), each) for each in (7, IndexError(GOOD))] == [False, True]
+    report = as_bug_report(both)
     assert "shelf.take reads invalid memory" in report and "Under valgrind" in report
 
 
 def test_an_error_that_comes_too_late_or_early(passes):
     late = cell(raised(phase="later"), "import shelf\n\nshelf.keep(53)\nshelf.take()\n")
-    assert not passes(exports.as_pytest(card(late)), IndexError(GOOD))
+    assert not passes(as_pytest(card(late)), IndexError(GOOD))
     early = cell(raised(phase="setup", line=3), "import shelf\n\nshelf.take(53)\nshelf.keep()\n", line=4)
-    assert passes(exports.as_pytest(card(early)), IndexError(GOOD))
+    assert passes(as_pytest(card(early)), IndexError(GOOD))
 
 
 def test_a_crash_is_one_failed_test():
     Path("shelf.py").write_text("import os\ndef take(_): os.abort()")
-    Path("test_it.py").write_text(exports.as_pytest(card(cell(CRASH))) + "def test_next(): assert True\n")
+    Path("test_it.py").write_text(as_pytest(card(cell(CRASH))) + "def test_next(): assert True\n")
     done = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True, env=variables())
     assert "1 failed, 1 passed" in done.stdout
 
@@ -143,8 +145,8 @@ def test_text_stays_text(passes):
     source = 'import shelf\n\ntext = """a\nb"""\nassert text == "a\\nb"\nshelf.take(53)\n'
     hostile = cell(raised(f"a::b {HOSTILE}"), source, line=6, facts=replace(FACTS, argument=('in"put\n',)))
     shown = card(hostile, cause=HOSTILE, note=HOSTILE, operation=HOSTILE)
-    assert passes(exports.as_pytest(shown), IndexError(f'{GOOD} in"put\n'))
-    prose = re.sub(r"(?ms)^(`{3,}).*?^\1$", "", exports.as_bug_report(shown))
+    assert passes(as_pytest(shown), IndexError(f'{GOOD} in"put\n'))
+    prose = re.sub(r"(?ms)^(`{3,}).*?^\1$", "", as_bug_report(shown))
     assert "<script" not in prose and "\x1b" not in prose and "[x](" not in prose
 
 
@@ -166,13 +168,13 @@ def test_text_stays_text(passes):
     ],
 )
 def test_the_title_names_what_the_library_does(recorded, title):
-    assert exports.as_bug_report(card(recorded)).splitlines()[0] == f"## {title} when an id is too large"
+    assert as_bug_report(card(recorded)).splitlines()[0] == f"## {title} when an id is too large"
 
 
 def test_a_mode_is_reported_where_eager_has_no_fault(passes):
     shown = card(cell(raised()), in_mode("compile", cell(CRASH)))
-    assert "under torch.compile crashes" in exports.as_bug_report(shown)
-    test = exports.as_pytest(shown)
+    assert "under torch.compile crashes" in as_bug_report(shown)
+    test = as_pytest(shown)
     assert "    @torch.compile\n" in test and compile(test, "test", "exec")
 
 
@@ -184,9 +186,9 @@ def graded(outcome, grading_outcome):
 
 def test_the_numbers_are_those_of_the_script_beside_them():
     shown = card(graded(raised("input 1 is bad"), raised("input 53 is bad")))
-    report = exports.as_bug_report(shown)
+    report = as_bug_report(shown)
     assert "take(53)" in report and "does not give 37" in report and "take(1)" not in report
-    assert "input 1 " not in report and "take(53)" in exports.as_pytest(shown)
+    assert "input 1 " not in report and "take(53)" in as_pytest(shown)
     grade = formats.as_text(shown).partition("Grade in")[2]
     assert grade.index("take(53)") < grade.index("does not give 37")
     assert formats.as_json(shown)["graded_source"] == SOURCE
@@ -195,6 +197,6 @@ def test_the_numbers_are_those_of_the_script_beside_them():
 def test_a_release_that_never_ran_the_grading_script_stays_in_the_history():
     poor = graded(raised("input 1 is bad"), raised("input 53 is bad"))
     story = {"2.0.1": poor, "2.1.2": graded(CRASH, None), "2.2.2": poor}
-    report = exports.as_bug_report(card(*(results(each, version=version) for version, each in story.items())))
+    report = as_bug_report(card(*(results(each, version=version) for version, each in story.items())))
     history = report.partition("#### History")[2]
     assert "| 2.1.2 | crashed" in history and "take(1)" in history

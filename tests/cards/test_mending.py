@@ -8,8 +8,9 @@ from pathlib import Path
 
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.results.matrix.matrix import published_matrix
-from errmatrix.triage.cards.exports import as_bug_report, as_pytest
+from errmatrix.triage.cards.bug_report import as_bug_report
 from errmatrix.triage.cards.finding import look_up
+from errmatrix.triage.cards.regression_test import as_pytest
 from support import variables
 
 PYTEST = ("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py")

@@ -8,8 +8,10 @@ import pytest
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.common.model import Outcome, Rewritten, Script
 from errmatrix.results.matrix.matrix import published_matrix
-from errmatrix.triage.cards import exports, formats
+from errmatrix.triage.cards import formats
+from errmatrix.triage.cards.bug_report import as_bug_report
 from errmatrix.triage.cards.card import make_card
+from errmatrix.triage.cards.regression_test import as_pytest
 from support import CASE, HOSTILE, as_json, errmatrix, raised, row, saved
 
 
@@ -56,8 +58,8 @@ def is_sampled(entry):
 def test_every_format_of_a_card(entry):
     card = make_card(published_matrix(), entry, entry.info.id)
     assert entry.info.cause in formats.as_text(card)
-    assert ("### Workaround" in exports.as_bug_report(card)) == bool(entry.info.fix)
-    assert ast.parse(exports.as_pytest(card)).body[-1].name.startswith(("test_", "Test"))
+    assert ("### Workaround" in as_bug_report(card)) == bool(entry.info.fix)
+    assert ast.parse(as_pytest(card)).body[-1].name.startswith(("test_", "Test"))
 
 
 @pytest.mark.parametrize("typed", ["index_select", "torch.index_select", "Tensor.index_select()", "index/index-select"])

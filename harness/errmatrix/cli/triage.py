@@ -32,9 +32,11 @@ def show(
 ) -> None:
     """Print a case's triage card: its script, fix, history and grade."""
     from errmatrix import api
-    from errmatrix.triage.cards import exports, formats, overview
+    from errmatrix.triage.cards import formats, overview
+    from errmatrix.triage.cards.bug_report import as_bug_report
+    from errmatrix.triage.cards.regression_test import as_pytest
 
-    renderers = {exports.as_script: script, exports.as_pytest: as_test, exports.as_bug_report: markdown}
+    renderers = {formats.as_script: script, as_pytest: as_test, as_bug_report: markdown}
     chosen = [render for render, wanted in renderers.items() if wanted]
     if len(chosen) > 1:
         raise UsageError("--script, --pytest and --markdown each replace the card. Give one of them.")

@@ -55,14 +55,18 @@ def as_bug_report(card: Card) -> str:
     fault = fault_of(card)
     shown, case, cell = fault.card, card.case, fault.cell
     form = _TEMPLATES.get(case.operation.partition(".")[0], _Template())
-    expected = [f"### {form.expected}" if form.expected else "**Expected:**", *_expectation(fault)] if cell else []
-    actual = [form.actual and f"### {form.actual}", *_what_happens(fault, cell)] if cell else []
+    observations, versions = [], []
+    if cell and shown.environment:
+        expected = [f"### {form.expected}" if form.expected else "**Expected:**", *_expectation(fault)]
+        actual = _what_happens(fault, cell, shown.environment)
+        observations = [*expected, f"### {form.actual}", *actual] if form.actual else [*actual, *expected]
+        versions = [f"### {form.versions}", _versions(shown.environment)]
     parts = [
         f"## {markdown_text(title(fault))}",
         f"### {form.script}",
         markdown_block(shown.texts.script.source, "python"),
         shown.row is card.row and markdown_text(card.row.script.summary),
-        *([*expected, *actual] if form.actual else [*actual, *expected]),
+        *observations,
         case.note and f"Note: {markdown_text(case.note)}",
         *_history_tables(fault),
         "#### Workaround" if case.fix else "#### The nearest call that is known to work",
@@ -71,7 +75,7 @@ def as_bug_report(card: Card) -> str:
         shown.row is card.row
         and markdown_block("\n".join(fix_diff(shown.texts.script.source, shown.texts.control)), "diff"),
         case.link and f"Related: {markdown_link(case.link)}",
-        *([f"### {form.versions}", _versions(shown)] if cell else []),
+        *versions,
     ]
     return "\n\n".join(part for part in parts if part) + "\n"
 
@@ -122,13 +126,7 @@ def _as_clause(cause: str) -> str:
     return clause[0].lower() + clause[1:] if is_ordinary else clause
 
 
-def _environment(card: Card) -> Environment:
-    assert card.column is not None
-    return card.matrix.environments[card.column]
-
-
-def _versions(card: Card) -> str:
-    environment = _environment(card)
+def _versions(environment: Environment) -> str:
     details = {
         "OS": environment.platform,
         "Python": environment.python,
@@ -152,21 +150,17 @@ def _in_plain_words(cell: Row) -> str:
     return f"{outcome.memory_error}; then {text}" if outcome.memory_error else text
 
 
-def _what_happens(fault: Fault, cell: Row) -> list[str]:
-    runs = describe_plain_runs([cell])
-    checker = getattr(fault.card.runtime, "checker", "a memory checker")
-    place = place_for(fault.minimal.newest or cell, _environment(fault.card)) if cell.outcome.has_message else None
-    where = (
-        place
-        and f"{markdown_text(place.function)}, {markdown_link(place.url) if place.url else markdown_text(str(place))}"
-    )
-    parts = [
-        cell.outcome.memory_error and f"Under {checker}, with `PYTHONMALLOC=malloc`:",
-        markdown_block(_in_plain_words(cell)),
-        where and f"It is raised in {where}.",
-        runs and f"In a fresh interpreter: {runs}.",
-    ]
-    return [part for part in parts if part]
+def _what_happens(fault: Fault, cell: Row, environment: Environment) -> list[str]:
+    parts = [markdown_block(_in_plain_words(cell))]
+    if cell.outcome.memory_error:
+        checker = getattr(fault.card.runtime, "checker", "a memory checker")
+        parts.insert(0, f"Under {checker}, with `PYTHONMALLOC=malloc`:")
+    if cell.outcome.has_message and (place := place_for(fault.minimal.newest or cell, environment)):
+        source = markdown_link(place.url) if place.url else markdown_text(str(place))
+        parts.append(f"It is raised in {markdown_text(place.function)}, {source}.")
+    if runs := describe_plain_runs([cell]):
+        parts.append(f"In a fresh interpreter: {runs}.")
+    return parts
 
 
 def _expectation(fault: Fault) -> list[str]:

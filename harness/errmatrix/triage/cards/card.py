@@ -6,7 +6,7 @@ from functools import cached_property
 from errmatrix.catalogue.corpus import Entry
 from errmatrix.catalogue.lookup import choose_repro
 from errmatrix.common.errors import UsageError
-from errmatrix.common.model import CaseInfo, Rewritten, Row
+from errmatrix.common.model import CaseInfo, Environment, Rewritten, Row
 from errmatrix.results.grading.grader import Grade
 from errmatrix.results.matrix.axes import Axis
 from errmatrix.results.matrix.history import Period, periods
@@ -22,7 +22,7 @@ class Card:
     case: CaseInfo
     row: MatrixRow
     rows: list[MatrixRow]
-    device: str | None = None
+    device: str | None
 
     @cached_property
     def history(self) -> list[tuple[Axis, list[Period]]]:
@@ -36,6 +36,10 @@ class Card:
         return self.history[0][1][-1].columns[-1] if self.history else None
 
     @property
+    def environment(self) -> Environment | None:
+        return None if self.column is None else self.matrix.environments[self.column]
+
+    @property
     def title(self) -> str:
         """The display name of the environment in `column`, or "" if the repro was never run."""
         return "" if self.column is None else self.matrix.title(self.column, self.history[0][0])
@@ -46,8 +50,8 @@ class Card:
 
     @property
     def runtime(self) -> Runtime:
-        if self.column is not None:
-            return runtime_of(self.matrix.environments[self.column])
+        if self.environment:
+            return runtime_of(self.environment)
         return runtime_for(self.device or (CPU.device if CPU.device in self.case.devices else self.case.devices[0]))
 
     @cached_property
@@ -67,13 +71,13 @@ class Card:
     @cached_property
     def siblings(self) -> list[Row]:
         """Other operations that are given the same mistake, in the same release."""
+        if self.column is None:
+            return []
         found: dict[str, Row] = {}
-        kind = _mistake_of(self.case)
-        for row in self.matrix.rows if self.column is not None else ():
-            other = self.matrix.cases[row.case]
-            is_alike = other.id != self.case.id and _mistake_of(other) == kind
-            if is_alike and other.id not in found and (cell := row.at(self.column or 0)):
-                found[other.id] = cell
+        for row in self.matrix.rows:
+            is_alike = row.case != self.case.id and _mistake_of(self.matrix.cases[row.case]) == _mistake_of(self.case)
+            if is_alike and (cell := row.at(self.column)):
+                found.setdefault(row.case, cell)
         return sorted(found.values(), key=lambda row: (self.matrix.cases[row.case].cause != self.case.cause, row.case))
 
 
@@ -85,7 +89,7 @@ def make_card(
     matrix: Matrix, entry: Entry | None, case_id: str, repro: str | None = None, device: str | None = None
 ) -> Card:
     """Build the card for `repro`, or for the case's worst repro. `entry` adds the repros that the matrix lacks."""
-    rows = [row for row in matrix.rows if row.case == case_id]
+    rows = list(matrix.rows_by_case.get(case_id, ()))
     measured = {row.repro for row in rows}
     no_cells: list[int | None] = [None] * len(matrix.environments)
     for each in entry.repros if entry else ():
@@ -105,9 +109,9 @@ def make_card(
 
 def _interest(card: Card) -> int:
     """Return a sort key: repros that crash or hang today first, then wrongly accepted, other measured, unmeasured."""
-    outcome = card.newest.outcome if card.newest else None
-    if outcome is None:
+    if card.newest is None:
         return 3
+    outcome = card.newest.outcome
     if outcome.verdict != "unchecked":
         return 2
     return 1 if outcome.kind == "accepted" else 0

@@ -121,14 +121,14 @@ def _alternatives(facts: Facts, name: str) -> list[list[str]]:
 def _spelt(spelling: Spelling) -> list[str]:
     if isinstance(spelling, int):
         return [rf"(?<!\d){spelling}(?!\d)", number_pattern(spelling)]
-    if isinstance(spelling, str) and re.fullmatch("[a-z]+", spelling) and spelling not in CONCEPTS | DTYPES:
-        return [rf"\b{spelling}\b"]
-    if isinstance(spelling, str) and spelling in CONCEPTS | DTYPES:
-        return _SHORT.get(spelling, [])
-    exact = pattern_for(spelling).pattern
-    exact = f"(?:{exact.removeprefix('(?i)')})" if exact.startswith("(?i)") else f"(?-i:{exact})"
     if isinstance(spelling, tuple) and len(spelling) > 1:
         return [r"(?<!\d)" + r"\D{1,3}".join(map(str, spelling)) + r"(?!\d)"]
+    if isinstance(spelling, str) and spelling in CONCEPTS | DTYPES:
+        return _SHORT.get(spelling, [])
+    if isinstance(spelling, str) and re.fullmatch("[a-z]+", spelling):
+        return [rf"\b{spelling}\b"]
+    exact = pattern_for(spelling).pattern
+    exact = f"(?:{exact.removeprefix('(?i)')})" if exact.startswith("(?i)") else f"(?-i:{exact})"
     return [exact] if len(exact) <= MOST_QUOTED else [_escaped(spell(spelling)).replace("\\-", ".?")]
 
 

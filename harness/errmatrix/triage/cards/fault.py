@@ -30,7 +30,16 @@ class Fault:
     @cached_property
     def card(self) -> Card:
         """The card to report: the grading script's if the grade quotes its numbers, and otherwise `minimal`."""
-        return _as_graded(self.minimal)
+        card, row = self.minimal, self.minimal.row
+        if row.grading is None or not graded_script(card):
+            return card
+        # A grading script has no control, and no cell in a release that did not run it.
+        distinct = MatrixRow(row.case, row.repro, row.grading, "", [], [])
+        for place in row.cells:
+            variant = None if place is None else _grading_variant(row.variants[place])
+            distinct.cells.append(None if variant is None else distinct.place_of(variant))
+        graded = replace(card, row=distinct)
+        return _led_by(graded, [axis for axis, _ in graded.history].index(card.history[0][0]))
 
     @property
     def cell(self) -> Row | None:
@@ -81,19 +90,6 @@ def _led_by(card: Card, place: int) -> Card:
     led = replace(card)
     led.history = [card.history[place], *card.history[:place], *card.history[place + 1 :]]
     return led
-
-
-def _as_graded(card: Card) -> Card:
-    """The card of the grading script, which has no control. A release that did not run it has no cell."""
-    row = card.row
-    if row.grading is None or not graded_script(card):
-        return card
-    distinct = MatrixRow(row.case, row.repro, row.grading, "", [], [])
-    for place in row.cells:
-        variant = None if place is None else _grading_variant(row.variants[place])
-        distinct.cells.append(None if variant is None else distinct.place_of(variant))
-    graded = replace(card, row=distinct)
-    return _led_by(graded, [axis for axis, _ in graded.history].index(card.history[0][0]))
 
 
 def _grading_variant(variant: Variant) -> Variant | None:

@@ -1,4 +1,4 @@
-"""A triage card as text and as JSON."""
+"""A triage card as text, as its script alone and as JSON."""
 
 from dataclasses import replace
 from textwrap import indent
@@ -11,7 +11,8 @@ from errmatrix.common.scripts import fix_diff
 from errmatrix.common.text import counted, one_line, rounded
 from errmatrix.results.grading.rows import grade_row, graded_outcome
 from errmatrix.results.grading.symptoms import observed
-from errmatrix.results.matrix.history import span
+from errmatrix.results.matrix.axes import Axis
+from errmatrix.results.matrix.history import Period, span
 from errmatrix.running.runtimes import CUDA
 from errmatrix.triage.cards.card import Card
 from errmatrix.triage.cards.fault import graded_script
@@ -21,20 +22,19 @@ MAX_SIBLINGS = 8
 MAX_UNTESTED = 6
 
 
+def as_script(card: Card) -> str:
+    return card.texts.script.source
+
+
 def as_text(card: Card) -> str:
-    case = card.case
+    case, source = card.case, card.texts.script.source
+    fix = "\n".join(filter(None, [case.fix, *fix_diff(source, card.texts.control)]))
+    history = [_history_section(card, axis, periods) for axis, periods in card.history]
     sections = [
         "\n".join(filter(None, [f"{case.id} ({case.operation})", case.headline, card.row.script.summary])),
-        _section(f"Script (repro {card.row.repro})", card.texts.script.source),
-        _section(
-            "A variant that runs" if case.is_valid else "Fix",
-            "\n".join(filter(None, [case.fix, *fix_diff(card.texts.script.source, card.texts.control)])),
-        ),
-        *(
-            _section(f"History: {axis.label}", "\n".join(_history_lines(card, number)))
-            for number, (axis, _) in enumerate(card.history)
-        ),
-        *([] if card.history else [_section("History", "Not yet measured.")]),
+        _section(f"Script (repro {card.row.repro})", source),
+        _section("A variant that runs" if case.is_valid else "Fix", fix),
+        *(history or [_section("History", "Not yet measured.")]),
         *_grade_sections(card),
         *_sibling_sections(card),
     ]
@@ -51,8 +51,7 @@ def _section(title: str, body: str) -> str:
     return f"{title}\n{indent(body.rstrip(), '    ')}"
 
 
-def _history_lines(card: Card, number: int) -> list[str]:
-    axis, found = card.history[number]
+def _history_section(card: Card, axis: Axis, found: list[Period]) -> str:
     width = max(len(span(axis, period.columns)) for period in found)
     lines = []
     for period in found:
@@ -62,19 +61,17 @@ def _history_lines(card: Card, number: int) -> list[str]:
         lines.append(f"{span(axis, period.columns):{width}}  {one_line(observed(period.cell), WIDTH)}{gaps}")
     if (script := card.script_in(found[-1])) != card.texts.script.source:
         lines += ["", "There the script is:", indent(script, "    ")]
-    return lines
+    return _section(f"History: {axis.label}", "\n".join(lines))
 
 
 def _few(versions: list[str]) -> str:
-    return (
-        ", ".join(versions)
-        if len(versions) <= MAX_UNTESTED
-        else f"{versions[0]} to {versions[-1]} ({len(versions)} releases)"
-    )
+    if len(versions) <= MAX_UNTESTED:
+        return ", ".join(versions)
+    return f"{versions[0]} to {versions[-1]} ({len(versions)} releases)"
 
 
 def _grade_sections(card: Card) -> list[str]:
-    if card.column is None or card.newest is None or card.grade.score is None:
+    if card.newest is None or card.grade.score is None:
         return []
     title = f"Grade in {card.title}: {rounded(card.grade.score)} of 100"
     if card.grade.approximate:
@@ -96,7 +93,7 @@ def _grade_sections(card: Card) -> list[str]:
 
 
 def _sibling_sections(card: Card) -> list[str]:
-    if card.column is None or not card.siblings:
+    if not card.siblings:
         return []
     shown = [(cell, grade_row(cell)) for cell in card.siblings[:MAX_SIBLINGS]]
     width = max(len(cell.case) for cell, _ in shown)

@@ -54,14 +54,13 @@ def as_table(overview: Overview) -> tuple[str, list[str], list[list[str]]]:
     rows = []
     for card in _worst_first(overview):
         score = card.grade.score
-        if card.newest is None or card.column is None:
+        if card.newest is None:
             rows.append([card.case.id, "-", "-", "not yet measured"])
         else:
             outcome = one_line(describe(card.newest.outcome), MESSAGE_WIDTH)
             rows.append([card.case.id, "-" if score is None else rounded(score), card.title, outcome])
-    heading = (
-        f"{', '.join(overview.operations)}: {counted(len(rows), 'case')}. `errmatrix show CASE` prints one in full."
-    )
+    operations = ", ".join(overview.operations)
+    heading = f"{operations}: {counted(len(rows), 'case')}. `errmatrix show CASE` prints one in full."
     return heading, ["Case", "Grade", "Newest", "Outcome"], rows
 
 
@@ -72,7 +71,7 @@ def as_json(overview: Overview) -> dict[str, Any]:
             "operation": card.case.operation,
             "cause": card.case.cause or None,
             "repro": card.row.repro,
-            "environment": None if card.column is None else card.matrix.environments[card.column].name,
+            "environment": card.environment and card.environment.name,
             "outcome": card.newest and card.newest.outcome.to_json(),
             "score": card.grade.score,
         }

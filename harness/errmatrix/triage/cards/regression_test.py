@@ -31,25 +31,23 @@ def as_pytest(card: Card) -> str:
     imports = [each.text for each in statements[:leading]]
     futures = [each for each in imports if "__future__" in each]
     has_files, is_apart = bool(_FILE_NAME.search(source)), _may_end_the_process(fault)
-    is_unittest = _is_torchs(fault) and (is_apart or not has_files)
+    # torch's own tests use unittest. Those of torchvision and Pillow use pytest.
+    is_unittest = card.case.operation.startswith("torch.") and (is_apart or not has_files)
     body = _body(fault, statements[leading:], ("unittest.TestCase()" if is_apart else "self") if is_unittest else None)
     tools = [f"import {name}" for name in ("re", "pytest") if re.search(rf"(?:with|assert) {name}\.", "".join(body))]
     tools += ["import unittest"] * is_unittest
     imports = list(dict.fromkeys([*tools, *(each for each in imports if each not in futures)]))
     imports.sort(key=lambda each: bool(modules_of(each)))
     name = re.sub(r"\W", "_", card.case.id.partition("/")[2] or card.case.id, flags=re.ASCII)
-    write = _in_a_process if is_apart else _in_a_class if is_unittest else _in_place
-    return "\n".join([*futures, *write(fault, name, imports, body, has_files), ""])
-
-
-def _is_torchs(fault: Fault) -> bool:
-    """Whether the operation is torch's, whose tests use unittest. torchvision and Pillow use pytest."""
-    return fault.card.case.operation.startswith("torch.")
-
-
-def _in_a_class(fault: Fault, name: str, imports: list[str], body: list[str], _: bool) -> list[str]:
-    method = [f"def test_{name}(self):", indented([*_summary(fault), *body])]
-    return [*imports, "", "", f"class Test{name.title().replace('_', '')}(unittest.TestCase):", indented(method)]
+    if is_apart:
+        lines = _in_a_process(fault, name, imports, body, has_files)
+    elif is_unittest:
+        method = [f"def test_{name}(self):", indented([*_summary(fault), *body])]
+        lines = [*imports, "", "", f"class Test{name.title().replace('_', '')}(unittest.TestCase):", indented(method)]
+    else:
+        fixtures, moving = ("tmp_path, monkeypatch", ["monkeypatch.chdir(tmp_path)"]) if has_files else ("", [])
+        lines = [*imports, "", "", f"def test_{name}({fixtures}):", indented([*_summary(fault), *moving, *body])]
+    return "\n".join([*futures, *lines, ""])
 
 
 def _may_end_the_process(fault: Fault) -> bool:
@@ -57,11 +55,6 @@ def _may_end_the_process(fault: Fault) -> bool:
     if fault.outcome is None or fault.outcome.kind == "device_assert":
         return True
     return fault.symptom not in (None, Symptom.DEFECT)
-
-
-def _in_place(fault: Fault, name: str, imports: list[str], body: list[str], has_files: bool) -> list[str]:
-    fixtures, moving = ("tmp_path, monkeypatch", ["monkeypatch.chdir(tmp_path)"]) if has_files else ("", [])
-    return [*imports, "", "", f"def test_{name}({fixtures}):", indented([*_summary(fault), *moving, *body])]
 
 
 def _in_a_process(fault: Fault, name: str, imports: list[str], body: list[str], has_files: bool) -> list[str]:
