@@ -30,7 +30,7 @@ _BOILERPLATE = re.compile(
 
 
 class Letters:
-    """The letters of a text, each with its place in that text."""
+    """The letters of a text from offset `start` on, each with its place in that text."""
 
     def __init__(self, text: str, start: int = 0) -> None:
         self.text = text
@@ -48,9 +48,8 @@ class Pattern:
     @classmethod
     def of(cls, message: str) -> "Pattern":
         words, gaps = [], [0]
-        for token in re.findall(
-            r"<(?:n|shape|dtype|source|address)>|[A-Za-z]+", _BOILERPLATE.sub("<source>", template(message))
-        ):
+        masked = _BOILERPLATE.sub("<source>", template(message))
+        for token in re.findall(r"<(?:n|shape|dtype|source|address)>|[A-Za-z]+", masked):
             if token.startswith("<"):
                 gaps[-1] = max(gaps[-1], {"<source>": PATH_GAP, "<dtype>": VALUE_GAP}.get(token, 6))
             else:

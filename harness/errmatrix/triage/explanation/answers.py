@@ -166,8 +166,7 @@ def answer_from(cases: list[CaseInfo], numbers: str | None, *, is_called: bool, 
         causes, fix = [summary.cause], summary.fix
     elif len(set(map(mistake_key, cases))) == 1:  # One mistake, worded for each operation.
         causes, fix = causes[:1], cases[0].fix or None
-    is_certain = is_called and len(by_name) == len({case.cause for case in cases}) == 1
-    is_certain = is_certain and not is_vague
+    is_certain = is_called and not is_vague and len(by_name) == len({case.cause for case in cases}) == 1
     operations, ids = (list(by_name.values()), [case.id for case in cases]) if is_called else ([], [])
     return Answer(operations, causes[:MAX_CAUSES], fix, numbers, is_certain, ids)
 

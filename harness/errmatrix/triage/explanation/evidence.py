@@ -120,7 +120,7 @@ def operation_points(case: CaseInfo, quote: Quote) -> float:
         return SHOWN if site.assigns_subscript else 0
     if name == "__getitem__":
         return SUBSCRIPT_ON_LINE if site.reads_subscript else 0
-    pillow = [frame.function for frame in site.library if str(frame.file).startswith("PIL/")]
+    pillow = [frame.function for frame in site.library if frame.file.startswith("PIL/")]
     if pillow and case.operation.startswith("PIL.") and name == pillow[0]:
         return ENTERED_PILLOW
     if site.library and name == plain_name(site.library[-1].function):
@@ -149,7 +149,7 @@ def message_points(entry: RecordedMessage, graded: str, quote: Quote) -> float:
 
 
 def has_last_frame(entry: RecordedMessage, site: Site) -> bool:
-    return bool(site.library) and site.recorded_form[-1] in entry.frames
+    return any(f"{frame.file}:{frame.function}" in entry.frames for frame in site.library[-1:])
 
 
 @lru_cache(maxsize=1024)
@@ -168,9 +168,10 @@ def _particulars(message: str) -> dict[str, object]:
     }
 
 
-def cause_points(case: CaseInfo, script: Script, site: Site) -> float:
-    """Return a bonus if the user's line has a call or a slice that the case's script needs too."""
-    return INGREDIENT_ON_LINE if _needs(case, script) & ingredients(site.own_line) else 0
+def call_points(case: CaseInfo, script: Script, site: Site, shown: float) -> float:
+    """Return the `operation_points` in `shown`, and a bonus if that line has a call or a slice that the case needs."""
+    has_cause = shown and _needs(case, script) & ingredients(site.own_line)
+    return shown + (INGREDIENT_ON_LINE if has_cause else 0)
 
 
 def rarity_points(case: CaseInfo, script: Script, quote: Quote) -> float:

@@ -26,9 +26,9 @@ _IN_PLACE = {"+=": "add", "-=": "sub", "*=": "mul", "/=": "div"}
 
 @dataclass(frozen=True)
 class Frame:
-    """One frame of a traceback. `file` is set only for a library's frame, and starts with the package's name."""
+    """A library's frame in a traceback. `file` starts with the package's name."""
 
-    file: str | None
+    file: str
     function: str
     code: str
 
@@ -54,11 +54,6 @@ class Site:
     def outer_calls(self) -> set[str]:
         """The names of the library functions on the stack, and of the calls on the user's line."""
         return {plain_name(frame.function) for frame in self.library} | calls_in(self.own_line, owners=("self",))
-
-    @cached_property
-    def recorded_form(self) -> list[str]:
-        """The library's frames as `file:function`, the form in which an outcome stores them."""
-        return [f"{frame.file}:{frame.function}" for frame in self.library]
 
     @cached_property
     def assigns_subscript(self) -> bool:

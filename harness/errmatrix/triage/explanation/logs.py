@@ -1,14 +1,15 @@
 """Reading a pasted traceback or a whole log, in one pass and in bounded memory."""
 
 import codecs
+import html
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from typing import BinaryIO
 
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import encoding_of
+from errmatrix.triage.explanation.alignment import Letters
 
 CHUNK_BYTES = 1 << 20
 SAMPLE_BYTES = 1 << 14
@@ -31,30 +32,15 @@ _QUOTES = str.maketrans("“”‘’−", "\"\"''-")
 _DIGITS = dict.fromkeys(map(ord, "0123456789"))
 
 
-@dataclass(frozen=True)
-class Excerpt:
-    """A cleaned piece of a log. The message, if there is one, starts at or after offset `start`."""
-
-    text: str
-    start: int
-
-
 def clean(text: str) -> str:
     text = unicodedata.normalize("NFKC", _ANSI.sub("", text)).translate(_QUOTES)
-    text = (
-        text.replace("\r\n", "\n")
-        .replace("\r", "\n")
-        .replace("&lt;", "<")
-        .replace("&gt;", ">")
-        .replace("&amp;", "&")
-        .replace("&quot;", '"')
-    )
+    text = html.unescape(text.replace("\r\n", "\n").replace("\r", "\n"))
     # A log inside JSON has its newlines escaped.
     text = re.sub(r"\\n(?=[ A-Z\\\"])", "\n", text)
     return _BOXES.sub(" ", _PREFIX.sub("", text)).replace("❱", "->")
 
 
-def read_excerpts(stream: BinaryIO, name: str, is_promising: Callable[[str], bool]) -> list[Excerpt]:
+def read_excerpts(stream: BinaryIO, name: str, is_promising: Callable[[str], bool]) -> list[Letters]:
     """Return the text around each error in the log. In a long log, keep only the lines that `is_promising` accepts."""
     kept: list[tuple[str, str]] = []
     seen: set[str] = set()
@@ -62,7 +48,7 @@ def read_excerpts(stream: BinaryIO, name: str, is_promising: Callable[[str], boo
     for chunk, is_last in _decoded(stream, name):
         text, total, blank = text + chunk, total + len(chunk), blank and not chunk.strip()
         if is_last and total <= SHORT_PASTE and not blank:
-            return [Excerpt(clean(text), 0)]
+            return [Letters(clean(text))]
         end = len(text) if is_last else max(done, len(text) - AFTER)
         for place in _marks(text, done, end):
             start = max(text.rfind("\n", max(0, place - 200), place) + 1, place - 200, 0)
@@ -81,7 +67,7 @@ def read_excerpts(stream: BinaryIO, name: str, is_promising: Callable[[str], boo
     if blank:
         raise UsageError(f"{name} is empty. Give a traceback or a log, as a file or on standard input.")
     cleaned = [(clean(before), clean(rest)) for before, rest in kept]
-    return [Excerpt(before + rest, len(before)) for before, rest in cleaned]
+    return [Letters(before + rest, start=len(before)) for before, rest in cleaned]
 
 
 def _marks(text: str, start: int, end: int) -> list[int]:
@@ -96,17 +82,14 @@ def _marks(text: str, start: int, end: int) -> list[int]:
 
 def _decoded(stream: BinaryIO, name: str) -> Iterator[tuple[str, bool]]:
     data = stream.read(CHUNK_BYTES)
-    decoder = codecs.getincrementaldecoder(encoding_of(data[:SAMPLE_BYTES]))("replace")
-    first = True
-    while True:
-        following = stream.read(CHUNK_BYTES) if data else b""
-        text = decoder.decode(data, not following)
-        if first and _is_binary(text[:8192]):
-            raise UsageError(f"{name} is binary, not text. Give a traceback or a log; unpack it if it is compressed.")
-        yield text.replace("\0", ""), not following
-        if not following:
-            return
-        data, first = following, False
+    encoding = encoding_of(data[:SAMPLE_BYTES])
+    if _is_binary(data.decode(encoding, "replace")[:8192]):
+        raise UsageError(f"{name} is binary, not text. Give a traceback or a log; unpack it if it is compressed.")
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    while data:
+        following = stream.read(CHUNK_BYTES)
+        yield decoder.decode(data, not following).replace("\0", ""), not following
+        data = following
 
 
 def _is_binary(head: str) -> bool:

@@ -47,21 +47,28 @@ _DEVICE_ASSERT = re.compile(r"(?i)device-\s*side\s+assert\s+triggered|cudaErrorA
 class Match:
     """A case that fits a log. `evidence` says what matched, `releases` which give it, and `numbers` the user's values.
 
-    `texts` has the script that gives the error; for a GPU error it differs from the one in `row`. `rank` is the total
-    points, the points from the log alone, and those for rarity. `is_likely` means that the log cannot tell the case
-    from the best match, and `is_variant` that the user passed something other than the script does.
+    `texts` has the script that gives the error; for a GPU error it differs from the one in `row`. `points` come from
+    the log alone, `rarity` counts against an unusual case, and `prior` only orders those that are otherwise equal.
+    `is_likely` means that the log cannot tell the case from the best match, and `is_variant` that the user passed
+    something other than the script does.
     """
 
     case: CaseInfo
     row: MatrixRow
     evidence: str
     texts: Rewritten
+    points: float
+    in_traceback: bool
+    rarity: float = 0
+    prior: float = 0
     releases: list[str] = field(default_factory=list)
     numbers: str | None = None
-    rank: tuple[float, ...] = ()
-    in_traceback: bool = False
     is_likely: bool = False
     is_variant: bool = False
+
+    @property
+    def total(self) -> float:
+        return self.points + self.rarity + self.prior
 
 
 @dataclass
@@ -69,7 +76,7 @@ class Explanation:
     """The matches, best first, and the `answer` that the likely ones share. There may be `advice` with no match."""
 
     matches: list[Match]
-    advice: str | None = None
+    advice: str | None
     answer: Answer | None = None
 
 
@@ -93,7 +100,7 @@ def explain(log: str | Path | BinaryIO, matrix: Matrix | None = None) -> Explana
             raise UsageError(f"Cannot read {log}: {error.strerror}. Give a file, or pipe the text in.") from error
     matcher = _Matcher(matrix) if matrix else _published_matcher()
     name = str(getattr(log, "name", "The input")).replace("<stdin>", "Standard input")
-    pastes = [Letters(excerpt.text, excerpt.start) for excerpt in read_excerpts(log, name, matcher.is_promising)]
+    pastes = read_excerpts(log, name, matcher.is_promising)
     asserted = [site_before(paste.text, found.start()) for paste in pastes if (found := _device_assert(paste))]
     errors = [error for paste in pastes for error in matcher.errors_in(paste, asserted)]
     if not any(re.search(r"assertion(?!s)\w{0,200}?failed", paste.letters) for paste in pastes):
@@ -115,9 +122,9 @@ def _explanation(errors: list[_Error], advice: str | None) -> Explanation:
         return Explanation([], advice)
     for error in errors:
         error.matches.sort(
-            key=lambda match: (-match.rank[0], bool(match.case.setting), len(match.row.script.source), match.case.id)
+            key=lambda match: (-match.total, bool(match.case.setting), len(match.row.script.source), match.case.id)
         )
-    errors.sort(key=lambda error: -error.matches[0].rank[0])
+    errors.sort(key=lambda error: -error.matches[0].total)
     by_case: dict[str, Match] = {}
     for match in (match for error in errors for match in error.matches):
         first = by_case.setdefault(match.case.id, match)
@@ -127,8 +134,8 @@ def _explanation(errors: list[_Error], advice: str | None) -> Explanation:
         match
         for match in errors[0].matches
         if match is by_case[match.case.id]
-        and match.rank[1] >= best.rank[1] - CLOSE_EVIDENCE
-        and match.rank[2] >= best.rank[2] - MUCH_RARER
+        and match.points >= best.points - CLOSE_EVIDENCE
+        and match.rarity >= best.rarity - MUCH_RARER
     ]
     for match in likely:
         match.is_likely = True
@@ -173,17 +180,10 @@ class _Matcher:
             matches = [match for occurrence in group for match in self._by_message(occurrence, paste.text, site)]
             rules = Counter(mistake_key(match.case) for match in matches if match.case.tier == "written")
             for match in matches:
-                match.rank = (match.rank[0] + COMMON_RULE * math.log1p(rules[mistake_key(match.case)]), *match.rank[1:])
+                match.prior += COMMON_RULE * math.log1p(rules[mistake_key(match.case)])
             yield _Error(_without_copies(matches), site)
         yield from self._by_wording(paste, asserted)
         yield from self._by_assertion(paste, asserted)
-
-    def _match(self, row: MatrixRow, case: CaseInfo, said: str, points: float, quote: Quote, shown: float) -> Match:
-        points += shown + (evidence.cause_points(case, row.script, quote.site) if shown else 0)
-        rarity = evidence.rarity_points(case, row.script, quote)
-        prior = COMMON_OPERATION * math.log1p(self.ways[case.operation]) + evidence.prior_points(case, row.script)
-        texts = Rewritten(row.script, row.control)
-        return Match(case, row, said, texts, rank=(points + rarity + prior, points, rarity), in_traceback=shown > 0)
 
     def _by_message(self, occurrence: Occurrence, log: str, site: Site) -> Iterator[Match]:
         start, end = occurrence.alignment.start, occurrence.alignment.end
@@ -196,26 +196,27 @@ class _Matcher:
         releases: dict[frozenset[int], list[str]] = {}
         for entry, case in zip(occurrence.entries, cases, strict=True):
             shown = evidence.operation_points(case, quote)
-            unshown += case.tier == "derived" and not shown
-            if unshown > MAX_UNSHOWN and case.tier == "derived" and not shown:
-                continue
-            if (
-                case.is_valid and not entry.row.script.checks_result
-            ):  # An old release lacked support. That is no mistake.
+            if case.tier == "derived" and not shown:
+                unshown += 1
+                if unshown > MAX_UNSHOWN:
+                    continue
+            # An old release lacked support. That is no mistake.
+            if case.is_valid and not entry.row.script.checks_result:
                 continue
             if case.tier == "private" and not evidence.names_operator(log, case.operation):
                 continue
             if not evidence.is_enough(case, entry, quote, shown, len(speakers)):
                 continue
-            points = evidence.WHOLE_MESSAGE if occurrence.exact else evidence.PART_OF_MESSAGE
-            likeness = evidence.message_points(entry, graded_message(entry)[0], quote)
-            match = self._match(entry.row, case, said, points + likeness, quote, shown)
-            rarer = evidence.NO_LONGER_SAID if entry.columns.isdisjoint(self.newest) else 0
-            rarer += evidence.ONLY_IN_ANOTHER_MODE if entry.columns.isdisjoint(self.eager) else 0
-            total, from_log, rarity = match.rank
-            match.rank = (total + rarer, from_log, rarity + rarer)
+            points: float = evidence.WHOLE_MESSAGE if occurrence.exact else evidence.PART_OF_MESSAGE
+            points += evidence.message_points(entry, graded_message(entry)[0], quote)
             columns = frozenset(entry.columns & self.eager or entry.columns)
-            match.texts = self.matrix.texts_at(entry.row, min(columns))
+            script, texts = entry.row.script, self.matrix.texts_at(entry.row, min(columns))
+            points += evidence.call_points(case, script, site, shown)
+            match = Match(case, entry.row, said, texts, points, in_traceback=shown > 0)
+            match.rarity = evidence.rarity_points(case, script, quote)
+            match.rarity += evidence.NO_LONGER_SAID if entry.columns.isdisjoint(self.newest) else 0
+            match.rarity += evidence.ONLY_IN_ANOTHER_MODE if entry.columns.isdisjoint(self.eager) else 0
+            match.prior = COMMON_OPERATION * math.log1p(self.ways[case.operation]) + evidence.prior_points(case, script)
             if columns not in releases:
                 releases[columns] = spans(self.matrix, set(columns))
             match.releases = releases[columns]
@@ -226,19 +227,18 @@ class _Matcher:
     def _by_wording(self, paste: Letters, asserted: list[Site]) -> Iterator[_Error]:
         for wording in WORDINGS:
             # A wrap may fall between any two words.
-            if found := re.compile(wording.pattern.replace(" ", r"\s+").replace(r"\d\s+x", r"\d x"), re.DOTALL).search(
-                paste.text
-            ):
-                is_assertion = "Assertion" in paste.text[max(0, found.start() - 20) : found.start()]
-                site = _trusted(asserted) if is_assertion else site_before(paste.text, found.start())
-                quote = Quote(found[0], paste.text[found.start() : found.end() + 200], site)
-                matches = list(self._known(wording.cases, f"the wording of {wording.speaker}", evidence.WORDING, quote))
-                value, bound = (
-                    int(number) if (number := found.groupdict().get(name)) else None for name in ("value", "bound")
-                )
-                for match in matches:
-                    match.numbers = in_words(value, bound)
-                yield _Error([match for match in matches if match.in_traceback or not wording.needs_operation], site)
+            pattern = wording.pattern.replace(" ", r"\s+").replace(r"\d\s+x", r"\d x")
+            found = re.search(pattern, paste.text, re.DOTALL)
+            if not found:
+                continue
+            is_assertion = "Assertion" in paste.text[max(0, found.start() - 20) : found.start()]
+            site = _trusted(asserted) if is_assertion else site_before(paste.text, found.start())
+            quote = Quote(found[0], paste.text[found.start() : found.end() + 200], site)
+            matches = list(self._known(wording.cases, f"the wording of {wording.speaker}", evidence.WORDING, quote))
+            numbers = {name: int(number) for name, number in found.groupdict().items() if number}
+            for match in matches:
+                match.numbers = in_words(numbers.get("value"), numbers.get("bound"))
+            yield _Error([match for match in matches if match.in_traceback or not wording.needs_operation], site)
 
     def _by_assertion(self, paste: Letters, asserted: list[Site]) -> Iterator[_Error]:
         for known in self.assertions:
@@ -261,14 +261,8 @@ class _Matcher:
         cases = tuple(dict.fromkeys(case for known in self.assertions for case in known.cases))
         said = "the last frame alone, which is reliable only with CUDA_LAUNCH_BLOCKING=1"
         matches = self._known(cases, said, evidence.LAST_FRAME_ALONE, Quote("", "", site), on_gpu=True)
-        return _Error(
-            [
-                match
-                for match in matches
-                if match.rank[1] >= evidence.IN_OUTER_FRAME and "item__" not in match.case.operation
-            ],
-            site,
-        )
+        shown = [match for match in matches if match.points >= evidence.IN_OUTER_FRAME]
+        return _Error([match for match in shown if "item__" not in match.case.operation], site)
 
     def _known(
         self, ids: tuple[str, ...], said: str, points: float, quote: Quote, *, on_gpu: bool = False
@@ -277,32 +271,29 @@ class _Matcher:
         for place, case_id in enumerate(ids):
             if found := self._first_row(case_id):
                 case, row = found
-                match = self._match(row, case, said, points, quote, evidence.operation_points(case, quote))
-                match.rank = (match.rank[1] - place / 100, match.rank[1], 0)
-                match.texts = CUDA.rewrite(row.script, row.control) if on_gpu else match.texts
-                yield match
+                texts = CUDA.rewrite(row.script, row.control) if on_gpu else Rewritten(row.script, row.control)
+                shown = evidence.operation_points(case, quote)
+                from_log = points + evidence.call_points(case, row.script, quote.site, shown)
+                yield Match(case, row, said, texts, from_log, in_traceback=shown > 0, prior=-place / 100)
 
     def _first_row(self, case_id: str) -> tuple[CaseInfo, MatrixRow] | None:
         """Return a case and its first row, from the matrix or else the corpus: a GPU case may be in no results."""
-        if row := next((row for row in self.matrix.rows if row.case == case_id), None):
-            return self.matrix.cases[case_id], row
+        if rows := self.matrix.rows_by_case.get(case_id):
+            return self.matrix.cases[case_id], rows[0]
         from errmatrix.catalogue.corpus import bundled_corpus, read_entry
 
         entry = read_entry(bundled_corpus(), case_id)
         if entry is None or not entry.repros:
             return None
         repro = entry.repros[0]
-        return entry.info, MatrixRow(
-            case_id, repro.id, repro.script, repro.control, [], [None] * len(self.matrix.environments)
-        )
+        no_cells: list[int | None] = [None] * len(self.matrix.environments)
+        return entry.info, MatrixRow(case_id, repro.id, repro.script, repro.control, [], no_cells)
 
 
 def _without_copies(matches: list[Match]) -> list[Match]:
     """Drop derived cases whose operation also has a matching written case, which says the same more precisely."""
     written = {plain_name(match.case.operation) for match in matches if match.case.tier == "written"}
-    return [
-        match for match in matches if match.case.tier != "derived" or plain_name(match.case.operation) not in written
-    ]
+    return [each for each in matches if each.case.tier != "derived" or plain_name(each.case.operation) not in written]
 
 
 def _trusted(asserted: list[Site]) -> Site:

@@ -133,6 +133,5 @@ def _stands_alone(text: str, alignment: Alignment, pattern: Pattern, entries: li
     if named and not any(named[1].endswith(entry.type) for entry in entries):
         return False
     starts = bool(named) or not re.search("[A-Za-z]", before)
-    return starts and (
-        bool(pattern.gaps[-1]) or not re.match(r"[a-z]| +[a-z]", text[alignment.end : alignment.end + 8])
-    )
+    ends = bool(pattern.gaps[-1]) or not re.match(r" *[a-z]", text[alignment.end : alignment.end + 8])
+    return starts and ends
