@@ -121,9 +121,8 @@ def _explanation(errors: list[_Error], advice: str | None) -> Explanation:
     if not errors:
         return Explanation([], advice)
     for error in errors:
-        error.matches.sort(
-            key=lambda match: (-match.total, bool(match.case.setting), len(match.row.script.source), match.case.id)
-        )
+        # The id only breaks ties, between cases that neither the log nor their rarity tells apart.
+        error.matches.sort(key=lambda match: (-match.total, len(match.case.id), match.case.id))
     errors.sort(key=lambda error: -error.matches[0].total)
     by_case: dict[str, Match] = {}
     for match in (match for error in errors for match in error.matches):
