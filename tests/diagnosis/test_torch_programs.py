@@ -188,6 +188,36 @@ def test_torch_2_0_is_kept_from_a_kernel_that_later_releases_check_and_says_what
     assert "no subscript" in diagnosis.notes[0]
 
 
+WRONG_MEANS = """
+import multiprocessing, torch
+from torchvision import transforms
+from torchvision.transforms import v2
+
+rgb, rgba = torch.ones(3, 8, 8), torch.ones(4, 8, 8)
+for call in [
+    lambda: transforms.Normalize([0.5] * 2, [1] * 3)(rgb),
+    lambda: transforms.Normalize([0.5] * 4, [1] * 3)(rgb),
+    lambda: v2.Normalize([0.5] * 2, [1] * 3)(rgb),
+    lambda: v2.Normalize([0.5] * 4, [1] * 3)(rgb),
+    lambda: transforms.Normalize([0.5] * 3, [1] * 3)(rgba),
+]:
+    process = multiprocessing.get_context("fork").Process(target=call)
+    process.start()
+    process.join()
+raise SystemExit(1)
+"""
+
+
+def test_a_mean_that_is_too_short_is_told_from_one_that_is_too_long(torch_new):
+    Path("means.py").write_text(WRONG_MEANS)
+    *of_rgb, of_rgba = found = watch_program(torch_new, "means.py", None, []).findings
+    for finding in found:
+        match_cases(finding, published_matrix())
+    sides = [{case.side for case in finding.cases if case.argument == "mean"} for finding in of_rgb]
+    assert sides == [{"low"}, {"high"}, {"low"}, {"high"}]
+    assert [case.id for case in of_rgba.cases] == ["pil/normalize/channel-count"]
+
+
 SENDER_HANGS_UP = """
 import pickle, torch, torch.multiprocessing
 from multiprocessing.reduction import ForkingPickler

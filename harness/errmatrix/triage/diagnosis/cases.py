@@ -26,38 +26,37 @@ def match_cases(finding: Incident, matrix: Matrix) -> None:
     mistakes = [row for row in matrix.rows if not matrix.cases[row.case].is_valid]
     own = [row for row in mistakes if _short(matrix.cases[row.case].operation) in operations]
     alike = _columns_by_case(own, wanted)
-    if (
-        not alike
-        and not finding.mistakes
-        and finding.kind == "failure"
-        and "PIL" in {library for library, _ in operations}
-    ):
+    in_pillow = any(library == "PIL" for library, _ in operations)
+    if in_pillow and finding.kind == "failure" and not (alike or finding.mistakes):
         # Pillow reads a file within whichever call first needs its pixels.
-        alike = _columns_by_case(
-            [row for row in mistakes if matrix.cases[row.case].operation.endswith(".load")], wanted
-        )
-    same_mistake = [
-        case
-        for case in {matrix.cases[row.case] for row in own}
-        if case.mistake in finding.mistakes and case.tier == "written"
-    ]
+        loads = [row for row in mistakes if matrix.cases[row.case].operation.endswith(".load")]
+        alike = _columns_by_case(loads, wanted)
+    own_cases = {matrix.cases[row.case] for row in own}
+    same_mistake = [case for case in own_cases if case.mistake in finding.mistakes and case.tier == "written"]
     if same_mistake:
-        finding.cases = [
-            min(same_mistake, key=lambda case: (_distance(case, finding, case.id in alike), _plainness(case)))
-        ]
+        best = min(same_mistake, key=lambda case: (_distance(case, finding, case.id in alike), _plainness(case)))
+        finding.cases = [best]
     elif outcome and outcome.has_message and finding.value is None:
-        numbers = [integer_of(each) or 0 for each in finding.values]
-        closest = {row.case for row in matrix.rows if row.case in alike and _extremes(row) == _extremes_of(numbers)}
-        possible = [case for case in closest or alike if not _is_other_side(matrix, case, outcome)]
-        distances = {case: _distance(matrix.cases[case], finding, True) for case in possible}
-        nearest = [matrix.cases[case] for case in distances if distances[case] == min(distances.values())]
-        by_length = sorted(nearest, key=_plainness, reverse=True)
-        finding.cases = sorted({(case.argument, case.rule): case for case in by_length}.values(), key=_plainness)[
-            :MAX_CASES
-        ]
+        finding.cases = _nearest_by_message(finding, outcome, matrix, list(alike))
     if finding.cases:
         plain = {column for column, each in enumerate(matrix.environments) if runtime_of(each) == CPU}
         finding.releases = spans(matrix, alike.get(finding.cases[0].id, set()) & plain)
+
+
+def _nearest_by_message(finding: Incident, outcome: Outcome, matrix: Matrix, alike: list[str]) -> list[CaseInfo]:
+    """Choose among the cases that give the finding's message. Return the plainest for each argument and rule."""
+    extremes = _extremes([integer_of(each) or 0 for each in finding.values])
+    rows = (row for case in alike for row in matrix.rows_by_case[case])
+    closest = {row.case for row in rows if _extremes(_numbers(row.script.source)) == extremes}
+    possible = [matrix.cases[case] for case in closest or alike if not _is_other_side(matrix, case, outcome)]
+    if _is_given_rgb(finding):
+        possible = [case for case in possible if case.setting != "channels"]
+    distances = {case: _distance(case, finding, True) for case in possible}
+    nearest = [case for case in possible if distances[case] == min(distances.values())]
+    distinct: dict[tuple[str, str], CaseInfo] = {}
+    for case in sorted(nearest, key=_plainness):
+        distinct.setdefault((case.argument, case.rule), case)
+    return list(distinct.values())[:MAX_CASES]
 
 
 def _own_outcome(finding: Incident) -> Outcome | None:
@@ -67,9 +66,9 @@ def _own_outcome(finding: Incident) -> Outcome | None:
 
 
 def _short(operation: str) -> tuple[str, str]:
-    """Return a (library, name) key that is equal for `torch.gather`, `Tensor.gather` and their in-place form."""
+    """Return a (library, name) key that is equal for a function, its method, its in-place form and its class."""
     library = operation.partition(".")[0] + (" v2" if ".v2." in operation else "")
-    return library, operation.rpartition(".")[2].strip("_")
+    return library, operation.rpartition(".")[2].strip("_").lower()
 
 
 def _columns_by_case(rows: list[MatrixRow], wanted: tuple[str, ...] | None) -> dict[str, set[int]]:
@@ -82,11 +81,11 @@ def _columns_by_case(rows: list[MatrixRow], wanted: tuple[str, ...] | None) -> d
     return found
 
 
-def _extremes(row: MatrixRow) -> tuple[bool, bool]:
-    return _extremes_of([int(number) for number in _NUMBER.findall(row.script.source)])
+def _numbers(text: str) -> list[int]:
+    return [int(number) for number in _NUMBER.findall(text)]
 
 
-def _extremes_of(numbers: list[int]) -> tuple[bool, bool]:
+def _extremes(numbers: list[int]) -> tuple[bool, bool]:
     """Return (any is negative, any overflows int32), which often tells apart the cases that share a message."""
     return any(number < 0 for number in numbers), any(number >= 2**31 for number in numbers)
 
@@ -100,11 +99,17 @@ def _is_other_side(matrix: Matrix, case_id: str, outcome: Outcome) -> bool:
         return False
 
     def order(said_by: Outcome) -> list[bool]:
-        first, *others = [int(each) for each in _NUMBER.findall(said(said_by))] or [0]
+        first, *others = _numbers(said(said_by)) or [0]
         return [first < each for each in others[:1]]
 
     rows = (row for each in matrix.rows_by_case[case_id] for row in each.rows)
     return all(order(row.outcome) != order(outcome) for row in rows if signature(row.outcome) == signature(outcome))
+
+
+def _is_given_rgb(finding: Incident) -> bool:
+    """Whether the call's first tensor is an image of three channels, so that their number is not the mistake."""
+    tensor = next((each for each in finding.values if isinstance(each, Array) and each.library == "torch"), None)
+    return tensor is not None and tensor.shape[-3:-2] == (3,)
 
 
 def _plainness(case: CaseInfo) -> tuple[object, ...]:
