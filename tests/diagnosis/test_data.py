@@ -108,6 +108,14 @@ def test_a_notebook_names_its_cell(pillow_new):
     assert "is not a notebook" in errmatrix("diagnose", "--python", pillow_new, "pixels.ipynb", code=2).stderr
 
 
+def test_a_fact_names_the_cell_that_made_the_value(pillow_new):
+    sources = ["from PIL import Image\nimage = Image.new('L', (4, 3)).crop((2, 0, 2, 3))", "image.resize((2, 2))"]
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    Path("crop.ipynb").write_text(json.dumps({"cells": cells}))
+    [finding] = as_json_of("crop.ipynb", pillow_new)["findings"]
+    assert finding["cell"] == 2 and "crop.ipynb, cell 1, line 2" in " ".join(finding["facts"])
+
+
 def as_json_of(notebook, python):
     command = [*COMMAND, "diagnose", "--json", "--python", python, notebook]
     return json.loads(subprocess.run(command, capture_output=True, env=variables()).stdout)

@@ -1,5 +1,6 @@
 """Running a notebook as a program, and giving the findings their cell numbers."""
 
+import os
 import re
 from pathlib import Path
 
@@ -13,7 +14,6 @@ from errmatrix.triage.diagnosis.findings import Diagnosis
 # Outputs can hold pictures.
 MAX_BYTES = 2**29
 _MAGIC = re.compile(r"(?m)^([ \t]*)(?:%time +(.*)|[%!][A-Za-z./].*)$")
-_CELL = re.compile(r"(\.ipynb)#cell(\d+)(:?)", re.IGNORECASE)
 # The body of any other cell magic is not Python.
 _PYTHON_CELLS = ("%%time", "%%capture", "%%prun")
 
@@ -23,36 +23,42 @@ class _Cell(msgspec.Struct):
     source: list[str] | str = ""
 
 
-class _Notebook(msgspec.Struct):
+class _Document(msgspec.Struct):
     cells: list[_Cell]
 
 
-def notebook_command(python: Path, path: Path, journal: Path) -> tuple[list[str], list[str]]:
-    """Return the command that runs the notebook, and a note listing the cells whose IPython syntax was dropped."""
-    try:
-        cells = msgspec.json.decode(read_text(check_script(path), MAX_BYTES), type=_Notebook).cells
-    except msgspec.DecodeError as error:
-        raise UsageError(f"{path} is not a notebook: {error}. Save it again from Jupyter.") from error
-    code, changed = [], []
-    for number, cell in enumerate(cells, 1):
-        if cell.cell_type == "code":
-            source = "".join(cell.source)
-            is_python = not source.startswith("%%") or source.split()[0] in _PYTHON_CELLS
-            plain = _MAGIC.sub(lambda found: found[1] + (found[2] or "pass"), re.sub(r"\A%%.*", "", source))
-            code.append((f"{path.absolute()}#cell{number}", plain if is_python else ""))
-            changed += [str(number)] if code[-1][1] != source else []
-    notebook = {"path": str(path), "folder": str(path.absolute().parent), "cells": code}
-    write_atomically(journal / "cells", msgspec.json.encode(notebook))
-    notes = [f"The magics and shell commands of cell {', '.join(changed)} were left out."] if changed else []
-    return [str(python), str(INSIDE / "cells.py"), str(journal / "cells")], notes
+class Notebook:
+    """A notebook's code cells. They count from 1, Markdown included, and each runs under a file name of its own."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            cells = msgspec.json.decode(read_text(check_script(path), MAX_BYTES), type=_Document).cells
+        except msgspec.DecodeError as error:
+            raise UsageError(f"{path} is not a notebook: {error}. Save it again from Jupyter.") from error
+        self.path, self.file = path, os.path.abspath(path)
+        self.sources = {at: "".join(cell.source) for at, cell in enumerate(cells, 1) if cell.cell_type == "code"}
+        self.numbers = {f"{self.file}#cell{number}": number for number in self.sources}
+
+    def command(self, python: Path, journal: Path) -> list[str]:
+        code = [(name, _as_python(self.sources[number])) for name, number in self.numbers.items()]
+        notebook = {"path": str(self.path), "folder": str(self.path.absolute().parent), "cells": code}
+        write_atomically(journal / "cells", msgspec.json.encode(notebook))
+        return [str(python), str(INSIDE / "cells.py"), str(journal / "cells")]
+
+    def annotate(self, diagnosis: Diagnosis) -> None:
+        """Give each finding its cell, and add a note that lists the cells whose IPython syntax was dropped."""
+        if changed := [str(number) for number, source in self.sources.items() if _as_python(source) != source]:
+            diagnosis.notes.append(f"The magics and shell commands of cell {', '.join(changed)} were left out.")
+        for finding in (*diagnosis.findings, *diagnosis.unrelated):
+            for number in self.sources:
+                finding.facts = [fact.replace(f"#cell{number}:", f", cell {number}, line ") for fact in finding.facts]
+            for place in (finding, finding.origin):
+                if place and place.file in self.numbers:
+                    place.file, place.cell = self.file, self.numbers[place.file]
 
 
-def name_cells(diagnosis: Diagnosis) -> None:
-    """Turn `.ipynb#cellN` paths in the findings into a file and a cell. Cells count from 1, Markdown included."""
-    for finding in (*diagnosis.findings, *diagnosis.unrelated):
-        finding.facts = [
-            _CELL.sub(lambda at: f"{at[1]}, cell {at[2]}{', line ' * len(at[3])}", each) for each in finding.facts
-        ]
-        for place in (finding, finding.origin):
-            if place and place.file and (found := _CELL.search(place.file)):
-                place.file, place.cell = place.file[: found.end(1)], int(found[2])
+def _as_python(source: str) -> str:
+    """Return a cell's source without its magics and shell commands."""
+    if source.startswith("%%") and source.split()[0] not in _PYTHON_CELLS:
+        return ""
+    return _MAGIC.sub(lambda found: found[1] + (found[2] or "pass"), re.sub(r"\A%%.*", "", source))

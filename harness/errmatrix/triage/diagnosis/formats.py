@@ -25,14 +25,13 @@ _OTHER_KEYS = ("type", "message", "signal", "file", "cell", "line", "sample")
 
 
 def diagnosis_json(diagnosis: Diagnosis) -> dict[str, Any]:
+    def others(kind: str) -> list[dict[str, Any]]:
+        return [{key: getattr(each, key) for key in _OTHER_KEYS} for each in diagnosis.unrelated if each.kind == kind]
+
     return {
         "findings": list(map(_finding_json, diagnosis.findings)),
-        **{
-            kind: [
-                {key: getattr(each, key) for key in _OTHER_KEYS} for each in diagnosis.unrelated if each.kind == kind
-            ]
-            for kind in ("unrelated", "unseen")
-        },
+        "unrelated": others("unrelated"),
+        "unseen": others("unseen"),
         "notes": diagnosis.notes,
         "program_exit_code": diagnosis.exit_code,
     }
@@ -46,7 +45,7 @@ def _finding_json(finding: Incident) -> dict[str, Any]:
         "repro_outcome": finding.repro_outcome and finding.repro_outcome.to_json(),
         "case": case and case.id,
         "fix": _fix(finding),
-        "origin": msgspec.to_builtins(finding.origin) if finding.origin else None,
+        "origin": msgspec.to_builtins(finding.origin),
         "cases": [each.id for each in finding.cases],
     }
 
@@ -56,13 +55,10 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
     parts = [*map(_finding_text, diagnosis.findings), *map(_unrelated_text, diagnosis.unrelated)]
     is_explained = diagnosis.unrelated or any(each.kind == "failure" for each in diagnosis.findings)
     if diagnosis.exit_code and not is_explained and diagnosis.exit_code != -signal.SIGINT:
-        parts.append(f"Unrelated: the program {_ending(diagnosis.exit_code)}, and no call that was watched failed.")
+        name = signal_name(diagnosis.exit_code)
+        ending = f"was ended by {name}" if name else f"exited with status {diagnosis.exit_code}"
+        parts.append(f"Unrelated: the program {ending}, and no call that was watched failed.")
     return "\n\n".join(parts)
-
-
-def _ending(exit_code: int) -> str:
-    name = signal_name(exit_code)
-    return f"was ended by {name}" if name else f"exited with status {exit_code}"
 
 
 def _block(title: str, rows: list[tuple[str, list[str]]]) -> str:
@@ -81,8 +77,15 @@ def _finding_text(finding: Incident) -> str:
     times = f", {finding.count} times" if finding.count > 1 else ", once" if finding.kind == "silent" else ""
     where = f"in {finding.operation}" if finding.operation else "on the GPU, in an unknown call"
     title = f"{'Failure' if finding.kind == 'failure' else 'Silent mistake'} {where}{times}"
-    rows = [("Error", _error(finding)), ("Kernel", [finding.assertion or ""]), ("Facts", finding.facts)]
-    rows += [*_place_rows(finding), *_case_rows(finding)]
+    rows = [
+        ("Error", _error(finding)),
+        ("Kernel", [finding.assertion or ""]),
+        ("Facts", finding.facts),
+        *_place_rows(finding),
+        ("Case", [" or ".join(case.id for case in finding.cases)]),
+        ("Fix", [_fix(finding) or ""]),
+        ("Same in", [", ".join(finding.releases)]),
+    ]
     if finding.repro is None:
         return _block(title, [*rows, ("Repro", [f"none: {finding.no_repro}"] if finding.no_repro else [])])
     confirmed = "confirmed in a fresh interpreter"
@@ -105,14 +108,12 @@ def _error(finding: Incident) -> list[str]:
         return [f"crashed ({finding.signal})"]
     if finding.stopped:
         return ["errmatrix stopped the call before its kernel ran."]
-    error = one_line(f"{finding.type}: {_without_boilerplate(finding)}", MAX_MESSAGE)
+    # A CUDA error ends in lines of boilerplate.
+    message = normalise(finding.message) if finding.message and is_cuda_error(finding.message) else finding.message
+    error = one_line(f"{finding.type}: {message}", MAX_MESSAGE)
     if finding.compiled_error:
         return [one_line(finding.compiled_error, MAX_MESSAGE), f"Run again in eager, on the same arguments: {error}"]
     return [error] if finding.type else []
-
-
-def _without_boilerplate(finding: Incident) -> str | None:
-    return normalise(finding.message) if finding.message and is_cuda_error(finding.message) else finding.message
 
 
 def _place_rows(finding: Incident) -> list[tuple[str, list[str]]]:
@@ -122,9 +123,8 @@ def _place_rows(finding: Incident) -> list[tuple[str, list[str]]]:
         file += f", cell {finding.cell}, line " if finding.cell else ":"
         rows.append(("Line", [f"{file}{finding.line} in {finding.function}", one_line(finding.code or "", WIDTH - 13)]))
     if finding.module_type:
-        rows.append(
-            ("Module", [f"{finding.module} ({finding.module_type})" if finding.module else finding.module_type])
-        )
+        module = f"{finding.module} ({finding.module_type})" if finding.module else finding.module_type
+        rows.append(("Module", [module]))
     batch = f"batch {finding.batch}" if finding.batch is not None else "the batch being loaded"
     if finding.sample is not None:
         text = f"{finding.sample} of {finding.dataset}"
@@ -137,9 +137,8 @@ def _place_rows(finding: Incident) -> list[tuple[str, list[str]]]:
     elif finding.kind in ("failure", "silent") and (finding.batch is not None or finding.indices):
         text = batch if finding.batch is None or finding.is_from_batch else f"the latest was {batch}"
         if finding.indices:
-            text += (
-                f", with {counted(len(finding.indices), 'sample')}: {listed(map(str, finding.indices), MAX_INDICES)}"
-            )
+            indices = listed(map(str, finding.indices), MAX_INDICES)
+            text += f", with {counted(len(finding.indices), 'sample')}: {indices}"
         rows.append(("Batch", [text]))
     return rows
 
@@ -149,11 +148,3 @@ def _fix(finding: Incident) -> str | None:
     if len(fixes) != 1 and finding.path and finding.type in ("OSError", "UnidentifiedImageError"):
         return "Fetch that file again, or leave it out."
     return finding.fix or (fixes.pop() if len(fixes) == 1 else None)
-
-
-def _case_rows(finding: Incident) -> list[tuple[str, list[str]]]:
-    return [
-        ("Case", [" or ".join(case.id for case in finding.cases)]),
-        ("Fix", [_fix(finding) or ""]),
-        ("Same in", [", ".join(finding.releases)]),
-    ]

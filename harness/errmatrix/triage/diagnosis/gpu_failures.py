@@ -31,14 +31,10 @@ def attributed(failure: Incident, assertion: str | None) -> Incident:
     place = f" at {failure.file}:{failure.line}" if failure.file else ""
     noticed = f"It was noticed{f' by {failure.name}' if failure.operation else ''}{place}, which may be innocent."
     way_out = "It was not a call that errmatrix watches." if has_waited else HOW_TO_FIND_IT
+    unknown = "A kernel failed on the GPU, and errmatrix cannot tell which call launched it."
     return Incident(
         "failure",
-        facts=[
-            "A kernel failed on the GPU, and errmatrix cannot tell which call launched it.",
-            noticed,
-            way_out,
-            *unheard,
-        ],
+        facts=[unknown, noticed, way_out, *unheard],
         type=failure.type,
         message=failure.message,
         signal=failure.signal,

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import Any
@@ -41,9 +41,8 @@ class WatchedBlock:
             watching.enter_context(_inherited(self._journal))
             watching.callback(session.stop)
             session.start(str(self._journal))
-            watching.callback(
-                _rebind, sys._getframe(1).f_globals, _rebind(sys._getframe(1).f_globals, patching.wrappers)
-            )
+            variables = sys._getframe(1).f_globals
+            watching.callback(_rebind, variables, _rebind(variables, patching.wrappers))
             self._files, self._watching = files.pop_all(), watching.pop_all()
         return self._diagnosis
 
@@ -73,9 +72,10 @@ def _inherited(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        with suppress(KeyError):
-            del os.environ["PYTHONPATH"]
-        os.environ.update({} if before is None else {"PYTHONPATH": before})
+        if before is None:
+            os.environ.pop("PYTHONPATH", None)
+        else:
+            os.environ["PYTHONPATH"] = before
 
 
 def _rebind(variables: dict[str, Any], replacements: dict[int, Any]) -> dict[int, Any]:

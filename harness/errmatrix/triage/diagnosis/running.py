@@ -12,7 +12,7 @@ from errmatrix.generation.calls.tree import Array
 from errmatrix.running.execution.permissions import NO_MORE, Permissions
 from errmatrix.running.programs.launching import command_for, journal_folder, require_watched, run_program
 from errmatrix.running.programs.relay import relayed
-from errmatrix.triage.diagnosis.cells import name_cells, notebook_command
+from errmatrix.triage.diagnosis.cells import Notebook
 from errmatrix.triage.diagnosis.collecting import collect
 from errmatrix.triage.diagnosis.findings import Diagnosis, Incident
 
@@ -23,18 +23,16 @@ MAX_REPROS = 10
 def watch_program(
     python: Path, script: str | None, module: str | None, arguments: Sequence[str], *, output_to_stderr: bool = False
 ) -> Diagnosis:
-    is_notebook = module is None and Path(script or "").suffix.lower() == ".ipynb"
+    path = Path(script or "")
+    notebook = Notebook(path) if module is None and path.suffix.lower() == ".ipynb" else None
     with journal_folder() as journal:
-        if is_notebook:
-            command, notes = notebook_command(python, Path(script or ""), journal)
-        else:
-            command, notes = command_for(python, script, module, arguments), []
+        command = notebook.command(python, journal) if notebook else command_for(python, script, module, arguments)
         with relayed(output_to_stderr=output_to_stderr) as relay:
             exit_code = run_program(command, journal, relay)
         require_watched(python, journal, exit_code)
         diagnosis = collect(journal, exit_code, relay.assertion)
-    diagnosis.notes += notes
-    name_cells(diagnosis)
+    if notebook:
+        notebook.annotate(diagnosis)
     return diagnosis
 
 
