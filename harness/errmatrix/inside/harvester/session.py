@@ -32,13 +32,9 @@ def start_process(folder: str) -> None:
                 append({"public": library.operations()})
 
     def follow_tests(runner: Any) -> None:
-        def wrapper(run: Any) -> Any:
-            def each_phase(*args: Any, **kwargs: Any) -> Any:
-                tracer.begin_test()
-                return run(*args, **kwargs)
-
-            return each_phase
-
-        patching.wrap(runner, "call_and_report", wrapper)
+        @patching.around(runner, "call_and_report")
+        def each_phase(original: Any, *args: Any, **kwargs: Any) -> Any:
+            tracer.begin_test()
+            return original(*args, **kwargs)
 
     patching.ImportHooks({"_pytest.runner": follow_tests, **dict.fromkeys(library.tops, imported)}).install()

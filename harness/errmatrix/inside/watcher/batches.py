@@ -137,84 +137,64 @@ def _collates_in_rows(collate: Any) -> bool:
 
 
 def watch_fetchers(module: Any, observe: Callable[[Exception], None]) -> None:
-    def noting(original: Any) -> Any:
-        def fetch(self: Any, keys: Any) -> Any:
-            dataset, collate, outer = self.dataset, self.collate_fn, (_loading.batch, _loading.key, _loading.collating)
-            indexing = vars(self).get("_indexing") or vars(self).setdefault("_indexing", indexing_of(dataset))
-            is_in_rows = _collates_in_rows(collate)
-            if is_in_rows and indexing.is_torchs_own:  # Nothing of the user's runs, and each call is tiny.
-                with mode.switched(on=False):
-                    return original(self, keys)
-            _loading.batch, _loading.key = Batch(None, keys, indexing, self.auto_collation), None
-            if not self.auto_collation or indexing.is_one_by_one:
-                self.dataset = _Noting(dataset, indexing)
-
-            def collating(samples: Any) -> Any:
-                _loading.collating = Collating(samples, dataset, is_in_rows)
-                if not is_in_rows:  # It may sort, drop or transpose, so rows say nothing there.
-                    _note_samples(samples)
-                return collate(samples)
-
-            self.collate_fn = collating if self.auto_collation else collate
-            try:
+    @patching.around(module._MapDatasetFetcher, "fetch")
+    def fetch(original: Any, self: Any, keys: Any) -> Any:
+        dataset, collate, outer = self.dataset, self.collate_fn, (_loading.batch, _loading.key, _loading.collating)
+        indexing = vars(self).get("_indexing") or vars(self).setdefault("_indexing", indexing_of(dataset))
+        is_in_rows = _collates_in_rows(collate)
+        if is_in_rows and indexing.is_torchs_own:  # Nothing of the user's runs, and each call is tiny.
+            with mode.switched(on=False):
                 return original(self, keys)
-            except Exception as error:
-                observe(error)
-                raise
-            finally:
-                self.dataset, self.collate_fn = dataset, collate
-                _loading.batch, _loading.key, _loading.collating = outer
-                journal.mark_sample("", None)
+        _loading.batch, _loading.key = Batch(None, keys, indexing, self.auto_collation), None
+        if not self.auto_collation or indexing.is_one_by_one:
+            self.dataset = _Noting(dataset, indexing)
 
-        return fetch
+        def collating(samples: Any) -> Any:
+            _loading.collating = Collating(samples, dataset, is_in_rows)
+            if not is_in_rows:  # It may sort, drop or transpose, so rows say nothing there.
+                _note_samples(samples)
+            return collate(samples)
 
-    patching.wrap(module._MapDatasetFetcher, "fetch", noting)
+        self.collate_fn = collating if self.auto_collation else collate
+        try:
+            return original(self, keys)
+        except Exception as error:
+            observe(error)
+            raise
+        finally:
+            self.dataset, self.collate_fn = dataset, collate
+            _loading.batch, _loading.key, _loading.collating = outer
+            journal.mark_sample("", None)
 
 
 def watch_loaders(module: Any) -> None:
     if not hasattr(module._BaseDataLoaderIter, "_next_data"):
         return
 
-    def sending(original: Any) -> Any:
-        def _next_index(self: Any) -> Any:
-            keys = original(self)
-            _sent.setdefault(self, {})[getattr(self, "_send_idx", None)] = keys
-            return keys
+    @patching.around(module._BaseDataLoaderIter, "_next_index")
+    def send(original: Any, self: Any) -> Any:
+        keys = original(self)
+        _sent.setdefault(self, {})[getattr(self, "_send_idx", None)] = keys
+        return keys
 
-        return _next_index
+    @patching.around(module._MultiProcessingDataLoaderIter, "_get_data")
+    def receive(original: Any, self: Any) -> Any:
+        received = original(self)
+        _sent.setdefault(self, {})["received"] = received[0]
+        return received
 
-    def receiving(original: Any) -> Any:
-        def _get_data(self: Any) -> Any:
-            received = original(self)
-            _sent.setdefault(self, {})["received"] = received[0]
-            return received
-
-        return _get_data
-
-    def delivering(original: Any) -> Any:
-        def __next__(self: Any) -> Any:
-            _latest.pop(id(self), None)
-            try:
-                data = original(self)
-            except Exception as error:
-                _number_the_batch(self, error)
-                raise
-            with contextlib.suppress(Exception), mode.suspended():
-                _deliver(self, data)
-            return data
-
-        return __next__
-
-    patching.wrap(module._BaseDataLoaderIter, "_next_index", sending)
-    patching.wrap(module._MultiProcessingDataLoaderIter, "_get_data", receiving)
-    patching.wrap(module._BaseDataLoaderIter, "__next__", delivering)
-
-
-def _number_the_batch(iterator: Any, error: Exception) -> None:
-    """Add the batch number, which only the loader knows, to the note on an error raised while loading."""
-    note = vars(error).get("_errmatrix")
-    if note is not None:
-        (note if isinstance(note, dict) else note.extra)["batch"] = iterator._num_yielded
+    @patching.around(module._BaseDataLoaderIter, "__next__")
+    def deliver(original: Any, self: Any) -> Any:
+        _latest.pop(id(self), None)
+        try:
+            data = original(self)
+        except Exception as error:
+            if note := vars(error).get("_errmatrix"):  # Only the loader knows the number of the batch that failed.
+                (note if isinstance(note, dict) else note.extra)["batch"] = self._num_yielded
+            raise
+        with contextlib.suppress(Exception), mode.suspended():
+            _deliver(self, data)
+        return data
 
 
 def _deliver(iterator: Any, data: Any) -> None:

@@ -59,25 +59,17 @@ def _entries(traceback: TracebackType | None) -> Iterator[TracebackType]:
         traceback = traceback.tb_next
 
 
-def install() -> None:
-    patching.wrap(warnings, "_showwarnmsg", _moving_warnings)
-
-
 def watch_traceback(module: Any) -> None:
-    def tidying(original: Any) -> Any:
-        def __init__(self: Any, exc_type: Any, exc_value: Any, exc_traceback: Any, *args: Any, **kwargs: Any) -> None:
-            if isinstance(exc_value, BaseException) and exc_value.__traceback__ is exc_traceback:
-                with contextlib.suppress(Exception):
-                    tidy(exc_value)
-                    exc_traceback = exc_value.__traceback__
-            original(self, exc_type, exc_value, exc_traceback, *args, **kwargs)
-
-        return __init__
-
-    patching.wrap(module.TracebackException, "__init__", tidying)
+    @patching.around(module.TracebackException, "__init__")
+    def describe(original: Any, self: Any, exc_type: Any, exc_value: Any, exc_traceback: Any, **kwargs: Any) -> None:
+        if isinstance(exc_value, BaseException) and exc_value.__traceback__ is exc_traceback:
+            with contextlib.suppress(Exception):
+                tidy(exc_value)
+                exc_traceback = exc_value.__traceback__
+        original(self, exc_type, exc_value, exc_traceback, **kwargs)
 
 
-def _moving_warnings(show: Callable[[Any], None]) -> Callable[[Any], None]:
+def moving_warnings(show: Callable[[Any], None]) -> Callable[[Any], None]:
     """Wrap `show` to point a warning at the line that a plain run names. The watcher's frames shift `stacklevel`."""
 
     def _showwarnmsg(warning: Any) -> None:

@@ -21,7 +21,7 @@ import os
 import struct
 import time
 import zlib
-from typing import Any
+from typing import Any, Callable
 
 CALL_BYTES = 128
 PAGE_BYTES = 512
@@ -138,13 +138,12 @@ def prepare_for_crash(installed: list[str]) -> None:
             faulthandler.enable(_stack_file, all_threads=False)
 
 
-@contextlib.contextmanager
-def changing_signal_handlers() -> Any:
-    """Keep faulthandler in front of the handlers that are installed meanwhile. It passes each signal on."""
+def behind_faulthandler(install_handlers: Callable[[], None]) -> None:
+    """Install signal handlers, and keep faulthandler in front of them. It passes each signal on."""
     if _stack_file:
         faulthandler.disable()
     try:
-        yield
+        install_handlers()
     finally:
         if _stack_file:
             faulthandler.enable(_stack_file, all_threads=False)

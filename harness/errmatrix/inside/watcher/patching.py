@@ -9,6 +9,8 @@ from typing import Any, Callable
 
 from . import journal
 
+# pytest leaves the frames of this module out of a traceback.
+__tracebackhide__ = True
 _MISSING = object()
 _undoings: list[Callable[[], object]] = []
 # Our wrappers, by the id of the function that each wraps.
@@ -49,6 +51,18 @@ def wrap(owner: Any, name: str, make: Callable[[Any], Any]) -> None:
         replace(owner, name, wrappers[id(original)])
 
 
+def around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Return a decorator that calls a hook in place of a function, with that function as its first argument.
+
+    It costs one frame more than `wrap`.
+    """
+
+    def install(hook: Callable[..., Any]) -> None:
+        wrap(owner, name, lambda original: lambda *args, **kwargs: hook(original, *args, **kwargs))
+
+    return install
+
+
 class ImportHooks:
     """Calls a function as soon as its module has been imported."""
 
@@ -69,7 +83,7 @@ class ImportHooks:
         later = [finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
         loader: Any = spec and spec.loader
-        if hasattr(loader, "exec_module") and hasattr(loader, "__dict__"):
+        if hasattr(loader, "exec_module") and hasattr(loader, "__dict__") and not isinstance(loader, type):
             execute = loader.exec_module
 
             def exec_module(module: Any) -> None:
@@ -78,8 +92,7 @@ class ImportHooks:
                     vars(loader).pop("exec_module", None)
                     self._run(name)
 
-            if not isinstance(loader, type):
-                loader.exec_module = exec_module
+            loader.exec_module = exec_module
         return spec
 
     def _run(self, name: str) -> None:

@@ -35,7 +35,7 @@ def start(folder: str | None) -> None:
     journal.folder = folder
     journal.write("started", os.getpid())
     _follow_forks()
-    hiding.install()
+    patching.wrap(warnings, "_showwarnmsg", hiding.moving_warnings)
     endings.watch_threads()
     patching.ImportHooks(HOOKS).install()
 

@@ -24,7 +24,7 @@ def watch_torch(torch: Any) -> None:
     for name in ("from_numpy", "frombuffer"):
         if hasattr(torch, name):
             patching.replace(torch, name, _Unseen(getattr(torch, name)))
-    patching.wrap(torch.utils, "swap_tensors", _untagging)
+    patching.around(torch.utils, "swap_tensors")(_swap_untagged)
     if version < OLDEST_TORCH:
         journal.note(
             f"torch {torch.__version__} is older than 2.0, so calls into its native code cannot be seen: no index is "
@@ -43,21 +43,17 @@ def watch_torch(torch: Any) -> None:
             "and a value is not traced to its sample through one."
         )
         failures.sees_subscripts = False
-    patching.wrap(threading.Thread, "_bootstrap_inner", _watching_thread)
+    patching.around(threading.Thread, "_bootstrap_inner")(_watch_thread)
     for name in ("apply", "apply_boxed"):
-        patching.wrap(torch.autograd.function.BackwardCFunction, name, _watching_backward)
+        patching.around(torch.autograd.function.BackwardCFunction, name)(_watch_backward)
     mode.switch(on=True)
 
 
-def _untagging(original: Any) -> Any:
-    """Wrap `swap_tensors`, which `Module.to` may call, to drop our tags first: it refuses weakly referenced tensors."""
-
-    def swap_tensors(*args: Any, **kwargs: Any) -> Any:
-        for each in (*args, *kwargs.values()):
-            tags.forget(each)
-        return original(*args, **kwargs)
-
-    return swap_tensors
+def _swap_untagged(original: Any, *args: Any, **kwargs: Any) -> Any:
+    """Drop our tags before `swap_tensors`, which `Module.to` may call: it refuses weakly referenced tensors."""
+    for each in (*args, *kwargs.values()):
+        tags.forget(each)
+    return original(*args, **kwargs)
 
 
 def _stop() -> None:
@@ -100,27 +96,20 @@ def _keep_fast_paths(torch: Any) -> None:
     patching.replace(torch.overrides, "has_torch_function", has_torch_function)
 
 
-def _watching_thread(original: Any) -> Any:
-    def _bootstrap_inner(self: Any) -> None:
-        owner = getattr(getattr(self, "_target", None) or type(self), "__module__", None) or ""
-        if owner.startswith(("multiprocessing.queues", "torch.")):
-            return original(self)  # type: ignore[no-any-return]
-        with mode.switched(on=True):
-            return original(self)  # type: ignore[no-any-return]
-
-    return _bootstrap_inner
+def _watch_thread(original: Any, thread: Any) -> Any:
+    owner = getattr(getattr(thread, "_target", None) or type(thread), "__module__", None) or ""
+    if owner.startswith(("multiprocessing.queues", "torch.")):
+        return original(thread)
+    with mode.switched(on=True):
+        return original(thread)
 
 
-def _watching_backward(original: Any) -> Any:
-    """Wrap a custom Function's backward to switch watching on, as a mode is off inside the watched `backward()`."""
-
-    def apply(self: Any, *args: Any) -> Any:
-        if self._forward_cls.__module__.startswith("torch._"):
-            return original(self, *args)
-        with mode.switched(on=True):
-            return original(self, *args)
-
-    return apply
+def _watch_backward(original: Any, self: Any, *args: Any) -> Any:
+    """Switch watching on for a custom Function's backward, as a mode is off inside the watched `backward()`."""
+    if self._forward_cls.__module__.startswith("torch._"):
+        return original(self, *args)
+    with mode.switched(on=True):
+        return original(self, *args)
 
 
 def watch_optimizers(module: Any) -> None:
@@ -162,28 +151,17 @@ def watch_compiler(module: Any) -> None:
         was_on = mode.switch(on=False)
         return lambda: mode.switch(on=was_on)
 
-    def hooking(original: Any) -> Any:
-        def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
-            original(self, *args, **kwargs)
-            if hasattr(self, "enter_exit_hooks"):
-                self.enter_exit_hooks.insert(0, enter)
-            else:  # Before torch 2.2 there is no way to come back.
-                enter()
-
-        return __init__
-
-    patching.wrap(module.OptimizeContext, "__init__", hooking)
+    @patching.around(module.OptimizeContext, "__init__")
+    def add_hook(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        if hasattr(self, "enter_exit_hooks"):
+            self.enter_exit_hooks.insert(0, enter)
+        else:  # Before torch 2.2 there is no way to come back.
+            enter()
 
 
 def watch_signal_handlers(module: Any) -> None:
-    def keeping_ours(original: Any) -> Any:
-        def install() -> None:
-            with journal.changing_signal_handlers():
-                original()
-
-        return install
-
-    patching.wrap(module, "_set_worker_signal_handlers", keeping_ours)
+    patching.around(module, "_set_worker_signal_handlers")(journal.behind_faulthandler)
 
 
 def _sees_subscripts(torch: Any) -> bool:
