@@ -6,7 +6,6 @@ Seeds, `probe` and `diagnose` all read their calls here.
 from __future__ import annotations
 
 import enum
-import inspect
 import math
 import os
 import re
@@ -15,7 +14,7 @@ from typing import Any, Callable, Dict
 from .arrays import Adapter, adapter_of
 from .names import is_a, name_of
 from .paths import is_path, suffix_of
-from .signatures import parameters_of
+from .signatures import Parameter, parameters_of
 
 Node = Dict[str, Any]
 # A function that returns the node of one argument, given its position or keyword and its parameter's name.
@@ -28,6 +27,8 @@ MAX_COMPARED = 1 << 16
 MAX_PLAIN_NUMBERS = 8
 # The `what` of an expression that gives a path.
 PATH = "path"
+# The flags of an argument that the call leaves at its default.
+OMITTED = {"is_keyword": True, "is_optional": True, "is_given": False}
 # A shorter value of an environment variable, such as `1` or `cpu`, is no secret.
 LEAST_SECRET = 6
 _PATHS = ("fp", "f", "path", "filename")
@@ -44,27 +45,23 @@ def read_arguments(
 ) -> list[Node]:
     """Return a node for each argument of a call, then one for each omitted parameter that has a plain default."""
     parameters = parameters_of(function, name, args, kwargs)
-    by_place = [each for each in parameters if each["is_positional"]]
-    by_name = {each["name"]: each for each in parameters}
-    arguments = []
+    by_place = [each for each in parameters if each.is_positional]
+    required = {"out", *(each.name for each in parameters if not each.is_optional)}
+    arguments: list[Node] = []
     for place in range(len(args)):
-        parameter: dict[str, Any] = by_place[place] if place < len(by_place) else {"name": "", "is_rest": False}
-        if parameter["is_rest"]:
-            items = [read(each, parameter["name"]) for each in range(place, len(args))]
-            arguments.append({"name": parameter["name"], "value": node("Container", kind="spread", items=items)})
+        parameter = by_place[place] if place < len(by_place) else Parameter("")
+        if parameter.is_rest:
+            items = [read(each, parameter.name) for each in range(place, len(args))]
+            arguments.append({"name": parameter.name, "value": node("Container", kind="spread", items=items)})
             break
-        value = read(place, parameter["name"])
-        arguments.append({"name": parameter["name"], "value": value, "is_optional": "default" in parameter})
-    for keyword in kwargs:
-        is_optional = keyword != "out" and "default" in by_name.get(keyword, {"default": None})
-        arguments.append(
-            {"name": keyword, "value": read(keyword, keyword), "is_keyword": True, "is_optional": is_optional}
-        )
+        value = read(place, parameter.name)
+        arguments.append({"name": parameter.name, "value": value, "is_optional": parameter.is_optional})
+    for key in kwargs:
+        arguments.append({"name": key, "value": read(key, key), "is_keyword": True, "is_optional": key not in required})
     given = {each["name"] for each in arguments}
     for each in parameters:
-        if each["name"] not in given and is_plain(each.get("default", each)):
-            left = {"is_keyword": True, "is_optional": True, "is_given": False}
-            arguments.append({"name": each["name"], "value": Capture().read(each["default"], each["name"]), **left})
+        if each.name not in given and is_plain(each.default):
+            arguments.append({"name": each.name, "value": Capture().read(each.default, each.name), **OMITTED})
     return arguments
 
 
@@ -131,8 +128,7 @@ class Capture:
         if not type(value).__module__.startswith(("torch.nn.modules.", "torchvision.transforms", "PIL.ImageFilter")):
             return _opaque(value, None)
         arguments = []
-        for parameter in parameters_of(type(value), type(value).__name__, [], {}):
-            name, default = parameter["name"], parameter.get("default", inspect.Parameter.empty)
+        for name, _, _, default in parameters_of(type(value), type(value).__name__, [], {}):
             setting = getattr(value, name, default)
             if isinstance(default, bool) and not isinstance(setting, bool):
                 setting = setting is not None
@@ -151,8 +147,9 @@ class Capture:
                 return _opaque(value, source)
             items = [self.read(each, key, source and f"{source}[{key!r}]") for key, each in value.items()]
             return node("Container", kind="dict", items=items, keys=list(value))
-        if self.private and (len(value) > MAX_PLAIN_NUMBERS or name.endswith("lengths")) and self.numbers(value):
-            return self.numbers(value)  # type: ignore[return-value]
+        is_data = self.private and (len(value) > MAX_PLAIN_NUMBERS or name.endswith("lengths"))
+        if is_data and (numbers := self.numbers(value)):
+            return numbers
         if len(value) > MAX_ITEMS and self.private:  # One of each sort will do, as for samples that cannot be stacked.
             sorts = {repr(Capture(private=True).read(item)): item for item in value}
             value = list(sorts.values())[:MAX_ITEMS]
@@ -191,13 +188,12 @@ class Capture:
         array = node(
             "Array", library=adapter.name, shape=shape, identity=self._identity(value), **adapter.describe(value)
         )
-        array.update({} if self.private else {"device": "cpu"})
         layout = _layout(shape, *strides) if strides else None
         if self.private:
             return {**array, "fill": 0, "layout": layout}
-        is_usual = not (layout and any(layout["steps"])) and (not layout or layout["order"] == sorted(layout["order"]))
+        is_usual = not layout or (not any(layout["steps"]) and layout["order"] == sorted(layout["order"]))
         content = _content(adapter, value, shape) if is_usual and math.prod(shape) <= MAX_COMPARED else None
-        return {**array, **(content or {"source": source, "needs_grad": False})}
+        return {**array, "device": "cpu", **(content or {"source": source, "needs_grad": False})}
 
 
 def _holds_a_variable(value: Any) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import math
 import re
 import sys
+from functools import partial
 from typing import Any, Callable, Dict, Iterator, NamedTuple
 
 from .mistakes import Mistake
@@ -102,12 +103,8 @@ def _along(name: str, values: Any, tensor: Any, dim: int, *, from_end: bool = Fa
     return Range(name, values, -size if from_end else 0, size, f"dimension {dim} has size {size}", (tensor, dim))
 
 
-def _by_dim(given: Arguments) -> Iterator[Range]:
-    yield _along("index", given["index"], given["input"], given["dim"])
-
-
-def _by_dim_from_end(given: Arguments) -> Iterator[Range]:
-    yield _along("index", given["index"], given["input"], given["dim"], from_end=True)
+def _by_dim(given: Arguments, from_end: bool = False) -> Iterator[Range]:
+    yield _along("index", given["index"], given["input"], given["dim"], from_end=from_end)
 
 
 def _narrow(given: Arguments) -> Iterator[Range]:
@@ -143,25 +140,16 @@ def _embedding(given: Arguments) -> Iterator[Range]:
         yield Range("input", given["input"], 0, rows, f"the table has {rows} rows", (given["weight"], 0))
 
 
-def _classes(given: Arguments) -> Range:
+def _classes(given: Arguments, **fields: Any) -> Iterator[Range]:
     scores = given["input"]
     dim = 1 if scores.dim() > 1 else 0
-    return Range(
-        "target", given["target"], 0, scores.shape[dim], f"there are {scores.shape[dim]} classes", (scores, dim)
-    )
+    classes = scores.shape[dim]
+    yield Range("target", given["target"], 0, classes, f"there are {classes} classes", (scores, dim), **fields)
 
 
 def _labels(given: Arguments) -> Iterator[Range]:
     mistakes = (Mistake("index", "high", setting="pixel"),) if given["input"].dim() > 3 else ()
-    yield _classes(given)._replace(ignored=given.get("ignore_index", -100), mistakes=mistakes)
-
-
-def _margin_labels(given: Arguments) -> Iterator[Range]:
-    yield _classes(given)
-
-
-def _several_labels(given: Arguments) -> Iterator[Range]:
-    yield _classes(given)._replace(ignored=-1)
+    return _classes(given, ignored=given.get("ignore_index", -100), mistakes=mistakes)
 
 
 def _one_hot(given: Arguments) -> Iterator[Range]:
@@ -183,19 +171,16 @@ def _ctc(given: Arguments) -> Iterator[Range]:
     )
 
 
-def _unpool(dims: int) -> Callable[[Arguments], Iterator[Range]]:
-    def ranges(given: Arguments) -> Iterator[Range]:
-        def each_dim(value: Any) -> list[int]:
-            return [value] * dims if isinstance(value, int) else list(value)
+def _unpool(dims: int, given: Arguments) -> Iterator[Range]:
+    def each_dim(value: Any) -> list[int]:
+        return [value] * dims if isinstance(value, int) else list(value)
 
-        kernel = each_dim(given["kernel_size"])
-        stride, padding = each_dim(given.get("stride") or kernel), each_dim(given.get("padding", 0))
-        sizes = zip(given["input"].shape[-dims:], stride, kernel, padding)
-        output = given.get("output_size") or [(size - 1) * step + width - 2 * pad for size, step, width, pad in sizes]
-        places = math.prod(output[-dims:])
-        yield Range("indices", given["indices"], 0, places, f"each channel of the output has {places} places")
-
-    return ranges
+    kernel = each_dim(given["kernel_size"])
+    stride, padding = each_dim(given.get("stride") or kernel), each_dim(given.get("padding", 0))
+    sizes = zip(given["input"].shape[-dims:], stride, kernel, padding)
+    output = given.get("output_size") or [(size - 1) * step + width - 2 * pad for size, step, width, pad in sizes]
+    places = math.prod(output[-dims:])
+    yield Range("indices", given["indices"], 0, places, f"each channel of the output has {places} places")
 
 
 def _coordinates(given: Arguments) -> Iterator[Range]:
@@ -206,31 +191,15 @@ def _coordinates(given: Arguments) -> Iterator[Range]:
         yield Range("indices", given["indices"], 0, size, f"dimension {dim} has size {size}", counted=row)
 
 
-def _compressed(pointers: str, places: str, dim: int) -> Callable[[Arguments], Iterator[Range]]:
-    def ranges(given: Arguments) -> Iterator[Range]:
-        stored = sys.modules["torch"].as_tensor(given[places]).shape
-        reason = f"{stored[-1]} values are stored"
-        yield Range(
-            pointers,
-            given[pointers],
-            0,
-            stored[-1] + 1,
-            reason,
-            mistakes=(Mistake("index", "high", argument="crow_indices"),),
-        )
-        if given.get("size"):
-            at = len(stored) - 1 + dim
-            size = given["size"][at]
-            yield Range(
-                places,
-                given[places],
-                0,
-                size,
-                f"dimension {at} has size {size}",
-                mistakes=(Mistake("index", "high", argument="col_indices"),),
-            )
-
-    return ranges
+def _compressed(pointers: str, places: str, dim: int, given: Arguments) -> Iterator[Range]:
+    stored = sys.modules["torch"].as_tensor(given[places]).shape
+    mistakes = (Mistake("index", "high", argument="crow_indices"),)
+    yield Range(pointers, given[pointers], 0, stored[-1] + 1, f"{stored[-1]} values are stored", mistakes=mistakes)
+    if given.get("size"):
+        at = len(stored) - 1 + dim
+        size = given["size"][at]
+        mistakes = (Mistake("index", "high", argument="col_indices"),)
+        yield Range(places, given[places], 0, size, f"dimension {at} has size {size}", mistakes=mistakes)
 
 
 def _segments(given: Arguments) -> Iterator[Range]:
@@ -300,17 +269,17 @@ _LOSS = Indexing("input target weight size_average ignore_index", _labels, "labe
 INDEXING = {
     **dict.fromkeys(("index_select", "gather", "index_add", "index_copy", "index_reduce"), Indexing(_BY_DIM, _by_dim)),
     **dict.fromkeys(("scatter", "scatter_add", "scatter_reduce"), Indexing("input dim index src", _by_dim)),
-    **dict.fromkeys(("index_fill", "select"), Indexing("input dim index value", _by_dim_from_end)),
+    **dict.fromkeys(("index_fill", "select"), Indexing("input dim index value", partial(_by_dim, from_end=True))),
     **dict.fromkeys(("take", "put"), Indexing("input index source", _take, unit="elements")),
     **dict.fromkeys(("embedding", "embedding_bag"), _TABLE),
     **dict.fromkeys(("cross_entropy", "nll_loss"), _LOSS),
     **dict.fromkeys(("__getitem__", "__setitem__"), Indexing("input index value", _subscript)),
-    **{f"max_unpool{dims}d": Indexing(_UNPOOL, _unpool(dims)) for dims in (1, 2, 3)},
+    **{f"max_unpool{dims}d": Indexing(_UNPOOL, partial(_unpool, dims)) for dims in (1, 2, 3)},
     **dict.fromkeys(("roi_align", "roi_pool", "ps_roi_align", "ps_roi_pool"), Indexing("input rois", _regions)),
     "narrow": Indexing("input dim start length", _narrow),
     "index_put": Indexing("input indices values", _index_put),
-    "multi_margin_loss": _LOSS._replace(parameters="input target", ranges=_margin_labels),
-    "multilabel_margin_loss": _LOSS._replace(parameters="input target", ranges=_several_labels),
+    "multi_margin_loss": _LOSS._replace(parameters="input target", ranges=_classes),
+    "multilabel_margin_loss": _LOSS._replace(parameters="input target", ranges=partial(_classes, ignored=-1)),
     "one_hot": _LOSS._replace(parameters="input num_classes", ranges=_one_hot),
     "ctc_loss": _LOSS._replace(parameters="log_probs targets input_lengths target_lengths", ranges=_ctc),
     "take_along_dim": Indexing("input indices dim", _take_along_dim),
@@ -320,10 +289,10 @@ INDEXING = {
     "segment_reduce": Indexing("data reduce", _segments),
     "sparse_coo_tensor": Indexing("indices values size", _coordinates),
     "sparse_csr_tensor": Indexing(
-        "crow_indices col_indices values size", _compressed("crow_indices", "col_indices", 1)
+        "crow_indices col_indices values size", partial(_compressed, "crow_indices", "col_indices", 1)
     ),
     "sparse_csc_tensor": Indexing(
-        "ccol_indices row_indices values size", _compressed("ccol_indices", "row_indices", 0)
+        "ccol_indices row_indices values size", partial(_compressed, "ccol_indices", "row_indices", 0)
     ),
 }
 # The same operation under another name: a layer, or the function in front of a native one.

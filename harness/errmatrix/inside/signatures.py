@@ -5,11 +5,9 @@ from __future__ import annotations
 import contextlib
 import inspect
 import sys
-from typing import Any, Dict
+from typing import Any, NamedTuple
 
 from .names import is_a
-
-Message = Dict[str, Any]
 
 _SUBSCRIPTS = {"__getitem__": ("index",), "__setitem__": ("index", "value")}
 _NUMBERS = ("int", "SymInt", "float", "number", "complex", "bool")
@@ -17,24 +15,34 @@ _NUMBERS = ("int", "SymInt", "float", "number", "complex", "bool")
 _PYTHON_ONLY = ("out", "input", "requires_grad", "check_invariants", "as_tuple")
 
 
-def parameters_of(function: Any, name: str, positional: list[Any], keywords: Message) -> list[Message]:
-    """List a callable's parameters, as dicts of `name`, `is_positional`, `is_rest` (for `*args`) and any `default`."""
+class Parameter(NamedTuple):
+    """A parameter of a callable. Unlike that of `inspect`, its name may be a keyword, as `from` is in a schema."""
+
+    name: str
+    is_positional: bool = True
+    is_rest: bool = False  # As `*args` is.
+    default: Any = inspect.Parameter.empty
+
+    @property
+    def is_optional(self) -> bool:
+        return self.default is not inspect.Parameter.empty
+
+
+def parameters_of(function: Any, name: str, args: list[Any], kwargs: dict[str, Any]) -> list[Parameter]:
     if name in _SUBSCRIPTS:
-        return [{"name": each, "is_positional": True, "is_rest": False} for each in _SUBSCRIPTS[name]]
+        return [Parameter(each) for each in _SUBSCRIPTS[name]]
     signature = _signature(function)
-    if any(not each["is_rest"] or each["name"] != "args" for each in signature):
-        return signature[_supplied_by_the_class(function, signature, positional, keywords) :]
-    return (
-        _wrapped(function) or _schema(function, getattr(function, "__name__", name), positional, keywords) or signature
-    )
+    if any(not each.is_rest or each.name != "args" for each in signature):
+        return signature[_supplied_by_the_class(function, signature, args, kwargs) :]
+    return _wrapped(function) or _schema(function, getattr(function, "__name__", name), args, kwargs) or signature
 
 
-def _supplied_by_the_class(function: Any, signature: list[Message], positional: list[Any], keywords: Message) -> int:
+def _supplied_by_the_class(function: Any, signature: list[Parameter], args: list[Any], kwargs: dict[str, Any]) -> int:
     """Count the leading parameters of a base class that the subclass fills in itself, as `nn.LSTM` does `mode`."""
-    if not (inspect.isclass(function) and positional and _hands_on(function)):
+    if not (inspect.isclass(function) and args and _hands_on(function)):
         return 0
-    made = function(*positional, **keywords)
-    kept = (place for place, each in enumerate(signature) if getattr(made, each["name"], made) is positional[0])
+    made = function(*args, **kwargs)
+    kept = (place for place, each in enumerate(signature) if getattr(made, each.name, made) is args[0])
     return next(kept, 0)
 
 
@@ -43,7 +51,7 @@ def _hands_on(function: Any) -> bool:
     return all(each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD) for each in parameters)
 
 
-def _wrapped(function: Any, *outer: Any) -> list[Message]:
+def _wrapped(function: Any, *outer: Any) -> list[Parameter]:
     """Return the longest signature in a function's closure. `max_pool2d`, for one, only forwards `*args` there."""
     inner = inspect.getclosurevars(function).nonlocals.values() if inspect.isfunction(function) else ()
     functions = [each for each in inner if inspect.isfunction(each) and each not in outer]
@@ -51,26 +59,21 @@ def _wrapped(function: Any, *outer: Any) -> list[Message]:
     return max(signatures, key=len, default=[])
 
 
-def _signature(function: Any) -> list[Message]:
+def _signature(function: Any) -> list[Parameter]:
     with contextlib.suppress(TypeError, ValueError):
         called = function.forward if is_a(function, "torch.nn.Module") else function
         parameters = inspect.signature(called).parameters.values()
         if inspect.isclass(function) and _hands_on(function):
             return _signature(function.__mro__[1]) if function.__mro__[1:] else []
         return [
-            {
-                "name": each.name,
-                "is_positional": each.kind != each.KEYWORD_ONLY,
-                "is_rest": each.kind == each.VAR_POSITIONAL,
-                **({} if each.default is each.empty else {"default": each.default}),
-            }
+            Parameter(each.name, each.kind != each.KEYWORD_ONLY, each.kind == each.VAR_POSITIONAL, each.default)
             for each in parameters
             if each.kind != each.VAR_KEYWORD
         ]
     return []
 
 
-def _schema(function: Any, name: str, positional: list[Any], keywords: Message) -> list[Message]:
+def _schema(function: Any, name: str, args: list[Any], kwargs: dict[str, Any]) -> list[Parameter]:
     """Return the parameters of the first overload of a torch operator that fits the call, or [] if none does."""
     torch = sys.modules.get("torch")
     operator = getattr(function, "_qualified_op_name", None) or getattr(function, "_qualname", None)
@@ -86,13 +89,13 @@ def _schema(function: Any, name: str, positional: list[Any], keywords: Message) 
         arguments = [each for each in schema.arguments if not _is_out(each) and not (is_method and each.name == "self")]
         by_place = [each for each in arguments if not getattr(each, "kwarg_only", False)]
         # `x.view(2, 3)` stands for `x.view([2, 3])`.
-        is_spread = len(by_place) == 1 and "List" in str(by_place[0].type) and type(next(iter(positional), 0)) is int
-        left = {each.name for each in by_place[len(positional) :] if not each.has_default_value()}
-        fits = is_spread or (len(positional) <= len(by_place) and all(map(_fits, positional, by_place)))
-        if fits and left <= set(keywords) <= {*_PYTHON_ONLY, *(each.name for each in arguments)}:
+        is_spread = len(by_place) == 1 and "List" in str(by_place[0].type) and type(next(iter(args), 0)) is int
+        left = {each.name for each in by_place[len(args) :] if not each.has_default_value()}
+        fits = is_spread or (len(args) <= len(by_place) and all(map(_fits, args, by_place)))
+        if fits and left <= set(kwargs) <= {*_PYTHON_ONLY, *(each.name for each in arguments)}:
             found = [_parameter(each, is_spread and each in by_place) for each in arguments]
             extra = ["out"] * takes_out + ["check_invariants"] * ("check_invariants" in (function.__doc__ or ""))
-            return found + [{"name": each, "is_positional": False, "default": None} for each in extra]
+            return found + [Parameter(each, is_positional=False, default=None) for each in extra]
     return []
 
 
@@ -116,15 +119,12 @@ def _fits(value: Any, argument: Any) -> bool:
     return kind != "Tensor" and isinstance(value, str) == (kind == "str")
 
 
-def _parameter(argument: Any, is_rest: bool) -> Message:
+def _parameter(argument: Any, is_rest: bool) -> Parameter:
     """Convert a schema's argument to a parameter as Python has it: `self` becomes `input`, and a default [] None."""
     default = None if argument.default_value == [] else argument.default_value
     # These are enumerations, which a schema calls integers.
     if argument.name in ("dtype", "layout", "memory_format"):
         default = None
-    return {
-        "name": "input" if argument.name == "self" else argument.name,
-        "is_positional": not getattr(argument, "kwarg_only", False),
-        "is_rest": is_rest,
-        **({"default": default} if argument.has_default_value() else {}),
-    }
+    name = "input" if argument.name == "self" else argument.name
+    parameter = Parameter(name, not getattr(argument, "kwarg_only", False), is_rest)
+    return parameter._replace(default=default) if argument.has_default_value() else parameter

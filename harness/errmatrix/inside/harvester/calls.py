@@ -14,7 +14,7 @@ from typing import Any, Callable
 from ..capture import Node, node
 from ..names import is_a
 from ..watcher import journal
-from .public import Library
+from .public import SPECIAL_METHODS, Library
 from .values import Made, Unwritable, Values, is_array, traits_of
 
 # Per operation and process: how many calls are kept whatever their traits, the most that are kept, and how many
@@ -51,18 +51,14 @@ class Calls:
         self._idle: Counter[str] = Counter()
         self._said: set[tuple[str, str, bool]] = set()
 
-    def is_done(self, operation: str) -> bool:
-        return self._idle[operation] > PATIENCE
-
     def begin(self, name: str, method: str, args: list[Any], kwargs: dict[str, Any]) -> Finish | None:
         """Read a call before it runs. Return a callback for its result, or None if the call is not wanted.
 
         `name` is that of the function or the class. With a `method`, the first argument is its object.
         """
-        operation = name if method in ("", "__call__", "__init__") else f"{name}.{method}"
-        key = f"{name}.{method}"
+        operation, key = _operation(name, method), f"{name}.{method}"
         self._idle[key] += 1
-        if self.is_done(key) or _is_recording():
+        if self._idle[key] > PATIENCE or _is_recording():
             return None
         given = [*enumerate(args[method == "__init__" :]), *kwargs.items()]
         traits = {f"{place}: {trait}" for place, value in given for trait in traits_of(value)}
@@ -97,7 +93,7 @@ class Calls:
         return finish
 
     def failed(self, name: str, method: str) -> None:
-        self._skip(name if method in ("", "__call__", "__init__") else f"{name}.{method}", "", False)
+        self._skip(_operation(name, method), "", False)
 
     def _remember(self, identity: tuple[int, type], call: Node, modules: set[str]) -> None:
         if len(self._made) > MAX_OBJECTS:
@@ -108,6 +104,10 @@ class Calls:
         if (operation, reason, has_arrays) not in self._said:
             self._said.add((operation, reason, has_arrays))
             append({"operation": operation, "reason": reason, "has_arrays": has_arrays})
+
+
+def _operation(name: str, method: str) -> str:
+    return name if method in ("", *SPECIAL_METHODS) else f"{name}.{method}"
 
 
 def _tree(values: Values, name: str, method: str, args: list[Any], kwargs: dict[str, Any]) -> Node:

@@ -75,7 +75,7 @@ class Natives:
         patience = MISSES * (100 if any(_is_local(frame, each[0]) for each in sites[line]) else 1)
         if self._visits[code.co_filename, line, ""] > patience:
             del sites[line]
-        return [_bind(frame, root, _is_local(frame, root), own) for root, own in found.items()]
+        return [_bind(frame, root, own) for root, own in found.items()]
 
     def _resolve(self, value: Any, path: list[str]) -> tuple[str | None, str, Any]:
         """Follow `path` from `value` without running program code. Return (public name if native, method, callable)."""
@@ -116,8 +116,9 @@ def _is_exception(value: Any) -> bool:
     return inspect.isclass(value) and issubclass(value, BaseException)
 
 
-def _bind(frame: FrameType, root: str, is_local: bool, stand_ins: dict[Dotted, Any]) -> Callable[[], None]:
+def _bind(frame: FrameType, root: str, stand_ins: dict[Dotted, Any]) -> Callable[[], None]:
     """Replace the variable `root` with a proxy, and return a function that restores it."""
+    is_local = _is_local(frame, root)
     scope = frame.f_locals if is_local else frame.f_globals
     real = scope[root]
     scope[root] = placed = _Placeholder(real, id(frame), stand_ins)

@@ -34,6 +34,7 @@ class Library:
 
     def __init__(self, names: list[str]) -> None:
         self.names, self.tops = names, {name.partition(".")[0] for name in names}
+        self._prefixes = tuple(f"{name}." for name in names)
         self.homes: list[str] = []
         # What importing the top-level packages loads, so that a script need not import it.
         self.loaded_at_once: set[str] = set()
@@ -102,10 +103,6 @@ class Library:
         self.refresh()
         found = (self.operation_of(each) for each in list(self._objects.values()) if not inspect.isclass(each))
         return sorted(filter(None, found))
-
-    @property
-    def _prefixes(self) -> tuple[str, ...]:
-        return tuple(f"{name}." for name in self.names)
 
     def _scan(self, module: str, variables: dict[str, Any]) -> None:
         # A package often has a function in place of the module of that name, and then no path leads into the module.

@@ -109,11 +109,13 @@ def _extremes(sample: Any) -> tuple[list[int], list[int]]:
     lengths = []
     for leaf in _leaves(sample):
         with contextlib.suppress(Exception):
-            if isinstance(leaf, list) or "int" in str(getattr(leaf, "dtype", "")):
-                lengths.append(len(leaf) if isinstance(leaf, list) else math.prod(leaf.shape))
-            if isinstance(leaf, (int, list)):
-                found += [int(min(leaf)), int(max(leaf))] if isinstance(leaf, list) else [leaf]
-            elif "int" in str(getattr(leaf, "dtype", "")):
+            if isinstance(leaf, int):
+                found.append(leaf)
+            elif isinstance(leaf, list):
+                lengths.append(len(leaf))
+                found += [int(min(leaf)), int(max(leaf))]
+            elif "int" in str(leaf.dtype):
+                lengths.append(math.prod(leaf.shape))
                 found += [int(leaf.min()), int(leaf.max())]
     return found, lengths
 
@@ -223,8 +225,7 @@ def whereabouts(state: Context, stack: list[Step], calls: list[Call], mistake: O
         return _sample(state.loading.dataset, state.key[0])
     if state.loading and mistake and mistake.row is not None:
         return {**_batch(state.loading), **_sample(state.loading.dataset, list(state.loading.keys)[mistake.row])}
-    asked = _asked_for(stack)
-    if asked:
+    if asked := _asked_for(stack):
         return asked
     if state.loading:
         return _batch(state.loading)

@@ -15,6 +15,7 @@ from .calls import Call, Observation
 # These need every sample to have one shape.
 STACKING = ("stack", "resize_", "default_collate")
 _ALIKE_FIX = "Give every sample the same shape in the dataset: convert, resize or pad it there."
+_CHANNELS_FIX = 'The number of channels differs: give every image one mode, as with convert("RGB").'
 
 
 def _parts(value: Any, path: str = "", depth: int = 3) -> Iterator[tuple[str, Any]]:
@@ -67,10 +68,6 @@ def mismatch(samples: list[Any]) -> tuple[Observation, list[Any]] | None:
         is_channels = (
             len(shapes[0]) == 3 and shapes[0][1:] == shapes[1][1:] and {shapes[0][0], shapes[1][0]} <= {1, 2, 3, 4}
         )
-        fix = (
-            'The number of channels differs: give every image one mode, as with convert("RGB").'
-            if is_channels
-            else _ALIKE_FIX
-        )
-        return Observation([fact], fix=fix if all(shapes) else "Return the same parts for every sample.", row=row), two
+        fix = _ALIKE_FIX if all(shapes) else "Return the same parts for every sample."
+        return Observation([fact], fix=_CHANNELS_FIX if is_channels else fix, row=row), two
     return None

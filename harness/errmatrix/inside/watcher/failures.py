@@ -73,7 +73,8 @@ class Note:
         with contextlib.suppress(Exception), mode.suspended():
             calls = [] if self.is_foreign else self._library_calls()
             mistake = self.mistake[1] if self.mistake else _explain(calls, self.stack)
-            calls, mistake = (calls, mistake) if self.is_foreign else self._with_the_data(calls, mistake)
+            if not self.is_foreign:
+                calls, mistake = self._with_the_data(calls, mistake)
         if calls and calls[0].operation == "torch.compile" and (again := _without_the_compiler(self)):
             return {**again.finding(), "compiled_error": f"{self.type}: {self.message}"}
         found = findings.describe("failure" if calls else "unrelated", calls, mistake, self.stack, self.loaders)
@@ -107,9 +108,8 @@ class Note:
         is_native = self.instruction.startswith(("CALL", "PRECALL")) or not stacks.is_users(self.stack[-1].file)
         if is_given_empty or (not calls and is_native and _SPEAKS_OF_NOTHING.search(self.message)):
             if empty := origins.empty_argument(self.stack):
-                return calls or [Call(empty[0], (), {})], empty[1]._replace(
-                    mistakes=mistake.mistakes if mistake else ()
-                )
+                callee, seen = empty
+                return calls or [Call(callee, (), {})], seen._replace(mistakes=mistake.mistakes if mistake else ())
             if is_given_empty:
                 return calls, (mistake or Observation([]))._replace(fix=origins.EMPTY_FIX)
         return calls, mistake
@@ -133,7 +133,7 @@ class Note:
         start = len(self.stack)
         while start and (self.stack[start - 1].in_library or self.stack[start - 1].in_helper):
             start -= 1
-        watched = [(depth, call) for depth, call in reversed(self.calls) if depth >= start]
+        watched = {depth: call for depth, call in reversed(self.calls) if depth >= start}
         frames = [(depth, step) for depth, step in enumerate(self.stack) if depth >= start and step.in_library]
         if frames and frames[-1][1].module.startswith(_MACHINERY):
             return []
@@ -141,9 +141,8 @@ class Note:
             return []
         if not watched and any(step.module.startswith(_COMPILER) for step in self.stack):
             return [Call("torch.compile", (), {})]
-        read = [(depth, call) for depth, step in frames if _is_operation(step) for call in [call_in(step)] if call]
-        by_depth = dict([*read, *watched])
-        is_watched = {depth for depth, _ in watched}
+        read = {depth: call_in(step) for depth, step in frames if _is_operation(step)}
+        by_depth = {depth: call for depth, call in {**read, **watched}.items() if call}
 
         def worth(depth: int) -> tuple[int, int]:
             """Rank a call, lowest first. A transform's function says more than its class or the tensor method in it."""
@@ -152,7 +151,7 @@ class Note:
                 return 2, -depth
             if call.operation.startswith(("PIL.", "torchvision.")):
                 return (0 if ".functional." in call.operation or call.operation.startswith("PIL.") else 1), depth
-            return (1, depth) if depth in is_watched or ".functional." in call.operation else (3, -depth)
+            return (1, depth) if depth in watched or ".functional." in call.operation else (3, -depth)
 
         distinct: dict[str, Call] = {}
         for depth in sorted(by_depth, key=worth):
@@ -200,20 +199,19 @@ def _without_the_compiler(note: Note) -> Note | None:
 
 
 def _explain(calls: list[Call], stack: list[Step]) -> Observation | None:
-    for call in calls[:1]:
-        if call.name in ("backward", "grad"):
-            return Observation(
-                ["It failed in the backward pass. torch.autograd.set_detect_anomaly(True) names the forward line."]
-            )
-        mistake = images.explain_loading(stack) or indices.check(ranges_of(call.operation, call.args, call.kwargs))
-        if mistake:
-            return mistake
-        of_layer = partial(advice.for_layer, module=stacks.module_path(stack)[0])
-        for explain in (layouts.explain_view, _explain_strides, of_layer, images.explain_image):
-            with contextlib.suppress(Exception):
-                mistake = explain(call)
-                if mistake:
-                    return mistake
+    if not calls:
+        return None
+    call = calls[0]
+    if call.name in ("backward", "grad"):
+        fact = "It failed in the backward pass. torch.autograd.set_detect_anomaly(True) names the forward line."
+        return Observation([fact])
+    if mistake := images.explain_loading(stack) or indices.check(ranges_of(call.operation, call.args, call.kwargs)):
+        return mistake
+    of_layer = partial(advice.for_layer, module=stacks.module_path(stack)[0])
+    for explain in (layouts.explain_view, _explain_strides, of_layer, images.explain_image):
+        with contextlib.suppress(Exception):
+            if mistake := explain(call):
+                return mistake
     return None
 
 
@@ -263,28 +261,15 @@ def stopped(call: Call, mistake: Observation) -> RuntimeError:
 def finding_for(error: BaseException) -> dict[str, Any]:
     """Return the finding for the library's exception in `error`'s chain of causes, or else for `error` itself."""
     chain = [error]
-    while len(chain) < 10:
-        earlier = _reason_for(chain[-1])
-        if earlier is None:
-            break
+    while len(chain) < 10 and (earlier := _reason_for(chain[-1])) is not None:
         chain.append(earlier)
     found = []
     for each in chain:
-        note = _note_on(each, _callers_of(each))
+        note = _note_on(each, stacks.callers_of(each.__traceback__.tb_frame) if each.__traceback__ else [])
         found.append(note.finding() if isinstance(note, Note) else note)
         if found[-1]["kind"] != "unrelated":
             return dict(found[-1])
     return dict(found[0])
-
-
-def _callers_of(error: BaseException) -> list[Step]:
-    steps = []
-    frame = error.__traceback__.tb_frame.f_back if error.__traceback__ else None
-    while frame is not None:
-        if not stacks.is_own(frame):
-            steps.append(Step(frame, frame.f_lineno))
-        frame = frame.f_back
-    return steps[::-1]
 
 
 def _reason_for(error: BaseException) -> BaseException | None:

@@ -155,12 +155,7 @@ def explain_loading(stack: list[Step]) -> Observation | None:
 
 def _of_array(array: Any, mode: str | None) -> Observation | None:
     if not is_a(array, "numpy.ndarray"):
-        return Observation(
-            [],
-            (Mistake("dtype", "class", setting="tensor"),)
-            if is_a(array, "torch.Tensor")
-            else (Mistake("dtype", "class"),),
-        )
+        return Observation([], (Mistake("dtype", "class", setting="tensor" if is_a(array, "torch.Tensor") else ""),))
     shape = array.shape
     has = f"The array has shape {list(shape)} and dtype {array.dtype}"
     if 0 in shape:

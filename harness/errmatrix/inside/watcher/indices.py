@@ -20,22 +20,26 @@ FEW_VALUES = 512
 CHECKED = os.path.join(os.path.dirname(os.path.dirname(__file__)), "checked.json")
 
 
-@lru_cache(maxsize=None)
+@lru_cache(maxsize=1)
+def published() -> Any:
+    with open(CHECKED) as file:
+        return json.load(file)
+
+
 def handling(operation: str, is_negative: bool) -> str:
     """What the installed release does with a bad index on the CPU: `raises`, `accepts` it, or `strays` out of bounds.
 
     A release that is not published counts as the last one before it.
     """
-    with open(CHECKED) as file:
-        known = json.load(file).get(indexing_name(operation), {})
-    installed = _numbers(getattr(sys.modules.get(known.get("library")), "__version__", ""))
+    known = published().get(indexing_name(operation), {})
+    installed = release_of(getattr(sys.modules.get(known.get("library")), "__version__", ""))
     changes = known.get("negative" if is_negative else "past-end", {})
-    since = [way for version, way in changes.items() if _numbers(version) <= installed]
+    since = [way for version, way in changes.items() if release_of(version) <= installed]
     return str((since or [*changes.values()][:1] or ["raises"])[-1])
 
 
-def _numbers(version: str) -> list[int]:
-    return [int(each) for each in re.findall(r"\d+", version)[:2]]
+def release_of(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)[:2]))
 
 
 def check(ranges: list[Range]) -> Observation | None:

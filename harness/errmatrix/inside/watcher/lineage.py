@@ -61,11 +61,8 @@ def follow(name: str, function: Any, args: tuple[Any, ...], kwargs: dict[str, An
     first = args[0]
     if name in WRITES:
         source = sources.get(first)
-        if (
-            source
-            and not source.writes
-            and getattr((*args, *kwargs.values())[2 if name == "__setitem__" else -1], "shape", None)
-        ):
+        written = (*args, *kwargs.values())[2 if name == "__setitem__" else -1]
+        if source and not source.writes and getattr(written, "shape", None):
             source.writes.append(name)
         return
     joins = name in _JOINS

@@ -8,7 +8,6 @@ import linecache
 import re
 from typing import Any
 
-from ..mistakes import EMPTY_CROP, EMPTY_IMAGE, EMPTY_INPUT
 from ..names import is_a
 from .calls import Observation
 from .stacks import Step, UsersLine, is_users
@@ -30,18 +29,19 @@ def is_empty(value: Any) -> bool:
 def empty_argument(stack: list[Step]) -> tuple[str, Observation] | None:
     """Find a call on the user's innermost line that gets an empty variable. Return its callee and an observation."""
     step = next((each for each in reversed(stack) if is_users(each.file)), None)
-    tree = ast.parse("".join(linecache.getlines(step.file))) if step else ast.Module([], [])
-    calls = [each for each in ast.walk(tree) if isinstance(each, ast.Call) and step and _covers(each, step.line)]
-    for call in calls:
+    if step is None:
+        return None
+    source = "".join(linecache.getlines(step.file))
+    tree = ast.parse(source)
+    for call in (each for each in ast.walk(tree) if isinstance(each, ast.Call) and _covers(each, step.line)):
         for name in (each.id for each in ast.walk(call) if isinstance(each, ast.Name)):
-            assert step
             value: Any = step.frame.f_locals.get(name)
             if is_empty(value):
                 origin = _assignment(tree, name, step)
                 size = f"size {value.size}" if is_a(value, "PIL.Image.Image") else f"shape {list(value.shape)}"
                 facts = [f"`{name}` has {size}, so it is empty.", *([f"It was set at {origin}."] if origin else [])]
-                callee = ast.get_source_segment("".join(linecache.getlines(step.file)), call.func) or "a call"
-                return callee, Observation(facts, (EMPTY_CROP, EMPTY_IMAGE, EMPTY_INPUT), origin=origin, fix=EMPTY_FIX)
+                callee = ast.get_source_segment(source, call.func) or "a call"
+                return callee, Observation(facts, origin=origin, fix=EMPTY_FIX)
     return None
 
 

@@ -43,15 +43,10 @@ def compared(call: Call) -> Any:
 
 def _suspicion(call: Call) -> Observation | None:
     if call.name in PRODUCTS:
-        is_input = "out" in call.kwargs and any(call.kwargs["out"] is each for each in call.args)
-        return (
-            Observation(
-                ["out= is also a factor, and is overwritten while it is read."],
-                (Mistake("alias", "overlapping", argument="out"),),
-            )
-            if is_input
-            else None
-        )
+        if "out" not in call.kwargs or not any(call.kwargs["out"] is each for each in call.args):
+            return None
+        fact = "out= is also a factor, and is overwritten while it is read."
+        return Observation([fact], (Mistake("alias", "overlapping", argument="out"),))
     tensor = call.args[0]
     shared = [dim for dim, stride in enumerate(tensor.stride()) if stride == 0 and tensor.shape[dim] > 1]
     if not shared:

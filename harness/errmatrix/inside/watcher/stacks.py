@@ -7,10 +7,13 @@ import os
 import site
 import sys
 from functools import lru_cache
+from traceback import walk_stack, walk_tb
 from types import FrameType, TracebackType
 from typing import Any, NamedTuple
 
 HOME = os.path.dirname(os.path.abspath(__file__)) + os.sep
+_INSIDE = os.path.dirname(HOME[:-1]) + os.sep
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 LIBRARIES = ("torch", "torchvision", "PIL")
 
 
@@ -41,7 +44,7 @@ class Step(NamedTuple):
         """Whether the frame is in NumPy or the standard library, whose errors count as the calling library's."""
         if self.module.partition(".")[0] == "numpy":
             return True
-        return self.file.startswith((_standard_library(), "<frozen")) and "-packages" not in self.file
+        return self.file.startswith((_STANDARD_LIBRARY, "<frozen")) and "-packages" not in self.file
 
 
 class UsersLine(NamedTuple):
@@ -65,27 +68,17 @@ def is_own(frame: FrameType) -> bool:
 
 def live_stack() -> list[Step]:
     """Return the current stack, outermost first, without the watcher's frames."""
-    steps = []
-    frame: FrameType | None = sys._getframe(1)
-    while frame is not None:
-        if not is_own(frame):
-            steps.append(Step(frame, frame.f_lineno))
-        frame = frame.f_back
-    return steps[::-1]
+    return callers_of(sys._getframe())
+
+
+def callers_of(frame: FrameType) -> list[Step]:
+    """Return the stack that led to `frame`, outermost first, without the watcher's frames."""
+    _, *callers = walk_stack(frame)
+    return [Step(each, line) for each, line in reversed(callers) if not is_own(each)]
 
 
 def unwound_stack(traceback: TracebackType | None) -> list[Step]:
-    steps = []
-    while traceback is not None:
-        if not is_own(traceback.tb_frame):
-            steps.append(Step(traceback.tb_frame, traceback.tb_lineno))
-        traceback = traceback.tb_next
-    return steps
-
-
-@lru_cache(maxsize=1)
-def _standard_library() -> str:
-    return os.path.dirname(os.__file__) + os.sep
+    return [Step(frame, line) for frame, line in walk_tb(traceback) if not is_own(frame)]
 
 
 @lru_cache(maxsize=1)
@@ -100,12 +93,7 @@ def installed_folders() -> list[str]:
     # On Windows, site.getsitepackages() lists the prefix too, and a project may lie in it.
     folders = [folder for folder in folders if folder != sys.prefix]
     folders += [os.path.dirname(sys.modules[name].__file__ or "") for name in LIBRARIES if name in sys.modules]
-    return [
-        os.path.dirname(HOME[:-1]) + os.sep,
-        _standard_library(),
-        "<frozen",
-        *(os.path.join(os.path.abspath(each), "") for each in folders),
-    ]
+    return [_INSIDE, _STANDARD_LIBRARY, "<frozen", *(os.path.join(os.path.abspath(each), "") for each in folders)]
 
 
 @lru_cache(maxsize=4096)
@@ -126,7 +114,7 @@ def users_place(stack: list[Step]) -> UsersLine | None:
     main = getattr(getattr(sys.modules["__main__"], "__spec__", None), "name", "__main__").partition(".")[0]
     inward = [step for step in reversed(stack) if not step.in_library and not step.in_helper]
     inward = [step for step in inward if step.file != "<string>"]  # As `python -c`, by which a worker is spawned.
-    inward = [step for step in inward if not step.file.startswith(os.path.dirname(HOME[:-1]))]
+    inward = [step for step in inward if not step.file.startswith(_INSIDE)]
     own = [step for step in inward if is_users(step.file) or step.module.partition(".")[0] in (main, "__main__")]
     return next((UsersLine(step.file, step.line, step.function) for step in own or inward), None)
 

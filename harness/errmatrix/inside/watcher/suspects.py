@@ -6,13 +6,11 @@ By then their arguments are gone, so each new form of such a call is written dow
 from __future__ import annotations
 
 import contextlib
-import json
-from functools import lru_cache
 from typing import Any
 
 from . import journal, mode, trees
 from .calls import Call
-from .indices import CHECKED
+from .indices import published
 
 MAX_FORMS, MAX_RECENT = 2000, 4
 # The file number of each form of call; and for each operation, most recent last, that of its latest call.
@@ -20,15 +18,10 @@ _numbers: dict[Any, int] = {}
 _last: dict[str, int] = {}
 
 
-@lru_cache(maxsize=1)
-def _names() -> set[str]:
-    with open(CHECKED) as file:
-        return set(json.load(file).get("suspects", ()))
-
-
 def is_suspect(operation: str) -> bool:
     """Whether an operation may crash or fail late. Any torchvision operator may: the record has only their callers."""
-    return operation in _names() or operation.startswith(("torch.ops.image.", "torch.ops.torchvision."))
+    is_listed = operation in published().get("suspects", ())
+    return is_listed or operation.startswith(("torch.ops.image.", "torch.ops.torchvision."))
 
 
 def _outline(value: Any) -> Any:

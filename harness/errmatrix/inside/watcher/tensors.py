@@ -23,7 +23,6 @@ _QUERIES = {
     "numel", "grad", "grad_fn", "stride", "is_floating_point", "is_complex", "is_contiguous", "__len__", "__hash__",
     "_set_grad_enabled",
 }  # fmt: skip
-_NO_KEYWORDS: dict[str, Any] = {}
 _PLAIN_SUBSCRIPTS = frozenset((int, slice, type(None), type(...)))
 
 
@@ -65,7 +64,7 @@ def make_watcher(torch: Any) -> Any:
         if operation is None:  # Not in the handler, where the KeyError would become the context of torch's errors.
             dotted, name, label, is_checked, is_followed, is_suspect = operation = _learn(function)
         if kwargs is None:
-            kwargs = _NO_KEYWORDS
+            kwargs = {}
         try:
             if label is None:
                 return function(*args, **kwargs)

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import atexit
 import functools
-import re
 import sys
 import threading
 from typing import Any
 
-from . import failures, hiding, journal, mode, patching, stacks, tags, tensors
+from . import failures, hiding, indices, journal, mode, patching, stacks, tags, tensors
 from .calls import Call
 
 # pytest leaves the frames of this module out of a traceback.
@@ -20,12 +19,11 @@ OLDEST_TORCH = (2, 0)
 def watch_torch(torch: Any) -> None:
     stacks.forget_folders()  # torch may be a source build, outside them all.
     journal.prepare_for_crash(stacks.installed_folders())
-    version = tuple(map(int, re.findall(r"\d+", torch.__version__)[:2]))
     for name in ("from_numpy", "frombuffer"):
         if hasattr(torch, name):
             patching.replace(torch, name, _Unseen(getattr(torch, name)))
     patching.around(torch.utils, "swap_tensors")(_swap_untagged)
-    if version < OLDEST_TORCH:
+    if indices.release_of(torch.__version__) < OLDEST_TORCH:
         journal.note(
             f"torch {torch.__version__} is older than 2.0, so calls into its native code cannot be seen: no index is "
             "checked before its kernel, a failed method or subscript gets no facts, and no value is traced to its "

@@ -8,7 +8,7 @@ import inspect
 import re
 from typing import Any
 
-from ..capture import Capture, Node, node
+from ..capture import OMITTED, Capture, Node, node
 
 MOST_CHOICES = 16
 _PARAGRAPH = re.compile(r"\n\s*(?=:param |:returns?:|\w+ \([^\n]*\):|\w+ ?: )")
@@ -20,9 +20,8 @@ def with_choices(function: Any, arguments: list[Node]) -> list[Node]:
     with contextlib.suppress(TypeError, ValueError):
         defaults = {name: each.default for name, each in inspect.signature(function).parameters.items()}
     known = {each["name"] for each in arguments}
-    left = {"is_keyword": True, "is_optional": True, "is_given": False}
     arguments = arguments + [
-        {"name": name, "value": node("Expression", source=_member(each).get("source") or repr(each.value)), **left}
+        {"name": name, "value": node("Expression", source=_member(each).get("source") or repr(each.value)), **OMITTED}
         for name, each in defaults.items()
         if isinstance(each, enum.Enum) and name not in known
     ]
