@@ -7,8 +7,8 @@ from types import ModuleType
 PACKAGE = "_errmatrix"
 
 
-def load(home: str, part: str = "watcher") -> ModuleType:
-    """Import the watcher's or harvester's `session` module from the folder `home`, which stays off `sys.path`."""
+def load(home: str, part: str = "watcher", module: str = "session") -> ModuleType:
+    """Import a module of the watcher, harvester or worker from the folder `home`, which stays off `sys.path`."""
     import importlib
     import importlib.util
 
@@ -18,7 +18,7 @@ def load(home: str, part: str = "watcher") -> ModuleType:
         sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
     writes_bytecode, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
-        return importlib.import_module(f"{PACKAGE}.{part}.session")
+        return importlib.import_module(f"{PACKAGE}.{part}.{module}")
     finally:
         sys.dont_write_bytecode = writes_bytecode
 

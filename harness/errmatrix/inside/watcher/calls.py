@@ -7,7 +7,7 @@ from typing import Any, Callable, NamedTuple
 
 from ..mistakes import Mistake
 from ..names import name_of
-from .stacks import Step, UsersLine
+from .stacks import Step, UsersLine, receiver
 
 
 class Call(NamedTuple):
@@ -74,7 +74,7 @@ def with_each_argument(call: Call, change: Callable[[Any], Any]) -> Call:
 def call_in(step: Step) -> Call | None:
     """Rebuild a Python function's call from its frame, or return None. It may have changed its arguments since."""
     code, variables = step.frame.f_code, step.frame.f_locals
-    owner = variables.get("self") if code.co_varnames[:1] == ("self",) else None
+    owner = receiver(step)
     holders = [vars(base) for base in type(owner).__mro__] if owner is not None else [step.frame.f_globals]
     candidates = (inspect.unwrap(each[code.co_name]) for each in holders if code.co_name in each)
     function = next((each for each in candidates if getattr(each, "__code__", None) is code), None)

@@ -10,35 +10,25 @@ from typing import Any, Iterator
 watcher: Any = None
 
 
-def _stack() -> list[Any]:
-    native = sys.modules["torch"]._C
-    return [native._get_function_stack_at(at) for at in range(native._len_torch_function_stack())]
-
-
-def _replace_stack(modes: list[Any]) -> None:
-    native = sys.modules["torch"]._C
-    for _ in range(native._len_torch_function_stack()):
-        native._pop_torch_function_stack()
-    for each in modes:
-        native._push_on_torch_function_stack(each)
-
-
 def switch(*, on: bool) -> bool:
     """Switch watching on or off, and return whether it was on. The program's modes stay on top, for it to pop."""
     if watcher is None:
         return False
     native = sys.modules["torch"]._C
-    if not native._len_torch_function_stack():
+    depth: int = native._len_torch_function_stack()
+    if not depth:
         if on:
             native._push_on_torch_function_stack(watcher)
         return False
-    stack = _stack()
-    others = [each for each in stack if each is not watcher]
-    was_on = len(others) < len(stack)
+    others = [each for each in map(native._get_function_stack_at, range(depth)) if each is not watcher]
+    was_on = len(others) < depth
     if on != was_on:
         # torch wants the mode of a default device to be the lowest.
         lowest = 1 if others and type(others[0]).__name__ == "DeviceContext" else 0
-        _replace_stack([*others[:lowest], watcher, *others[lowest:]] if on else others)
+        for _ in range(depth):
+            native._pop_torch_function_stack()
+        for each in [*others[:lowest], watcher, *others[lowest:]] if on else others:
+            native._push_on_torch_function_stack(each)
     return was_on
 
 

@@ -53,6 +53,9 @@ class Execution:
         self.warnings: list[str] = []
 
     def run(self) -> Message:
+        source = self.job["source"]
+        if source:
+            linecache.cache[self.filename] = (len(source), None, source.splitlines(True), self.filename)
         output = _BoundedOutput()
         stdout = io.TextIOWrapper(io.BufferedWriter(output), encoding="utf-8", errors="backslashreplace")
         with warnings.catch_warnings(), contextlib.redirect_stdout(stdout):
@@ -100,12 +103,7 @@ class Execution:
         warnings.simplefilter("always")
         # Old releases of torchvision draw from this generator, and not from torch's, which their repros seed.
         random.seed(0)
-        self._remember_source()
         return self._attempt(lambda: self.run_statements(self.job["source"]))
-
-    def _remember_source(self) -> None:
-        source = self.job["source"]
-        linecache.cache[self.filename] = (len(source), None, source.splitlines(True), self.filename)
 
     def run_statements(self, source: str) -> None:
         for statement in ast.parse(source, self.filename).body:
@@ -127,8 +125,6 @@ class Execution:
         sys.path.insert(0, os.path.dirname(os.path.realpath(self.filename)))
         self.module.__file__ = self.filename
         self.module.__loader__ = importlib.machinery.SourceFileLoader("__main__", self.filename)
-        if self.job["source"]:
-            self._remember_source()
         atexit._clear()
         reseed()
 

@@ -76,8 +76,7 @@ def _diagnose(message: str, version: str) -> str:
 
 def _driver_version() -> str | None:
     with contextlib.suppress(OSError), open("/proc/driver/nvidia/version") as file:
-        found = re.search(r"\d+\.\d+(\.\d+)?", file.readline())
-        if found:
+        if found := re.search(r"\d+\.\d+(\.\d+)?", file.readline()):
             return found.group()
     with contextlib.suppress(Exception):
         import ctypes

@@ -17,6 +17,7 @@ from .compiling import QUESTION
 from .pipes import SelectedPipes, ThreadedPipes
 from .system import Message
 
+LAUNCHER = os.path.join(os.path.dirname(__file__), "launch.py")
 # A spawned child imports torch, and a CUDA child makes a context, perhaps beside fifteen others.
 START_SECONDS = 300
 # A child that has been busy this long is asked, again and again, whether it is compiling.
@@ -30,7 +31,7 @@ DRAIN_SECONDS = 0.5
 
 class ChildHandle:
     def __init__(self, pipes: SelectedPipes | ThreadedPipes, settings: Message, private: list[int]) -> None:
-        self.scratch = settings["scratch"]
+        self.scratch, self._timeout = settings["scratch"], settings["timeout"]
         self.job: Message | None = None
         self.jobs_given = 0
         self.heard: Message = {}
@@ -50,12 +51,7 @@ class ChildHandle:
             inherited = [*private, *pipes.descriptors(), *self.private_descriptors, replies_in, stderr_in]
             self.pid = self._fork(requests, replies, stderr, inherited, settings)
         else:
-            command = [
-                sys.executable,
-                os.path.join(os.path.dirname(__file__), "launch.py"),
-                "child",
-                json.dumps(settings),
-            ]
+            command = [sys.executable, LAUNCHER, "child", json.dumps(settings)]
             self._process = subprocess.Popen(
                 command, stdin=requests, stdout=replies, stderr=stderr, start_new_session=True
             )
@@ -87,10 +83,10 @@ class ChildHandle:
         """The server's descriptors for this child, which later children must not inherit."""
         return [self._requests, self.stdout.descriptor]
 
-    def give(self, job: Message, seconds: float) -> None:
+    def give(self, job: Message) -> None:
         self.job = job
         self.jobs_given += 1
-        self._start_clock(seconds)
+        self._start_clock(job.get("timeout") or self._timeout)
         with contextlib.suppress(OSError):  # A dead child is noticed by `is_dead`.
             system.send(self._requests, job)
 

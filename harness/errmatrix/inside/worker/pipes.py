@@ -24,10 +24,6 @@ class SelectedPipes:
     def watch(self, descriptor: int, reader: Reader) -> None:
         self.selector.register(descriptor, selectors.EVENT_READ, reader)
 
-    def forget(self, descriptor: int) -> None:
-        self.selector.unregister(descriptor)
-        os.close(descriptor)
-
     def descriptors(self) -> list[int]:
         return [key.fd for key in self.selector.get_map().values()]
 
@@ -35,7 +31,8 @@ class SelectedPipes:
         for key, _ in self.selector.select(timeout):
             data = os.read(key.fd, CHUNK)
             if not data:
-                self.forget(key.fd)
+                self.selector.unregister(key.fd)
+                os.close(key.fd)
             key.data(data)
 
 

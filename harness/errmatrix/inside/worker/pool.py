@@ -7,13 +7,12 @@ import re
 import signal
 import time
 from collections import deque
-from typing import Callable
 
 from . import system
 from .confinement import DENIED, NATIVE_REFUSAL, statement_of
 from .handle import ChildHandle
 from .pipes import SelectedPipes, ThreadedPipes
-from .system import Message
+from .system import Message, send
 
 POLL_SECONDS = 0.05
 # A context takes 0.3 to 0.7 GB; the rest is room for kernels and for other users of the GPU.
@@ -36,14 +35,8 @@ class CannotStart(Exception):
 class Pool:
     """A set of children: `width` run scripts at once, and `spares` more start early to replace those that retire."""
 
-    def __init__(
-        self,
-        pipes: SelectedPipes | ThreadedPipes,
-        settings: Message,
-        private: list[int],
-        report: Callable[[Message], None],
-    ) -> None:
-        self.pipes, self.settings, self.private, self.report = pipes, settings, private, report
+    def __init__(self, pipes: SelectedPipes | ThreadedPipes, settings: Message, replies: int) -> None:
+        self.pipes, self.settings, self.replies = pipes, settings, replies
         self.on_gpu = settings["gpu"]
         self.width = 1 if self.on_gpu else settings["children"]
         # A fork is cheap enough to keep one more child waiting; an import is not. A GPU's spares follow its memory.
@@ -108,14 +101,11 @@ class Pool:
             if sum(1 for each in self.children if each.job) >= self.width:
                 break
             if self.alone and not child.jobs_given:
-                self._give(child, self.alone.popleft())
+                child.give(self.alone.popleft())
             elif self.shared:
-                self._give(child, self.shared.popleft())
+                child.give(self.shared.popleft())
             elif self._fresh() < min(len(self.alone), self.width) and self._is_full():
                 self._retire(child)
-
-    def _give(self, child: ChildHandle, job: Message) -> None:
-        child.give(job, job.get("timeout") or self.settings["timeout"])
 
     def _is_full(self) -> bool:
         return len(self.children) >= self.width + self.spares
@@ -139,8 +129,8 @@ class Pool:
     def _start_child(self) -> None:
         self.started += 1
         settings = {**self.settings, "scratch": os.path.join(self.settings["scratch"], str(self.started))}
-        private = self.private + [each for child in self.children + self.dying for each in child.private_descriptors]
-        self.children.append(ChildHandle(self.pipes, settings, private))
+        private = [each for child in self.children + self.dying for each in child.private_descriptors]
+        self.children.append(ChildHandle(self.pipes, settings, [self.replies, *private]))
 
     def _retire(self, child: ChildHandle) -> None:
         self.children.remove(child)
@@ -205,7 +195,7 @@ class Pool:
             self._retire(child)
         if refusal:
             outcome = {"kind": "not_run", "message": refusal, "is_refused": True}
-            self.report({"id": job["id"], "pid": child.pid, "healthy": True, "outcome": outcome})
+            send(self.replies, {"id": job["id"], "pid": child.pid, "healthy": True, "outcome": outcome})
             return
         conclusive = self.settings["conclusive"] and re.search(self.settings["conclusive"], streams["stderr"])
         if not done.get("clean") and child.jobs_given > 1 and not conclusive:
@@ -219,7 +209,7 @@ class Pool:
         if not done and heard.get("is_on_cpu"):  # What the CPU's script wrote as it died is not the GPU's doing.
             streams = {}
         reply = {"id": job["id"], "pid": child.pid, "healthy": done.get("healthy", True)}
-        self.report({**reply, "outcome": {**outcome, **streams}})
+        send(self.replies, {**reply, "outcome": {**outcome, **streams}})
 
     def _refusal(self, job: Message, heard: Message, stderr: str) -> str | None:
         """Return why confinement stopped the script, or None. For a subprocess of the script, only stderr shows it."""

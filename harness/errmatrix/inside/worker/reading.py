@@ -10,7 +10,7 @@ import json
 import os
 import re
 import sys
-from typing import Any, Callable
+from typing import Any
 
 from ..arrays import adapter_of
 from ..capture import PATH, Capture, Node, node, read_arguments
@@ -44,9 +44,6 @@ class _Reader:
     def source(self, expression: ast.expr) -> str:
         return ast.get_source_segment(self.statement, expression) or ""
 
-    def value(self, expression: Any) -> Any:
-        return eval(compile(ast.Expression(expression), "repro.py", "eval"), self.variables)
-
     def parts(self, call: Any) -> tuple[Any, str, list[Any], dict[str, Any]]:
         """Split a call or subscript into its object's expression (or None), method name, arguments and keywords."""
         if isinstance(call, ast.Assign) and isinstance(call.targets[0], ast.Subscript):
@@ -61,7 +58,7 @@ class _Reader:
             return call.func, "__call__", args, kwargs
         if isinstance(call.func, ast.Attribute):
             owner = call.func.value
-            if isinstance(owner, ast.Call) or Capture().read(self.value(owner))["type"] in ("Array", "Image"):
+            if isinstance(owner, ast.Call) or Capture().read(self.evaluate(owner))["type"] in ("Array", "Image"):
                 return owner, call.func.attr, args, kwargs
         return None, "", args, kwargs
 
@@ -75,25 +72,22 @@ class _Reader:
         """Evaluate `part`: an expression, a subscript's key, or the source of one item of `*args` or `**kwargs`."""
         if isinstance(part, str):
             return eval(part, self.variables)
-        keys = type("Keys", (), {"__getitem__": lambda _, key: key})()
-        subscript = ast.Subscript(ast.Name("_", ast.Load()), part, ast.Load())
-        is_key = isinstance(part, (ast.Slice, ast.Tuple)) or not isinstance(part, ast.expr)
-        tree = ast.fix_missing_locations(ast.Expression(subscript if is_key else part))
-        return eval(compile(tree, "repro.py", "eval"), self.variables, {"_": keys} if is_key else None)
+        keys = None
+        if not isinstance(part, ast.expr):  # In Python 3.8 a key is no expression, and only a subscript can hold it.
+            keys = {"_": type("Keys", (), {"__getitem__": lambda _, key: key})()}
+            part = ast.fix_missing_locations(ast.Subscript(ast.Name("_", ast.Load()), part, ast.Load()))
+        return eval(compile(ast.Expression(part), "repro.py", "eval"), self.variables, keys)
 
     def live(self, call: Any) -> tuple[Any, Any, list[Any], dict[str, Any]]:
         """Evaluate a call's parts anew, and return its object, function, arguments and keywords."""
         owner, method, args, kwargs = self.parts(call)
-        receiver = None if owner is None else self.value(owner)
-        function = (
-            self.value(call.func) if owner is None else receiver if method == "__call__" else getattr(receiver, method)
-        )
-        return (
-            receiver,
-            function,
-            list(map(self.evaluate, args)),
-            {key: self.evaluate(each) for key, each in kwargs.items()},
-        )
+        if owner is None:
+            receiver, function = None, self.evaluate(call.func)
+        else:
+            receiver = self.evaluate(owner)
+            function = receiver if method == "__call__" else getattr(receiver, method)
+        values = list(map(self.evaluate, args))
+        return receiver, function, values, {key: self.evaluate(each) for key, each in kwargs.items()}
 
     def tree(self, call: Any) -> Node:
         (owner, method, args, kwargs), (receiver, function, values, keywords) = self.parts(call), self.live(call)
@@ -125,14 +119,11 @@ class _Reader:
 
 def _gives_native_code_a_path(reader: _Reader) -> bool:
     function = inspect.unwrap(reader.live(reader.call)[1])
-    code = (
-        function.__init__
-        if inspect.isclass(function)
-        else function
-        if inspect.isroutine(function)
-        else function.__call__
-    )
-    is_python = inspect.isfunction(getattr(code, "__func__", code))
+    if inspect.isclass(function):
+        function = function.__init__
+    elif not inspect.isroutine(function):
+        function = function.__call__
+    is_python = inspect.isfunction(getattr(function, "__func__", function))
     return not is_python and f'"what": "{PATH}"' in json.dumps(reader.tree(reader.call))
 
 
@@ -176,9 +167,9 @@ def _outline(result: Any) -> Node:
     """The shapes and types of a result, or of each of several."""
     if isinstance(result, (tuple, list)) and result and all(map(_has_values, result)):
         return node("Container", kind="tuple", items=list(map(_outline, result[:8])))
-    found = (
-        Capture(private=True).read(result) if _has_values(result) else node("Expression", what=type(result).__name__)
-    )
+    if not _has_values(result):
+        return node("Expression", what=type(result).__name__)
+    found = Capture(private=True).read(result)
     return {key: value for key, value in found.items() if key not in ("layout", "identity", "device", "needs_grad")}
 
 
@@ -198,8 +189,7 @@ def _snapshot(value: Any) -> str | None:
         return repr(list(map(_snapshot, value)))
     if not _has_values(value):
         return None
-    read: Callable[[], Any] = value.tobytes if is_a(value, "PIL.Image.Image") else value.tolist
-    return repr(read())
+    return repr(value.tobytes() if is_a(value, "PIL.Image.Image") else value.tolist())
 
 
 def _random_state() -> list[Any]:

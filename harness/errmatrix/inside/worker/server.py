@@ -11,7 +11,6 @@ import signal
 import sys
 import tempfile
 import time
-from collections import deque
 from typing import Any, NoReturn
 
 from .. import landlock
@@ -24,11 +23,10 @@ from .system import Message, send
 
 
 class Inbox:
-    """Collects batches of jobs from the controller's pipe. When that pipe closes, the server exits."""
+    """Passes batches of jobs from the controller's pipe to the pool. When that pipe closes, the server exits."""
 
-    def __init__(self) -> None:
-        self.batches: deque[list[Message]] = deque()
-        self._partial = bytearray()
+    def __init__(self, pool: Pool) -> None:
+        self._pool, self._partial = pool, bytearray()
 
     def hear(self, data: bytes) -> None:
         if not data:
@@ -36,7 +34,8 @@ class Inbox:
         self._partial += data
         if b"\n" in data:
             *lines, self._partial = self._partial.split(b"\n")
-            self.batches.extend(json.loads(line) for line in lines)
+            for line in lines:
+                self._pool.add(json.loads(line))
 
 
 def _stop(*_: Any) -> NoReturn:
@@ -57,7 +56,7 @@ def main(settings: Message) -> NoReturn:
     pipes = SelectedPipes() if settings["fork"] and hasattr(os, "fork") else ThreadedPipes()
     has_landlock = settings["is_restricted"] or (settings["uses_landlock"] and landlock.version())
     settings["confinement"] = "landlock" if has_landlock else "hook"
-    pool = Pool(pipes, {**settings, "scratch": scratch}, [replies], lambda reply: send(replies, reply))
+    pool = Pool(pipes, {**settings, "scratch": scratch}, replies)
     try:
         os.chdir(scratch)
         hello = _import_while_watching(settings)
@@ -65,8 +64,7 @@ def main(settings: Message) -> NoReturn:
         system.unbuffer_native_output()
         if isinstance(pipes, SelectedPipes):
             prove_fork(settings)
-        inbox = Inbox()
-        pipes.watch(requests, inbox.hear)
+        pipes.watch(requests, Inbox(pool).hear)
         if pool.on_gpu:
             pool.prove_gpu()
         hello.update(
@@ -74,8 +72,6 @@ def main(settings: Message) -> NoReturn:
         )
         send(replies, {"hello": hello})
         while True:
-            while inbox.batches:
-                pool.add(inbox.batches.popleft())
             pool.step()
     except (BrokenLibrary, CannotStart, OSError) as error:
         with contextlib.suppress(OSError):

@@ -119,10 +119,7 @@ def kill_descendants() -> None:
         pids = [name for name in os.listdir("/proc") if name.isdigit()] if sys.platform == "linux" else []
         return [int(pid) for pid in pids if " ".join(_read_proc(f"{pid}/stat")).rpartition(")")[2].split()[1:2] == [me]]
 
-    while True:
-        found = children()
-        if not found:
-            return
+    while found := children():
         for pid in found:
             with contextlib.suppress(OSError):
                 os.kill(pid, signal.SIGKILL)
