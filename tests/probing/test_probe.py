@@ -191,6 +191,6 @@ def test_a_call_that_was_slow_and_then_ends_is_no_finding(pillow_new):
     assert any(each["rule"] == "negative" for each in rows) and not any(each["is_finding"] for each in rows)
 
 
-def test_a_tuple_argument_is_read_in_python_3_8(torch_old):
+def test_a_native_call_with_a_tuple_is_read_in_torch_1_4_and_python_3_8(torch_old):
     found = as_json("probe", script("import torch\ntorch.ones(2, 3).sum((0, 1))"), "--python", torch_old)
-    assert any(each["argument"].startswith("dim") for each in found)
+    assert any(".sum((" in each["source"] for each in found)

@@ -81,6 +81,8 @@ def _schema(function: Any, name: str, args: list[Any], kwargs: dict[str, Any]) -
     is_method = is_a(getattr(function, "__self__", None), "torch.Tensor")
     if not torch or not (operator or own or is_method or str(getattr(function, "__module__", "")).startswith("torch")):
         return []
+    if not hasattr(torch._C.Argument, "has_default_value"):  # In torch 1.4 a schema does not say what is optional.
+        return []
     schemas = (
         [own] if hasattr(own, "arguments") else torch._C._jit_get_schemas_for_operator(operator or f"aten::{name}")
     )
