@@ -1,8 +1,7 @@
 """The one use of Hypothesis's engine: finding the smallest draw for which something holds."""
 
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from random import Random
 from typing import TypeVar
 
@@ -12,17 +11,6 @@ from hypothesis.errors import Flaky, NoSuchExample, Unsatisfiable
 from hypothesis.strategies import SearchStrategy
 
 Drawn = TypeVar("Drawn")
-
-
-@contextmanager
-def private_hypothesis_home() -> Iterator[None]:
-    """Keep `.hypothesis/` out of the user's folder."""
-    with tempfile.TemporaryDirectory(prefix="errmatrix-") as home:
-        set_hypothesis_home_dir(home)
-        try:
-            yield
-        finally:
-            set_hypothesis_home_dir(None)
 
 
 def smallest(
@@ -41,7 +29,11 @@ def smallest(
         suppress_health_check=list(HealthCheck),
         verbosity=Verbosity.quiet,
     )
-    try:
-        return find(strategy, condition, settings=explicit, random=Random(seed))
-    except (NoSuchExample, Unsatisfiable, Flaky):
-        return None
+    with tempfile.TemporaryDirectory(prefix="errmatrix-") as home:
+        set_hypothesis_home_dir(home)  # Keep `.hypothesis/` out of the user's folder.
+        try:
+            return find(strategy, condition, settings=explicit, random=Random(seed))
+        except (NoSuchExample, Unsatisfiable, Flaky):
+            return None
+        finally:
+            set_hypothesis_home_dir(None)

@@ -14,7 +14,6 @@ from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.cli.bundle.guarding import first_failure
 from errmatrix.common.errors import EnvironmentFailure
 from errmatrix.common.model import Outcome, Script
-from errmatrix.generation.engine import private_hypothesis_home
 from errmatrix.generation.written.generator import GenerationOptions, generate_case
 from errmatrix.results.recording.replay import replay, unrun_row
 from errmatrix.results.storage.record import version_key
@@ -115,8 +114,7 @@ def test_a_misaligned_address_is_never_a_clean_rejection_by_the_kernel(worker: W
 
 
 def test_generation_shrinks_on_the_device(worker: Worker) -> None:
-    with private_hypothesis_home():
-        repros = generate_case(builtin_cases()["index/nll-loss/past-end"], [worker], GenerationOptions(examples=4))
+    repros = generate_case(builtin_cases()["index/nll-loss/past-end"], [worker], GenerationOptions(examples=4))
     assert "torch.zeros(1, 1)" in repros[0].script.source
 
 

@@ -6,7 +6,7 @@ from math import isfinite, prod
 from msgspec.structs import replace
 
 from errmatrix.catalogue.source import commas
-from errmatrix.generation.calls.tree import Array, Layout, Shape
+from errmatrix.generation.calls.tree import Array, Layout, Shape, flat_index
 
 # The most elements written as a literal: for an array with a marked element, and for any other array of indices.
 MOST_WITH_MARK, MOST_INDICES = 16, 4
@@ -82,7 +82,7 @@ def _written_out(array: Array) -> str:
         return text
     values = array.values() or []
     if array.mark:
-        values[sum(at * prod(array.shape[dim + 1 :]) for dim, at in enumerate(array.mark[0]))] = array.mark[1]
+        values[flat_index(array.mark[0], array.shape)] = array.mark[1]
 
     def nested(shape: Shape, start: int) -> str:
         rows = (nested(shape[1:], start + row * prod(shape[1:])) for row in range(shape[0] if shape else 0))

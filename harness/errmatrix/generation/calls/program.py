@@ -1,5 +1,6 @@
 """`Program`, a call with its set-up, and `Seed`, a program that is known to be valid."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Self, cast
 
@@ -16,6 +17,7 @@ from errmatrix.generation.calls.tree import (
     Path,
     Place,
     Shape,
+    mapped,
     places_in,
     with_node,
 )
@@ -53,6 +55,14 @@ class Program(msgspec.Struct, frozen=True, dict=True):
         return sorted({size for shape in self.shapes for size in shape})
 
     @property
+    def highest_rank(self) -> int:
+        return max(map(len, self.shapes), default=0)
+
+    @property
+    def writes_to_an_argument(self) -> bool:
+        return any(map(self.writes_to, self.given))
+
+    @property
     def outputs(self) -> tuple[Node, ...]:
         return self.result.items if isinstance(self.result, Container) else (self.result,)
 
@@ -61,6 +71,14 @@ class Program(msgspec.Struct, frozen=True, dict=True):
 
     def with_node(self, path: Path, node: Node) -> Self:
         return replace(self, call=cast(Call, with_node(self.call, path, node)))
+
+    def with_arrays(self, change: Callable[[Array], Array]) -> Self:
+        """Return a copy with `change` applied to each given array, except those that a `source` expression builds."""
+
+        def changed(node: Node, _: str) -> Node:
+            return change(node) if isinstance(node, Array) and not node.source else node
+
+        return replace(self, call=mapped(self.call, changed))
 
     def writes_to(self, place: Place) -> bool:
         name = self.call.name

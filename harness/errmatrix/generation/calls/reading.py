@@ -86,7 +86,7 @@ class ValidCall:
             documents_layout=answer.documents_layout,
             bounds=tuple((name, *bounds) for name, bounds in answer.bounds.items()),
         )
-        is_pure = not answer.changes_arguments or any(map(seed.writes_to, seed.given))
+        is_pure = not answer.changes_arguments or seed.writes_to_an_argument
         return replace(seed, setup=_needed(seed), is_repeatable=answer.is_repeatable and is_pure)
 
 

@@ -6,7 +6,7 @@ Each way to simplify a call is a choice among edits, simplest first. Making no e
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Generic, TypeVar, cast
+from typing import Generic, TypeVar
 
 from hypothesis import strategies as st
 from msgspec.structs import replace
@@ -60,6 +60,10 @@ class Keep:
     rank: bool = False
     values: bool = False
     indices: bool = False
+
+    def lies_in(self, path: Path) -> bool:
+        """Whether the value at `path` is or contains the one that is being changed."""
+        return self.path is not None and self.path[: len(path)] == path
 
 
 class Shrinker(Generic[Shrunk, Found]):
@@ -124,17 +128,16 @@ def _choices(program: Shrunk, keep: Keep) -> Iterator[Sequence[Edit[Shrunk]]]:
     if program.backward:
         yield [lambda each: replace(each, backward=False)]
     for place in reversed(program.given):
-        is_kept = keep.path is not None and keep.path[: len(place.path)] == place.path
-        if place.node is place.argument.value and place.argument.is_optional and not is_kept:
+        if place.node is place.argument.value and place.argument.is_optional and not keep.lies_in(place.path):
             yield [partial(without_argument, place.path)]
     for place in program.given:
         for simpler in _simpler_values(place.node, place.name, keep):
             yield [partial(_changed_at, place.path, change) for change in simpler]
     yield from _smaller_sizes(program, keep)
     for place in reversed(program.given):
-        is_kept = keep.path is not None and keep.path[: len(place.path)] == place.path
-        if isinstance(place.node, Container) and place.node.is_sequence and not (place.node.numbers or is_kept):
-            for at in reversed(range(len(place.node.items))):
+        node = place.node
+        if isinstance(node, Container) and node.is_sequence and not (node.numbers or keep.lies_in(place.path)):
+            for at in reversed(range(len(node.items))):
                 yield [partial(_changed_at, place.path, partial(_without_item, at))]
     # Keep `torch.backends` statements: they select a kernel, which may matter on another processor.
     for statement in (each for each in reversed(program.setup) if not each.startswith("torch.backends.")):
@@ -147,7 +150,7 @@ def _simpler_values(node: Node, name: str, keep: Keep) -> Iterator[list[Callable
     if isinstance(node, Array) and not (keep.indices and node.may_be_indices):
         fills: list[Fill] = [] if keep.values or is_free else [node.plain_fill]
         fills += ["counting"] if node.fill is None and node.is_floating else []
-        yield [partial(_filled, fill) for fill in fills if fill != node.fill]
+        yield [partial(Array.with_fill, fill=fill) for fill in fills if fill != node.fill]
     if isinstance(node, Array) and is_free:
         usual = "float32" if node.is_floating else "int64" if "int" in node.dtype else node.dtype
         for field, plain in {"layout": None, "needs_grad": False, "dtype": usual}.items():
@@ -169,8 +172,7 @@ def _smaller_sizes(program: Shrunk, keep: Keep) -> Iterator[list[Edit[Shrunk]]]:
     if keep.indices:
         return
     if keep.least is not None:
-        highest = max(map(len, program.shapes), default=0)
-        for _ in range(0 if keep.rank else highest - keep.least + 1):
+        for _ in range(0 if keep.rank else program.highest_rank - keep.least + 1):
             yield [_with_lower_rank]
         for smaller, size in enumerate((each for each in program.sizes if each >= keep.least), keep.least):
             yield [partial(resized_throughout, size, smaller, ())] if smaller < size else []
@@ -217,19 +219,14 @@ def _without_statement(statement: str, program: Shrunk) -> Shrunk:
     return replace(program, setup=tuple(each for each in program.setup if each is not statement))
 
 
-def _filled(fill: Fill, array: Array) -> Array:
-    return array.with_fill(fill)
-
-
 def _with_lower_rank(program: Shrunk) -> Shrunk:
     """Drop the first dimension of the program's highest-rank arrays."""
-    highest = max(map(len, program.shapes), default=0)
 
-    def changed(node: Node, _: str) -> Node:
-        is_highest = isinstance(node, Array) and len(node.shape) == highest and not node.source
-        return _reshaped(node, dict(enumerate(node.shape[1:], 1))) if isinstance(node, Array) and is_highest else node
+    def lowered(array: Array) -> Array:
+        is_highest = len(array.shape) == program.highest_rank
+        return _reshaped(array, dict(enumerate(array.shape[1:], 1))) if is_highest else array
 
-    return replace(program, call=cast(Call, mapped(program.call, changed)))
+    return program.with_arrays(lowered)
 
 
 def resized_throughout(size: int, smaller: int | None, kept: tuple[float, ...], program: Shrunk) -> Shrunk:
@@ -254,8 +251,7 @@ def resized_throughout(size: int, smaller: int | None, kept: tuple[float, ...], 
             return replace(node, items=tuple(each for each in node.items if integer_of(each) != size) or (Constant(1),))
         return Constant(smaller) if is_size and smaller and integer_of(node) == size else node
 
-    call = mapped(program.call, changed)
-    return replace(program, call=cast(Call, call))
+    return replace(program, call=mapped(program.call, changed))
 
 
 def _reshaped(array: Array, sizes: dict[int, int]) -> Array:

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Literal
+from typing import Literal, cast
 
 import msgspec
 from msgspec.structs import replace
@@ -138,14 +138,10 @@ class Array(_Node, frozen=True):
         """Return a copy resized to `shape`. Data is cropped or edge-padded, aligning dimensions as in broadcasting."""
         if self.data and prod(shape) <= 4 * len(self.data):
             sizes = ((1,) * len(shape) + self.shape)[-len(shape) :] if shape else ()
-            places = (
-                sum(
-                    min(at, size - 1) * prod(sizes[dim + 1 :])
-                    for dim, (at, size) in enumerate(zip(each, sizes, strict=True))
-                )
-                for each in product(*map(range, shape))
-            )
-            return replace(self, shape=shape, data=tuple(self.data[each] for each in places), identity=None)
+            last = [size - 1 for size in sizes]
+            nearest = (tuple(map(min, spot, last)) for spot in product(*map(range, shape)))
+            data = tuple(self.data[flat_index(spot, sizes)] for spot in nearest)
+            return replace(self, shape=shape, data=data, identity=None)
         fill = self.fill if self.fill is not None else "counting" if self.is_floating else self.plain_fill
         return replace(self.with_fill(fill), shape=shape, identity=None)
 
@@ -194,27 +190,47 @@ class Call(_Node, frozen=True):
 Node = Constant | Expression | File | Buffer | Image | Array | Container | Call
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(msgspec.Struct, frozen=True):
     """One value in a call.
 
     Attributes:
-        label: Its unique name in the call, such as `tensors[1]`. The integers of one list share the list's label.
+        name: The name of its parameter, or empty if unknown. `title` is the same, or else such as `argument 2`.
         argument: The argument that is or contains the value. `owner` is the call that takes this argument.
-        axis: Its position in a list of numbers.
+        subscripts: Its position in that argument's containers, except in a list of numbers, where it has an `axis`.
+        occurrence: 2 for the second value of the call with this title and these subscripts, and so on.
     """
 
     path: Path
-    label: str
     name: str
+    title: str
     node: Node
     argument: Argument
     owner: Call
+    subscripts: tuple[int, ...] = ()
     axis: int | None = None
+    occurrence: int = 1
+
+    @property
+    def label(self) -> str:
+        """Its unique name in the call, such as `tensors[1]` or `size 2`. The integers of one list share the list's."""
+        return self._numbered(self.title + "".join(f"[{each}]" for each in self.subscripts))
+
+    @property
+    def plain_label(self) -> str:
+        """The label without subscripts, so that the items of one list share their cases."""
+        return self._numbered(self.title)
 
     @property
     def role(self) -> Role:
         return role_of(self.name)
+
+    def _numbered(self, label: str) -> str:
+        return f"{label} {self.occurrence}" if self.occurrence > 1 else label
+
+
+def flat_index(spot: Shape, shape: Shape) -> int:
+    """Return where the element at `spot` lies among the flat values of an array of `shape`."""
+    return sum(at * prod(shape[dim + 1 :]) for dim, at in enumerate(spot))
 
 
 def integer_of(node: Node) -> int | None:
@@ -232,33 +248,37 @@ def shape_of(node: Node) -> Shape:
 
 def places_in(call: Call) -> list[Place]:
     """Return a place for every value in a call, including defaults. Inner values come first."""
-    labels: dict[str, Path] = {}
+    seen: Counter[str] = Counter()
 
-    def visit(node: Node, path: Path, label: str, name: str, argument: Argument, owner: Call) -> Iterator[Place]:
+    def visit(place: Place) -> Iterator[Place]:
+        node = place.node
         if isinstance(node, Call):
-            yield from arguments(node, path, (label, name))
-        if isinstance(node, Container) and not node.numbers:
-            for number, item in enumerate(node.items):
-                own = f"{label}[{number}]" if len(node.items) > 1 or node.kind != "spread" else label
-                yield from visit(item, (*path, number), own, name, argument, owner)
-        if isinstance(node, Container) and node.kind == "spread" and len(node.items) == 1 and not node.numbers:
-            return
-        candidates = (label, *(f"{label} {number}" for number in range(2, len(labels) + 3)))
-        is_unseen = isinstance(node, Call | Expression)
-        label = label if is_unseen else next(each for each in candidates if labels.setdefault(each, path) == path)
-        for axis, item in enumerate(node.items if isinstance(node, Container) and node.numbers else ()):
-            yield Place((*path, axis), label, name, item, argument, owner, axis)
-        yield Place(path, label, name, node, argument, owner)
+            yield from arguments(node, place)
+        elif isinstance(node, Container) and not node.numbers:
+            if node.kind == "spread" and len(node.items) == 1:  # The only item stands for the whole of `*args`.
+                yield from visit(replace(place, path=(*place.path, 0), node=node.items[0]))
+                return
+            for at, item in enumerate(node.items):
+                yield from visit(replace(place, path=(*place.path, at), node=item, subscripts=(*place.subscripts, at)))
+        if not isinstance(node, Call | Expression):
+            seen[place.label] += 1
+            place = replace(place, occurrence=seen[place.label])
+        if isinstance(node, Container) and node.numbers:
+            for axis, item in enumerate(node.items):
+                yield replace(place, path=(*place.path, axis), node=item, axis=axis)
+        yield place
 
-    def arguments(owner: Call, path: Path, outer: tuple[str, str] | None) -> Iterator[Place]:
-        for number, argument in enumerate(owner.arguments):
-            names = argument.name or f"argument {number + (not owner.method)}", argument.name
+    def arguments(owner: Call, outer: Place | None) -> Iterator[Place]:
+        path = outer.path if outer else ()
+        for at, argument in enumerate(owner.arguments):
+            title = argument.name or f"argument {at + (not owner.method)}"
+            place = Place((*path, at), argument.name, title, argument.value, argument, owner)
             # In `weight=quantize(input)`, that input is the weight.
-            if outer and not number and role_of(argument.name) == RECEIVER != role_of(outer[1]):
-                names = outer
-            yield from visit(argument.value, (*path, number), *names, argument, owner)
+            if outer and at == 0 and place.role == RECEIVER and outer.role != RECEIVER:
+                place = replace(place, name=outer.name, title=outer.title, subscripts=outer.subscripts)
+            yield from visit(place)
 
-    return list(arguments(call, (), None))
+    return list(arguments(call, None))
 
 
 def with_node(root: Node, path: Path, node: Node) -> Node:
@@ -273,14 +293,17 @@ def with_node(root: Node, path: Path, node: Node) -> Node:
     return replace(root, arguments=(*root.arguments[:at], argument, *root.arguments[at + 1 :]))
 
 
-def mapped(node: Node, change: Callable[[Node, str], Node], name: str = "") -> Node:
-    """Return the tree with `change(value, parameter_name)` applied to each given value, inner ones first."""
-    if isinstance(node, Container):
-        node = replace(node, items=tuple(mapped(item, change, name) for item in node.items))
-    elif isinstance(node, Call):
-        own = (
-            replace(each, value=mapped(each.value, change, each.name)) if each.is_given else each
-            for each in node.arguments
-        )
-        node = replace(node, arguments=tuple(own))
-    return change(node, name)
+def mapped(call: Call, change: Callable[[Node, str], Node]) -> Call:
+    """Return the call with `change(value, parameter_name)` applied to each given value, inner ones first."""
+
+    def visit(node: Node, name: str) -> Node:
+        if isinstance(node, Container):
+            node = replace(node, items=tuple(visit(item, name) for item in node.items))
+        elif isinstance(node, Call):
+            own = (
+                replace(each, value=visit(each.value, each.name)) if each.is_given else each for each in node.arguments
+            )
+            node = replace(node, arguments=tuple(own))
+        return change(node, name)
+
+    return cast(Call, visit(call, ""))

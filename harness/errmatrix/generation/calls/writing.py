@@ -62,8 +62,8 @@ def write(program: Program) -> tuple[str, int]:
     writer = Writer(program)
     if not program.backward:
         return writer.script(writer.statement())
-    result, first = writer.unused("result"), "[0]" if isinstance(program.result, Container) else ""
-    return writer.script(f"{result} = {writer.statement()}{first}", f"{result}.sum().backward()")
+    result = writer.unused("result")
+    return writer.script(f"{result} = {writer.first_output()}", f"{result}.sum().backward()")
 
 
 class Writer:
@@ -101,6 +101,10 @@ class Writer:
     def statement(self, texts: dict[Path, str] | None = None) -> str:
         """Return the source of the call, with `texts` in place of the values at their paths."""
         return self._text(self.program.call, (), {**self.variables, **(texts or {})})
+
+    def first_output(self, texts: dict[Path, str] | None = None) -> str:
+        """Return the `statement`, followed by `[0]` if the call returns several values."""
+        return self.statement(texts) + ("[0]" if isinstance(self.program.result, Container) else "")
 
     def script(self, call: str, after: str = "", before: Sequence[str] = ()) -> tuple[str, int]:
         lines = [*self.program.setup, *self.lines, *before]
@@ -178,12 +182,10 @@ class Writer:
         if call.method in ("__getitem__", "__setitem__"):
             subscript = f"{owner}[{self._key(call.arguments[1].value, (*path, 1), texts)}]"
             return subscript if call.method == "__getitem__" else f"{subscript} = {parts[2]}"
-        attribute = "" if call.method == "__call__" else f".{call.method}"
-        return (
-            owner
-            + attribute
-            + ("" if call.method in _PROPERTIES else f"({commas([each for each in parts[1:] if each])})")
-        )
+        if call.method in _PROPERTIES:
+            return f"{owner}.{call.method}"
+        function = owner if call.method == "__call__" else f"{owner}.{call.method}"
+        return f"{function}({commas([each for each in parts[1:] if each])})"
 
     def _key(self, node: Node, path: Path, texts: dict[Path, str]) -> str:
         if not isinstance(node, Container) or node.kind not in ("tuple", "slice") or not node.items:
@@ -191,9 +193,8 @@ class Writer:
         items = [self._key(item, (*path, at), texts) for at, item in enumerate(node.items)]
         if node.kind == "tuple":
             return commas(items) + ("," if len(items) == 1 and isinstance(node.items[0], Container) else "")
-        return ":".join("" if item == "None" else item for item in items).removesuffix(
-            ":" if items[2] == "None" else ""
-        )
+        start, stop, step = ("" if item == "None" else item for item in items)
+        return f"{start}:{stop}:{step}" if step else f"{start}:{stop}"
 
 
 def _variable(place: Place, node: Array | Image) -> str:
@@ -207,7 +208,7 @@ def _variable(place: Place, node: Array | Image) -> str:
     ):
         name = "image" if isinstance(node, Image) else node.adapter.variable
         name = "ids" if name == "x" and isinstance(node, Array) and node.mark and node.may_be_indices else name
-    return name + "".join(re.findall(r"\[(\d+)\]", place.label))
+    return name + "".join(map(str, place.subscripts))
 
 
 def with_imports(before: Sequence[str], call: str, after: str = "", *, is_random: bool = False) -> tuple[str, int]:

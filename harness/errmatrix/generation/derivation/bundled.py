@@ -1,9 +1,9 @@
 """Deriving the cases of the bundled seeds into a corpus."""
 
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -15,20 +15,18 @@ from errmatrix.catalogue.derived_file import read_derived, write_derived
 from errmatrix.catalogue.selection import CaseSelection, is_selected
 from errmatrix.common.files import read_text, write_atomically
 from errmatrix.common.messages import describe
-from errmatrix.common.model import Outcome, Tier
+from errmatrix.common.model import Outcome
 from errmatrix.common.progress import Progress
 from errmatrix.common.subjects import BUILTIN_FAMILIES
 from errmatrix.common.text import counted, one_line
 from errmatrix.generation.calls.program import Seed
-from errmatrix.generation.calls.reading import ValidCall
 from errmatrix.generation.calls.writing import with_imports
 from errmatrix.generation.derivation.confirming import steady
 from errmatrix.generation.derivation.deriving import derive
 from errmatrix.generation.derivation.describing import Derived, as_entries, joined
 from errmatrix.generation.derivation.history import Shown, mended
-from errmatrix.generation.derivation.naming import family_for
+from errmatrix.generation.derivation.naming import bundled_stem
 from errmatrix.generation.derivation.seed_files import Operation, bundled_operations, note_for
-from errmatrix.generation.derivation.trial import Trial
 from errmatrix.generation.written.generator import GenerationOptions, GenerationReport
 from errmatrix.results.storage.record import version_key
 from errmatrix.running.execution.client import Worker
@@ -118,16 +116,19 @@ class Deriver:
         write_atomically(self.corpus / JOURNAL, msgspec.json.encode(journal))
 
     def _batches(self, operations: Sequence[Operation]) -> list[tuple[list[Worker], list[Operation]]]:
-        homes = {each.key: self._homes(each) for each in operations}
-        self.report.skipped += [key for key, own in homes.items() if not own]
-        placed = sorted(((homes[each.key], each.depth), each.key, each) for each in operations if homes[each.key])
-        batches = []
-        for (own, depth), group in groupby(placed, lambda each: each[0]):
-            workers, alike = [self.workers[number] for number in own], [each[2] for each in group]
-            batches += [(workers, alike[at : at + BATCH[depth]]) for at in range(0, len(alike), BATCH[depth])]
-        return batches
+        groups = defaultdict(list)
+        for operation in operations:
+            if homes := self._homes(operation):
+                groups[homes, operation.depth].append(operation)
+            else:
+                self.report.skipped.append(operation.key)
+        return [
+            ([self.workers[number] for number in homes], alike[at : at + BATCH[depth]])
+            for (homes, depth), alike in sorted(groups.items())
+            for at in range(0, len(alike), BATCH[depth])
+        ]
 
-    def _homes(self, operation: Operation) -> list[int]:
+    def _homes(self, operation: Operation) -> tuple[int, ...]:
         """Return the indices of one worker for each of the newest releases of the operation's library, newest first."""
         source = "".join(with_imports((), call)[0] for call in operation.calls)
         by_versions: dict[tuple[Any, ...], int] = {}
@@ -136,55 +137,44 @@ class Deriver:
             if subjects <= worker.environment.installed:
                 own = sorted(subjects - {"numpy"} or subjects, key=lambda name: name == "pillow")
                 by_versions.setdefault(tuple(version_key(worker.environment.version_of(name)) for name in own), number)
-        return [by_versions[each] for each in sorted(by_versions, reverse=True)[:RELEASES_DERIVED_IN]]
+        return tuple(by_versions[each] for each in sorted(by_versions, reverse=True)[:RELEASES_DERIVED_IN])
 
     def _derive(self, workers: Sequence[Worker], batch: Sequence[Operation]) -> None:
-        (newest, *older), slugs, depth = workers, {each.key: each.slug for each in batch}, batch[0].depth
-
-        def stem_of(trial: Trial) -> str:
-            return f"{family_for(trial)}/{slugs[trial.seed.key]}"
-
+        newest, *older = workers
+        depth, stored = batch[0].depth, self._stored[batch[0].tier]
         seeds = self._read(newest, batch, self.report.invalid_seeds)
-        derived = {(seed.operation, slugs[seed.key]) for seed in seeds}
-        stored = self._stored[batch[0].tier]
-        kept = [] if self.options.prune else [stored[each] for each in self._cases_of(batch[0].tier, derived)]
-        found = derive(newest, seeds, stem_of, depth, is_wanted=Shown(newest, kept).lacks).found
+        uses = {(seed.operation, seed.use) for seed in seeds}
+        own = [entry for entry in stored.values() if (entry.info.operation, entry.info.use) in uses]
+        kept = [] if self.options.prune else own
+        found = derive(newest, seeds, bundled_stem, depth, is_wanted=Shown(newest, kept).lacks).found
         for worker in older if depth == "full" else ():
             shown = Shown(worker, [*kept, *as_entries(found)])
-            own = derive(worker, self._read(worker, batch, {}), stem_of, depth, is_wanted=shown.lacks_finding).found
-            found += steady(newest, mended(newest, own))
+            old = derive(worker, self._read(worker, batch, {}), bundled_stem, depth, is_wanted=shown.lacks_finding)
+            found += steady(newest, mended(newest, old.found))
         found = [each for each in map(self._finished, found) if is_selected(each.case.id, self.keywords)]
         for other in self.workers:
             if other is not newest:
                 found = steady(other, found)
-        self._store(batch[0].tier, derived, as_entries(found))
+        selected = [entry.info.id for entry in own if is_selected(entry.info.id, self.keywords)]
+        self._store(stored, selected, as_entries(found))
 
     def _read(self, worker: Worker, batch: Sequence[Operation], invalid: dict[str, str]) -> list[Seed]:
         calls = [(each, call) for each in batch for call in each.calls]
-        answers = worker.complete(ValidCall.of(call).read(each.name) for each, call in calls)
+        answers = worker.complete(each.read(call) for each, call in calls)
         seeds = []
         for (operation, _), answer in zip(calls, answers, strict=True):
             if isinstance(answer, Outcome):
                 invalid[operation.key] = one_line(describe(answer), 200)
             else:
-                seeds.append(structs.replace(answer, use=operation.key.partition(" ")[2]))
+                seeds.append(answer)
         return seeds
 
     def _finished(self, derived: Derived) -> Derived:
         case_id = derived.case.id + ("-derived" if derived.case.id in self._written else "")
         return replace(derived, case=structs.replace(derived.case, id=case_id, note=note_for(case_id)))
 
-    def _cases_of(self, tier: Tier, derived: set[tuple[str, str]]) -> list[str]:
-        """Return the ids of the stored cases that belong to the (operation, slug) pairs in `derived`."""
-        stored = self._stored[tier]
-        stems = tuple(f"{family}/{slug}/" for _, slug in derived for family in BUILTIN_FAMILIES)
-        operations = {operation for operation, _ in derived}
-        return [each for each in stored if each.startswith(stems) and stored[each].info.operation in operations]
-
-    def _store(self, tier: Tier, derived: set[tuple[str, str]], found: list[Entry]) -> None:
-        """Merge `found` into the stored cases, keeping one repro per script, and update the report."""
-        stored = self._stored[tier]
-        own = [each for each in self._cases_of(tier, derived) if is_selected(each, self.keywords)]
+    def _store(self, stored: dict[str, Entry], own: list[str], found: list[Entry]) -> None:
+        """Merge `found` into `stored`, one repro per script, and report it. `own` are the cases derived anew."""
         before = {repro.id for case_id in own for repro in stored[case_id].repros}
         for case_id in own if self.options.prune else ():
             del stored[case_id]

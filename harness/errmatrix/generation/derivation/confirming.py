@@ -27,29 +27,30 @@ def confirmed(worker: Worker, found: Sequence[Derived], *, is_replayed: bool = F
 
     Pass `is_replayed` if the caller will replay each repro and use that outcome. Hangs are then not rerun here.
     """
-
-    def agrees(each: Derived, outcome: Outcome) -> bool:
-        trial = each.trial
-        if trial.is_rejected:
-            return behaviour(outcome) == behaviour(trial.outcome)
-        again = Trial(trial.seed, trial.place, trial.change, trial.texts, outcome)
-        return outcome.kind != "unsupported" and again.behaviour == trial.behaviour
-
     hangs = [each for each in found if each.trial.outcome.kind == "hung"]
     if not is_replayed:
         jobs = [Job(each.repro.script, alone=True, timeout=PATIENCE * time_limit(worker)) for each in hangs]
         hangs = [each for each, outcome in zip(hangs, worker.run(jobs), strict=True) if outcome.kind == "hung"]
     kept = [each for each in found if each.trial.outcome.kind != "hung"]
-    for turn in range(is_replayed, 1 + REPEATS):
-        is_doubted = turn < 2 or not is_replayed
-        doubted = [each for each in kept if not turn or (each.repro.alone and is_doubted) or each.trial.is_finding]
-        outcomes = _run(worker, doubted, alone=bool(turn))
-        failed = {id(each) for each, outcome in zip(doubted, outcomes, strict=True) if not agrees(each, outcome)}
-        kept = [each for each in kept if id(each) not in failed]
+    if not is_replayed:
+        kept = _agreeing(kept, _run(worker, kept, alone=False))
+    for turn in range(REPEATS):
+        is_doubted = turn == 0 or not is_replayed
+        doubted = [each for each in kept if each.trial.is_finding or (each.repro.alone and is_doubted)]
+        kept = _agreeing(kept, _run(worker, doubted, alone=True))
     rejected = [each for each in kept if each.trial.is_rejected and _may_read_past_an_argument(each.trial)]
-    outcomes = _run(worker, [_in_dirty_memory(each) for each in rejected], alone=True)
-    failed = {id(each) for each, outcome in zip(rejected, outcomes, strict=True) if not agrees(each, outcome)}
-    return [*hangs, *(each for each in kept if id(each) not in failed)]
+    return [*hangs, *_agreeing(kept, _run(worker, rejected, alone=True, in_dirty_memory=True))]
+
+
+def _agreeing(found: Sequence[Derived], reruns: dict[Derived, Outcome]) -> list[Derived]:
+    """Return the repros that were not rerun, or that did the same again."""
+    return [each for each in found if each not in reruns or _agrees(each.trial, reruns[each])]
+
+
+def _agrees(trial: Trial, outcome: Outcome) -> bool:
+    if trial.is_rejected:
+        return behaviour(outcome) == behaviour(trial.outcome)
+    return outcome.kind != "unsupported" and dataclasses.replace(trial, outcome=outcome).behaviour == trial.behaviour
 
 
 def is_too_short(case: CaseInfo) -> bool:
@@ -63,27 +64,23 @@ def _may_read_past_an_argument(trial: Trial) -> bool:
     return is_list or trial.seed.trusts_indices
 
 
-def _in_dirty_memory(found: Derived) -> Derived:
-    """Return the repro changed to fill new allocations with junk first. Its line numbers do not change."""
-    script = replace(found.repro.script, source=f"{_FILL_ALLOCATIONS}; {found.repro.script.source}")
-    return dataclasses.replace(found, repro=replace(found.repro, script=script))
-
-
 def steady(worker: Worker, found: Sequence[Derived]) -> list[Derived]:
     """Return the repros that are not flaky in another release. New hangs are dropped: each recording would wait."""
     runnable = [each for each in found if can_run(worker.environment, each.case, each.repro.script)]
-    first = dict(zip(map(id, runnable), _run(worker, runnable, alone=False), strict=True))
-    huge = (each for each in runnable if each.trial.change.is_huge)
-    failed = {id(each) for each in huge if is_exhausted(first[id(each)], is_huge=True)}
-    failed |= {id(each) for each in runnable if first[id(each)].kind == "hung" and not each.trial.is_finding}
-    # A check can raise where an old release returns another type, and that release could then not be recorded.
-    failed |= {id(each) for each in runnable if first[id(each)].check_error}
+    first = _run(worker, runnable, alone=False)
+    failed = {each for each in runnable if _cannot_be_recorded(each.trial, first[each])}
     for _ in range(REPEATS):
-        doubted = [each for each in runnable if id(each) not in failed and _may_vary(each, first[id(each)])]
-        for each, outcome in zip(doubted, _run(worker, doubted, alone=True), strict=True):
-            if behaviour(outcome) != behaviour(first[id(each)]):
-                failed.add(id(each))
-    return [each for each in found if id(each) not in failed]
+        doubted = [each for each in runnable if each not in failed and _may_vary(each, first[each])]
+        again = _run(worker, doubted, alone=True)
+        failed |= {each for each in doubted if behaviour(again[each]) != behaviour(first[each])}
+    return [each for each in found if each not in failed]
+
+
+def _cannot_be_recorded(trial: Trial, outcome: Outcome) -> bool:
+    if trial.change.is_huge and is_exhausted(outcome, is_huge=True):
+        return True
+    # A check can raise where an old release returns another type, and that release could then not be recorded.
+    return bool(outcome.check_error) or (outcome.kind == "hung" and not trial.is_finding)
 
 
 def _may_vary(found: Derived, outcome: Outcome) -> bool:
@@ -95,9 +92,15 @@ def _may_vary(found: Derived, outcome: Outcome) -> bool:
     )
 
 
-def _run(worker: Worker, found: Sequence[Derived], *, alone: bool) -> list[Outcome]:
-    rows = [
-        replace(unrun_row(each.case.id, each.repro), grading=None, alone=alone or each.repro.alone) for each in found
-    ]
-    outcomes = {row.key: row.outcome for row in replay(worker, rows)}
-    return [outcomes[row.key] for row in rows]
+def _run(
+    worker: Worker, found: Sequence[Derived], *, alone: bool, in_dirty_memory: bool = False
+) -> dict[Derived, Outcome]:
+    """Rerun the repros. `in_dirty_memory` fills new allocations with junk first, and changes no line number."""
+    rows = {}
+    for each in found:
+        row = replace(unrun_row(each.case.id, each.repro), grading=None, alone=alone or each.repro.alone)
+        if in_dirty_memory:
+            row = replace(row, script=replace(row.script, source=f"{_FILL_ALLOCATIONS}; {row.script.source}"))
+        rows[each] = row
+    outcomes = {row.key: row.outcome for row in replay(worker, rows.values())}
+    return {each: outcomes[row.key] for each, row in rows.items()}

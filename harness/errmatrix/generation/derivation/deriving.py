@@ -13,14 +13,14 @@ from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array
 from errmatrix.generation.derivation.confirming import confirmed
 from errmatrix.generation.derivation.describing import Derived, as_derived
-from errmatrix.generation.derivation.shrinking import shrink
+from errmatrix.generation.derivation.more_seeds import batched_and_doubled
+from errmatrix.generation.derivation.naming import Stem
+from errmatrix.generation.derivation.shrinking import shown_in, shrink
 from errmatrix.generation.derivation.survey import survey
 from errmatrix.generation.derivation.trial import Trial
 from errmatrix.generation.derivation.tripwires import Depth, choose
-from errmatrix.generation.derivation.variants import variants_of
-from errmatrix.generation.engine import private_hypothesis_home
 from errmatrix.inside.parameters import POSITION
-from errmatrix.running.execution.client import Worker
+from errmatrix.running.execution.client import Task, Worker
 from errmatrix.running.execution.fleet import Fleet
 from errmatrix.running.runtimes import runtime_for
 
@@ -45,7 +45,7 @@ def with_limits(fleet: Fleet, search_path: tuple[Path, ...] = ()) -> Fleet:
     )
 
 
-def warn_of_refusals(workers: Iterable[Worker], progress: Progress, reported: Collection[str] = ()) -> None:
+def warn_of_refusals(workers: Iterable[Worker], progress: Progress, reported: Collection[str]) -> None:
     """Warn about the first few changed calls that confinement blocked. They are not findings."""
     refusals = [each for worker in workers for each in worker.refusals if each not in reported]
     for refusal in refusals[:MOST_REFUSALS]:
@@ -57,33 +57,41 @@ def warn_of_refusals(workers: Iterable[Worker], progress: Progress, reported: Co
 def derive(
     worker: Worker,
     seeds: Sequence[Seed],
-    stem_of: Callable[[Trial], str],
-    depth: Depth = "full",
+    stem_of: Callable[[Trial], Stem],
+    depth: Depth,
     may_shrink: Callable[[], bool] = lambda: True,
     is_wanted: Callable[[Trial], bool] = lambda trial: True,
 ) -> Derivation:
     """Derive confirmed repros from seeds of any operations. `stem_of` gives the first two parts of a case's id."""
-    surveyed = survey(worker, seeds, with_variants=depth != "brief")
+    surveyed, tried = survey(worker, seeds, with_variants=depth != "brief")
     by_operation = defaultdict(list)
-    for trial in surveyed.trials:
+    for trial in surveyed:
         by_operation[trial.seed.key].append(trial)
     chosen = [each for trials in by_operation.values() for each in _with_trust_noted(choose(trials, depth), trials)]
     chosen = list(filter(is_wanted, chosen))
     # Hangs are not shrunk, since every attempt would wait for the time limit.
     hangs, chosen = ([each for each in chosen if (each.outcome.kind == "hung") == is_hang] for is_hang in (True, False))
-    with private_hypothesis_home():
-        small = shrink(worker, chosen, may_shrink)
+    small = shrink(worker, chosen, may_shrink)
     tier: Tier = "private" if depth == "private" else "derived"
 
     # The variants include the unshrunk call, since a stray access may crash only now and then once it is shrunk.
     findings = [pair for pair in zip(small, chosen, strict=True) if pair[1].is_finding and not pair[1].is_rejected]
-    variants = worker.complete(variants_of(worker, *pair) for pair in findings)
+    variants = worker.complete(_variants_of(worker, *pair) for pair in findings)
     distinct: dict[tuple[str, str], Trial] = {}
     for trial in (*hangs, *small, *(each for own in variants for each in own[: None if depth == "full" else 1])):
         distinct.setdefault((trial.seed.key, trial.texts.source), trial)
     described = worker.complete(as_derived(worker, each, stem_of(each), tier) for each in distinct.values())
     once = {(each.case.id, each.repro.script.source): each for each in described if each}
-    return Derivation(confirmed(worker, list(once.values()), is_replayed=depth == "every"), surveyed.tried)
+    return Derivation(confirmed(worker, list(once.values()), is_replayed=depth == "every"), tried)
+
+
+def _variants_of(worker: Worker, small: Trial, whole: Trial) -> Task[list[Trial]]:
+    """Repeat a finding at other sizes, ranks and dtypes, so that its history does not rest on one script."""
+    found = [whole]
+    for seed in batched_and_doubled(small.seed):
+        if seed != small.seed and (variant := (yield from shown_in(worker, small, seed))):
+            found.append(variant)
+    return found
 
 
 def _with_trust_noted(chosen: Sequence[Trial], trials: Sequence[Trial]) -> list[Trial]:

@@ -23,12 +23,12 @@ from errmatrix.generation.calls.reading import ValidCall
 from errmatrix.generation.calls.tree import Array, Constant, Image, Place
 from errmatrix.generation.calls.writing import write
 from errmatrix.generation.derivation.limits import Limit, measure
-from errmatrix.generation.derivation.naming import case_id, plain_label, spoken_label
+from errmatrix.generation.derivation.naming import Stem, case_id
 from errmatrix.generation.derivation.shrinking import alternatives
 from errmatrix.generation.derivation.trial import LEGITIMATE, Trial, attempt, is_accepted
 from errmatrix.generation.rules.numbers import NumberRule
 from errmatrix.generation.rules.rule import Twin
-from errmatrix.generation.rules.scales import ELEMENT, INTEGER
+from errmatrix.generation.rules.scales import ELEMENT, INTEGER, Noun
 from errmatrix.generation.rules.sizes import SizeRule
 from errmatrix.inside.parameters import RECEIVER
 from errmatrix.running.execution.client import Job, Task, Worker
@@ -56,15 +56,15 @@ _IN_SEVERAL_WAYS = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Derived:
     trial: Trial
     case: CaseInfo
     repro: Repro
 
 
-def as_derived(worker: Worker, trial: Trial, stem: str, tier: Tier = "derived") -> Task[Derived | None]:
-    """Build a trial's case and repro, or None if its rule's wording would be false. `stem` is the id's prefix."""
+def as_derived(worker: Worker, trial: Trial, stem: Stem, tier: Tier) -> Task[Derived | None]:
+    """Build a trial's case and repro, or None if its rule's wording would be false."""
     place, change = trial.place, trial.change
     is_mistake = trial.behaviour != LEGITIMATE and not trial.is_twin
     limit = (yield from measure(worker, trial)) if is_mistake and trial.is_rejected else None
@@ -78,20 +78,16 @@ def as_derived(worker: Worker, trial: Trial, stem: str, tier: Tier = "derived") 
     if first := (yield from _at_the_limit(worker, trial, limit)):
         trial, change, distinct = first, first.change, distinct or (trial if change.is_distinct else None)
     bound = (limit and limit.spellings(trial)) or change.bound or (yield from _documented_bound(trial))
-    summary = f"{place.label if place.label.endswith(']') else spoken_label(place)} {change.words}" + (
-        f"; this call accepts {limit.in_words()}." if limit and limit.accepted else "."
-    )
+    subject = place.label if place.subscripts and place.occurrence == 1 else _spoken_label(place)
+    accepted = f"; this call accepts {limit.in_words()}" if limit and limit.accepted else ""
     is_valid = trial.is_twin or (
         not is_mistake
         and (change.meaning == "valid" or (change.meaning == "if-empty" and (yield from _gives_nothing(trial))))
     )
     is_harmless = trial.behaviour == LEGITIMATE and (bool(trial.texts.check) or change.is_harmless)
+    script = _script(trial, trial.legitimate_if, bound)
     repro = Repro(
-        replace(
-            _script(trial, trial.legitimate_if, bound),
-            summary=summary,
-            is_valid=is_valid and not change.is_optional,
-        ),
+        replace(script, summary=f"{subject} {change.words}{accepted}.", is_valid=is_valid and not change.is_optional),
         _control(trial, limit),
         grading=_script(distinct, trial.legitimate_if, bound) if distinct else None,
         alone=not (trial.is_rejected or is_harmless),
@@ -103,13 +99,13 @@ def as_derived(worker: Worker, trial: Trial, stem: str, tier: Tier = "derived") 
         trial.seed.operation,
         cause=cause if is_mistake else "",
         fix=fix if is_mistake else "",
-        devices=("cpu", "cuda") if not stem.startswith("pil/") and _can_use_a_gpu(trial) else ("cpu",),
+        devices=("cpu", "cuda") if stem.family != "pil" and _can_use_a_gpu(trial) else ("cpu",),
         legitimate=AS_IN_PLAIN_FORM if trial.texts.check else MAY_HAVE_MEANING if trial.legitimate_if else None,
         tier=tier,
         is_valid=not is_mistake,
         description="" if is_mistake else cause,
         kind=change.kind,
-        argument=plain_label(place),
+        argument=place.plain_label,
         rule=change.rule.name,
         side="empty" if change.empties else change.rule.side if isinstance(change.rule, NumberRule | SizeRule) else "",
         use=trial.seed.use,
@@ -119,23 +115,28 @@ def as_derived(worker: Worker, trial: Trial, stem: str, tier: Tier = "derived") 
 
 def _words(trial: Trial, side: str | None) -> tuple[str, str]:
     """Return the cause and the fix for a case. They have no numbers, so that they hold for all of its repros."""
-    change, place = trial.change, trial.place
-    label = spoken_label(place)
-    noun = change.point.scale.noun_for(place).replace(place.label, label) if change.point else label
+    change, place, point = trial.change, trial.place, trial.change.point
+    quantity = point.scale.noun_for(place) if point else None
     if side and not change.empties:
         cause, fix = _MEASURED[side]
-    elif change.point and change.point.own is None and not isinstance(place.node, Array):
+    elif point and point.own is None and not isinstance(place.node, Array):
         cause, fix = "{} is given a number, where the original call leaves it to None.", "Leave {} to None."
     else:
         cause, fix = f"{{}} {change.rule.cause}.", change.rule.fix
-        noun = noun if change.point and change.point.scale in (INTEGER, ELEMENT) else label
-    is_first_word = cause.startswith("{}") and noun != plain_label(place)
-    return cause.format(noun[0].upper() + noun[1:] if is_first_word else noun), fix.format(_definite(noun))
+        quantity = quantity if point and point.scale in (INTEGER, ELEMENT) else None
+    label = _spoken_label(place)
+    noun = Noun(quantity.article, f"{quantity.words} {label}") if quantity else label
+    definite = Noun("that", noun.words) if noun.article in ("a", "an") else noun
+    cause = cause.format(noun)
+    # A parameter's name keeps its spelling at the start of a sentence.
+    return cause[0].upper() + cause[1:] if noun.article else cause, fix.format(definite)
 
 
-def _definite(noun: str) -> str:
-    article, _, rest = noun.partition(" ")
-    return f"that {rest}" if rest and article in ("a", "an") else noun
+def _spoken_label(place: Place) -> Noun:
+    """Return the label as prose: "an item of bands" for `bands[1]`, and "the second size" for `size 2`."""
+    if place.name and place.occurrence == 2:
+        return Noun("the", f"second {place.name}")
+    return Noun("an", f"item of {place.plain_label}") if place.subscripts else Noun("", place.plain_label)
 
 
 def _control(trial: Trial, limit: Limit | None) -> str:
@@ -250,14 +251,11 @@ def _entry(own: list[Derived], *, is_beside_mistakes: bool = False) -> Entry:
     """Merge the repros of one case, with wording true of them all. The case has `legitimate` if any of them does."""
     case = max((each.case for each in own), key=lambda case: case.legitimate or "")
     if len({each.case.headline for each in own}) > 1:
-        [(cause, fix), *others] = sorted({_words(each.trial, None) for each in own})
-        if others:
-            cause, fix = (each.format(case.argument) for each in _IN_SEVERAL_WAYS[case.is_valid])
-        case = replace(case, description=cause) if case.is_valid else replace(case, cause=cause, fix=fix)
-    return Entry(
-        replace(case, id=id_of_valid_half(case.id) if is_beside_mistakes else case.id),
-        tuple(each.repro for each in own),
-    )
+        wordings = {_words(each.trial, None) for each in own}
+        case = _reworded(case, *wordings.pop()) if len(wordings) == 1 else _in_several_ways(case)
+    if is_beside_mistakes:
+        case = replace(case, id=id_of_valid_half(case.id))
+    return Entry(case, tuple(each.repro for each in own))
 
 
 def joined(earlier: Entry, later: Entry) -> Entry:
@@ -265,6 +263,14 @@ def joined(earlier: Entry, later: Entry) -> Entry:
     sources, case = {repro.script.source for repro in earlier.repros}, earlier.info
     added = [repro for repro in later.repros if repro.script.source not in sources]
     if added and case.headline != later.info.headline:
-        cause, fix = (each.format(case.argument) for each in _IN_SEVERAL_WAYS[case.is_valid])
-        case = replace(case, description=cause) if case.is_valid else replace(case, cause=cause, fix=fix)
+        case = _in_several_ways(case)
     return Entry(replace(case, legitimate=case.legitimate or later.info.legitimate), (*earlier.repros, *added))
+
+
+def _in_several_ways(case: CaseInfo) -> CaseInfo:
+    cause, fix = _IN_SEVERAL_WAYS[case.is_valid]
+    return _reworded(case, cause.format(case.argument), fix.format(case.argument))
+
+
+def _reworded(case: CaseInfo, cause: str, fix: str) -> CaseInfo:
+    return replace(case, description=cause) if case.is_valid else replace(case, cause=cause, fix=fix)

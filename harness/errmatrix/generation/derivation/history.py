@@ -6,7 +6,6 @@ from errmatrix.catalogue.corpus import Entry
 from errmatrix.common.messages import signature
 from errmatrix.common.model import CaseInfo, Outcome, Repro
 from errmatrix.generation.derivation.describing import Derived
-from errmatrix.generation.derivation.naming import plain_label
 from errmatrix.generation.derivation.trial import LEGITIMATE, Trial
 from errmatrix.results.grading.checks import is_defect
 from errmatrix.results.recording.replay import replay, unrun_row
@@ -34,7 +33,7 @@ class Shown:
     def _rules_like(self, trial: Trial) -> set[str]:
         verdict = "legitimate" if trial.behaviour == LEGITIMATE else "unchecked"
         behaviour = signature(trial.outcome) if trial.is_rejected else (verdict,)
-        return self._rules.get((trial.seed.operation, plain_label(trial.place), *behaviour), set())
+        return self._rules.get((trial.seed.operation, trial.place.plain_label, *behaviour), set())
 
 
 def mended(newest: Worker, found: Sequence[Derived]) -> list[Derived]:

@@ -77,21 +77,16 @@ class Limit:
         if scale is None or self.side is None:
             return ()
         if self.side == "other":
-            words = {
-                "integer" if "int" in str(each) else "floating"
-                for each in self.accepted
-                if trial.change.kind == "dtype"
-            }
-            return *self.accepted, *sorted(words if len(words) == 1 else ())
+            if trial.change.kind != "dtype":
+                return tuple(self.accepted)
+            words = {"integer" if "int" in str(each) else "floating" for each in self.accepted}
+            return *self.accepted, *(words if len(words) == 1 else ())
         edges = [run[-1] if run[-1] < int(self.refused) else run[0] for run in self.runs]
         found = [each for edge in edges for each in scale.spellings(self.accepted[edge], edge) if each != "empty"]
         if trial.change.kind in ("index", "dimension"):  # Its limit is also given as the size, or by the other end.
-            [run, *_] = self.runs
-            found += [
-                end
-                for end, beyond in ((run[-1] + 1, run[-1] + 1), (run[0], run[0] - 1))
-                if self._is_edge(beyond) and end
-            ]
+            low, size = self.runs[0].start, self.runs[0].stop
+            found += [size] if size and self._is_edge(size) else []
+            found += [low] if low and self._is_edge(low - 1) else []
         if trial.change.kind == "dimension":  # Other arguments may rule out some of the dimensions that there are.
             ranks = {len(shape) for shape in trial.seed.shapes if not -len(shape) <= int(self.refused) < len(shape)}
             found += [each for rank in sorted(ranks - {0})[-1:] for each in (rank, -rank)]

@@ -1,15 +1,14 @@
 """Further valid calls that follow from a seed: its other options, fewer arguments, other numbers and sizes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import prod
-from typing import cast
 
 from msgspec.structs import replace
 
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.reading import ValidCall
 from errmatrix.generation.calls.shrinking import resized_throughout, without_argument
-from errmatrix.generation.calls.tree import Array, Call, Constant, Node, Place, mapped
+from errmatrix.generation.calls.tree import Array, Constant, Node, Place
 from errmatrix.generation.calls.writing import write
 from errmatrix.generation.derivation.trial import is_accepted
 from errmatrix.inside.capture import MAX_COMPARED
@@ -46,8 +45,7 @@ def _with_option(worker: Worker, places: list[tuple[Seed, Place]], choice: Node)
 
 def with_each_flag_turned(seed: Seed) -> Iterator[Seed]:
     for place in seed.places:
-        is_flag = isinstance(place.node, Constant) and type(place.node.value) is bool
-        if isinstance(place.node, Constant) and is_flag and place.name not in _NOT_DRAWN:
+        if isinstance(place.node, Constant) and type(place.node.value) is bool and place.name not in _NOT_DRAWN:
             # A flag may make the call random, or change what it returns, so nothing is compared.
             yield replace(seed.with_node(place.path, Constant(not place.node.value)), is_repeatable=False)
 
@@ -62,22 +60,35 @@ def with_each_array_left_out(seed: Seed) -> Iterator[Seed]:
 def for_other_kernels(seed: Seed) -> Iterator[Seed]:
     """Yield the seed in half precision, and large enough to be vectorised. Only twins are tried on these variants."""
     for dtype in ("float16", "bfloat16"):
-        halved = _with_floats(seed, lambda array, dtype=dtype: replace(array, dtype=dtype))  # type: ignore[misc]
-        yield from [halved] if halved.call != seed.call else []
+        if (halved := _with_floats(seed, dtype)).call != seed.call:
+            yield halved
     large = seed
     for size in reversed([each for each in seed.sizes if each > 1]):
         larger = resized_throughout(size, LARGE + size, (), large)
         large = larger if all(prod(shape) <= MAX_COMPARED for shape in larger.shapes) else large
     if large is not seed and not any(isinstance(each.node, Array) and each.node.may_be_indices for each in seed.given):
-        yield _with_floats(large, lambda array: array)
+        yield _with_floats(large, "float32")
 
 
-def _with_floats(seed: Seed, change: Callable[[Array], Array]) -> Seed:
-    """Apply `change` to each float32 array. Counting values become fractions, which survive few bits and long sums."""
+def batched_and_doubled(seed: Seed) -> list[Seed]:
+    """Return the seed with a batch dimension, unless it trusts its indices, and in double precision."""
 
-    def changed(node: Node, _: str) -> Node:
-        if not (isinstance(node, Array) and node.dtype == "float32" and not node.source):
-            return node
-        return change(node.with_fill("fractions") if node.fill == "counting" else node)
+    def batched(array: Array) -> Array:
+        return array.with_shape((2, *array.shape)) if len(array.shape) == seed.highest_rank else array
 
-    return replace(seed, call=cast(Call, mapped(seed.call, changed)), is_variant=True)
+    def doubled(array: Array) -> Array:
+        is_possible = array.dtype == "float32" and "float64" not in array.adapter.lacks
+        return replace(array, dtype="float64") if is_possible else array
+
+    return [seed.with_arrays(change) for change in ([doubled] if seed.trusts_indices else [batched, doubled])]
+
+
+def _with_floats(seed: Seed, dtype: str) -> Seed:
+    """Give each float32 array `dtype`. Counting values become fractions, which survive few bits and long sums."""
+
+    def changed(array: Array) -> Array:
+        if array.dtype != "float32":
+            return array
+        return replace(array.with_fill("fractions") if array.fill == "counting" else array, dtype=dtype)
+
+    return replace(seed.with_arrays(changed), is_variant=True)

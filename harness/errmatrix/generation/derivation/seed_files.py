@@ -8,13 +8,18 @@ from functools import cache
 from pathlib import Path
 from typing import get_args
 
+from msgspec.structs import replace
+
 from errmatrix.catalogue.corpus import builtin_folder
 from errmatrix.catalogue.source import image
-from errmatrix.common.model import Tier
+from errmatrix.common.model import Outcome, Tier
 from errmatrix.generation.calls.arrays import array_text, operand
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.reading import ValidCall
 from errmatrix.generation.calls.tree import Array, Fill
-from errmatrix.generation.derivation.naming import operation_slug, slug
+from errmatrix.generation.derivation.naming import operation_slug
 from errmatrix.generation.derivation.tripwires import Depth
+from errmatrix.running.execution.client import Task
 
 SEEDS = builtin_folder() / "seeds"
 NOTES = SEEDS / "_notes.toml"
@@ -24,23 +29,26 @@ Tables = dict[str, dict[str, list[str]]]
 
 @dataclass(frozen=True)
 class Operation:
-    """An operation and its valid calls. `key` is its dotted name, with an optional use, as in `Image.save PNG`."""
+    """An operation and its valid calls. A seed file's `key` has its dotted `name` and any `use`: `Image.save PNG`."""
 
     key: str
+    name: str
+    use: str
     depth: Depth
     calls: tuple[str, ...]
 
     @property
-    def name(self) -> str:
-        return self.key.partition(" ")[0]
-
-    @property
     def slug(self) -> str:
-        return "-".join([operation_slug(self.name), *map(slug, self.key.split()[1:])])
+        return operation_slug(self.name, self.use)
 
     @property
     def tier(self) -> Tier:
         return "private" if self.depth == "private" else "derived"
+
+    def read(self, call: str) -> Task[Seed | Outcome]:
+        """Run one of the calls and return it as a seed, or return the outcome if that fails."""
+        answer = yield from ValidCall.of(call).read(self.name)
+        return replace(answer, use=self.use) if isinstance(answer, Seed) else answer
 
 
 def expand(call: str) -> str:
@@ -71,8 +79,9 @@ def bundled_operations() -> list[Operation]:
     found: dict[str, Operation] = {}
     for depth in get_args(Depth):
         for key, calls in (item for tables in files for item in tables.get(depth, {}).items()):
-            known = found.get(key, Operation(key, depth, ()))
-            found[key] = Operation(key, known.depth, (*known.calls, *map(expand, calls)))
+            name, _, use = key.partition(" ")
+            known = found.get(key, Operation(key, name, use, depth, ()))
+            found[key] = Operation(key, name, use, known.depth, (*known.calls, *map(expand, calls)))
     return [found[key] for key in sorted(found)]
 
 

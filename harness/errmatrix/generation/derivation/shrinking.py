@@ -14,7 +14,7 @@ from errmatrix.generation.rules.rule import Change
 from errmatrix.running.execution.client import Task, Worker
 
 
-def shrink(worker: Worker, trials: Sequence[Trial], may_go_on: Callable[[], bool] = lambda: True) -> list[Trial]:
+def shrink(worker: Worker, trials: Sequence[Trial], may_go_on: Callable[[], bool]) -> list[Trial]:
     """Shrink each trial. The greedy passes run concurrently first, since Hypothesis runs one example at a time."""
     shrinkers = [_shrinker(worker, trial) for trial in trials]
     worker.complete(each.first_pass() for each in shrinkers)

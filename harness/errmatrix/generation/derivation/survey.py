@@ -1,7 +1,6 @@
 """Trying every change that the rules give for some seeds."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -22,30 +21,23 @@ from errmatrix.running.execution.client import Worker
 Attempt = tuple[Seed, Place, Change]
 
 
-@dataclass
-class Survey:
-    """The trials of a survey. `tried` also counts the changes that were discarded as uninformative."""
-
-    trials: list[Trial]
-    tried: int
-
-
-def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool = True) -> Survey:
+def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool) -> tuple[list[Trial], int]:
     """Try every change of every seed. A seed has a few hundred at most, so none is left to chance.
 
+    Return the trials, and the number of changes tried, which includes those discarded as uninformative.
     `with_variants` adds each documented option, risky changes with each flag flipped, calls without an optional array,
     twins in other kernels, pairs of changes, and accepted changes followed by `backward()`.
     """
     first = list(_attempts([*seeds, *(with_each_option(worker, seeds) if with_variants else ())]))
     trials = _run(worker, first)
     if not with_variants:
-        return Survey(trials, len(first))
+        return trials, len(first)
     richest = {seed.key: seed for seed in reversed(seeds)}
     variants = {key: list(with_each_flag_turned(seed)) for key, seed in richest.items()}
+    of_richest = [trial for trial in trials if trial.seed is richest[trial.seed.key]]
     flagged = [
         (variant, trial.place, trial.change)
-        for trial in trials
-        if trial.seed is richest[trial.seed.key]
+        for trial in of_richest
         if is_risky(trial.place, trial.change, trial.is_rejected)
         for variant in variants[trial.seed.key]
     ]
@@ -53,7 +45,7 @@ def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool = True)
         [each for seed in richest.values() for each in with_each_array_left_out(seed)], only_given=True
     )
     flagged += _in_other_kernels(richest.values())
-    flagged += _pairs([trial for trial in trials if trial.seed is richest[trial.seed.key]])
+    flagged += _pairs(of_richest)
     trials += _run(worker, flagged)
     backward = [
         (replace(trial.seed, backward=True), trial.place, trial.change)
@@ -61,7 +53,7 @@ def survey(worker: Worker, seeds: Sequence[Seed], *, with_variants: bool = True)
         if trial.behaviour == LEGITIMATE and _has_gradient(trial)
         if matters_to_gradients(trial.place, trial.change)
     ]
-    return Survey([*trials, *_run(worker, backward)], len(first) + len(flagged) + len(backward))
+    return [*trials, *_run(worker, backward)], len(first) + len(flagged) + len(backward)
 
 
 def _attempts(seeds: Sequence[Seed], *, only_given: bool = False) -> Iterator[Attempt]:
@@ -84,11 +76,9 @@ def _run(worker: Worker, attempts: Sequence[Attempt]) -> list[Trial]:
 def _in_other_kernels(seeds: Iterable[Seed]) -> Iterator[Attempt]:
     for seed in (variant for each in seeds if each.is_repeatable for variant in for_other_kernels(each)):
         for place in seed.given:
-            yield from (
-                (seed, place, each)
-                for each in changes_at(seed, place)
-                if isinstance(each.rule, Twin) and each.rule.keeps_the_values
-            )
+            for change in changes_at(seed, place):
+                if isinstance(change.rule, Twin) and change.rule.keeps_the_values:
+                    yield seed, place, change
 
 
 def _pairs(trials: Sequence[Trial]) -> Iterator[Attempt]:
@@ -106,4 +96,4 @@ def _pairs(trials: Sequence[Trial]) -> Iterator[Attempt]:
 def _has_gradient(trial: Trial) -> bool:
     seed, first = trial.seed, trial.seed.outputs[0]
     is_float = isinstance(first, Array) and first.adapter.has_gradients and first.is_floating
-    return is_float and not any(map(seed.writes_to, (*seed.given, trial.place)))
+    return is_float and not (seed.writes_to_an_argument or seed.writes_to(trial.place))

@@ -17,7 +17,7 @@ Depth = Literal["every", "full", "brief", "private"]
 MOST_AXES = 2
 
 
-def choose(trials: Sequence[Trial], depth: Depth = "full") -> list[Trial]:
+def choose(trials: Sequence[Trial], depth: Depth) -> list[Trial]:
     """Return the trials to keep as repros: at `full` depth, one for each argument, axis or side, and behaviour."""
     own = [trial for trial in trials if not _is_someone_elses(trial)]
     # Prefer changes that are not `open`, since only for those does a lost rejection fail a build.
@@ -77,10 +77,8 @@ def _is_someone_elses(trial: Trial) -> bool:
     outcome = trial.outcome
     if not trial.is_rejected:
         return False
-    is_guess = Constant(None) in (trial.place.node, trial.change.node) and outcome.type in (
-        "TypeError",
-        "AttributeError",
-    )
+    is_none = Constant(None) in (trial.place.node, trial.change.node)
+    is_guess = is_none and outcome.type in ("TypeError", "AttributeError")
     is_parsing = trial.change.is_huge and outcome.type == "OverflowError"
     return is_guess or is_parsing or (outcome.inner and trial.place.owner.name != trial.seed.name)
 

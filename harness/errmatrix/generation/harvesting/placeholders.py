@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterator
-from typing import cast
 
 from msgspec.structs import replace
 
@@ -53,7 +52,7 @@ def with_placeholders(call: Call, texts: Collection[str], placeholder: Callable[
             return replace(node, keys=tuple(f"key{at}" if key in texts else key for at, key in enumerate(node.keys)))
         return node
 
-    return cast(Call, mapped(call, hidden))
+    return mapped(call, hidden)
 
 
 def secret_in(texts: Collection[str]) -> str | None:

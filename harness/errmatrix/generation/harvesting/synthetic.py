@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from math import prod
-from typing import cast
 
 from msgspec.structs import replace
 
@@ -41,11 +40,11 @@ def candidates(call: Call) -> Iterator[tuple[Call, bool]]:
     for least in (*LEAST_SIZES, None):
         small = _with_smaller_numbers(call, least) if least else call
         fills: tuple[Fill, ...] = ("fractions", "matrix")
-        for each in (cast(Call, mapped(small, partial(_made_up, fill))) for fill in fills):
+        for each in (mapped(small, partial(_made_up, fill)) for fill in fills):
             if each not in tried and all(prod(shape) <= MAX_COMPARED for shape in _shapes(each)):
                 tried.add(each)
                 yield each, False
-    real = cast(Call, mapped(call, lambda node, _: node if _is_whole(node) else _made_up("fractions", node, "")))
+    real = mapped(call, lambda node, _: node if _is_whole(node) else _made_up("fractions", node, ""))
     if real not in tried and all(prod(shape) <= MAX_COMPARED for shape in _shapes(real)):
         yield real, True
 
@@ -77,7 +76,7 @@ def _with_smaller_numbers(call: Call, least: int) -> Call:
             return replace(node, data=tuple(min(each, top) for each in node.data))
         return Constant(smaller[number]) if (number := integer_of(node) or 0) in smaller else node
 
-    return cast(Call, mapped(call, changed))
+    return mapped(call, changed)
 
 
 def _made_up(fill: Fill, node: Node, _: str) -> Node:

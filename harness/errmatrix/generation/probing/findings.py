@@ -1,6 +1,7 @@
 """What `probe` found, and the journal from which a run that was cut off continues."""
 
 import hashlib
+import shutil
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -84,10 +85,7 @@ class Journal:
         write_atomically(self._path(number), msgspec.json.encode(batch))
 
     def discard(self) -> None:
-        with suppress(OSError):
-            for path in self._folder.iterdir():
-                path.unlink()
-            self._folder.rmdir()
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _path(self, number: int) -> Path:
         return self._folder / f"{number}.json"

@@ -36,7 +36,8 @@ def probe_calls(source: Source, fleet: Fleet) -> Probe:
     modules = other_modules(source.texts)
     with limited.in_eager().all_at_once(modules, needs_subject=False, in_turn=True) as workers:
         seeds = {worker: found for worker in workers if (found := source.seeds_in(worker, fleet))}
-        operations = sorted({seed.key for own in seeds.values() for seed in own}, key=source.order)
+        keys = {seed.key for own in seeds.values() for seed in own}
+        operations = sorted(keys, key=lambda key: (source.depth_of(key), key))
         reported = {refusal for worker in workers for refusal in worker.refusals}
         batches = _run_batches(source, seeds, operations, fleet)
         warn_of_refusals(workers, fleet.progress, reported)
@@ -80,7 +81,7 @@ def _batch(source: Source, seeds: dict[Worker, list[Seed]], fleet: Fleet, second
     for worker, own in seeds.items():
         by_depth = defaultdict(list)
         for seed in own:
-            by_depth[source.depth_of(seed)].append(seed)
+            by_depth[source.depth_of(seed.key)].append(seed)
         derivations = [
             derive(worker, alike, source.stem_of, depth, lambda: time.monotonic() < deadline)
             for depth, alike in by_depth.items()

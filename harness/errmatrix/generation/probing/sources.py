@@ -15,10 +15,9 @@ from errmatrix.common.model import CaseInfo, Outcome
 from errmatrix.common.progress import Progress
 from errmatrix.common.text import counted, joined, listed
 from errmatrix.generation.calls.program import Seed
-from errmatrix.generation.calls.reading import ValidCall
 from errmatrix.generation.calls.writing import with_imports
 from errmatrix.generation.derivation.bundled import selected_operations
-from errmatrix.generation.derivation.naming import family_for, slug
+from errmatrix.generation.derivation.naming import Stem, bundled_stem, slug
 from errmatrix.generation.derivation.trial import Trial
 from errmatrix.generation.derivation.tripwires import Depth
 from errmatrix.generation.probing.findings import ProbeRow
@@ -41,14 +40,11 @@ class Source:
     def seeds_in(self, worker: Worker, fleet: Fleet) -> list[Seed]:
         raise NotImplementedError
 
-    def stem_of(self, trial: Trial) -> str:
+    def stem_of(self, trial: Trial) -> Stem:
         raise NotImplementedError
 
-    def depth_of(self, seed: Seed) -> Depth:
+    def depth_of(self, key: str) -> Depth:
         return "every"
-
-    def order(self, key: str) -> tuple[str, ...]:
-        return (key,)
 
     def marked(self, findings: list[ProbeRow]) -> list[ProbeRow]:
         return findings
@@ -105,10 +101,10 @@ class Scripts(Source):
             worker.timeout = max(worker.settings.timeout, PATIENCE * (time.monotonic() - started) / len(answers))
         return seeds
 
-    def stem_of(self, trial: Trial) -> str:
+    def stem_of(self, trial: Trial) -> Stem:
         """Return the id prefix: `probe/` and the operation's short name, or its full name if the short one clashes."""
         name = slug(trial.seed.name)
-        return f"{FAMILY}/{slug(trial.seed.operation) if len(self._names[name]) > 1 else name}"
+        return Stem(FAMILY, slug(trial.seed.operation) if len(self._names[name]) > 1 else name)
 
 
 def _scripts_in(folder: Path) -> list[Path]:
@@ -130,26 +126,20 @@ class Builtin(Source):
             for pair, text in zip(calls, self.texts, strict=True)
             if environment.subjects_of(text) <= environment.installed
         ]
-        answers = worker.complete(ValidCall.of(call).read(each.name) for each, call in runnable)
-        pairs = [(operation, answer) for (operation, _), answer in zip(runnable, answers, strict=True)]
-        if failing := [operation.key for operation, answer in pairs if isinstance(answer, Outcome)]:
+        answers = worker.complete(operation.read(call) for operation, call in runnable)
+        failing = [each.key for (each, _), answer in zip(runnable, answers, strict=True) if isinstance(answer, Outcome)]
+        if failing:
             fleet.progress.warn(f"{counted(len(failing), 'seed')} failed in {environment.name}: {listed(failing, 5)}.")
-        if len(failing) == len(pairs):
-            fleet.failures.append(
-                UsageError(
-                    f"No chosen seed runs in {environment.name}. Name a build that has its library with --python."
-                )
-            )
-        return [replace(seed, use=each.key.partition(" ")[2]) for each, seed in pairs if isinstance(seed, Seed)]
+        if len(failing) == len(answers):
+            way_out = "Name a build that has its library with --python."
+            fleet.failures.append(UsageError(f"No chosen seed runs in {environment.name}. {way_out}"))
+        return [each for each in answers if isinstance(each, Seed)]
 
-    def stem_of(self, trial: Trial) -> str:
-        return f"{family_for(trial)}/{self._operations[trial.seed.key].slug}"
+    def stem_of(self, trial: Trial) -> Stem:
+        return bundled_stem(trial)
 
-    def depth_of(self, seed: Seed) -> Depth:
-        return self._operations[seed.key].depth
-
-    def order(self, key: str) -> tuple[str, ...]:
-        return self._operations[key].depth, key
+    def depth_of(self, key: str) -> Depth:
+        return self._operations[key].depth
 
     def marked(self, findings: list[ProbeRow]) -> list[ProbeRow]:
         def sort(case: CaseInfo, outcome: Outcome) -> tuple[str, ...]:

@@ -29,14 +29,22 @@ class SharedMemory(Rule):
             return
         for number, other in enumerate(seed.given):
             node = other.node
-            is_alike = isinstance(node, Array) and (node.shape, node.dtype) == (own.shape, own.dtype)
-            if is_alike and not seed.writes_to(other) and not cast(Array, node).source:
-                words = f"{'overlaps' if self.is_shifted else 'is the very same as'} {other.label}"
-                bound, key = ("overlap", "memory"), None if self.is_shifted else self
-                yield Change(self, own, words, "alias", mistake="state", side=str(number), bound=bound, tripwire=key)
+            is_alike = isinstance(node, Array) and (node.shape, node.dtype, node.source) == (own.shape, own.dtype, None)
+            if is_alike and not seed.writes_to(other):
+                yield Change(
+                    self,
+                    own,
+                    f"{'overlaps' if self.is_shifted else 'is the very same as'} {other.label}",
+                    "alias",
+                    mistake="state",
+                    side=str(number),
+                    bound=("overlap", "memory"),
+                    shared_with=other,
+                    tripwire=None if self.is_shifted else self,
+                )
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
-        other = seed.given[int(change.side)]
+        other = cast(Place, change.shared_with)
         array = cast(Array, other.node)
         written = read = replace(array, identity=_SHARED)
         if self.is_shifted:
@@ -47,9 +55,8 @@ class SharedMemory(Rule):
         shared = seed.with_node(other.path, read).with_node(place.path, written)
         own = replace(array, source=copy.format(written.source), identity=None) if written.source else array
         source, line, check = comparison(shared, place, copy)
-        return Texts(
-            source, line, comparison(shared.with_node(place.path, replace(own, identity=None)), place, copy)[0], check
-        )
+        control = comparison(shared.with_node(place.path, replace(own, identity=None)), place, copy)[0]
+        return Texts(source, line, control, check)
 
 
 class OwnImage(Rule):

@@ -39,17 +39,16 @@ class LayoutRule(Twin):
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         array = place.node
-        is_possible = (
-            isinstance(array, Array) and self.layout in array.adapter.layouts and 0 not in (array.shape or (0,))
-        )
-        for layout in self.layouts(cast(Array, array)) if is_possible else ():
+        if not isinstance(array, Array) or self.layout not in array.adapter.layouts:
+            return
+        for layout in self.layouts(array) if array.shape and 0 not in array.shape else ():
             where = f" in dimension {layout.steps.index('expanded')}" if "expanded" in layout.steps else ""
             is_wrong = not self.keeps_the_values and seed.writes_to(place)
             # Channels last has kernels of its own.
             key = self if layout.channels_last else ("layout", place.label)
             yield Change(
                 self,
-                replace(cast(Array, array), layout=layout, identity=None),
+                replace(array, layout=layout, identity=None),
                 f"is expanded{where}" if where else self.cause,
                 "alias" if is_wrong else "layout",
                 mistake="state",
@@ -68,7 +67,7 @@ class LayoutRule(Twin):
         if change.wrongness != "open" or not compared_outputs(seed, place):
             return Texts(*write(changed), write(copied)[0])
         # Run the plain call last: a kernel may leave output unwritten, and reused memory would then look right.
-        plain_last = not self.keeps_the_values and not any(map(seed.writes_to, seed.given))
+        plain_last = not self.keeps_the_values and not seed.writes_to_an_argument
         script, line, check = comparison(changed, place, copy, plain_last=plain_last)
         control = comparison(copied, place, copy, plain_last=plain_last)[0]
         if not (plain_last and array.is_floating):
@@ -125,12 +124,8 @@ class ShortView(Rule):
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         array = place.node
-        if (
-            place.name == "out"
-            and not place.argument.is_optional
-            and isinstance(array, Array)
-            and prod(array.shape) > 1
-        ):
+        is_destination = place.name == "out" and not place.argument.is_optional
+        if is_destination and isinstance(array, Array) and prod(array.shape) > 1:
             whole = array.with_fill(0).with_shape((prod(array.shape) + 1,))
             yield Change(self, whole, f"is one element of a longer {array.adapter.noun}", "alias", value=((1,),))
 
@@ -147,14 +142,8 @@ class ModeNamed(Twin):
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         is_unset = place.name == "mode" and place.node == Constant(None) and compared_outputs(seed, place)
         if is_unset and isinstance(seed.result, Image) and not any(isinstance(each.node, Image) for each in seed.given):
-            yield Change(
-                self,
-                Constant(seed.result.mode),
-                f'is "{seed.result.mode}"',
-                "mode",
-                value=(seed.result.mode,),
-                tripwire=self,
-            )
+            mode = seed.result.mode
+            yield Change(self, Constant(mode), f'is "{mode}"', "mode", value=(mode,), tripwire=self)
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         source, line, check = comparison(change.applied(seed, place), place, "None")

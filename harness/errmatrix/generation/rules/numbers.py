@@ -1,7 +1,7 @@
 """Rules for a number: an integer argument, one in a list, an element of an index array, or a scale."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import cast
 
@@ -77,20 +77,15 @@ class NumberRule(Rule):
             sizes, is_element = _sizes(seed, place, point), point.scale is ELEMENT
             limit = 2**63 if getattr(place.node, "dtype", "int64") == "int64" else 2**31
             kind = cast(Kind, "index" if is_element else place.role.kind)
+            if kind == "option" and place.owner.name.endswith("item__"):
+                kind = "index"
             for number in (each for each in dict.fromkeys(self.numbers(sizes, place)) if -limit <= each < limit):
                 is_index = bool(sizes.may_wrap and number and place.role != parameters.BOXES)
                 if number != point.own:
-                    yield Change(
-                        self,
-                        point.scale.settings(place.node, point, number)[0],
-                        point.scale.words(place.node, point, number),
-                        "index" if kind == "option" and place.owner.name.endswith("item__") else kind,
+                    yield replace(
+                        self.setting(place, point, number, kind),
                         mistake="index" if is_index else "value",
-                        point=point,
-                        to=number,
-                        axis=point.axis,
                         side=self.side,
-                        value=(number,),
                         wrongness=self._wrongness(seed, place, number, sizes),
                         is_distinct=abs(number) == sizes.beyond,
                         is_refinement=self.surveyed is not None and number not in self.surveyed(sizes, point),

@@ -12,6 +12,7 @@ from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Expression, Image, Path, Place
 from errmatrix.generation.calls.writing import Writer
 from errmatrix.generation.rules.rule import Change, Texts, Twin
+from errmatrix.generation.rules.twins import printing
 
 # Pixels may differ by 1, to allow for rounding.
 _SAME_PIXELS = (
@@ -48,7 +49,7 @@ def picture_comparison(seed: Seed, plain: dict[Path, str], other: dict[Path, str
     is_picture = isinstance(seed.result, Image) or changes_its_image(seed)
     shown = 'list({}.convert("L").tobytes())' if is_picture else "{}"
     *before, call = *statements(expected, plain), *statements(actual, other)
-    source, line = writer.script(call, f'print({shown.format(actual)}, "should be", {shown.format(expected)})', before)
+    source, line = writer.script(call, printing(actual, expected, shown), before)
     return Script(source, line, legitimate_if=(_SAME_PIXELS if is_picture else "{} == {}").format(actual, expected))
 
 

@@ -45,6 +45,8 @@ class Change:
         is_distinct: Its number equals no size in the call, so it is clear whether a message states it.
         is_refinement: It is tried only while shrinking, in search of the smallest number that fails like a larger one.
         companions: The other values that change along with this one.
+        shared_with: The value whose memory this one is made to share.
+        layouts: The layouts of the value and of the incoming gradient, in a comparison of gradients.
         is_huge: It may ask for more time or memory than there is, which is no finding.
         empties: It leaves an input with no elements.
         is_unusual_input: It is input that a release may come to support, even where it is fatal today.
@@ -67,6 +69,8 @@ class Change:
     is_distinct: bool = False
     is_refinement: bool = False
     companions: tuple[tuple[Path, Node], ...] = ()
+    shared_with: Place | None = None
+    layouts: tuple[str, str] = ("", "")
     is_huge: bool = False
     empties: bool = False
     is_unusual_input: bool = False
@@ -115,6 +119,12 @@ class Rule:
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         """Yield the rule's changes to one value, from the simplest up, or none where it does not apply."""
         raise NotImplementedError
+
+    def setting(self, place: Place, point: Point, to: int | str, kind: Kind) -> Change:
+        """Return the change that sets a quantity of a value to `to`, in the words of its scale."""
+        node = point.scale.settings(place.node, point, to)[0]
+        words, value = point.scale.words(node, point, to), point.scale.spellings(node, to)
+        return Change(self, node, words, kind, point=point, to=to, axis=point.axis, value=value)
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         """Write the scripts. The control passes the argument too, so a release without it counts as unsupported."""

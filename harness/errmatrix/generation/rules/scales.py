@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import prod
-from typing import cast
+from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
@@ -21,6 +20,7 @@ from errmatrix.generation.calls.tree import (
     Node,
     Place,
     Shape,
+    flat_index,
     integer_of,
     shape_of,
 )
@@ -34,6 +34,16 @@ MOST_POSITIONS = 8
 MARGIN, MOST_TRIED = 2, 48
 
 
+class Noun(NamedTuple):
+    """A phrase such as "a size of". A parameter's own name has no `article`."""
+
+    article: str
+    words: str
+
+    def __str__(self) -> str:
+        return f"{self.article} {self.words}".strip()
+
+
 @dataclass(frozen=True)
 class Point:
     """One quantity of one value, such as a size. `own` is its setting in the seed, `spot` an element's position."""
@@ -45,9 +55,9 @@ class Point:
 
 
 class Scale:
-    """A sort of quantity, such as a rank. `noun` names it, with `{}` for the argument; `least` is its minimum."""
+    """A sort of quantity, such as a rank. `least` is its minimum."""
 
-    noun = "{}"
+    noun: Noun | None = None
     least: int | None = None
 
     def points(self, seed: Seed, place: Place) -> Iterator[Point]:
@@ -60,8 +70,9 @@ class Scale:
     def words(self, node: Node, point: Point, to: int | str) -> str:
         raise NotImplementedError
 
-    def noun_for(self, place: Place) -> str:
-        return self.noun.format(place.label)
+    def noun_for(self, place: Place) -> Noun | None:
+        """Return the words that name the quantity before the argument's name, or None if it is the argument itself."""
+        return self.noun
 
     def neighbours(self, seed: Seed, point: Point, to: int | str) -> Sequence[int | str]:
         """The settings to try in search of the limit."""
@@ -99,14 +110,14 @@ class Integer(Scale):
     def words(self, node: Node, point: Point, to: int | str) -> str:
         return f"is {to}" if point.axis is None else f"has {to} as item {point.axis}"
 
-    def noun_for(self, place: Place) -> str:
-        return place.label if place.axis is None else f"an item of {place.label}"
+    def noun_for(self, place: Place) -> Noun | None:
+        return None if place.axis is None else Noun("an", "item of")
 
 
 class Element(Scale):
     """The first and the last element of an array of indices, or each column of the first of some boxes."""
 
-    noun = "a value in {}"
+    noun = Noun("a", "value in")
 
     def points(self, seed: Seed, place: Place) -> Iterator[Point]:
         array = place.node
@@ -120,8 +131,7 @@ class Element(Scale):
             spots = {(row, last[1]): row for row in range(array.shape[0])}  # Its rows are the tensor's axes.
         values = array.values()
         for spot, axis in spots.items():
-            at = sum(each * prod(array.shape[dim + 1 :]) for dim, each in enumerate(spot))
-            yield Point(self, int(values[at]) if values else None, axis, spot)
+            yield Point(self, int(values[flat_index(spot, array.shape)]) if values else None, axis, spot)
 
     def settings(self, node: Node, point: Point, to: int | str) -> list[Node]:
         return [replace(cast(Array, node), mark=(point.spot, int(to)), identity=None)]
@@ -166,9 +176,9 @@ class Extent(Scale):
             return f"has {('width', 'height')[point.axis or 0]} {to}"
         return f"has {counted(int(to), 'byte' if isinstance(node, Buffer) else 'item')}"
 
-    def noun_for(self, place: Place) -> str:
-        quantity = {Array: "a size", Image: "a side"}.get(type(place.node), "the length")
-        return f"{quantity} of {place.label}"
+    def noun_for(self, place: Place) -> Noun:
+        nouns = {Array: Noun("a", "size of"), Image: Noun("a", "side of")}
+        return nouns.get(type(place.node), Noun("the", "length of"))
 
     def spellings(self, node: Node, to: int | str) -> tuple[Spelling, ...]:
         whole = node.shape if isinstance(node, Array | Image) else node.numbers if isinstance(node, Container) else ()
@@ -176,7 +186,7 @@ class Extent(Scale):
 
 
 class Rank(Scale):
-    noun = "the number of dimensions of {}"
+    noun = Noun("the", "number of dimensions of")
     least = 0
 
     def points(self, seed: Seed, place: Place) -> Iterator[Point]:
@@ -203,7 +213,7 @@ class Rank(Scale):
 
 
 class Dtype(Scale):
-    noun = "the dtype of {}"
+    noun = Noun("the", "dtype of")
 
     def points(self, seed: Seed, place: Place) -> Iterator[Point]:
         if isinstance(place.node, Array):
@@ -240,8 +250,8 @@ class Mode(Scale):
     def words(self, node: Node, point: Point, to: int | str) -> str:
         return f"has mode {to}" if isinstance(node, Image) else f'is "{to}"'
 
-    def noun_for(self, place: Place) -> str:
-        return f"the mode of {place.label}" if isinstance(place.node, Image) else place.label
+    def noun_for(self, place: Place) -> Noun | None:
+        return Noun("the", "mode of") if isinstance(place.node, Image) else None
 
     def neighbours(self, seed: Seed, point: Point, to: int | str) -> Sequence[int | str]:
         return list(dict.fromkeys([str(point.own), *MODES]))

@@ -1,5 +1,6 @@
 """Rules for a size of an array, a side of an image, and the length of a list or of a buffer."""
 
+import dataclasses
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import prod
@@ -31,22 +32,14 @@ class SizeRule(Rule):
         for point in EXTENT.points(seed, place):
             own = int(point.own or 0)
             if (size := self.size(seed, place, own)) is not None:
-                node = EXTENT.settings(place.node, point, size)[0]
-                yield Change(
-                    self,
-                    node,
-                    EXTENT.words(node, point, size),
-                    "buffer" if isinstance(node, Buffer) else "size",
-                    point=point,
-                    to=size,
-                    axis=point.axis,
-                    side="" if isinstance(node, Array) else self.side,
-                    value=EXTENT.spellings(node, size),
+                yield dataclasses.replace(
+                    self.setting(place, point, size, "buffer" if isinstance(place.node, Buffer) else "size"),
+                    side="" if isinstance(place.node, Array) else self.side,
                     wrongness=self._wrongness(seed, place, own, size),
                     is_huge=self.is_huge,
                     empties=not size,
                     meaning="unknown" if size else "if-empty",
-                    tripwire=(self, place.label) if not size and isinstance(node, Array | Image) else None,
+                    tripwire=(self, place.label) if not size and isinstance(place.node, Array | Image) else None,
                 )
 
     def _wrongness(self, seed: Seed, place: Place, own: int, size: int) -> Wrongness:

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from errmatrix.common.model import Script
 from errmatrix.generation.calls.program import Seed
-from errmatrix.generation.calls.tree import Array, Container, Place
+from errmatrix.generation.calls.tree import Array, Place
 from errmatrix.generation.calls.writing import Writer
 from errmatrix.generation.rules.layouts import LAYOUT_REQUIREMENT
 from errmatrix.generation.rules.rule import Change, Texts, Twin
-from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, equality
+from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, equality, printing
 
 # Expressions for the same values in another layout. If none fails, the first that applies is kept as the repro.
 _FORMS = {
@@ -25,17 +25,11 @@ _PLAIN, _NUDGED, _DOUBLE = "{}.clone()", "({} * 1.0001)", "{}.double()"
 def _result(seed: Seed, place: Place) -> Array | None:
     """Return the call's first output if it is a comparable tensor and a pure function of the tensor at `place`."""
     result, array = seed.outputs[0], place.node
-    is_pure = seed.is_repeatable and not (seed.backward or any(map(seed.writes_to, seed.given)))
-    is_tensor = (
-        isinstance(array, Array) and array.adapter.has_gradients and place in seed.given and not array.needs_grad
-    )
-    is_compared = (
-        isinstance(result, Array)
-        and result.adapter.has_gradients
-        and 0 not in result.shape
-        and not DEPENDS_ON_LAYOUT.search(seed.name)
-    )
-    return cast(Array, result) if is_pure and is_tensor and is_compared else None
+    if not seed.is_repeatable or seed.backward or seed.writes_to_an_argument or DEPENDS_ON_LAYOUT.search(seed.name):
+        return None
+    if not (isinstance(array, Array) and array.adapter.has_gradients and place in seed.given) or array.needs_grad:
+        return None
+    return result if isinstance(result, Array) and result.adapter.has_gradients and 0 not in result.shape else None
 
 
 def _forms_for(array: Array) -> list[str]:
@@ -44,12 +38,8 @@ def _forms_for(array: Array) -> list[str]:
     return [name for name in _FORMS if wanted[name]]
 
 
-def _printed(actual: str, expected: str) -> str:
-    return f'print({actual}.tolist(), "should be", {expected}.tolist())'
-
-
 class Gradient(Twin):
-    """A rule that compares gradients across layouts. A change's `side` is "input layout,incoming gradient layout"."""
+    """A rule that compares gradients across the layouts of an input and of the incoming gradient."""
 
     def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
         result, array = _result(seed, place), place.node
@@ -59,23 +49,24 @@ class Gradient(Twin):
         both = [(own[0], incoming[0])] if own and incoming else []
         for forms in (*both, *((each, "") for each in own), *(("", each) for each in incoming)):
             words = "is {} and gets an incoming gradient that is {}".format(*(each or "contiguous" for each in forms))
-            yield Change(self, array, words, "layout", mistake="state", side=",".join(forms), tripwire=self)
+            side = ",".join(forms)
+            yield Change(self, array, words, "layout", mistake="state", side=side, layouts=forms, tripwire=self)
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
-        def script(own: str, incoming: str) -> Script:
+        def script(own: str, incoming: str = "{}") -> Script:
             writer = Writer(seed)
             plain, other, result, upstream, actual, expected = map(
                 writer.unused, ("plain", "laid_out", "result", "upstream", "actual", "expected")
             )
-            first, variable = "[0]" * isinstance(seed.result, Container), writer.variables[place.path]
+            variable = writer.variables[place.path]
             before = [
                 f"{plain} = {variable}.clone().requires_grad_()",
-                f"{other} = {_FORMS.get(own, own or _PLAIN).format(variable)}.requires_grad_()",
-                f"{result} = {writer.statement({place.path: plain})}{first}",
+                f"{other} = {own.format(variable)}.requires_grad_()",
+                f"{result} = {writer.first_output({place.path: plain})}",
                 f"{upstream} = torch.linspace(0.1, 0.9, {result}.numel()).view({result}.shape).to({result})",
                 f"{expected} = torch.autograd.grad({result}, {plain}, {upstream})[0]",
             ]
-            given, texts = _FORMS.get(incoming, "{}").format(upstream), {place.path: other}
+            given, texts = incoming.format(upstream), {place.path: other}
             check = equality(seed, place.node, actual, expected)
             if own == _DOUBLE:
                 floats = (each.path for each in seed.given if getattr(each.node, "dtype", "") == "float32")
@@ -83,13 +74,14 @@ class Gradient(Twin):
                     path: own.format(writer.variables[path]) for path in floats if path in writer.variables
                 } | texts
                 check = f"{actual}.allclose({expected}.double(), 0.0002, 0.0002, True)"
-            call = f"{actual} = torch.autograd.grad({writer.statement(texts)}{first}, {other}, {given})[0]"
-            return Script(*writer.script(call, _printed(actual, expected), before), legitimate_if=check)
+            call = f"{actual} = torch.autograd.grad({writer.first_output(texts)}, {other}, {given})[0]"
+            return Script(*writer.script(call, printing(actual, expected), before), legitimate_if=check)
 
-        twin = script(*change.side.split(","))
+        own, incoming = change.layouts
+        twin = script(_FORMS.get(own, _PLAIN), _FORMS.get(incoming, "{}"))
         # At a tie, or where large terms cancel, a gradient is not defined to many digits.
-        premises = script(_NUDGED, ""), script(_DOUBLE, "")
-        return Texts(twin.source, twin.line, script("", "").source, twin.legitimate_if, premises)
+        premises = script(_NUDGED), script(_DOUBLE)
+        return Texts(twin.source, twin.line, script(_PLAIN).source, twin.legitimate_if, premises)
 
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
         return seed.documents_layout or seed.name.startswith("view") or bool(LAYOUT_REQUIREMENT.search(message))
@@ -106,18 +98,13 @@ class Vmap(Twin):
         writer = Writer(replace(seed, setup=("from torch.func import vmap", *seed.setup)))
         batch, item, actual, expected = map(writer.unused, ("batch", "item", "actual", "expected"))
         variable = writer.variables[place.path]
-        call = writer.statement({place.path: item}) + "[0]" * isinstance(seed.result, Container)
+        call = writer.first_output({place.path: item})
         second = f"{variable} / 2" if cast(Array, place.node).is_floating else variable
-        before, loop = (
-            [f"{batch} = torch.stack([{variable}, {second}])"],
-            f"torch.stack([{call} for {item} in {batch}])",
-        )
-        source, line = writer.script(
-            f"{actual} = vmap(lambda {item}: {call})({batch})",
-            _printed(actual, expected),
-            [*before, f"{expected} = {loop}"],
-        )
-        control = writer.script(loop, before=before)[0]
+        stacking = f"{batch} = torch.stack([{variable}, {second}])"
+        loop = f"torch.stack([{call} for {item} in {batch}])"
+        vmapped = f"{actual} = vmap(lambda {item}: {call})({batch})"
+        source, line = writer.script(vmapped, printing(actual, expected), [stacking, f"{expected} = {loop}"])
+        control = writer.script(loop, before=[stacking])[0]
         return Texts(source, line, control, equality(seed, seed.outputs[0], actual, expected))
 
 

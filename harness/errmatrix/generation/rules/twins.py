@@ -20,6 +20,11 @@ def compared_outputs(seed: Seed, place: Place) -> list[int]:
     return [at for at, each in enumerate(seed.outputs) if not (has_ties and getattr(each, "dtype", "") == "int64")]
 
 
+def printing(actual: str, expected: str, shown: str = "{}.tolist()") -> str:
+    """Return the statement that prints a result and the expected one, each through the template `shown`."""
+    return f'print({shown.format(actual)}, "should be", {shown.format(expected)})'
+
+
 def comparison(seed: Seed, place: Place, plain_form: str, *, plain_last: bool = False) -> tuple[str, int, str]:
     """Return a script that prints the result of the call and of its plain form, its call line, and an equality check.
 
@@ -38,12 +43,12 @@ def comparison(seed: Seed, place: Place, plain_form: str, *, plain_last: bool = 
     shown = (
         "{}" if parts[1:] else "list({}.tobytes())" if isinstance(seed.outputs[outputs[0]], Image) else "{}.tolist()"
     )
-    report = f'print({shown.format(actual)}, "should be", {shown.format(expected)})'
+    report = printing(actual, expected, shown)
     call, reference = f"{actual} = {writer.statement()}{only}", f"{expected} = {writer.statement(texts)}{only}"
     if seed.call.method == "__setitem__":  # Its result is what it wrote to.
         actual, call = writer.variables[0,], writer.statement()
         reference = f"{expected} = {texts[0,]}\n{writer.statement({**texts, (0,): expected})}"
-        report = f'print({actual}.tolist(), "should be", {expected}.tolist())'
+        report = printing(actual, expected)
     source, line = (
         writer.script(call, f"{reference}\n{report}")
         if plain_last

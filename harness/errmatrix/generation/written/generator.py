@@ -16,7 +16,6 @@ from errmatrix.common.model import Repro
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.common.scripts import literal
 from errmatrix.common.subjects import other_modules
-from errmatrix.generation.engine import private_hypothesis_home
 from errmatrix.generation.written.search import Search, first_of_each_signature
 from errmatrix.generation.written.trials import UNSUPPORTED, Example, NoRepro, Signature, Trials
 from errmatrix.generation.written.variants import far_example, grading_example
@@ -63,18 +62,13 @@ def check_destination(corpus: Path) -> None:
 
 def modules_of_cases(cases: Iterable[Case], options: GenerationOptions) -> tuple[str, ...]:
     """Return the modules that the cases import beyond the bundled subjects. A worker needs them before it starts."""
-    with private_hypothesis_home():
-        searches = (Search(case, Trials(case, ()), options.seed, options.examples or CPU.examples) for case in cases)
-        examples = [example for search in searches for example in search.survey()]
+    searches = (Search(Trials(case, ()), options.seed, options.examples or CPU.examples) for case in cases)
+    examples = [example for search in searches for example in search.survey()]
     return other_modules(text for example in examples for text in (example.script.source, example.control))
 
 
 def generate_cases(
-    cases: Sequence[Case],
-    workers: Sequence[Worker],
-    corpus: Path,
-    options: GenerationOptions,
-    progress: Progress = SILENT,
+    cases: Sequence[Case], workers: Sequence[Worker], corpus: Path, options: GenerationOptions, progress: Progress
 ) -> GenerationReport:
     """Generate repros for `cases`, writing each case to `corpus` as soon as it is done."""
     report = GenerationReport(str(corpus))
@@ -82,7 +76,7 @@ def generate_cases(
     if budget < math.inf:
         progress.say(f"Budget: no case is begun after {budget:g} seconds")
     deadline = time.monotonic() + budget
-    with private_hypothesis_home(), progress.task("Generating", len(cases)) as advance:
+    with progress.task("Generating", len(cases)) as advance:
         for case in cases:
             stored = read_entry(corpus, case.info.id) or Entry(case.info)
             if time.monotonic() > deadline:
@@ -123,11 +117,11 @@ def generate_case(
     """Return a repro for each behaviour, plus far, pinned and other-axis ones. Empty if the case can run nowhere."""
     trials = Trials(case, workers)
     budget = options.examples or min(worker.runtime.examples for worker in workers)
-    search = Search(case, trials, options.seed, budget)
+    search = Search(trials, options.seed, budget)
     surveyed = search.survey()
     if not surveyed:
         raise NoRepro("require() discarded every draw. Loosen it, or raise --examples")
-    pinned = _pinned(case, trials, surveyed[0].draws)
+    pinned = _pinned(trials, surveyed[0].draws)
     if not any(can_run(worker.environment, case.info, surveyed[0].script) for worker in workers):
         # A case for a GPU alone gets into a corpus that was generated without one through its pins.
         with_gpu = [replace(worker.environment, device=CUDA.device) for worker in workers]
@@ -163,9 +157,8 @@ def generate_case(
         signature = trials.signature(example)
         if set(signature) != {UNSUPPORTED}:
             has_message = any(part[0] == "rejected" for part in signature)
-            repros.append(
-                _as_repro(case, example, grading_example(trials, example) if has_message else None, signature)
-            )
+            grading = grading_example(trials, example) if has_message else None
+            repros.append(_as_repro(case, example, grading, signature))
     return repros
 
 
@@ -177,10 +170,10 @@ def _on_the_other_axis(search: Search, example: Example, surveyed: Sequence[Exam
     return other and (search.shrink(signature, other.axis) or other)
 
 
-def _pinned(case: Case, trials: Trials, simplest: Draws) -> list[Example]:
-    examples = [trials.example({**simplest, **pin}) for pin in case.pins]
+def _pinned(trials: Trials, simplest: Draws) -> list[Example]:
+    examples = [trials.example({**simplest, **pin}) for pin in trials.case.pins]
     if None in examples:
-        raise NoRepro(f"require() discards its pin {case.pins[examples.index(None)]}. Change the pin")
+        raise NoRepro(f"require() discards its pin {trials.case.pins[examples.index(None)]}. Change the pin")
     return [example for example in examples if example]
 
 

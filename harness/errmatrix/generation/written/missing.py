@@ -18,11 +18,9 @@ def stored_repros(entries: Sequence[Entry], selection: CaseSelection, folder: Pa
     def completed(entry: Entry) -> Entry:
         case = cases.get(entry.info.id)
         stored = read_entry(folder, entry.info.id) if case else None
-        return (
-            Entry(case.info, stored.repros)
-            if case and stored and all(agrees(case, each) for each in stored.repros)
-            else entry
-        )
+        if case and stored and all(agrees(case, each) for each in stored.repros):
+            return Entry(case.info, stored.repros)
+        return entry
 
     return list(map(completed, entries))
 

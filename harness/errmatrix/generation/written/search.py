@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from hypothesis.errors import HypothesisException
 
-from errmatrix.catalogue.case import Case, Draws
+from errmatrix.catalogue.case import Draws
 from errmatrix.common.errors import UsageError
 from errmatrix.generation.engine import smallest
 from errmatrix.generation.written.trials import UNSUPPORTED, Example, Signature, Trials
@@ -13,9 +13,8 @@ from errmatrix.generation.written.trials import UNSUPPORTED, Example, Signature,
 class Search:
     """A Hypothesis search of one case. Survey and shrinks share seed and budget, so they draw the same examples."""
 
-    def __init__(self, case: Case, trials: Trials, seed: int, examples: int) -> None:
-        self.case, self.trials, self.seed = case, trials, seed
-        self.examples = examples
+    def __init__(self, trials: Trials, seed: int, examples: int) -> None:
+        self.trials, self.seed, self.examples = trials, seed, examples
 
     def survey(self) -> list[Example]:
         drawn: list[Draws] = []
@@ -43,10 +42,11 @@ class Search:
         return None if found is None else self.trials.example(found)
 
     def _find(self, condition: Callable[[Draws], bool]) -> Draws | None:
+        case = self.trials.case
         try:
-            return smallest(self.case.strategy, condition, self.examples, f"{self.seed}/{self.case.info.id}")
+            return smallest(case.strategy, condition, self.examples, f"{self.seed}/{case.info.id}")
         except HypothesisException as error:
-            raise UsageError(f"{self.case.origin}: a strategy of case {self.case.info.id} is wrong: {error}") from error
+            raise UsageError(f"{case.origin}: a strategy of case {case.info.id} is wrong: {error}") from error
 
 
 def first_of_each_signature(examples: list[Example], signatures: list[Signature]) -> dict[Signature, Example]:

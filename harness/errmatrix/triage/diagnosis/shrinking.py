@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import combinations
-from typing import cast
 
 import msgspec
 from msgspec.structs import replace
@@ -20,7 +19,6 @@ from errmatrix.generation.calls.program import Program
 from errmatrix.generation.calls.shrinking import Keep, Shrinker
 from errmatrix.generation.calls.tree import Array, Call, Constant, File, Image, Node, mapped
 from errmatrix.generation.calls.writing import Unwritable, Writer, short_name, write
-from errmatrix.generation.engine import private_hypothesis_home
 from errmatrix.running.execution.client import Job, Task, Worker
 from errmatrix.running.programs.launching import INSIDE, STARTUP
 from errmatrix.triage.diagnosis.findings import Incident, signal_name
@@ -57,8 +55,7 @@ def smallest_script(finding: Incident, worker: Worker) -> str | None:
                     replace(guess, backward=finding.needs_backward), keep, partial(_script_if_same, finding, deadline)
                 )
                 worker.complete([shrinker.first_pass()])
-                with private_hypothesis_home():
-                    shrinker.finish(worker)
+                shrinker.finish(worker)
                 if shrinker.found:
                     return shrinker.found
         except Unwritable as reason:
@@ -94,7 +91,7 @@ def _guesses(call: Call, value: float | None) -> Iterator[Program]:
         return Constant("cpu") if name == "device" and len(devices) < 2 and node != Constant(None) else node
 
     ways = [*((fills, False) for fills in FILLS), (FILLS[0], True)]
-    yield from dict.fromkeys(Program(cast(Call, mapped(call, partial(guessed, *way)))) for way in ways)
+    yield from dict.fromkeys(Program(mapped(call, partial(guessed, *way))) for way in ways)
 
 
 def _script(finding: Incident, program: Program) -> str:
@@ -127,7 +124,7 @@ def _script_if_same(finding: Incident, deadline: float, program: Program) -> Tas
     if time.monotonic() > deadline or not any(_is_same(finding, each) for each in (yield from _watched(source)) or ()):
         return None
     if finding.stopped:  # The watcher stopped the call, so check that it succeeds with a valid index.
-        mended = _script(finding, Program(cast(Call, mapped(program.call, in_range))))
+        mended = _script(finding, Program(mapped(program.call, in_range)))
         return source if (yield from _watched(mended)) == [] else None
     return source
 
