@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import cast
 
 import msgspec
 from msgspec.structs import replace
@@ -13,7 +12,7 @@ from errmatrix.common.messages import describe
 from errmatrix.common.model import ANY_RESULT, Outcome, Script
 from errmatrix.common.text import one_line
 from errmatrix.generation.calls.program import Program, Seed
-from errmatrix.generation.calls.tree import Call, Expression, Node, mapped
+from errmatrix.generation.calls.tree import Array, Call, Expression, Node, mapped, places_in
 from errmatrix.generation.calls.writing import short_name, write
 from errmatrix.generation.harvesting.placeholders import (
     look_alike,
@@ -32,14 +31,25 @@ SECONDS = 1.0
 
 
 class Harvested(msgspec.Struct):
-    """One line of the journal: a `call`, or the `reason` why one could not be written. With neither, it raised."""
+    """One line of the journal: a `call`, or the type that made one `unwritable`. With neither, it raised."""
 
     operation: str
     call: Call | None = None
     traits: frozenset[str] = frozenset()
     modules: tuple[str, ...] = ()
     has_arrays: bool = False
-    reason: str = ""
+    unwritable: str = ""
+
+
+@dataclass(frozen=True)
+class Reason:
+    """Why an operation has no seed. Operations with the same `cause` are reported together, without the `detail`."""
+
+    cause: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.cause} ({self.detail})" if self.detail else self.cause
 
 
 @dataclass(frozen=True)
@@ -52,21 +62,23 @@ class HarvestedSeed:
     script: str = ""
 
 
-def choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | str]:
-    """Return the seeds for one operation's calls, or a sentence that says why there are none."""
+def choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | Reason]:
+    """Return the seeds for one operation's calls, or the reason why there are none."""
     try:
         return (yield from _choose(calls))
     except Exception as error:  # One odd call must not cost the whole run of a suite.
-        return f"errmatrix itself failed on it ({type(error).__name__}: {error})"
+        return Reason("errmatrix itself failed on it", f"{type(error).__name__}: {error}")
 
 
-def _choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | str]:
+def _choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | Reason]:
     """Pick seeds greedily, each time taking the call that adds the most traits not yet covered."""
     left = [each for each in calls if each.call and _has_something_to_break(each.call)]
-    reason = next((each.reason for each in calls if each.reason), "")
-    if not reason:
-        is_called = any(each.call for each in calls)
-        reason = "it takes nothing that a rule can change" if is_called else "every call of it raised an exception"
+    if unwritable := next((each.unwritable for each in calls if each.unwritable), ""):
+        reason = Reason("it was only called with a value that a script cannot make", unwritable)
+    elif any(each.call for each in calls):
+        reason = Reason("it takes nothing that a rule can change")
+    else:
+        reason = Reason("every call of it raised an exception")
     seeds: dict[str, HarvestedSeed] = {}
     covered: set[str] = set()
     while left and sum(not each.has_real_data for each in seeds.values()) < MOST_SEEDS:
@@ -75,7 +87,7 @@ def _choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | str]:
         if covered and (_is_empty(best) or best.traits <= covered):
             continue
         found = yield from _confirmed(best)
-        if isinstance(found, str):
+        if isinstance(found, Reason):
             reason = found
         else:
             seeds[found.source] = found
@@ -85,7 +97,9 @@ def _choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | str]:
 
 
 def _is_empty(harvested: Harvested) -> bool:
-    return any(each.endswith(": empty") for each in harvested.traits)
+    """Whether the call has an array with no elements."""
+    places = places_in(harvested.call) if harvested.call else []
+    return any(isinstance(each.node, Array) and 0 in each.node.shape for each in places)
 
 
 def _novelty(harvested: Harvested, covered: set[str]) -> float:
@@ -98,28 +112,28 @@ def _has_something_to_break(call: Call) -> bool:
     return any(changes_at(seed, place) for place in seed.places)
 
 
-def _confirmed(harvested: Harvested) -> Task[HarvestedSeed | str]:
+def _confirmed(harvested: Harvested) -> Task[HarvestedSeed | Reason]:
     """Return a working seed, or why there is none. Values that give a warning, NaN or huge result are a last resort."""
     assert harvested.call
-    doubtful, reason = None, "its arrays are too large"
+    doubtful, reason = None, Reason("its arrays are too large")
     for candidate, has_real_data in candidates(harvested.call):
         if has_real_data and doubtful:
             break
         call, outcome = yield from _with_least_text(candidate, harvested.modules)
         source = write(_program(call, harvested.modules))[0]
         if outcome.legitimate and (secret := secret_in(texts_in(call))):
-            return doubtful or f"it works only with what may be a secret ({secret})"
+            return doubtful or Reason("it works only with what may be a secret", secret)
         if outcome.legitimate and (yield Job(Script(source), control=True, alone=True)).kind == "accepted":
             seed = HarvestedSeed(harvested.operation, source, has_real_data or _has_free_text(call))
             if not (outcome.warnings or re.search(r"\b(?:nan|inf)\b|\de\+\d", outcome.returned or "")):
                 return seed
             doubtful = doubtful or seed
         elif outcome.kind == "hung":
-            return doubtful or f"it takes more than {SECONDS:.0f} second, even on small values"
+            return doubtful or Reason(f"it takes more than {SECONDS:.0f} second, even on small values")
         elif outcome.is_refused:
-            return doubtful or f"it writes outside its folder or uses the network ({outcome.message})"
+            return doubtful or Reason("it writes outside its folder or uses the network", outcome.message or "")
         else:
-            reason = f"it fails on its own ({one_line(describe(outcome), 200)})"
+            reason = Reason("it fails on its own", one_line(describe(outcome), 200))
     return doubtful or reason
 
 
@@ -159,7 +173,7 @@ def _program(call: Call, modules: Sequence[str]) -> Program:
         return replace(node, function=_spelled(node.function)) if isinstance(node, Call) else node
 
     imports = tuple(f"import {each}" for each in modules if not _is_imported_for_us(each))
-    return Program(cast(Call, mapped(call, shortened)), imports or ("",))
+    return Program(mapped(call, shortened), imports or ("",))
 
 
 def _is_imported_for_us(module: str) -> bool:

@@ -28,7 +28,7 @@ def as_json(harvest: Harvest) -> dict[str, Any]:
 
 def as_text(harvest: Harvest, out: Path, python: str | None) -> str:
     covered = {each.operation for each in harvest.seeds}
-    called = len(covered) + sum(reason != NEVER_CALLED for reason in harvest.skipped.values())
+    called = len(covered) + sum(reason != NEVER_CALLED for reason in harvest.reasons.values())
     lines = [
         f"Wrote {counted(len(harvest.seeds), 'seed')} to {out}, for {len(covered)} of the "
         f"{counted(called, 'public callable')} that the program called."
@@ -37,12 +37,12 @@ def as_text(harvest: Harvest, out: Path, python: str | None) -> str:
     ]
     if real := [each.script for each in harvest.seeds if each.has_real_data]:
         lines.append(f"{counted(len(real), 'seed keeps', 'seeds keep')} real data: {listed(real, MOST_NAMED)}.")
-    by_reason = defaultdict(list)
-    for operation, reason in harvest.skipped.items():
-        by_reason[reason.partition(" (")[0]].append(operation)
-    for reason, names in sorted(by_reason.items(), key=lambda each: (each[0] == NEVER_CALLED, -len(each[1]))):
-        reason = harvest.skipped[names[0]] if len(names) == 1 else reason
-        lines.append(f"Skipped {len(names)}, since {reason}: {listed(names, MOST_NAMED)}.")
+    by_cause = defaultdict(list)
+    for operation, reason in harvest.reasons.items():
+        by_cause[reason.cause].append(operation)
+    for cause, names in sorted(by_cause.items(), key=lambda each: (each[0] == NEVER_CALLED.cause, -len(each[1]))):
+        why = harvest.reasons[names[0]] if len(names) == 1 else cause
+        lines.append(f"Skipped {len(names)}, since {why}: {listed(names, MOST_NAMED)}.")
     if harvest.exit_code:
         kept = " The calls that returned still count." if harvest.seeds else ""
         ending = f"exited with {harvest.exit_code}" if harvest.exit_code > 0 else f"died of signal {-harvest.exit_code}"

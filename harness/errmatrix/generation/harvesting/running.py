@@ -19,14 +19,14 @@ from errmatrix.common.progress import SILENT, Progress
 from errmatrix.common.subjects import other_modules
 from errmatrix.common.text import counted
 from errmatrix.generation.derivation.deriving import MEMORY_GB
-from errmatrix.generation.harvesting.choosing import Harvested, HarvestedSeed, choose
+from errmatrix.generation.harvesting.choosing import Harvested, HarvestedSeed, Reason, choose
 from errmatrix.running.execution.client import ORDERLY_WINDOW, Worker
 from errmatrix.running.execution.permissions import NO_MORE, Permissions
 from errmatrix.running.execution.settings import WorkerSettings
 from errmatrix.running.programs.launching import command_for, journal_folder, loss_in, require_watched, run_program
 from errmatrix.running.programs.relay import Relay
 
-NEVER_CALLED = "the program never called it"
+NEVER_CALLED = Reason("the program never called it")
 REAL_DATA = "# It keeps real data of the program, since it fails on made-up values.\n"
 _MODULES = """
 import importlib.metadata as m, json, pkgutil
@@ -37,7 +37,7 @@ print(json.dumps({**{each.name: [] for each in pkgutil.iter_modules()}, **given}
 
 @dataclass
 class Harvest:
-    """The result of `harvest`. `skipped` maps each public callable without a seed to the reason.
+    """The result of `harvest`. `reasons` says why each public callable without a seed has none.
 
     `with_arrays` has the callables that were passed arrays. `search_path` has the folders outside Python's default path
     from which the program imported the library.
@@ -45,11 +45,16 @@ class Harvest:
 
     exit_code: int
     seeds: list[HarvestedSeed] = field(default_factory=list)
-    skipped: dict[str, str] = field(default_factory=dict)
+    reasons: dict[str, Reason] = field(default_factory=dict)
     with_arrays: set[str] = field(default_factory=set)
     search_path: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: list[ErrmatrixError] = field(default_factory=list)
+
+    @property
+    def skipped(self) -> dict[str, str]:
+        """The `reasons` as text."""
+        return {operation: str(reason) for operation, reason in self.reasons.items()}
 
 
 class _Line(Harvested):
@@ -94,7 +99,7 @@ def harvest_program(
     found.with_arrays = {line.operation for line in lines if line.has_arrays}
     if by_operation:
         _choose(found, by_operation, python, tuple(dict.fromkeys(parents.values())), permissions, progress)
-    found.skipped |= {name: NEVER_CALLED for line in lines for name in line.public if name not in by_operation}
+    found.reasons |= {name: NEVER_CALLED for line in lines for name in line.public if name not in by_operation}
     found.seeds = [_written(seed, out) for seed in found.seeds]
     return found
 
@@ -151,8 +156,8 @@ def _choose(
             chosen[place] = answer
             advance(1)
     for place, operation in enumerate(calls):
-        if isinstance(answer := chosen[place], str):
-            found.skipped[operation] = answer
+        if isinstance(answer := chosen[place], Reason):
+            found.reasons[operation] = answer
         else:
             found.seeds += answer
 

@@ -78,8 +78,7 @@ class Calls:
             call: Node = {**_tree(values, name, method, args, kwargs), "traits": sorted(traits)}
         except Exception as error:
             what = f"{error}" if isinstance(error, Unwritable) else "value"
-            reason = f"it was only called with a value that a script cannot make ({what})"
-            return lambda _: self._skip(operation, reason, has_arrays)
+            return lambda _: self._skip(operation, what, has_arrays)
         identity = id(made), type(made)
 
         def finish(result: Any) -> None:
@@ -104,10 +103,10 @@ class Calls:
             del self._made[next(iter(self._made))]
         self._made[identity] = call, modules
 
-    def _skip(self, operation: str, reason: str, has_arrays: bool) -> None:
-        if (operation, reason, has_arrays) not in self._said:
-            self._said.add((operation, reason, has_arrays))
-            append({"operation": operation, "reason": reason, "has_arrays": has_arrays})
+    def _skip(self, operation: str, unwritable: str, has_arrays: bool) -> None:
+        if (operation, unwritable, has_arrays) not in self._said:
+            self._said.add((operation, unwritable, has_arrays))
+            append({"operation": operation, "unwritable": unwritable, "has_arrays": has_arrays})
 
 
 def _tree(values: Values, name: str, method: str, args: list[Any], kwargs: dict[str, Any]) -> Node:
