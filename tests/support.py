@@ -15,6 +15,7 @@ from unittest import mock
 
 import pytest
 
+from errmatrix import __version__
 from errmatrix.cli import main, output
 from errmatrix.common.model import CaseInfo, Environment, Facts, Outcome, Results, Row, Script
 from errmatrix.results.storage.files import write_results
@@ -125,7 +126,7 @@ def results(*rows, version="2.9.1", device="cpu", name=None, **packages):
         named_by_user=bool(name),
     )
     cases = [CaseInfo(case, "torch.op", "A cause.", "A fix.") for case in sorted({each.case for each in rows})]
-    return Results(environment, list(rows), cases, "0.1.0")
+    return Results(environment, list(rows), cases, __version__)
 
 
 def saved(path, *rows, **environment):

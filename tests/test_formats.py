@@ -6,7 +6,6 @@ import tomllib
 from importlib import import_module
 from pathlib import Path
 
-import msgspec
 import pytest
 from typer.main import get_command
 
@@ -88,7 +87,4 @@ def test_a_corpus_keeps_its_ids():
 
 def test_known_changes_open_whole():
     entries = read_known(FORMAT_1 / "known.toml")
-    assert (
-        msgspec.json.decode(msgspec.json.encode(entries))
-        == tomllib.loads((FORMAT_1 / "known.toml").read_text())["change"]
-    )
+    assert [entry.to_json() for entry in entries] == tomllib.loads((FORMAT_1 / "known.toml").read_text())["change"]

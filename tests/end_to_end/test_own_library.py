@@ -108,7 +108,7 @@ def test_an_edit_of_a_local_project_is_seen_at_once(pillow_new):
     errmatrix(*chosen, "--update", *OWN)
     errmatrix(*chosen)
     project("mine", "1.0", UNCHECKED)
-    assert "now-accepted" in errmatrix(*chosen, code=1).stdout
+    assert "no-longer-rejected: shelf/take/past-end" in errmatrix(*chosen, code=1).stdout
     assert (
         "1 failed"
         in suite(ERRMATRIX_BASELINE="baseline.json", ERRMATRIX_PYTHON=pillow_new, ERRMATRIX_PACKAGE="./mine").stdout
