@@ -270,7 +270,7 @@ def test_rejecting_the_mistake_earlier_passes_though_the_old_except_misses_it(pi
     script = f"image = Image.new({{wrong(repr('HSV'), repr('L'))}}, (1, 1)){between}.save(io.BytesIO(), 'TIFF')"
     case = OWN_CASE.replace("putdata", "save").partition("    return")[0]
     Path("mine.py").write_text(f'{case}    return Misuse(f"{script}", value="HSV")')
-    Path("pyproject.toml").write_text('[tool.errmatrix]\ncases = "mine.py"')
+    Path("pyproject.toml").write_text('[tool.errmatrix]\ncases = "mine.py"\ntier = "written"')
     pillow.update()
     pillow.plant(REFUSES_HSV)
     assert pillow.check_each_way(0) == {"type-changed"}
