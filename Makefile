@@ -5,7 +5,7 @@ BIN := .venv/bin
 NODE_PYTHON ?= 3.12
 CORPUS_ENVS ?= --torch 1.4,2.0,2.9,2.16 --pillow 7.2,9.5,13.0
 WEED_RELEASES ?= 1.4,1.13,2.0,2.16
-RELEASED ?= 6a9b853
+RELEASED ?= bd15a8d
 GPU_OUT ?= errmatrix-out/gpu
 
 .PHONY: matrix quick test lint corpus case publish reports benchmark bundle gpu
