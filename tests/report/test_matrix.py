@@ -9,6 +9,7 @@ from errmatrix.common.model import Origin, Script
 from errmatrix.reporting.report.as_json import render_json
 from errmatrix.reporting.report.findings import RootCause, render_findings
 from errmatrix.reporting.report.markdown import render_markdown
+from errmatrix.reporting.report.page_data import page_data
 from errmatrix.results.matrix.matrix import build_matrix, load_matrix
 from errmatrix.results.storage.files import write_results
 from support import HOSTILE, as_json, errmatrix, raised, results, row, saved
@@ -148,3 +149,10 @@ def test_a_layer_over_two_releases_has_an_axis_along_each():
         "kornia on CPU, with torch 2.9.1": ["0.9.2", "0.10.0"],
     }
     assert len({matrix.title(column) for column in range(4)}) == 4
+
+
+def test_a_nodes_cpu_gets_no_card_that_says_it_has_no_findings():
+    usual = results(row(Outcome("crashed", signal="SIGSEGV")))
+    node = replace(usual, environment=replace(usual.environment, name="node", is_gpu_host=True))
+    assert [axis["isBesideEager"] for axis in page_data(build_matrix([usual, node]))["axes"]] == [False, True]
+    assert [axis["isBesideEager"] for axis in page_data(build_matrix([node]))["axes"]] == [False]

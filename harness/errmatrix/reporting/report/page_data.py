@@ -111,17 +111,25 @@ def _tally(tally: Tally) -> dict[str, Any]:
 
 def _axis(matrix: Matrix, axis: Axis, public: list[PageRow]) -> dict[str, Any]:
     """Return an axis's page data. `newest` compares its last two releases, on the repros that both ran."""
-    pair = axis.columns[-2:]
+    pair, last = axis.columns[-2:], matrix.environments[axis.columns[-1]]
     variants = ((row, row.cells[pair[0]], row.cells[pair[-1]]) for row in public if row.library == axis.library)
     changes = [row.changes[old][new] for row, old, new in variants if old is not None and new is not None]
     newest = {"compared": len(changes), "regressions": sum(change.is_regression for change in changes if change)}
     return {
         **msgspec.to_builtins(axis),
         "title": title_of(axis.library),
-        "shortLabel": matrix.environments[axis.columns[-1]].mode,
+        "shortLabel": "node" if last.is_gpu_host else last.mode,
         "newest": newest if len(pair) == 2 else None,
-        "isBesideEager": all(column in matrix.twins and not _is_eager(matrix, column) for column in axis.columns),
+        "isBesideEager": all(_is_for_comparison(matrix, column) for column in axis.columns),
     }
+
+
+def _is_for_comparison(matrix: Matrix, column: int) -> bool:
+    """Whether a column has no findings of its own: a mode beside eager, or a node's CPU beside the usual one."""
+    environment = matrix.environments[column]
+    if environment.is_gpu_host:
+        return any(runtime_of(each) == CPU and each.library == environment.library for each in matrix.environments)
+    return column in matrix.twins and not _is_eager(matrix, column)
 
 
 def _is_eager(matrix: Matrix, column: int) -> bool:
