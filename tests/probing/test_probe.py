@@ -165,6 +165,11 @@ def test_a_crash_is_shown_by_a_script_that_dies_without_the_harness(pillow_new):
     assert "not in a fresh interpreter" in rows["offset"] and "not in a fresh" not in rows["index"]
 
 
+def test_the_table_has_the_manuals_headings(pillow_new):
+    done = errmatrix("probe", script("def pick(at):\n    return [1, 2][at]\npick(1)\n"), "--python", pillow_new)
+    assert done.stdout.splitlines()[0].split() == ["Argument", "Mistake", "Grade", "Outcome"]
+
+
 def test_a_result_that_is_slow_to_read_is_no_finding(pillow_new):
     source = (
         "import time\n"

@@ -60,7 +60,7 @@ def as_table(probe: Probe) -> Table:
         ]
         for first, *more in groups.values()
     ]
-    return ["Argument", "Variation", "Grade", *(["Environment"] if several else []), "Outcome"], rows
+    return ["Argument", "Mistake", "Grade", *(["Environment"] if several else []), "Outcome"], rows
 
 
 def as_causes(probe: Probe) -> str:
