@@ -28,7 +28,7 @@ from errmatrix.results.recording.replay import failures_among, rows_for_mode
 from errmatrix.results.recording.results_file import assemble
 from errmatrix.results.storage.files import read_results, write_baseline
 from errmatrix.results.storage.loading import Source, load_sources, results_in
-from errmatrix.results.storage.luck import newest_luck
+from errmatrix.results.storage.luck import Luck, newest_luck
 from errmatrix.results.storage.published import is_published
 from errmatrix.results.storage.record import version_key
 from errmatrix.running.execution.client import Worker
@@ -86,7 +86,7 @@ def update_baseline(
         return UpdateReport(failures=fleet.failures)
     known = read_known(terms.known, earlier, entries) if terms.known else []
     judge = replace(replace(terms, known=None, keywords=()).judge(earlier), keywords=cases.keywords)
-    updater = _Updater(entries, judge, Scope(tuple(cases.keywords), tuple(cases.tiers)), prune, progress)
+    updater = _Updater(entries, judge, Scope(tuple(cases.keywords), tuple(cases.tiers)), prune, progress, newest_luck())
 
     def work(worker: Worker, _: object) -> BaselineUpdate:
         environment = named(worker.identify(), name, fleet, worker.settings.column)
@@ -123,12 +123,12 @@ def _is_like(source: Source, environment: Environment) -> bool:
     return (recorded.library, runtime_of(recorded)) == (environment.library, runtime_of(environment))
 
 
-def _stands_for(stored: Row | None, fresh: Row) -> bool:
+def _stands_for(stored: Row | None, fresh: Row, luck: Luck) -> bool:
     """Whether a stored row can stay: the fresh one differs only by chance, as in a stray access's signal."""
     if stored is None or stored.other_build or stored.outcome.kind == "not_run":
         return False
     has_same_texts = (stored.script, stored.control, stored.grading) == (fresh.script, fresh.control, fresh.grading)
-    is_new_crash = crashes_after_silence(stored, fresh, newest_luck())
+    is_new_crash = crashes_after_silence(stored, fresh, luck)
     return (
         has_same_texts
         and behaviour(stored.outcome) == behaviour(fresh.outcome)
@@ -179,6 +179,7 @@ class _Updater:
     scope: Scope
     prune: bool
     progress: Progress
+    luck: Luck
 
     def update(self, worker: Worker, environment: Environment, path: Path, old: Results | None) -> BaselineUpdate:
         old = with_corpus(old, self.entries) if old else Results(environment, [])
@@ -186,7 +187,7 @@ class _Updater:
         runnable = runnable_rows(self.entries, environment, self.progress)
         # A baseline's rejections have to be certain, so doubtful rows run alone, where a rejection is rerun.
         fresh = [
-            structs.replace(row, alone=row.alone or row.case in newest_luck().unchecked)
+            structs.replace(row, alone=row.alone or row.case in self.luck.unchecked)
             for row in runnable
             if self._is_asked_for(row, environment)
         ]
@@ -243,7 +244,7 @@ class _Updater:
             return assemble(environment, rows, cases, BASELINE_SLOT, self.scope)
         kept = [row for row in current.results if not self._is_asked_for(row, current.environment)]
         stored = {row.key: row for row in current.results}
-        steady = [stored[row.key] if _stands_for(stored.get(row.key), row) else row for row in rows]
+        steady = [stored[row.key] if _stands_for(stored.get(row.key), row, self.luck) else row for row in rows]
         if _is_same_release(current.environment, environment, is_narrow=bool(kept)):
             environment = structs.replace(current.environment, builds={})
         # A file that is updated in part keeps its edition, and all that it stood for.
