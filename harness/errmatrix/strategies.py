@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 from errmatrix.catalogue.misuse import Either, either, require
 from errmatrix.catalogue.source import array as array
-from errmatrix.catalogue.source import commas as commas
 from errmatrix.catalogue.source import image as image
 from errmatrix.catalogue.source import indices as indices
 from errmatrix.catalogue.source import repeated as repeated
@@ -21,6 +20,7 @@ from errmatrix.catalogue.source import resized as resized
 from errmatrix.catalogue.source import strided as strided
 from errmatrix.catalogue.source import tensor as tensor
 from errmatrix.common.model import Spelling
+from errmatrix.inside.arrays.adapter import commas as commas
 
 # A wild access this far out faults every time; a nearer one flickers.
 FAR = 2**40

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
+from errmatrix.inside.arrays.adapter import commas
+
 
 def resized(shape: Sequence[int], dimension: int, size: int) -> tuple[int, ...]:
     return (*shape[:dimension], size, *shape[dimension + 1 :])
-
-
-def commas(values: Sequence[object]) -> str:
-    return ", ".join(map(str, values))
 
 
 def tensor(shape: Sequence[object], dtype: str = "float32", *, fill: str = "zeros", grad: bool = False) -> str:

@@ -5,8 +5,8 @@ from math import isfinite, prod
 
 from msgspec.structs import replace
 
-from errmatrix.catalogue.source import commas
 from errmatrix.generation.calls.tree import Array, Layout, Shape, flat_index
+from errmatrix.inside.arrays.adapter import commas
 
 # The most elements written as a literal: for an array with a marked element, and for any other array of indices.
 MOST_WITH_MARK, MOST_INDICES = 16, 4

@@ -10,11 +10,12 @@ from itertools import takewhile
 from msgspec.structs import replace
 
 from errmatrix.catalogue.misuse import IMPORTS
-from errmatrix.catalogue.source import commas, image
+from errmatrix.catalogue.source import image
 from errmatrix.generation.calls.arrays import array_text, has_mark_inside, number_text, operand
 from errmatrix.generation.calls.program import Program
 from errmatrix.generation.calls.tree import Array, Buffer, Call, Constant, Container, File, Image, Node, Path, Place
 from errmatrix.inside.arrays import ADAPTERS
+from errmatrix.inside.arrays.adapter import commas
 from errmatrix.inside.parameters import RECEIVER, role_of
 
 # How a script names each module. The first match wins, so a submodule comes before its parent.

@@ -7,7 +7,6 @@ from math import prod
 
 from msgspec.structs import replace
 
-from errmatrix.catalogue.source import commas
 from errmatrix.generation.calls.tree import (
     Array,
     Buffer,
@@ -20,6 +19,7 @@ from errmatrix.generation.calls.tree import (
     mapped,
     places_in,
 )
+from errmatrix.inside.arrays.adapter import commas
 from errmatrix.inside.capture import MAX_COMPARED, MAX_ITEMS
 
 # The minimum sizes to try in turn. Numbers below the first are channels, ranks or coordinates, and are not changed.

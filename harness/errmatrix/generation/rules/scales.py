@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 from msgspec.structs import replace
 
-from errmatrix.catalogue.source import commas, resized
+from errmatrix.catalogue.source import resized
 from errmatrix.common.model import Spelling
 from errmatrix.common.text import counted
 from errmatrix.generation.calls.arrays import operand
@@ -24,6 +24,7 @@ from errmatrix.generation.calls.tree import (
     integer_of,
     shape_of,
 )
+from errmatrix.inside.arrays.adapter import commas
 from errmatrix.inside.parameters import BOXES, LABEL, is_an_index_or_a_size
 
 DTYPES = ("float32", "float64", "int64", "int32", "uint8", "bool")

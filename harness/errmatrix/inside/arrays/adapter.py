@@ -7,8 +7,8 @@ from typing import Any, Sequence
 from ..names import is_a
 
 
-def listed(items: Sequence[object]) -> str:
-    return ", ".join(map(str, items))
+def commas(values: Sequence[object]) -> str:
+    return ", ".join(map(str, values))
 
 
 class Adapter:
@@ -89,7 +89,7 @@ class Adapter:
         return f"{source}.astype({self.dtype(dtype)})"
 
     def reshaped(self, source: str, shape: tuple[int, ...]) -> str:
-        return f"{source}.reshape({listed(shape)})"
+        return f"{source}.reshape({commas(shape)})"
 
     def copied(self, source: str) -> str:
         return f"{source}.copy()"
@@ -104,7 +104,7 @@ class Adapter:
         return self.copied(source)
 
     def permuted(self, source: str, order: Sequence[int]) -> str:
-        return f"{source}.transpose({listed(order)})"
+        return f"{source}.transpose({commas(order)})"
 
     def doubled(self, source: str) -> str:
         """Each element twice along the last dimension."""

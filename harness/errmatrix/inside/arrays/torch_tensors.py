@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Sequence
 
-from .adapter import Adapter, listed
+from .adapter import Adapter, commas
 
 
 class TorchTensors(Adapter):
@@ -44,7 +44,7 @@ class TorchTensors(Adapter):
         return form + super().heading(value)[0], not (form or value.is_quantized)
 
     def sizes(self, shape: tuple[int, ...]) -> str:
-        return listed(shape) or "()"
+        return commas(shape) or "()"
 
     def dtype(self, name: str) -> str:
         return f"torch.{name}"
@@ -53,7 +53,7 @@ class TorchTensors(Adapter):
         return f"{source}.to({self.dtype(dtype)})"
 
     def reshaped(self, source: str, shape: tuple[int, ...]) -> str:
-        return f"{source}.view({listed(shape)})"
+        return f"{source}.view({commas(shape)})"
 
     def copied(self, source: str) -> str:
         return f"{source}.clone()"
@@ -63,19 +63,19 @@ class TorchTensors(Adapter):
 
     def permuted(self, source: str, order: Sequence[int]) -> str:
         moved = [place for place, dim in enumerate(order) if place != dim]
-        return f"{source}.transpose({listed(moved)})" if len(moved) == 2 else f"{source}.permute({listed(order)})"
+        return f"{source}.transpose({commas(moved)})" if len(moved) == 2 else f"{source}.permute({commas(order)})"
 
     def doubled(self, source: str) -> str:
         return f"{source}.repeat_interleave(2, -1)"
 
     def expanded(self, source: str, shape: tuple[int, ...]) -> str:
-        return f"{source}.expand({listed(shape)})"
+        return f"{source}.expand({commas(shape)})"
 
     def channels_last(self, source: str, rank: int) -> str:
         return f"{source}.contiguous(memory_format=torch.channels_last{'_3d' if rank == 5 else ''})"
 
     def strided(self, source: str, shape: tuple[int, ...], strides: tuple[int, ...], offset: int, dtype: str) -> str:
-        return f"{source}.as_strided({listed([shape, strides, *([offset] if offset else [])])})"
+        return f"{source}.as_strided({commas([shape, strides, *([offset] if offset else [])])})"
 
     def are_close(self, actual: str, expected: str, dtype: str, tolerances: str) -> str:
         """An 8-bit pixel may be rounded the other way."""
