@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     )
     from errmatrix.catalogue.declaring import Call, add_case, case, cases
     from errmatrix.catalogue.misuse import Misuse, either, require, wrong
+    from errmatrix.common.bug_reports import BugReport
     from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageError
     from errmatrix.common.model import Facts, Outcome
     from errmatrix.results.grading.grader import Grade, grade
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "catalogue.declaring": ["Call", "add_case", "case", "cases"],
     "catalogue.misuse": ["Misuse", "either", "require", "wrong"],
+    "common.bug_reports": ["BugReport"],
     "common.errors": ["EnvironmentFailure", "ErrmatrixError", "UsageError"],
     "results.grading.grader": ["Grade", "grade"],
     "common.model": ["Facts", "Outcome"],
@@ -44,6 +46,7 @@ _HOMES = {
 }
 
 __all__ = [
+    "BugReport",
     "Call",
     "EnvironmentFailure",
     "ErrmatrixError",

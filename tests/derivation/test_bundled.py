@@ -6,7 +6,7 @@ import pytest
 
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.common.model import TIERS
-from errmatrix.generation.derivation.seed_files import note_for
+from errmatrix.generation.derivation.seed_files import annotated
 from errmatrix.reporting.report.measuring import NO_REASON, measure_coverage
 from errmatrix.results.matrix.matrix import published_matrix
 from support import REPORTS
@@ -52,7 +52,7 @@ def test_scripts_read_as_a_person_would_write_them():
 
 
 def test_notes_are_current():
-    assert [entry.info.id for entry in ENTRIES if entry.info.note != note_for(entry.info.id)] == [], "run `make corpus`"
+    assert [entry.info.id for entry in ENTRIES if entry.info != annotated(entry.info)] == [], "run `make corpus`"
 
 
 def test_private_operators_are_a_tier_of_their_own():

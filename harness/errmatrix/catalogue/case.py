@@ -32,9 +32,12 @@ class Case:
             misuse = self.builder(**draws)
             if not isinstance(misuse, Misuse):
                 raise TypeError(f"it returned {type(misuse).__name__}, not a Misuse")
+            misuse = misuse.compared()
             source, control, line = misuse.render(self.info.operation.partition(".")[0])
             if misuse.legitimate_if and not self.info.legitimate:
-                raise ValueError("legitimate_if needs the reason too; pass legitimate= to the decorator")
+                raise ValueError(
+                    "a check of the result needs the reason too; pass is_valid=True or legitimate= to the decorator"
+                )
             return Script(source, line, self._facts(misuse), misuse.legitimate_if, is_valid=self.info.is_valid), control
         except Skipped:
             return None

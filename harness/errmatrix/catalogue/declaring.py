@@ -10,12 +10,14 @@ from functools import partial
 from typing import Annotated, Any, Literal, NotRequired, TypedDict, TypeVar, Unpack, get_args, get_origin
 
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from errmatrix.catalogue.case import Case, Draws
+from errmatrix.catalogue.links import Links, checked_reports
 from errmatrix.catalogue.misuse import Misuse
 from errmatrix.common.errors import UsageError, did_you_mean
 from errmatrix.common.files import reject_unknown_keys
-from errmatrix.common.model import DEVICES, KINDS, CaseInfo, ErrorSort, Kind, family_of
+from errmatrix.common.model import DEVICES, KINDS, RIGHT_RESULT, CaseInfo, ErrorSort, Kind, family_of
 from errmatrix.common.subjects import BUNDLED
 from errmatrix.inside.mistakes import Side
 
@@ -38,7 +40,7 @@ class Details(TypedDict):
     argument: NotRequired[str]
     setting: NotRequired[str]
     use: NotRequired[str]
-    link: NotRequired[str | None]
+    link: NotRequired[Links]
     devices: NotRequired[Sequence[str]]
     legitimate: NotRequired[str | None]
     note: NotRequired[str | None]
@@ -55,7 +57,7 @@ class Call:
         operation: Its dotted name.
         code: The call, with `{name}` fields that calling the row fills in.
         argument: The wrong argument's name in this operation, where the case's `Misuse` gives none.
-        link: An upstream report for this operation.
+        link: The upstream reports for this operation.
         use: Tells it from other uses of the operation, as a format or a sort of index does.
     """
 
@@ -64,7 +66,7 @@ class Call:
     code: str
     _: KW_ONLY
     argument: str = ""
-    link: str | None = None
+    link: Links = None
     use: str = ""
 
     def __call__(self, **fields: object) -> str:
@@ -81,17 +83,21 @@ def case(id: str, *, operation: str, **details: Unpack[Details]) -> Callable[[Ca
     return declare
 
 
-def cases(id: str, calls: Iterable[Call], **details: Unpack[Details]) -> Callable[[CaseFunction], CaseFunction]:
-    """Declare one case for each row of a table. `{}` in the id is the row's slug; the row comes first."""
+def cases(
+    id: str, calls: Iterable[Call], *, siblings: Iterable[Call] = (), **details: Unpack[Details]
+) -> Callable[[CaseFunction], CaseFunction]:
+    """Declare one case for each row of a table. `{}` in the id is the row's slug; the row comes first.
+
+    `siblings` are further rows, which make the mistake of the others' reports in related operations.
+    """
+    rows = [(call, call.link or details.get("link")) for call in calls]
 
     def declare(function: CaseFunction) -> CaseFunction:
-        for call in calls:
-            own: Details = {
-                **details,
-                "link": call.link or details.get("link"),
-                "use": call.use or details.get("use", ""),
-            }
-            _declare(id.format(call.slug), call.operation, partial(function, call), own, argument=call.argument)
+        reported = [link for _, link in rows]
+        for call, link in [*rows, *((each, each.link) for each in siblings)]:
+            own: Details = {**details, "link": link, "use": call.use or details.get("use", "")}
+            builder, related = partial(function, call), () if (call, link) in rows else reported
+            _declare(id.format(call.slug), call.operation, builder, own, argument=call.argument, related=related)
         return function
 
     return declare
@@ -129,12 +135,16 @@ def _declare(
     details: Details,
     *,
     argument: str = "",
+    related: Sequence[Links] = (),
     strategy: st.SearchStrategy[Draws] | None = None,
 ) -> None:
     origin = _origin_of(builder)
     where = f"{origin}: case {id}"
     reject_unknown_keys(details, Details.__annotations__, where)
-    info = _describe(id, operation, details, where)
+    sibling_of = dict.fromkeys(each.link for links in related for each in checked_reports(links, where) if each.symptom)
+    if related and not sibling_of:
+        raise UsageError(f"{where} is among the siblings of no report. Give link=BugReport(LINK, SYMPTOM).")
+    info = replace(_describe(id, operation, details, where), sibling_of=tuple(sibling_of))
     mistake = details.get("mistake", "value")
     if mistake not in get_args(ErrorSort):
         hint = did_you_mean(str(mistake), get_args(ErrorSort))
@@ -162,14 +172,18 @@ def _describe(id: str, operation: str, details: Details, where: str) -> CaseInfo
     if details.get("side", "") not in get_args(Side):
         raise UsageError(f"{where}: side is {details.get('side')!r}. Use one of {', '.join(get_args(Side)[1:])}.")
     is_valid = details.get("is_valid", False)
+    reports = checked_reports(details.get("link"), where)
+    for report in (each for each in reports if each.symptom and each.device not in devices):
+        raise UsageError(f"{where}: {report.name} concerns {report.device!r}. Add that to its devices.")
     return CaseInfo(
         id,
         operation,
         "" if is_valid else details["cause"],
         details.get("fix", ""),
-        link=details.get("link"),
+        link=reports[0].link if reports else None,
+        reports=reports if reports[1:] or any(each.symptom for each in reports) else (),
         devices=devices,
-        legitimate=details.get("legitimate"),
+        legitimate=details.get("legitimate") or (RIGHT_RESULT if is_valid else None),
         note=details.get("note"),
         is_valid=is_valid,
         description=details["cause"] if is_valid else "",

@@ -4,7 +4,7 @@ import ast
 import builtins
 import re
 import textwrap
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from errmatrix.common.errors import did_you_mean
 from errmatrix.common.model import Spelling
@@ -24,10 +24,13 @@ IMPORTS = {
     "Image": "from PIL import Image",
     "ImageChops": "from PIL import ImageChops",
     "ImageDraw": "from PIL import ImageDraw",
+    "ImageEnhance": "from PIL import ImageEnhance",
     "ImageFilter": "from PIL import ImageFilter",
     "ImageOps": "from PIL import ImageOps",
     "ImagePalette": "from PIL import ImagePalette",
     "ImagePath": "from PIL import ImagePath",
+    "ImageSequence": "from PIL import ImageSequence",
+    "ImageStat": "from PIL import ImageStat",
     "nn": "from torch import nn",
     "DataLoader": "from torch.utils.data import DataLoader",
     "transforms": "from torchvision import transforms",
@@ -82,6 +85,10 @@ class Misuse:
         dimension: The dimension concerned, so that a message that blames another is caught.
         legitimate_if: An expression that holds when accepting the input gave a right result.
             It sees the script's variables, and the value of its last statement as `result`.
+        expected: An expression for the right result, which `actual` has to equal. The repro prints both. It takes
+            the place of `legitimate_if`.
+        actual: An expression for what the call gave. It is the script's variable `actual` unless given.
+        tolerance: With it, `actual` and `expected` are arrays of one shape that may differ by this much.
     """
 
     script: str
@@ -92,6 +99,24 @@ class Misuse:
     bound: Fact = None
     dimension: Fact = None
     legitimate_if: str | None = None
+    expected: object = None
+    actual: str = "actual"
+    tolerance: float | None = None
+
+    def compared(self) -> "Misuse":
+        """Return the misuse with `expected` written out as a last statement and a `legitimate_if`."""
+        if self.expected is None:
+            return self
+        if self.legitimate_if:
+            raise ValueError("give expected or legitimate_if, not both")
+        actual, expected = _operand(self.actual), _operand(str(self.expected))
+        shown, check = f'{self.actual}, "should be", {self.expected}', f"{actual} == {expected}"
+        if self.tolerance is not None:
+            distance = f"float(abs({actual} - {expected}).max())"
+            shown = f'"off by", {distance}'
+            check = f"{actual}.shape == {expected}.shape and {distance} <= {self.tolerance}"
+        check = _CHOICE.sub(r"\1", check)
+        return replace(self, then=f"{_tidy(self.then)}\nprint({shown})", legitimate_if=check, expected=None)
 
     def render(self, package: str = "") -> tuple[str, str, int]:
         """The repro, its control, and the line on which the repro's wrong call starts.
@@ -107,6 +132,13 @@ class Misuse:
         if self.legitimate_if:
             _check_names(self.legitimate_if, header + misuse)
         return f"{header}{misuse}\n", f"{_imports_for(control, package)}{control}\n", header.count("\n") + call.lineno
+
+
+def _operand(expression: str) -> str:
+    """Return an expression in brackets, unless it binds more tightly than any operator."""
+    [statement] = parse(_CHOICE.sub(r"\1", expression)).body
+    tight = ast.Name, ast.Constant, ast.Call, ast.Attribute, ast.Subscript, ast.List, ast.ListComp, ast.Dict
+    return expression if isinstance(getattr(statement, "value", None), tight) else f"({expression})"
 
 
 def _tidy(source: str) -> str:

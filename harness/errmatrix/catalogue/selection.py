@@ -1,14 +1,15 @@
 """What -k, --tier, --cases, --corpus and --no-builtin select."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from errmatrix.catalogue.corpus import Entry, builtin_folder, bundled_corpus, case_ids, read_entry
 from errmatrix.catalogue.derived_file import read_derived
 from errmatrix.catalogue.retired import former_ids
+from errmatrix.common.bug_reports import names_a_report
 from errmatrix.common.errors import UsageError, did_you_mean
 from errmatrix.common.model import DEFAULT_TIERS, KINDS, TIERS, CaseInfo, Tier, in_tier_order
 
@@ -63,7 +64,7 @@ class CaseSelection:
         if "written" not in self.tiers:
             return []
         everything = {**(builtin_cases() if self.builtin else {}), **self.user_cases}
-        return [case for case_id, case in sorted(everything.items()) if is_selected(case_id, self.keywords)]
+        return [case for case_id, case in sorted(everything.items()) if is_selected(case_id, self.keywords, case.info)]
 
     def entries(self) -> list[Entry]:
         """The selected cases, each with the repros that the corpus has for it, which may be none."""
@@ -79,7 +80,9 @@ class CaseSelection:
             for tier in (each for each in TIERS if each not in self.tiers):
                 if any(is_selected(case_id, [keyword]) for case_id in replace(self, tiers=[tier])._known):
                     raise UsageError(f"-k {keyword!r} selects only cases of the tier {tier}. Add --tier {tier}.")
-        return matching(known, self.keywords)
+        has_report = any(map(names_a_report, self.keywords))
+        own = {entry.info.id: entry.info for entry in self.own_entries()} if has_report else {}
+        return matching(known, self.keywords, own=own)
 
     def all_ids(self) -> set[str]:
         """Return the case ids before -k narrows them. A non-empty `corpus` replaces the built-in cases."""
@@ -159,21 +162,40 @@ def contains(case_id: str, part: str) -> bool:
     return plain_id(part) in case_id.replace("_", "-")
 
 
-def is_selected(case_id: str, keywords: Sequence[str]) -> bool:
-    """Whether there are no keywords, or one is part of the case's id or of an id from an earlier release."""
-    return not keywords or any(
-        contains(each, keyword) for each in (case_id, *former_ids(case_id)) for keyword in keywords
-    )
+def is_selected(case_id: str, keywords: Sequence[str], case: CaseInfo | None = None) -> bool:
+    """Whether there are no keywords, or one is part of the case's id, or of a former id, or names a report of it.
+
+    The reports of a built-in case are looked up, and those of any other have to come with `case`.
+    """
+
+    def fits(keyword: str) -> bool:
+        if not names_a_report(keyword):
+            return any(contains(each, keyword) for each in (case_id, *former_ids(case_id)))
+        known = case or linked_cases().get(case_id)
+        return known is not None and known.is_linked_to(keyword, or_sibling=True)
+
+    return not keywords or any(map(fits, keywords))
 
 
-def matching(ids: Iterable[str], keywords: Sequence[str], among: str | None = None) -> list[str]:
+@cache
+def linked_cases() -> dict[str, CaseInfo]:
+    """Return the built-in cases that link a report, or are a sibling of one that does."""
+    folder = bundled_corpus()
+    cases = ((entry or _written(folder, case_id)).info for case_id, entry in _contents(folder).items())
+    return {case.id: case for case in cases if case.links or case.sibling_of}
+
+
+def matching(
+    ids: Iterable[str], keywords: Sequence[str], among: str | None = None, own: Mapping[str, CaseInfo] = {}
+) -> list[str]:
     """Return the ids that the keywords select. If one selects none, raise an error that calls the ids `among`."""
     known = sorted(ids)
     for keyword in keywords:
-        if not any(is_selected(case_id, [keyword]) for case_id in known):
+        if not any(is_selected(case_id, [keyword], own.get(case_id)) for case_id in known):
             way_out = "Change it, or leave it out." if among else "`errmatrix list` shows all."
-            raise UsageError(f"-k {keyword!r} selects no {among or 'case'}.{suggest(keyword, known)} {way_out}")
-    return [case_id for case_id in known if is_selected(case_id, keywords)]
+            hint = " None links that report." if names_a_report(keyword) else suggest(keyword, known)
+            raise UsageError(f"-k {keyword!r} selects no {among or 'case'}.{hint} {way_out}")
+    return [case_id for case_id in known if is_selected(case_id, keywords, own.get(case_id))]
 
 
 def suggest(typed: str, ids: Iterable[str]) -> str:

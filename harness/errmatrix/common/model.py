@@ -8,6 +8,7 @@ from typing import Literal, get_args
 
 import msgspec
 
+from errmatrix.common.bug_reports import BugReport, is_same_report
 from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES, LIBRARIES, modules_of
 from errmatrix.inside.mistakes import Kind as Kind
 from errmatrix.inside.mistakes import Mistake, Side
@@ -31,6 +32,9 @@ FIRST_LUCK = "32ec916b94168809"
 ANY_RESULT = "True"
 # The `legitimate` of a derived case that has a twin.
 AS_IN_PLAIN_FORM = "The result is that of the same values in their plain form, and nothing beside it changed."
+
+# The `legitimate` of a written case of valid input, unless it gives its own.
+RIGHT_RESULT = "The input is valid, and the result is right."
 
 # Where a case comes from: written out, or derived from a valid call of the public API or of a private operator.
 Tier = Literal["written", "derived", "private"]
@@ -130,7 +134,8 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
 
     A case with `is_valid` is not known to make a mistake, and has a `description` in place of a cause and a fix.
     `rule` is only a name that tells the cases of one operation apart; `mistake` says what is wrong with the call.
-    `use` tells several uses of one operation apart, as the format does for `Image.save`.
+    `use` tells several uses of one operation apart, as the format does for `Image.save`. `link` is the first of
+    its links. A case with `sibling_of` makes the mistake of those reports in a related operation.
     """
 
     id: str
@@ -150,6 +155,16 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     side: Side = ""
     setting: str = ""
     use: str = ""
+    reports: tuple[BugReport, ...] = ()
+    sibling_of: tuple[str, ...] = ()
+
+    @property
+    def links(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, [self.link, *(each.link for each in self.reports)])))
+
+    def is_linked_to(self, report: str, *, or_sibling: bool = False) -> bool:
+        """Whether the case links the report that an address or a short name stands for."""
+        return any(is_same_report(link, report) for link in (*self.links, *(self.sibling_of if or_sibling else ())))
 
     @property
     def mistake(self) -> Mistake:
@@ -170,7 +185,8 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
 
     def to_json(self) -> dict[str, object]:
         absent = {name: getattr(self, name) or None for name in ("cause", "fix", "description", "argument")}
-        return {**msgspec.structs.asdict(self), **absent, "family": self.family}
+        reports = [msgspec.structs.asdict(each) for each in self.reports]
+        return {**msgspec.structs.asdict(self), **absent, "reports": reports, "family": self.family}
 
 
 class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):

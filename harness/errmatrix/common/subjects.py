@@ -23,7 +23,8 @@ class Subject(msgspec.Struct, frozen=True):
         families: The built-in families of cases about it.
         has_gpu: Its wheels are built for one GPU toolkit, and its calls can run on a GPU.
         is_tool: Scripts make their inputs with it. It is recorded, but has no axis.
-        compare_link: The page that lists the commits between two versions.
+        repository: Its owner and name on GitHub.
+        tag: The git tag of a version, which `{}` stands for.
     """
 
     name: str
@@ -36,11 +37,16 @@ class Subject(msgspec.Struct, frozen=True):
     families: tuple[str, ...] = ()
     has_gpu: bool = False
     is_tool: bool = False
-    compare_link: str | None = None
+    repository: str = ""
+    tag: str = "v{}"
 
     @property
     def module(self) -> str:
         return self.entry.partition(".")[0]
+
+    def compare_link(self, old: str, new: str) -> str:
+        """Return the page that lists the commits between two versions."""
+        return f"https://github.com/{self.repository}/compare/{self.tag.format(old)}...{self.tag.format(new)}"
 
 
 _TABLE = (
@@ -53,7 +59,7 @@ _TABLE = (
         companions=("torchvision", "pillow", "numpy"),
         families=("index", "stride"),
         has_gpu=True,
-        compare_link="https://github.com/pytorch/pytorch/compare/v{}...v{}",
+        repository="pytorch/pytorch",
     ),
     Subject(
         "torchvision",
@@ -62,7 +68,7 @@ _TABLE = (
         lazy=("torchvision.transforms.v2",),
         wraps=("torch",),
         has_gpu=True,
-        compare_link="https://github.com/pytorch/vision/compare/v{}...v{}",
+        repository="pytorch/vision",
     ),
     Subject(
         "pillow",
@@ -77,9 +83,10 @@ _TABLE = (
         " if name != 'tkinter'}",
         companions=("numpy",),
         families=("pil",),
-        compare_link="https://github.com/python-pillow/Pillow/compare/{}...{}",
+        repository="python-pillow/Pillow",
+        tag="{}",
     ),
-    Subject("numpy", "numpy", "NumPy", is_tool=True, compare_link="https://github.com/numpy/numpy/compare/v{}...v{}"),
+    Subject("numpy", "numpy", "NumPy", is_tool=True, repository="numpy/numpy"),
 )
 BUNDLED = {subject.name: subject for subject in _TABLE}
 BUNDLED_MODULES = {subject.module: subject.name for subject in _TABLE}

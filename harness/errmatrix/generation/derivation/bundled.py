@@ -26,7 +26,7 @@ from errmatrix.generation.derivation.deriving import derive
 from errmatrix.generation.derivation.describing import Derived, as_entries, joined
 from errmatrix.generation.derivation.history import Shown, mended
 from errmatrix.generation.derivation.naming import bundled_stem
-from errmatrix.generation.derivation.seed_files import Operation, bundled_operations, note_for
+from errmatrix.generation.derivation.seed_files import Operation, annotated, bundled_operations
 from errmatrix.generation.written.generator import GenerationOptions, GenerationReport
 from errmatrix.results.storage.record import version_key
 from errmatrix.running.execution.client import Worker
@@ -171,7 +171,7 @@ class Deriver:
 
     def _finished(self, derived: Derived) -> Derived:
         case_id = derived.case.id + ("-derived" if derived.case.id in self._written else "")
-        return replace(derived, case=structs.replace(derived.case, id=case_id, note=note_for(case_id)))
+        return replace(derived, case=structs.replace(derived.case, id=case_id))
 
     def _store(self, stored: dict[str, Entry], own: list[str], found: list[Entry]) -> None:
         """Merge `found` into `stored`, one repro per script, and report it. `own` are the cases derived anew."""
@@ -184,7 +184,8 @@ class Deriver:
             if earlier.info.headline != entry.info.headline:  # A new id keeps the stored case's wording true.
                 info = structs.replace(entry.info, id=entry.info.id + ("-valid" if entry.info.is_valid else "-other"))
                 entry, earlier = Entry(info, entry.repros), stored.get(info.id, Entry(info))
-            stored[entry.info.id] = joined(earlier, entry)
+            both = joined(earlier, entry)
+            stored[entry.info.id] = Entry(annotated(both.info), both.repros)
             touched.add(entry.info.id)
         ids = {each: [repro.id for repro in stored[each].repros] for each in touched & stored.keys()}
         after = {repro for repros in ids.values() for repro in repros}

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
-from typing import get_args
+from typing import Any, get_args
 
+import msgspec
 from msgspec.structs import replace
 
 from errmatrix.catalogue.corpus import builtin_folder
+from errmatrix.catalogue.links import checked_reports
 from errmatrix.catalogue.source import image
-from errmatrix.common.model import Outcome, Tier
+from errmatrix.common.bug_reports import BugReport
+from errmatrix.common.model import CaseInfo, Outcome, Tier
 from errmatrix.generation.calls.arrays import array_text, operand
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.reading import ValidCall
@@ -85,11 +88,14 @@ def bundled_operations() -> list[Operation]:
     return [found[key] for key in sorted(found)]
 
 
-def note_for(case_id: str) -> str | None:
-    """Return the note on what the library's documentation says about a case's findings, if there is one."""
-    return next((note for note, patterns in _notes() if any(fnmatchcase(case_id, each) for each in patterns)), None)
+def annotated(case: CaseInfo) -> CaseInfo:
+    """Return a derived case with the note on its findings, and the public reports that it shows."""
+    notes = (each["text"] for each in _notes()["note"] if any(fnmatchcase(case.id, glob) for glob in each["cases"]))
+    linked = [msgspec.convert(each, BugReport) for each in _notes().get("report", ()) if each["case"] == case.id]
+    reports = checked_reports(linked, str(NOTES))
+    return replace(case, note=next(notes, None), link=reports[0].link if reports else None, reports=reports)
 
 
 @cache
-def _notes() -> list[tuple[str, list[str]]]:
-    return [(each["text"], each["cases"]) for each in tomllib.loads(NOTES.read_text(encoding="utf-8"))["note"]]
+def _notes() -> dict[str, list[dict[str, Any]]]:
+    return tomllib.loads(NOTES.read_text(encoding="utf-8"))

@@ -99,7 +99,10 @@ def _store(
     corpus: Path, case: Case, stored: Entry, found: list[Repro], options: GenerationOptions, report: GenerationReport
 ) -> None:
     # One script is one row, even if other environments would have given it another grading script.
-    kept = {} if options.prune else {(repro.script, repro.control): repro for repro in stored.repros}
+    # The release that shows a report may be none of these, so pruning spares what the case still writes.
+    is_reported = bool(case.info.reports or case.info.sibling_of)
+    earlier = [each for each in stored.repros if (agrees(case, each) if is_reported else not options.prune)]
+    kept = {(repro.script, repro.control): repro for repro in earlier}
     released_ids = {(repro.script, repro.control): repro.released_id for repro in stored.repros}
     for repro in found:
         pair = repro.script, repro.control

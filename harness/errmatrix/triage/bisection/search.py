@@ -59,9 +59,9 @@ class Bisection:
     @property
     def link(self) -> str | None:
         subject = BUNDLED.get(self.old.release.library)
-        if not self.is_found or subject is None or subject.compare_link is None:
+        if not self.is_found or subject is None:
             return None
-        return subject.compare_link.format(self.old.release.version, self.new.release.version)
+        return subject.compare_link(self.old.release.version, self.new.release.version)
 
     @property
     def packages(self) -> dict[str, tuple[str | None, str | None]]:
