@@ -6,9 +6,10 @@ NODE_PYTHON ?= 3.12
 CORPUS_ENVS ?= --torch 1.4,2.0,2.9,2.16 --pillow 7.2,9.5,13.0
 WEED_RELEASES ?= 1.4,1.13,2.0,2.16
 RELEASED ?= bd15a8d
+ENVS ?= --torch 1.4,2.0,2.9,2.16
 GPU_OUT ?= errmatrix-out/gpu
 
-.PHONY: matrix quick test lint corpus case publish reports benchmark bundle gpu
+.PHONY: matrix quick test lint corpus case report publish reports benchmark bundle gpu
 
 matrix: .venv/installed
 	@$(BIN)/errmatrix run --torch 2.0,2.16 --pillow 9.5,13.0
@@ -35,6 +36,13 @@ case: .venv/installed-dev
 	@test -n "$(K)" || { echo "error: name the case, as in make case K=roll/bad-dim" >&2; exit 2; }
 	$(BIN)/errmatrix generate --torch 2.16 --corpus cases/corpus -k $(K)
 	$(BIN)/pytest -q tests/catalogue/test_builtin_cases.py tests/derivation/test_bundled.py tests/report/test_published.py
+
+# After adding a public report: make report K='pytorch#99595' ENVS='--torch 2.0,2.16'
+report: .venv/installed
+	@test -n "$(K)" || { echo "error: name the report, as in make report K='pytorch#99595'" >&2; exit 2; }
+	$(BIN)/errmatrix generate $(ENVS) --tier written --corpus cases/corpus -k '$(K)'
+	$(BIN)/errmatrix record $(ENVS) --out errmatrix-out/report -k '$(K)'
+	$(BIN)/errmatrix show '$(K)' --results errmatrix-out/report
 
 # The same against releases far apart, which finds the inputs on which they disagree. It needs valgrind.
 corpus: .venv/installed

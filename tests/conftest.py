@@ -53,6 +53,7 @@ QUICK = (
     "test_cuda_output",
     "test_files",
     "test_grading",
+    "test_replays",
     "test_rules",
     "test_text",
     "test_wrapping",

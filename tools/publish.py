@@ -31,6 +31,7 @@ from errmatrix.reporting.report.as_json import render_json
 from errmatrix.reporting.report.findings import render_findings
 from errmatrix.reporting.report.measuring import measure_coverage
 from errmatrix.reporting.report.ranking import ranked_findings, read_root_causes
+from errmatrix.reporting.report.replay_markdown import FILE, render_replays
 from errmatrix.reporting.report.writer import write_report
 from errmatrix.reporting.worklist.entries import newest_results, rank_checks
 from errmatrix.reporting.worklist.formats import as_markdown
@@ -237,6 +238,7 @@ def write_reports() -> Path:
     write_atomically(Path(CHECKED), render_checked(matrix))
     causes, coverage = read_root_causes(REPORTS / "causes.toml"), measure_coverage(REPORTS)
     write_atomically(REPORTS / "findings.md", render_findings(matrix, causes))
+    write_atomically(REPORTS / FILE, render_replays(matrix))
     write_atomically(REPORTS / "coverage.md", coverage.as_markdown())
     write_atomically(REPORTS / "worklist.md", as_markdown(rank_checks(newest_results(matrix)), WORKLIST_LENGTH))
     page = write_report(matrix, REPORTS, causes, coverage)["page"]

@@ -156,6 +156,7 @@ def write_reports(
     """The matrix of these results, and the files written for it."""
     from errmatrix.reporting.report.findings import render_findings
     from errmatrix.reporting.report.ranking import read_root_causes
+    from errmatrix.reporting.report.replay_markdown import FILE, render_replays
     from errmatrix.reporting.report.writer import write_report
     from errmatrix.results.matrix.matrix import build_matrix, published_matrix
     from errmatrix.results.storage.loading import backwards_builds, load_results
@@ -174,4 +175,7 @@ def write_reports(
     if findings or causes:
         paths["findings"] = out / "findings.md"
         write_atomically(paths["findings"], render_findings(matrix, root_causes))
+        if any(report.symptom for case in matrix.cases.values() for report in case.reports):
+            paths["bug_reports"] = out / FILE
+            write_atomically(paths["bug_reports"], render_replays(matrix))
     return Report(paths, matrix)

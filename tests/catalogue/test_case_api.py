@@ -28,6 +28,28 @@ def test_a_misuse_renders_its_imports_its_control_and_the_line_of_its_call():
     assert (control, line) == (source.replace("-1", "1"), 5)
 
 
+@pytest.mark.parametrize(
+    ("fields", "check", "shown"),
+    [
+        ({"expected": [1]}, "actual == [1]", 'print(actual, "should be", [1])'),
+        (
+            {"actual": "actual or 2", "expected": wrong(0, 1)},
+            "(actual or 2) == 0",
+            'print(actual or 2, "should be", 0)',
+        ),
+        (
+            {"expected": "actual + 1", "tolerance": 0.5},
+            "actual.shape == (actual + 1).shape and float(abs(actual - (actual + 1)).max()) <= 0.5",
+            'print("off by", float(abs(actual - (actual + 1)).max()))',
+        ),
+    ],
+)
+def test_an_expected_result_is_checked_and_printed(fields, check, shown):
+    misuse = Misuse(f"actual = {wrong(0, 1)}", **fields).compared()
+    source, _, line = misuse.render()
+    assert (misuse.legitimate_if, source, line) == (check, f"actual = 0\n{shown}\n", 1)
+
+
 def test_bad_indices():
     assert [shared.bad_index(how, 37) for how in ("past-end", "before-start", "far")] == [37, -38, 2**40]
     assert shared.bad_index("max", 37, "int32") == 2**31 - 1
@@ -61,6 +83,12 @@ def test_shapes_reach_scalars_and_empty_tensors():
             declared(more=", legitimate='r'", body="return Misuse(wrong('0', '1'), legitimate_if='result.size')"),
             "its legitimate_if raised AttributeError",
         ),
+        (declared(more=", link=BugReport('bug 5', 'crash')"), "'bug 5' is no link"),
+        (declared(more=", link=BugReport('Pillow#5', 'crashes')"), "is no symptom. Did you mean 'crash'"),
+        (declared(more=", link=BugReport('Pillow#5', 'refused')"), "Pillow#5 needs says="),
+        (declared(more=", link=BugReport('Pillow#5', 'crash', open_on='May')"), "open_on is 'May'. Give a date"),
+        (declared(more=", link=BugReport('Pillow#5', 'crash', device='cuda')"), "Add that to its devices"),
+        (declared(body="return Misuse(wrong('actual = 0', 'actual = 1'), expected=1)"), "pass is_valid=True or"),
         (declared(body="return 5"), "not a Misuse"),
         (declared(body="require(False)"), "discarded every draw"),
         (declared(body="return Misuse(wrong('1 / 0', '2 / 0'))"), "its control fails in every environment"),

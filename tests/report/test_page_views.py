@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from errmatrix import Outcome
+from errmatrix import BugReport, Outcome
 from errmatrix.common.model import CaseInfo
 from errmatrix.reporting.report import page as page_module
 from errmatrix.reporting.report.coverage import Coverage, Gap, Namespace
@@ -107,6 +107,19 @@ def test_a_finding_has_its_script_its_report_and_its_repros(visit, small_page):
     expect(excused).to_contain_text("not searched")
     first.get_by_role("link", name="2 repros").click()
     expect(page.locator("#grid-body .label")).to_have_text(["index/take/far", "index/take/derived"])
+
+
+def test_a_report_has_its_script_its_releases_and_its_sibling(visit):
+    link = "https://github.com/pytorch/pytorch/issues/7"
+    cases = [replace(CASES[0], reports=(BugReport(link, "crash"),)), replace(CASES[1], sibling_of=(link,))]
+    columns = [column(CRASH, CRASH, version="2.0.1"), column(raised(), CRASH)]
+    page = visit(source=build_matrix([replace(each, cases=cases) for each in columns]))
+    assert disagreeing_counts(page, page.locator("#replayed a")) == []
+    page.locator("#search input").fill(f"{link}#issuecomment-5")
+    for text in ("pytorch#7: torch.take", "torch.zeros(37)[53]", "Shows in torch 2.0.1; right in torch 2.9.1."):
+        expect(page.locator("#reports")).to_contain_text(text)
+    page.locator("#reports").get_by_role("link", name="index/take/near").click()
+    expect(page.locator("#detail")).to_contain_text("crashed (SIGSEGV)")
 
 
 def test_an_operation_has_a_view(visit, small_page):

@@ -13,6 +13,7 @@ from errmatrix.reporting.report.entries import full_entry
 from errmatrix.reporting.report.findings import render_findings
 from errmatrix.reporting.report.measuring import measure_coverage
 from errmatrix.reporting.report.ranking import ranked_findings, read_root_causes
+from errmatrix.reporting.report.replay_markdown import FILE, render_replays
 from errmatrix.reporting.report.writer import write_report
 from errmatrix.results.matrix.matrix import published_matrix
 from errmatrix.results.storage.record import version_key
@@ -25,7 +26,9 @@ MATRIX = published_matrix()
 def test_the_reports_rebuild_from_the_record(tmp_path):
     causes = read_root_causes(REPORTS / "causes.toml")
     (tmp_path / "findings.md").write_text(render_findings(MATRIX, causes))
-    paths = [tmp_path / "findings.md", *write_report(MATRIX, tmp_path, causes, measure_coverage(REPORTS)).values()]
+    (tmp_path / FILE).write_text(render_replays(MATRIX))
+    paths = [tmp_path / "findings.md", tmp_path / FILE]
+    paths += [*write_report(MATRIX, tmp_path, causes, measure_coverage(REPORTS)).values()]
     (tmp_path / "matrix.json").write_text(render_json(MATRIX, "written"))
     stale = [path.name for path in paths if path.read_bytes() != (REPORTS / path.name).read_bytes()]
     assert stale == [], "run `make reports`"

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 from errmatrix.catalogue.derived_file import bundled_derived
 from errmatrix.catalogue.retired import Retired, former_ids, retired_cases
-from errmatrix.catalogue.selection import contains, plain_id, suggest
+from errmatrix.catalogue.selection import contains, linked_cases, plain_id, suggest
+from errmatrix.common.bug_reports import names_a_report
 from errmatrix.common.errors import UsageError
+from errmatrix.common.model import CaseInfo
 from errmatrix.common.text import listed
 
 MAX_LISTED = 25
@@ -27,6 +29,8 @@ def _best(ids: list[str], typed: str) -> list[str]:
 
 def find_case(ids: Iterable[str], typed: str) -> str:
     known = list(ids)
+    if names_a_report(typed):
+        return find_linked(filter(None, map(linked_cases().get, known)), typed)
     found = find_cases(known, typed)
     if not found or (plain_id(typed) in retired_cases() and plain_id(typed) not in found):
         former = find_cases(retired_cases(), typed)
@@ -42,6 +46,13 @@ def find_case(ids: Iterable[str], typed: str) -> str:
         listing = "\n  ".join(found[:MAX_LISTED])
         raise UsageError(f"{typed!r} fits {len(found)} cases. Give more of the id:\n  {listing}{more}")
     return found[0]
+
+
+def find_linked(cases: Iterable[CaseInfo], report: str) -> str:
+    """Return the id of the first case that links a report, which is an address or a short name."""
+    for case_id in sorted(case.id for case in cases if case.is_linked_to(report)):
+        return case_id
+    raise UsageError(f"No case links {report.strip()!r}. docs/cases.md shows how to add a report.")
 
 
 def choose_repro(ids: list[str], typed: str, case_id: str) -> str:

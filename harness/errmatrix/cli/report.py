@@ -17,7 +17,7 @@ def report(
         list[Path], Argument(metavar="RESULTS", help="Results files, folders of them, or published:torch-2.9.")
     ],
     out: options.Out = None,
-    findings: Annotated[bool, Option("--findings", help="Also write findings.md.")] = False,
+    findings: Annotated[bool, Option("--findings", help="Also write findings.md and bug-reports.md.")] = False,
     causes: Annotated[
         Path | None, Option(metavar="FILE", help="TOML that groups findings by root cause. Implies --findings.")
     ] = None,

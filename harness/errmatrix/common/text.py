@@ -37,6 +37,12 @@ def markdown_text(text: str, width: int | None = None) -> str:
     return escaped.replace("<", "&lt;").replace(">", "&gt;")
 
 
+def markdown_code(text: str, width: int) -> str:
+    """Set `text` as one line of code, or escape it if it holds what a code span cannot."""
+    line = one_line(text, width)
+    return markdown_text(line) if re.search(r"[`<]|^$", line) else f"`{line}`"
+
+
 def markdown_link(url: str) -> str:
     return f"<{url}>" if re.fullmatch(r"https://[\w./#?=&%+~:-]+", url) else markdown_text(url)
 

@@ -1,8 +1,6 @@
 """Rendering one root cause for findings.md, in full with its script or briefly in one line."""
 
-import re
-
-from errmatrix.common.text import counted, markdown_block, markdown_link, markdown_text, one_line
+from errmatrix.common.text import counted, markdown_block, markdown_code, markdown_link, markdown_text
 from errmatrix.reporting.report.markdown import said_at
 from errmatrix.reporting.report.ranking import Evidence, Finding
 from errmatrix.reporting.report.summary import describe_plain_runs
@@ -43,7 +41,7 @@ def brief_entry(matrix: Matrix, finding: Finding) -> str:
     statements = [each.strip() for each in lines[script.line - 1 :] if not each.startswith("print(")] or lines[-1:]
     sentences = [
         f"**{markdown_text(finding.cause.title.rstrip('.'))}.**",
-        f"{_code('; '.join(statements))} in {_release(matrix, best, best.column)}:",
+        f"{markdown_code('; '.join(statements), BRIEF_WIDTH)} in {_release(matrix, best, best.column)}:",
         f"{_outcome(best, BRIEF_WIDTH).rstrip('.')}.",
         *([] if best.last_sound is None else [f"{_history(matrix, best)}."]),
         *_notes(finding),
@@ -56,12 +54,7 @@ def brief_entry(matrix: Matrix, finding: Finding) -> str:
 def _outcome(evidence: Evidence, width: int) -> str:
     """Describe an outcome in Markdown. Text with brackets is set as code, to avoid a backslash before each."""
     text = observed(evidence.cell)
-    return _code(text, width) if "[" in text else markdown_text(text, width)
-
-
-def _code(text: str, width: int = BRIEF_WIDTH) -> str:
-    line = one_line(text, width)
-    return markdown_text(line) if re.search(r"[`<]|^$", line) else f"`{line}`"
+    return markdown_code(text, width) if "[" in text else markdown_text(text, width)
 
 
 def _release(matrix: Matrix, evidence: Evidence, column: int) -> str:

@@ -32,6 +32,7 @@ SCRIPTS = [
     "chart.js",
     "overview.js",
     "findings.js",
+    "reports.js",
     "worklist.js",
     "operations.js",
     "tiers.js",

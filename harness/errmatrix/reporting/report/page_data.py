@@ -13,6 +13,7 @@ from errmatrix.reporting.report import summary
 from errmatrix.reporting.report.coverage import METHOD, Coverage
 from errmatrix.reporting.report.packing import pack
 from errmatrix.reporting.report.page_findings import HARMS, page_findings, page_operations
+from errmatrix.reporting.report.page_replays import page_replays
 from errmatrix.reporting.report.page_rows import MEMORY_ERROR, PageRow, home_axis, page_rows
 from errmatrix.reporting.report.ranking import RootCause
 from errmatrix.reporting.worklist.entries import newest_results, rank_checks
@@ -46,6 +47,7 @@ def page_data(matrix: Matrix, causes: Sequence[RootCause] = (), coverage: Covera
         "tiers": [_tier(tier, part) for tier, part in matrix.tiers.items()],
         "publicTiers": [tier for tier in matrix.tiers if any(row.case.tier == tier for row in public)],
         "findings": page_findings(matrix, causes),
+        "reports": page_replays(matrix),
         "worklist": _worklist(matrix),
         "isPublished": coverage is not None,
         "operations": page_operations(matrix),

@@ -46,7 +46,7 @@ class PageCase(_Part, frozen=True):
     operation: str
     cause: str
     fix: str
-    link: str | None
+    links: tuple[str, ...]
     legitimate: str | None
     note: str | None
     kind: str | None
@@ -154,7 +154,7 @@ def home_axis(matrix: Matrix, row: MatrixRow) -> Axis:
 
 
 def _case(case: CaseInfo) -> PageCase:
-    own: dict[str, Any] = {"cause": case.headline, "formerly": former_ids(case.id)}
+    own: dict[str, Any] = {"cause": case.headline, "formerly": former_ids(case.id), "links": tuple(case.links)}
     own["rarity"] = -calls_of(case.operation)
     return PageCase(**{name: own[name] if name in own else getattr(case, name) for name in PageCase.__struct_fields__})
 

@@ -118,7 +118,7 @@ class Finding:
         """The cause's upstream reports, or the cases' own links if the tracker was not searched yet."""
         if self.cause.reports or self.cause.searched:
             return list(self.cause.reports)
-        return list(dict.fromkeys(each.case.link for each in self.evidence if each.case.link))
+        return list(dict.fromkeys(link for each in self.evidence for link in each.case.links))
 
 
 def read_root_causes(path: Path) -> list[RootCause]:

@@ -9,7 +9,6 @@ from typing import Literal
 from errmatrix.common.bug_reports import BugReport, is_same_report, thread_of
 from errmatrix.common.messages import as_raised
 from errmatrix.common.model import EAGER, CaseInfo, Row
-from errmatrix.common.subjects import title_of
 from errmatrix.results.grading.checks import is_accident
 from errmatrix.results.grading.symptoms import Symptom, symptom_of
 from errmatrix.results.matrix.axes import Axis
@@ -85,13 +84,17 @@ class History:
 
 @dataclass(frozen=True)
 class Replay:
-    """A report, and the history of the one repro that stands for it. `siblings` has one for each related case."""
+    """A report, and the history of the one repro that stands for it. `siblings` has one for each related case.
+
+    With `has_fault`, some repro of the report goes wrong in the newest release, which need not be that one.
+    """
 
     report: BugReport
     case: CaseInfo
     row: MatrixRow
     history: History | None
     siblings: list[History]
+    has_fault: bool = False
 
     @property
     def status(self) -> Status:
@@ -110,8 +113,8 @@ class Replay:
     @property
     def is_closable(self) -> bool:
         """Whether it was seen open, and the newest release is right. Other words for an error need not be better."""
-        is_reworded = self.report.symptom == "message"
-        return bool(self.report.open_on) and self.status == "mended" and not (is_reworded or self.failing_siblings)
+        is_doubtful = self.report.symptom == "message" or self.has_fault or self.failing_siblings
+        return bool(self.report.open_on) and self.status == "mended" and not is_doubtful
 
 
 def _still_fails(report: BugReport, sibling: History) -> bool:
@@ -132,14 +135,6 @@ def replays(matrix: Matrix) -> list[Replay]:
     return sorted(found, key=lambda each: _order(each.report))
 
 
-def release_of(matrix: Matrix, report: BugReport, history: History, column: int) -> str:
-    """Name a column by the release of the library that the report was made to, such as `torchvision 0.15.2`."""
-    environment, subject = matrix.environments[column], report.subject
-    if subject and subject != history.axis.library and subject in environment.installed:
-        return f"{title_of(subject)} {environment.version_of(subject)}"
-    return matrix.title(column, history.axis)
-
-
 def _replay(matrix: Matrix, pairs: Sequence[tuple[BugReport, CaseInfo]], related: Sequence[CaseInfo]) -> Replay:
     report, case = pairs[0]
     histories = [(history, *pair) for pair in pairs for history in _histories(matrix, *pair)]
@@ -148,7 +143,8 @@ def _replay(matrix: Matrix, pairs: Sequence[tuple[BugReport, CaseInfo]], related
     history, report, case = max(histories, key=lambda each: _interest(each[0]))
     siblings = (each for each in related if any(is_same_report(link, report.link) for link in each.sibling_of))
     tried = [_histories(matrix, report, each) for each in siblings]
-    return Replay(report, case, history.row, history, [max(each, key=_concern) for each in tried if each])
+    has_fault = any(each.now in ("shows", "fails") for each, _, _ in histories)
+    return Replay(report, case, history.row, history, [max(each, key=_concern) for each in tried if each], has_fault)
 
 
 def _histories(matrix: Matrix, report: BugReport, case: CaseInfo) -> list[History]:

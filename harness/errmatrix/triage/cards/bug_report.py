@@ -74,7 +74,7 @@ def as_bug_report(card: Card) -> str:
         # A grading script has no control, and the repro's has other numbers.
         shown.row is card.row
         and markdown_block("\n".join(fix_diff(shown.texts.script.source, shown.texts.control)), "diff"),
-        case.link and f"Related: {markdown_link(case.link)}",
+        f"Related: {', '.join(map(markdown_link, case.links))}" if case.links else "",
         *versions,
     ]
     return "\n\n".join(part for part in parts if part) + "\n"

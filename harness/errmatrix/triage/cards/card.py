@@ -11,6 +11,7 @@ from errmatrix.results.grading.grader import Grade
 from errmatrix.results.matrix.axes import Axis
 from errmatrix.results.matrix.history import Period, periods
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
+from errmatrix.results.matrix.replays import Replay, replays
 from errmatrix.running.runtimes import CPU, Runtime, runtime_for, runtime_of
 
 
@@ -69,6 +70,12 @@ class Card:
         return Grade(None) if self.column is None else self.row.grade_at(self.column)
 
     @cached_property
+    def replays(self) -> list[Replay]:
+        """The public reports that the case replays."""
+        found = replays(self.matrix) if self.case.reports else []
+        return [each for each in found if self.case.is_linked_to(each.report.link)]
+
+    @cached_property
     def siblings(self) -> list[Row]:
         """Other operations that are given the same mistake, in the same release."""
         if self.column is None:
@@ -104,7 +111,9 @@ def make_card(
     if repro:
         chosen = choose_repro([row.repro for row in rows], repro, case_id)
         return next(card for card in cards if card.row.repro == chosen)
-    return min(cards, key=_interest)
+    replayed = [each.row for each in cards[0].replays if each.is_reproduced]
+    # Unless a repro is unchecked today, the one that shows a report comes first.
+    return min(cards, key=lambda card: (_interest(card), card.row not in replayed))
 
 
 def _interest(card: Card) -> int:

@@ -2,12 +2,14 @@
 
 from functools import cache
 
-from errmatrix.catalogue.lookup import find_case
+from errmatrix.catalogue.lookup import find_case, find_linked
 from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.common.bug_reports import is_same_report, names_a_report
 from errmatrix.common.errors import UsageError
 from errmatrix.common.model import CaseInfo
 from errmatrix.common.text import counted, listed
 from errmatrix.results.matrix.matrix import Matrix
+from errmatrix.results.matrix.replays import replays
 from errmatrix.triage.cards.card import Card, make_card
 from errmatrix.triage.cards.overview import Overview, cases_of_operation
 
@@ -32,6 +34,11 @@ def look_up(
     def card(case_id: str) -> Card:
         return make_card(matrix, selection.entry(case_id) if case_id in stored else None, case_id, repro, device)
 
+    if names_a_report(typed):
+        for replay in (each for each in replays(matrix) if is_same_report(each.report.link, typed)):
+            entry = selection.entry(replay.row.case) if replay.row.case in stored else None
+            return make_card(matrix, entry, replay.row.case, repro or replay.row.repro, device)
+        return card(find_linked(described().values(), typed))
     found = cases_of_operation(described, ids, typed) or [find_case(ids, typed)]
     if len(found) == 1:
         return card(found[0])

@@ -9,6 +9,7 @@ import msgspec
 from errmatrix.common.messages import describe
 from errmatrix.common.scripts import fix_diff
 from errmatrix.common.text import counted, one_line, rounded
+from errmatrix.reporting.report.replay_text import STATUS_WORDS, ReplayText
 from errmatrix.results.grading.rows import grade_row, graded_outcome
 from errmatrix.results.grading.symptoms import observed
 from errmatrix.results.matrix.axes import Axis
@@ -44,7 +45,27 @@ def as_text(card: Card) -> str:
         sections.append(_section("CUDA", "Not measured in these results."))
     if others := [row.repro for row in card.rows if row is not card.row]:
         sections.append(_section("Other repros (--repro ID)", " ".join(others)))
-    return "\n\n".join([*sections, _section("Upstream", case.link or "No report is linked to this case.")])
+    return "\n\n".join(
+        [*sections, _section("Upstream", "\n".join(_upstream(card)) or "No report is linked to this case.")]
+    )
+
+
+def _upstream(card: Card) -> list[str]:
+    """Return a line for each link, and for a report that is replayed its history and its siblings."""
+    lines, by_link = [], {each.report.link: each for each in card.replays}
+    for link in card.case.links:
+        replay = by_link.get(link)
+        if replay is None:
+            lines.append(link)
+            continue
+        text = ReplayText(card.matrix, replay)
+        lines += [f"{link}: {text.facts}", f"    {STATUS_WORDS[replay.status]}."]
+        if replay.history:
+            is_other = replay.row is not card.row
+            lines[-1] += f" {text.history(replay.history)}"
+            lines += [f"    That is of {replay.row.case} --repro {replay.row.repro}."] * is_other
+        lines += [f"    Still in {each.row.case}. {text.history(each)}" for each in replay.failing_siblings]
+    return lines + [f"Tried as a sibling of {link}" for link in card.case.sibling_of]
 
 
 def _section(title: str, body: str) -> str:
@@ -133,6 +154,19 @@ def as_json(card: Card) -> dict[str, Any]:
         "graded_source": graded_script(card),
         "repros": [{"id": row.repro, "source": replace(card, row=row).texts.script.source} for row in card.rows],
         "history": history,
+        "replays": [
+            {
+                "link": each.report.link,
+                "status": each.status,
+                "case": each.row.case,
+                "repro": each.row.repro,
+                "shown_in": [card.matrix.environments[column].name for column in each.history.showing]
+                if each.history
+                else [],
+                "failing_siblings": [sibling.row.case for sibling in each.failing_siblings],
+            }
+            for each in card.replays
+        ],
         "grade": msgspec.to_builtins(card.grade),
         "siblings": [
             {"case": cell.case, "outcome": cell.outcome.to_json(), "score": grade_row(cell).score}

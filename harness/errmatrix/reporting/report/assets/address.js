@@ -1,8 +1,8 @@
 // The view lives in the address, so every view has a link and a place in the browser's history.
 
-const VIEWS = ["overview", "matrix", "findings", "worklist", "operations", "tiers", "modes", "coverage"];
+const VIEWS = ["overview", "matrix", "findings", "reports", "worklist", "operations", "tiers", "modes", "coverage"];
 const FILTERS = ["q", "library", "release", "device", "tier", "family", "mistake", "operation", "outcome", "excused", "change", "old", "new", "finding"];
-const LIST_KEYS = ["harm", "upstream", "name", "sort", "kind", "owner"];
+const LIST_KEYS = ["harm", "upstream", "name", "sort", "kind", "owner", "status", "symptom"];
 const CELL_KEYS = ["case", "repro", "in"];
 
 function readView(hash = location.hash) {

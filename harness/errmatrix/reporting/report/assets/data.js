@@ -28,7 +28,7 @@ function inflate(text) {
 
 const dataNode = document.getElementById("data");
 const data = JSON.parse(dataNode.type === "application/json" ? dataNode.textContent : await inflate(dataNode.textContent));
-const { columns, axes, families, tiers, publicTiers, findings, worklist, operations, coverage, newestRegressions } = data;
+const { columns, axes, families, tiers, publicTiers, findings, reports, worklist, operations, coverage, newestRegressions } = data;
 const { kinds, mistakes, harms, modeKinds, outcomes, particulars } = data;
 const rows = unpack(data.rows);
 

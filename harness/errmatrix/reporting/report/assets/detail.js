@@ -141,12 +141,12 @@ function gradeSection(cell) {
 }
 
 function caseSection(row, column) {
-  const { operation, cause, link: report, note, legitimate, tier } = row.case;
+  const { operation, cause, links, note, legitimate, tier } = row.case;
   const finding = findings.find((each) => each.evidence.some((evidence) => rows[evidence.row] === row));
   return [
     html("p", {}, cause),
     row.summary && html("p", {}, row.summary),
-    muted(joined([operation && operationLink(operation), `${tier} tier`, `repro ${row.repro}`, report && outsideLink(report, "upstream report"),
+    muted(joined([operation && operationLink(operation), `${tier} tier`, `repro ${row.repro}`, ...links.map((address) => outsideLink(address)),
       byId("matrix").hidden && link(withCell({ view: "matrix" }, row, column), "show in the matrix")].filter(Boolean))),
     finding && html("p", {}, "Root cause: ", link({ view: "findings", finding: finding.title }, finding.title)),
     note && html("p", { class: "notice" }, note),

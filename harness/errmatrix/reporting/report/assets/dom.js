@@ -70,6 +70,10 @@ function heading(...children) {
   return html("h2", { tabindex: -1 }, children);
 }
 
+function fact(term, ...description) {
+  return [html("dt", {}, term), html("dd", {}, description)];
+}
+
 function muted(...children) {
   return html("p", { class: "muted" }, children);
 }

@@ -58,6 +58,7 @@ function onFilterChange({ target: { name, value } }) {
 
 function onSearchInput() {
   const view = readView();
+  if (reportNamed(searchField.value)) return go({ view: "reports", name: searchField.value.trim() }, { typedIn: "q" });
   go({ ...(view.view === "matrix" ? withoutCell(view) : { view: "matrix" }), q: searchField.value }, { typedIn: "q" });
 }
 
@@ -70,6 +71,17 @@ function resetFilters() {
 function chooser(title, name, choices) {
   const change = ({ target }) => go({ ...withoutCell(readView()), [name]: target.value });
   return html("label", {}, title, html("select", { name, change }, optionsOf(choices, readView()[name])));
+}
+
+// The field that narrows a list by name.
+function nameField(title, view, placeholder) {
+  const input = ({ target }) => go({ ...withoutCell(readView()), name: target.value }, { typedIn: "name" });
+  return html("label", {}, title, html("input", { name: "name", type: "search", value: view.name, placeholder, autocomplete: "off", input }));
+}
+
+// The field stays while it is typed in, or it would lose its caret.
+function isTypingName(view) {
+  return document.activeElement?.name === "name" && document.activeElement.value === view.name;
 }
 
 function isNarrow() {

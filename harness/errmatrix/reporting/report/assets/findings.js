@@ -22,7 +22,6 @@ function findingCard(finding) {
   const hasGap = row.unmeasured.some((column) => column > lastSound && column < best.column);
   const cases = [...grouped(evidence, (each) => rows[each.row].case).values()].map(([first]) => first);
   const repros = distinct(evidence.map((each) => each.row)).length;
-  const fact = (term, ...description) => [html("dt", {}, term), html("dd", {}, description)];
   return html("li", { class: "card finding" },
     html("h3", {}, `${findings.indexOf(finding) + 1}. `, link({ view: "findings", finding: title }, title), harmBadges(finding)),
     code(cellAt(row, best.column).texts.script),

@@ -9,7 +9,9 @@ const KNOWN = {
   upstream: Object.keys(UPSTREAM),
   sort: Object.keys(ORDERS),
   kind: Object.keys(modeKinds),
-  owner: worklist.map((check) => check.library),
+  owner: [...worklist, ...reports.entries].map((each) => each.library),
+  status: Object.keys(reports.lists),
+  symptom: Object.keys(reports.symptoms),
 };
 const NOUNS = { owner: "library", mistake: "kind", old: "release", new: "release", excused: "choice", sort: "order", kind: "kind of difference" };
 

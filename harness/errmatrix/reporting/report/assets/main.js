@@ -1,6 +1,6 @@
 // Wiring: the controls write the address, and the address draws the page.
 
-const SHOW = { overview: showOverview, findings: showFindings, worklist: showWorklist, operations: showOperations, tiers: showTiers, modes: showModes, coverage: showCoverage };
+const SHOW = { overview: showOverview, findings: showFindings, reports: showReports, worklist: showWorklist, operations: showOperations, tiers: showTiers, modes: showModes, coverage: showCoverage };
 // Browsers limit how often a page may write to its history.
 const REMEMBER_AFTER_MS = 200;
 let drawnList = null;

@@ -43,12 +43,10 @@ function operationsTable(view) {
 }
 
 function showOperations(node, view) {
-  const input = ({ target }) => go({ ...withoutCell(readView()), name: target.value }, { typedIn: "name" });
-  // The field stays while it is typed in, or it would lose its caret.
-  if (document.activeElement?.name === "name" && document.activeElement.value === view.name) return setChildren(byId("operations"), operationsTable(view));
+  if (isTypingName(view)) return setChildren(byId("operations"), operationsTable(view));
   setChildren(node, heading("Operations"), muted("Each operation in the newest release that ran it."),
     html("div", { class: "filters" },
-      html("label", {}, "Name", html("input", { name: "name", type: "search", value: view.name, placeholder: "gather", autocomplete: "off", input })),
+      nameField("Name", view, "gather"),
       chooser("Order", "sort", Object.entries(ORDERS).map(([name, { title }]) => [name, title]))),
     html("div", { id: "operations" }, operationsTable(view)));
 }

@@ -50,9 +50,13 @@ function regressionsCard() {
     items.length ? html("ol", { id: "regressions", class: "plain" }, items) : muted("None between neighbouring releases."));
 }
 
+function reportsCard() {
+  return reports.entries.length > 0 && html("div", { class: "card", id: "replayed" }, html("h3", {}, "Public reports, replayed on every release"), reportFigures());
+}
+
 function showOverview(node) {
   const shown = axes.filter((axis) => !axis.isBesideEager);
   const cards = shown.map((axis) => html("div", { class: "card" }, html("h3", {}, axis.label), rootCauses(axis), newestRelease(axis), partialWarning(axis)));
-  setChildren(node, heading("Is it getting better?"), html("div", { id: "overview" }, cards), regressionsCard());
+  setChildren(node, heading("Is it getting better?"), html("div", { id: "overview" }, cards), reportsCard(), regressionsCard());
   cards.forEach((card, at) => card.append(chart(shown[at], Math.max(260, card.clientWidth - 32))));
 }

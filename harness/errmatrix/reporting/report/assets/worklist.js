@@ -3,7 +3,6 @@
 const LISTED_OPERATIONS = 8;
 
 function checkCard(check) {
-  const fact = (term, ...description) => [html("dt", {}, term), html("dd", {}, description)];
   const row = rows.find((each) => each.case.id === check.cases[0] && each.repro === check.repro);
   const names = check.operations.map((name) => (operations.some((each) => each.name === name) ? operationLink(name) : name));
   const place = check.location ? [check.url ? outsideLink(check.url, check.location) : check.location, ` in ${check.function}`] : "not known";
