@@ -1,0 +1,133 @@
+"""Matrix products, `einsum` and `cdist`, on operands that are empty, broadcast or not contiguous."""
+
+from typing import Literal
+
+from errmatrix import BugReport, Call, Misuse, case, cases, wrong
+from errmatrix.strategies import Size, SizeFrom2
+
+EINSUM = "torch.einsum"
+
+
+@cases(
+    "stride/{}/inner-size-zero",
+    [Call("baddbmm", "torch.baddbmm", "torch.baddbmm(bias, left, right)")],
+    siblings=[
+        Call("baddbmm-in-place", "torch.Tensor.baddbmm_", "bias.clone().baddbmm_(left, right)"),
+        Call("addbmm", "torch.addbmm", "torch.addbmm(bias[0], left, right)"),
+    ],
+    kind="size",
+    side="empty",
+    cause="The matrices' inner dimension is empty, so that the result is the term that is added.",
+    is_valid=True,
+    link=BugReport("pytorch#33467", "wrong-result"),
+)
+def inner_size_zero(call: Call, rows: Size) -> Misuse:
+    script = f"""
+        inner = {wrong(0, 1)}
+        left, right = torch.zeros(1, {rows}, inner), torch.zeros(1, inner, 1)
+        bias = torch.ones(1, {rows}, 1)
+        total = {call()}
+    """
+    return Misuse(script, actual="total.flatten().tolist()", expected=[1.0] * rows)
+
+
+@cases(
+    "stride/{}/integers-inner-size-zero",
+    [Call("addmv", "torch.addmv", "torch.addmv(bias, matrix, vector, beta=3)")],
+    siblings=[Call("addmm", "torch.addmm", "torch.addmm(bias[:, None], matrix, vector[:, None], beta=3)")],
+    kind="size",
+    side="empty",
+    use="integers",
+    cause="An integer matrix has no columns, so that the result is beta times the term that is added.",
+    is_valid=True,
+    devices=["cpu"],
+    link=BugReport("pytorch#30986", "wrong-result"),
+)
+def integers_inner_size_zero(call: Call, rows: Size) -> Misuse:
+    script = f"""
+        vector = torch.zeros({wrong(0, 1)}, dtype=torch.int32)
+        matrix = vector.new_zeros({rows}, len(vector))
+        bias = vector.new_ones({rows})
+        total = {call()}
+    """
+    return Misuse(script, actual="total.flatten().tolist()", expected=[3] * rows)
+
+
+@cases(
+    "stride/{}/backward-of-sliced",
+    [Call("cdist", "torch.cdist", "torch.cdist(points, torch.zeros(1, 1))")],
+    kind="layout",
+    side="sliced",
+    setting="backward",
+    cause="The gradient is taken of distances between points that are not contiguous.",
+    is_valid=True,
+    link=BugReport("pytorch#69997", "refused", says="to be contiguous"),
+)
+def distances_backward(call: Call, count: SizeFrom2) -> Misuse:
+    script = f"""
+        table = torch.ones({count}, 2, requires_grad=True)
+        points = table[:, :1]{wrong("", ".contiguous()")}
+        {call()}.sum().backward()
+    """
+    return Misuse(script, actual="table.grad.tolist()", expected=[[1.0, 0.0]] * count)
+
+
+@case(
+    "stride/einsum/batch-of-one-broadcast",
+    operation=EINSUM,
+    kind="size",
+    cause="A subscript has size 1 in one operand, and is broadcast to its size in the other.",
+    is_valid=True,
+    note="The thread counts as an enhancement: the aim was to broadcast as NumPy's einsum does.",
+    link=BugReport("pytorch#15671", "refused", says="does not match previous size", release="1.0", from_program=True),
+)
+def einsum_broadcast(batch: SizeFrom2) -> Misuse:
+    script = f"""
+        query = torch.ones({wrong(1, batch)}, 3)
+        features = torch.ones({batch}, 3)
+        similarity = torch.einsum("bc,bc->b", query, features)
+    """
+    return Misuse(script, actual="similarity.tolist()", expected=[3.0] * batch)
+
+
+@cases(
+    "stride/{}/sliding-windows",
+    [Call("einsum", EINSUM, 'torch.einsum("...ab,...bc->...ac", windows, windows)')],
+    kind="layout",
+    side="overlapping",
+    cause="The matrices are windows that slide over a signal, so that their rows overlap.",
+    is_valid=True,
+    pins=[{}],
+    link=BugReport(
+        "pytorch#42418", "refused", says="cublas runtime error", release="1.5", from_program=True, device="cuda"
+    ),
+)
+def sliding_windows(call: Call) -> Misuse:
+    script = f"""
+        signals = torch.arange(6.0).view(2, 3)
+        windows = signals.unfold(1, 2, 1){wrong("", ".contiguous()")}
+        product = {call()}
+    """
+    return Misuse(script, actual="product.tolist()", expected=[[[1, 2], [2, 5]], [[25, 32], [32, 41]]])
+
+
+@case(
+    "stride/mv/backward-of-sum",
+    operation="torch.mv",
+    kind="layout",
+    side="expanded",
+    setting="backward",
+    cause="The gradient that reaches the product is expanded, as that of a sum is.",
+    is_valid=True,
+    pins=[{}],
+    link=BugReport(
+        "pytorch#38315", "refused", says="incx must be positive", release="1.4", from_program=True, device="cuda"
+    ),
+)
+def vector_backward(size: Literal[2, 3]) -> Misuse:
+    script = f"""
+        vector = torch.ones({size}, requires_grad=True)
+        product = torch.mv(torch.ones({size}, {size}), vector)
+        product.backward(torch.ones(1).{wrong("expand", "repeat")}({size}))
+    """
+    return Misuse(script, actual="vector.grad.tolist()", expected=[float(size)] * size)
