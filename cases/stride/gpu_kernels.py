@@ -1,11 +1,12 @@
 """Valid input that a CUDA kernel has failed on, though the CPU takes it. A GPU's result is compared with the CPU's."""
 
-from errmatrix import Call, Misuse, case, cases, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 
 TORCH = "https://github.com/pytorch/pytorch/issues/"
 # The second and the third dimension of a launch's grid end here.
 GRID_LIMIT = 65535
 VALID = "The input is valid."
+CUDNN_REFUSES = "CUDNN_STATUS_NOT_SUPPORTED"
 
 
 @cases(
@@ -44,7 +45,12 @@ def large_batch(call: Call) -> Misuse:
 @cases(
     "stride/{}/backward-channels-last",
     [
-        Call("avg-pool2d", "torch.nn.functional.avg_pool2d", "F.avg_pool2d({x}, 2, 1, 1)", link=f"{TORCH}188344"),
+        Call(
+            "avg-pool2d",
+            "torch.nn.functional.avg_pool2d",
+            "F.avg_pool2d({x}, 2, 1, 1)",
+            link=[f"{TORCH}188344", BugReport("pytorch#107201", "wrong-result", device="cuda", open_on="2023-08-15")],
+        ),
         Call("max-pool2d", "torch.nn.functional.max_pool2d", "F.max_pool2d({x}, 2, 1, 1)"),
         Call(
             "adaptive-max-pool2d",
@@ -104,3 +110,193 @@ def backward_empty_batch(call: Call) -> Misuse:
         torch.autograd.grad({call()}.sum(), x)
     """
     return Misuse(script, argument="input", value="empty", legitimate_if="result[0].shape == x.shape")
+
+
+@cases(
+    "stride/{}/batch-past-cudnn-limit",
+    [
+        Call(
+            "nn-batchnorm2d",
+            "torch.nn.BatchNorm2d",
+            "nn.BatchNorm2d(1).eval()(x)",
+            link=[
+                BugReport(
+                    "pytorch#19911", "refused", says=CUDNN_REFUSES, release="1.0", device="cuda", from_program=True
+                ),
+                BugReport("pytorch#29744", "refused", says=CUDNN_REFUSES, release="1.3", device="cuda"),
+            ],
+        ),
+        Call(
+            "grid-sample",
+            "torch.nn.functional.grid_sample",
+            "F.grid_sample(x, torch.zeros(len(x), 2, 2, 2), align_corners=True)",
+            link=BugReport("pytorch#88380", "refused", says=CUDNN_REFUSES, device="cuda", open_on="2022-11-03"),
+        ),
+    ],
+    kind="size",
+    side="high",
+    cause=f"The batch has more than {GRID_LIMIT} samples, and the operation goes to cuDNN.",
+    is_valid=True,
+    pins=[{}],
+)
+def large_batch_in_cudnn(call: Call) -> Misuse:
+    script = f"""
+        x = torch.ones({wrong(70000, 2)}, 1, 2, 2)
+        actual = {call()}.detach()
+    """
+    return Misuse(script, expected="x", tolerance=1e-3)
+
+
+@cases(
+    "stride/{}/channels-past-launch-limit",
+    [Call("pad-reflect", "torch.nn.functional.pad", "reflect")],
+    siblings=[Call("pad-replicate", "torch.nn.functional.pad", "replicate")],
+    kind="size",
+    side="high",
+    cause=f"There are more than {GRID_LIMIT} channels, the most that one side of a CUDA grid holds.",
+    is_valid=True,
+    pins=[{}],
+    link=BugReport(
+        "pytorch#139333",
+        "refused",
+        says="invalid configuration argument",
+        release="2.4",
+        device="cuda",
+        open_on="2024-10-30",
+    ),
+)
+def many_channels(call: Call) -> Misuse:
+    script = f"""
+        x = torch.ones(1, {wrong(65540, 2)}, 2)
+        actual = F.pad(x, (0, 1), "{call()}").mean().item()
+    """
+    return Misuse(script, actual="round(actual, 3)", expected=1.0)
+
+
+@case(
+    "stride/adaptive-avg-pool1d/backward-long-transposed",
+    operation="torch.nn.functional.adaptive_avg_pool1d",
+    kind="layout",
+    side="transposed",
+    setting="backward",
+    cause="A long sequence with its features last in memory is pooled, and its gradient is computed.",
+    is_valid=True,
+    pins=[{}],
+    link=[
+        BugReport(
+            "pytorch#70701",
+            "assertion",
+            says="sharedMemPerBlock",
+            release="1.10",
+            device="cuda",
+            from_program=True,
+            open_on="2022-01-06",
+        ),
+        BugReport(
+            "pytorch#68248", "assertion", says="sharedMemPerBlock", release="1.7", device="cuda", from_program=True
+        ),
+    ],
+)
+def long_sequence() -> Misuse:
+    script = f"""
+        x = torch.ones(1, 5000, 256, requires_grad=True)
+        features = x.transpose(1, 2){wrong("", ".contiguous()")}
+        F.adaptive_avg_pool1d(features, 256).mean().backward()
+    """
+    return Misuse(script, actual="round(x.grad.sum().item(), 2)", expected=1.0)
+
+
+@cases(
+    "stride/{}/one-channel-last",
+    [Call("adaptive-max-pool2d", "torch.nn.functional.adaptive_max_pool2d", "adaptive_max_pool2d")],
+    siblings=[Call("adaptive-avg-pool2d", "torch.nn.functional.adaptive_avg_pool2d", "adaptive_avg_pool2d")],
+    kind="layout",
+    side="channels-last",
+    cause="The only channel has a stride of 1, so the input counts as contiguous and as channels-last.",
+    is_valid=True,
+    pins=[{}],
+    link=BugReport("pytorch#107842", "wrong-result", release="2.0", device="cuda", from_program=True),
+)
+def one_channel(call: Call) -> Misuse:
+    script = f"""
+        x = torch.arange(18.0).view(2, 3, 3, 1).{wrong("permute(0, 3, 1, 2)", "view(2, 1, 3, 3)")}
+        actual = F.{call()}(x, 3)
+    """
+    return Misuse(script, expected="x", tolerance=0)
+
+
+@case(
+    "stride/max-pool2d/unbatched-indices",
+    operation="torch.nn.functional.max_pool2d",
+    kind="rank",
+    side="low",
+    cause="The input has no batch dimension, and the indices should have none either.",
+    is_valid=True,
+    pins=[{}],
+    link=[BugReport(f"pytorch#{number}", "wrong-result", release="1.5", device="cuda") for number in (38986, 39326)],
+)
+def unbatched_indices() -> Misuse:
+    script = f"""
+        x = torch.ones({wrong("", "1, ")}3, 2, 2)
+        values, indices = F.max_pool2d(x, 2, return_indices=True)
+    """
+    return Misuse(script, actual="tuple(indices.shape)", expected="tuple(values.shape)")
+
+
+@case(
+    "stride/interpolate-nearest/gradient-of-shrinking",
+    operation="torch.nn.functional.interpolate",
+    kind="size",
+    argument="scale_factor",
+    setting="backward",
+    cause="An image is shrunk to one pixel, and the gradient belongs to the pixel that was copied.",
+    is_valid=True,
+    pins=[{}],
+    link=BugReport("pytorch#38985", "wrong-result", device="cuda"),
+)
+def gradient_of_shrinking() -> Misuse:
+    script = f"""
+        x = torch.arange(16.0).view(1, 1, 4, 4).requires_grad_()
+        y = F.interpolate(x, scale_factor={wrong(0.25, 1.0)}, mode="nearest")
+        y[0, 0, 0, 0].backward()
+    """
+    return Misuse(script, actual="x.grad.argmax().item()", expected=0)
+
+
+@case(
+    "stride/interpolate-bilinear-antialias/shrunk-far",
+    operation="torch.nn.functional.interpolate",
+    kind="size",
+    side="low",
+    argument="size",
+    cause="An image is shrunk about a hundredfold with antialiasing, so each pixel has a wide window of weights.",
+    is_valid=True,
+    pins=[{}],
+    link=BugReport("pytorch#103589", "refused", says="shared memory", device="cuda", open_on="2023-06-27"),
+)
+def shrunk_far() -> Misuse:
+    script = f"""
+        x = torch.ones(1, 1, 941, 941)
+        actual = F.interpolate(x, {wrong(10, 100)}, mode="bilinear", antialias=True, align_corners=False)
+    """
+    return Misuse(script, expected="torch.ones_like(actual)", tolerance=1e-3)
+
+
+@case(
+    "stride/conv2d/backward-pointwise-permuted",
+    operation="torch.nn.functional.conv2d",
+    kind="layout",
+    side="channels-last",
+    setting="backward",
+    cause="Images permuted from channels-last go through a convolution of 1 by 1, whose gradient is computed.",
+    is_valid=True,
+    pins=[{}],
+    link=BugReport("pytorch#32395", "refused", says=CUDNN_REFUSES, release="1.4", device="cuda"),
+)
+def pointwise_permuted() -> Misuse:
+    script = f"""
+        x = torch.ones(2, 16, 16, 3).permute(0, 3, 1, 2){wrong("", ".contiguous()")}
+        weight = torch.ones(3, 3, 1, 1, requires_grad=True)
+        F.conv2d(x, weight).sum().backward()
+    """
+    return Misuse(script, actual="weight.grad", expected="torch.full_like(weight, 512.0)", tolerance=0.5)
