@@ -1,6 +1,6 @@
 """`ctc_loss`, which indexes by labels and by two kinds of length."""
 
-from errmatrix import Misuse, case, either, wrong
+from errmatrix import BugReport, Misuse, case, either, wrong
 from errmatrix.strategies import FloatType, Negative, OutOfRange, PastEnd, Size, SizeFrom2, bad_index, tensor
 
 CTC = "torch.nn.functional.ctc_loss"
@@ -102,3 +102,25 @@ def length_negative(how: Negative, of_target: bool) -> Misuse:
     lengths = (1, wrong(bad, 1)) if of_target else (wrong(bad, 1), 1)
     script = ctc(tensor((1, 1, 2)), "torch.tensor([[1]])", *lengths)
     return Misuse(script, argument="target_lengths" if of_target else "input_lengths", value=bad, bound="non-negative")
+
+
+@case(
+    "index/ctc-loss/input-length-zero",
+    operation=CTC,
+    kind="size",
+    side="zero",
+    argument="input_lengths",
+    cause="The second sample has neither time steps nor labels, so that its loss is 0.",
+    is_valid=True,
+    alone=True,
+    link=BugReport("pytorch#81459", "wrong-result", open_on="2022-07-14"),
+)
+def input_length_zero(steps: SizeFrom2) -> Misuse:
+    """The step before the first is the last of the sample before, which one thread has always computed by then."""
+    script = f"""
+        torch.set_num_threads(1)
+        log_probs = torch.full(({steps}, 2, 2), -1.0)
+        lengths = [{steps}, {wrong(0, 1)}]
+        losses = F.ctc_loss(log_probs, torch.tensor([[1], [1]]), lengths, [0, 0], reduction="none")
+    """
+    return Misuse(script, actual="losses.tolist()", expected="lengths")

@@ -4,6 +4,7 @@ from errmatrix import BugReport, Misuse, case, wrong
 from errmatrix.strategies import SizeFrom2
 
 SDPA = "torch.nn.functional.scaled_dot_product_attention"
+BAD_LAUNCH = "invalid configuration argument"
 
 
 @case(
@@ -71,3 +72,72 @@ def half_batch_empty() -> Misuse:
         attended = F.scaled_dot_product_attention(x, x, x)
     """
     return Misuse(script, actual="attended.shape", expected="x.shape")
+
+
+@case(
+    "stride/scaled-dot-product-attention/heads-past-launch-limit",
+    operation=SDPA,
+    kind="size",
+    side="high",
+    setting="heads",
+    cause="There are more than 65,535 heads, the most that one side of a CUDA grid holds.",
+    is_valid=True,
+    devices=["cuda"],
+    pins=[{}],
+    link=[
+        BugReport("pytorch#142228", "refused", says=BAD_LAUNCH, open_on="2024-12-13", device="cuda"),
+        BugReport("pytorch#133976", "refused", says=BAD_LAUNCH, device="cuda"),
+    ],
+)
+def many_heads() -> Misuse:
+    script = f"""
+        x = torch.ones(1, {wrong(65536, 65535)}, 2, 8)
+        attended = F.scaled_dot_product_attention(x, x, x)
+    """
+    return Misuse(script, actual="attended", expected="x", tolerance=1e-3)
+
+
+@case(
+    "stride/scaled-dot-product-attention/backward-of-half-a-tile",
+    operation=SDPA,
+    kind="size",
+    side="indivisible",
+    setting="backward",
+    cause="With a mask and scores far below zero, the length is 64 more than a multiple of 128.",
+    is_valid=True,
+    devices=["cuda"],
+    pins=[{}],
+    link=BugReport("pytorch#196678", "wrong-result", from_program=True, device="cuda"),
+)
+def half_a_tile() -> Misuse:
+    script = f"""
+        length = {wrong(192, 256)}
+        query = torch.ones(1, 1, length, 64, dtype=torch.bfloat16, requires_grad=True)
+        key, value = torch.full_like(query, -15), torch.ones_like(query)
+        mask = torch.ones(1, 1, length, length, dtype=torch.bool)
+        F.scaled_dot_product_attention(query, key, value, mask).backward(value)
+    """
+    return Misuse(script, actual="query.grad.isnan().sum().item()", expected=0)
+
+
+@case(
+    "stride/scaled-dot-product-attention/one-key-head-expanded",
+    operation=SDPA,
+    kind="layout",
+    side="expanded",
+    cause="One head of keys and values is expanded to all heads, and one mask is broadcast to them.",
+    is_valid=True,
+    devices=["cuda"],
+    pins=[{}],
+    link=BugReport("pytorch#112577", "wrong-result", release="2.1", device="cuda"),
+)
+def one_key_head() -> Misuse:
+    script = f"""
+        query = torch.arange(2048.0).sin().view(1, 16, 1, 128)
+        head = torch.arange(2048.0).cos().view(1, 1, 16, 128)
+        shared = head.expand(1, 16, 16, 128){wrong("", ".contiguous()")}
+        mask = torch.ones(1, 1, 1, 16, dtype=torch.bool)
+        attended = F.scaled_dot_product_attention(query, shared, shared, mask)
+        by_hand = (query @ head.mT / 128**0.5).softmax(3) @ head
+    """
+    return Misuse(script, actual="attended", expected="by_hand", tolerance=1e-3)

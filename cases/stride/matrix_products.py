@@ -6,6 +6,7 @@ from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 from errmatrix.strategies import Size, SizeFrom2
 
 EINSUM = "torch.einsum"
+NO_VIEW = "view size is not compatible"
 
 
 @cases(
@@ -131,3 +132,83 @@ def vector_backward(size: Literal[2, 3]) -> Misuse:
         product.backward(torch.ones(1).{wrong("expand", "repeat")}({size}))
     """
     return Misuse(script, actual="vector.grad.tolist()", expected=[float(size)] * size)
+
+
+@case(
+    "stride/kron/one-factor-transposed",
+    operation="torch.kron",
+    kind="layout",
+    side="transposed",
+    cause="One factor is transposed, and the other is contiguous.",
+    is_valid=True,
+    link=[
+        BugReport("pytorch#54135", "refused", says=NO_VIEW, release="1.8", open_on="2021-03-17"),
+        BugReport("pytorch#74442", "refused", says=NO_VIEW, release="1.9", open_on="2022-03-20"),
+        BugReport("pytorch#185650", "refused", says=NO_VIEW, open_on="2026-05-29"),
+    ],
+)
+def kron_transposed(size: SizeFrom2) -> Misuse:
+    script = f"""
+        factor = torch.arange({size * size}.0).view({size}, {size}).t(){wrong("", ".contiguous()")}
+        product = torch.kron(torch.eye(2), factor)
+    """
+    return Misuse(script, actual="product", expected="torch.block_diag(factor, factor)", tolerance=0)
+
+
+@cases(
+    "stride/{}/backward-of-tall",
+    [Call("trace", "torch.trace", "matrix.trace()")],
+    siblings=[Call("diag", "torch.diag", "matrix.diag().sum()")],
+    kind="size",
+    setting="backward",
+    cause="The gradient is taken of the trace of a matrix with at least two more rows than columns.",
+    is_valid=True,
+    link=[
+        BugReport("pytorch#76783", "wrong-result", release="1.11", open_on="2026-09-01"),
+        BugReport("pytorch#171704", "wrong-result", open_on="2026-01-05"),
+    ],
+)
+def trace_of_tall(call: Call, columns: SizeFrom2) -> Misuse:
+    script = f"""
+        matrix = torch.zeros({wrong(columns + 2, columns)}, {columns}, requires_grad=True)
+        {call()}.backward()
+    """
+    return Misuse(script, actual="matrix.grad", expected="torch.eye(*matrix.shape)", tolerance=0)
+
+
+@case(
+    "stride/linear/vector-weight-with-bias",
+    operation="torch.nn.functional.linear",
+    kind="rank",
+    argument="weight",
+    cause="The weight is a vector and the bias a scalar, as the documentation allows, and the input is a matrix.",
+    is_valid=True,
+    link=BugReport("pytorch#188891", "refused", says="mat2 must be a matrix", open_on="2026-07-03"),
+)
+def vector_weight(features: SizeFrom2) -> Misuse:
+    script = f"""
+        weight = torch.ones({wrong(features, f"1, {features}")})
+        scores = F.linear(torch.ones(2, {features}), weight, torch.tensor(1.0))
+    """
+    return Misuse(script, actual="scores.flatten().tolist()", expected=[features + 1.0] * 2)
+
+
+@case(
+    "stride/matmul/batched-out-stepped",
+    operation="torch.matmul",
+    kind="layout",
+    side="sliced",
+    argument="out",
+    setting="batched",
+    cause="A batch is multiplied by one matrix, and out has the right shape but takes every other column of a buffer.",
+    is_valid=True,
+    link=BugReport("pytorch#48281", "wrong-result", open_on="2020-11-20"),
+)
+def batched_out_stepped(batch: SizeFrom2) -> Misuse:
+    script = f"""
+        buffer = torch.zeros({batch}, 2, 4)
+        out = buffer[..., ::2]{wrong("", ".contiguous()")}
+        strides = out.stride()
+        torch.matmul(torch.ones({batch}, 2, 2), torch.eye(2), out=out)
+    """
+    return Misuse(script, actual="(out.stride(), out.sum().item())", expected=f"(strides, {4.0 * batch})")

@@ -1,0 +1,20 @@
+"""Distances and similarities between vectors."""
+
+from errmatrix import BugReport, Misuse, case, wrong
+from errmatrix.strategies import SizeFrom2
+
+
+@case(
+    "stride/cosine-similarity/broadcast-along-dim",
+    operation="torch.nn.functional.cosine_similarity",
+    kind="size",
+    cause="One input has size 1 along dim, and is broadcast there.",
+    is_valid=True,
+    link=[BugReport("pytorch#55273", "wrong-result"), BugReport("pytorch#109333", "wrong-result")],
+)
+def broadcast_along_dim(features: SizeFrom2) -> Misuse:
+    script = f"""
+        vectors = torch.ones(2, {features})
+        similarity = F.cosine_similarity(vectors, torch.ones(2, {wrong(1, features)}))
+    """
+    return Misuse(script, actual="similarity", expected="torch.ones(2)", tolerance=1e-5)
