@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from errmatrix import Misuse, case, either, require, wrong
+from errmatrix import BugReport, Misuse, case, either, require, wrong
 from errmatrix.strategies import Size, SizeFrom2, tensor
 
 COMPLEX, REAL = "torch.view_as_complex", "torch.view_as_real"
@@ -104,3 +104,23 @@ def real_dtype(dtype: Literal["float32", "int64"]) -> Misuse:
 def conjugate() -> Misuse:
     script = f"torch.view_as_real(torch.tensor([1j]).conj(){wrong('', '.resolve_conj()')})"
     return Misuse(script, argument="input", value=either("conjugated", "conjugate"))
+
+
+@case(
+    "stride/view-as-real/transposed-in-place-gradient",
+    operation=REAL,
+    kind="layout",
+    side="transposed",
+    setting="backward",
+    cause="The real view is transposed in place and then written to, so autograd has to replay both views.",
+    is_valid=True,
+    link=BugReport("pytorch#49825", "wrong-result", open_on="2021-03-09"),
+)
+def transposed_in_place() -> Misuse:
+    script = f"""
+        x = torch.zeros(2, 2, dtype=torch.complex64, requires_grad=True)
+        pairs = torch.view_as_real(x.clone()).{wrong("transpose_", "transpose")}(0, 1)
+        pairs.add_(1)
+        pairs[0, 1, 0].backward()
+    """
+    return Misuse(script, actual="x.grad.real.tolist()", expected=[[0.0, 0.0], [1.0, 0.0]])

@@ -1,6 +1,6 @@
 """GPU memory where it cannot go. These need a GPU, and enter the corpus through their pins."""
 
-from errmatrix import Call, Misuse, case, cases, either, require, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, require, wrong
 from errmatrix.strategies import Size
 
 
@@ -61,3 +61,26 @@ def strided_state(size: Size) -> Misuse:
         layer(torch.zeros(3, 2, 1, device="cuda"), state)
     """
     return Misuse(script, argument="hx", bound="contiguous", legitimate_if="True")
+
+
+@case(
+    "stride/copy/conjugate-to-pinned",
+    operation="torch.Tensor.copy_",
+    kind="layout",
+    setting="conjugate",
+    cause="A lazy conjugate is copied without blocking into pinned memory, which is read once the GPU is done.",
+    is_valid=True,
+    devices=["cuda"],
+    pins=[{}],
+    link=BugReport("pytorch#146286", "wrong-result", open_on="2025-02-15", device="cuda"),
+)
+def conjugate_to_pinned() -> Misuse:
+    """The product keeps the GPU busy, so that the copy is still pending when copy_ returns."""
+    script = f"""
+        source = torch.tensor([1 + 2j], device="cuda").conj(){wrong("", ".resolve_conj()")}
+        pinned = torch.zeros(1, dtype=torch.complex64, device="cpu").pin_memory()
+        busy = torch.ones(4096, 4096, device="cuda").matrix_power(8)
+        pinned.copy_(source, non_blocking=True)
+        torch.cuda.synchronize()
+    """
+    return Misuse(script, actual="pinned.item()", expected=1 - 2j)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from errmatrix import Call, Misuse, case, cases, either, require, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, require, wrong
 from errmatrix.strategies import ITEM_SIZES, OutOfRange, PastEnd, Size, SizeFrom2, bad_index
 
 FROM_NUMPY = Call("from-numpy", "torch.from_numpy", "torch.from_numpy({array})")
@@ -24,7 +24,11 @@ def imported(call: Call, source: str, fix: str = ".copy()") -> str:
 
 @cases(
     "stride/{}/negative-stride",
-    [replace(FROM_NUMPY, link="https://github.com/pytorch/pytorch/pull/33254"), FROM_DLPACK, *COPYING],
+    [
+        replace(FROM_NUMPY, link="https://github.com/pytorch/pytorch/pull/33254"),
+        replace(FROM_DLPACK, link=BugReport("pytorch#188023", "crash", release="2.12", from_program=True)),
+        *COPYING,
+    ],
     kind="layout",
     side="reversed",
     cause="The array is reversed, as image[..., ::-1] is, and torch has no negative strides.",

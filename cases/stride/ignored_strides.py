@@ -1,6 +1,6 @@
 """Valid views that a kernel reads or writes as if they were contiguous. Each script prints the right result too."""
 
-from errmatrix import Call, Misuse, case, cases, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 
 SHOW = 'print(actual.tolist(), "should be", expected.tolist())'
 IS_RIGHT = "actual.shape == expected.shape and actual.allclose(expected, atol=1e-4)"
@@ -108,3 +108,27 @@ def permuted_out(call: Call) -> Misuse:
         actual = torch.{call()}(x, out=out)
     """
     return compared(script, "out")
+
+
+@cases(
+    "stride/{}/out-every-other-column",
+    [Call("narrow-copy", "torch.narrow_copy", "torch.narrow_copy(x, 0, 0, 2, out=out)")],
+    siblings=[
+        Call("slice-copy", "torch.slice_copy", "torch.slice_copy(x, 0, 0, 2, out=out)"),
+        Call("select-copy", "torch.select_copy", "torch.select_copy(x[None, :2], 0, 0, out=out)"),
+    ],
+    kind="layout",
+    side="sliced",
+    argument="out",
+    setting="columns",
+    cause="out= has the right shape, and is every other column of a wider matrix.",
+    is_valid=True,
+    link=BugReport("pytorch#84577", "wrong-result"),
+)
+def out_every_other_column(call: Call) -> Misuse:
+    script = f"""
+        x = torch.arange(1, 7).view(3, 2)
+        out = torch.zeros(2, 4, dtype=torch.int64)[:, ::2]{wrong("", ".contiguous()")}
+        {call()}
+    """
+    return Misuse(script, actual="out.tolist()", expected=[[1, 2], [3, 4]])

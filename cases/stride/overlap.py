@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from errmatrix import Call, Misuse, case, cases, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 from errmatrix.strategies import SizeFrom2
 
 TENSOR = "torch.Tensor"
@@ -14,7 +14,12 @@ WRITES = [
     Call("tril", f"{TENSOR}.tril_", "x.tril_()", link="https://github.com/pytorch/pytorch/issues/165987"),
     Call("triu", f"{TENSOR}.triu_", "x.triu_()", link="https://github.com/pytorch/pytorch/issues/165987"),
     Call("fill-diagonal", f"{TENSOR}.fill_diagonal_", "x.fill_diagonal_(0)"),
-    Call("masked-fill", f"{TENSOR}.masked_fill_", "x.masked_fill_(torch.eye({size}) == 1, 0)"),
+    Call(
+        "masked-fill",
+        f"{TENSOR}.masked_fill_",
+        "x.masked_fill_(torch.eye({size}) == 1, 0)",
+        link=BugReport("pytorch#12230", "accepted", release="1.0"),
+    ),
     Call("index-fill", f"{TENSOR}.index_fill_", "x.index_fill_(0, torch.tensor([0]), 0)"),
     Call("index-add", f"{TENSOR}.index_add_", "x.index_add_(0, torch.tensor([0]), torch.ones(1, {size}))"),
     Call("index-put", f"{TENSOR}.index_put_", "x.index_put_((torch.tensor([0]),), torch.zeros({size}))"),
@@ -103,6 +108,10 @@ def out_is_factor(size: SizeFrom2) -> Misuse:
     fix="Write to another tensor.",
     mistake="state",
     legitimate="A result equal to that from a copy of the factor is right.",
+    link=[
+        BugReport("pytorch#13892", "accepted"),
+        BugReport("pytorch#85852", "accepted", release="1.12", open_on="2022-09-28"),
+    ],
 )
 def out_is_large_factor() -> Misuse:
     script = f"""
@@ -147,3 +156,56 @@ def overlapping_windows(width: SizeFrom2) -> Misuse:
         windows.add_(1)
     """
     return Misuse(script, argument="input written-to", bound="overlap")
+
+
+@cases(
+    "stride/{}/own-column",
+    [
+        Call(
+            "sub",
+            f"{TENSOR}.sub_",
+            "x -= {column}",
+            link=BugReport("pytorch#135487", "accepted", release="2.4", open_on="2024-09-09"),
+        ),
+        Call("div", f"{TENSOR}.div_", "x /= {column}", link=BugReport("pytorch#8212", "accepted")),
+    ],
+    siblings=[Call("addcmul", f"{TENSOR}.addcmul_", "x.addcmul_({column}, torch.ones(2), value=-1)")],
+    kind="alias",
+    side="overlapping",
+    setting="broadcast",
+    cause="Each row is updated in place with its own first element, which changes before the others have read it.",
+    fix="Clone the column, or compute out of place.",
+    mistake="state",
+    legitimate="A result equal to that from a copy of the column is right.",
+)
+def own_column(call: Call, rows: SizeFrom2) -> Misuse:
+    script = f"""
+        x = torch.tensor([[2.0, 6.0]]).repeat({rows}, 1)
+        {call(column=f"x[:, :1]{wrong('', '.clone()')}")}
+    """
+    expected = [1.0, 3.0] if call.slug == "div" else [0.0, 4.0]
+    return Misuse(script, argument="input other", bound="overlap", actual="x[0].tolist()", expected=expected)
+
+
+@cases(
+    "stride/{}/shifted-columns",
+    [Call("setitem", f"{TENSOR}.__setitem__", "x[:, 1:] = {source}")],
+    siblings=[
+        Call("index-copy", f"{TENSOR}.index_copy_", "x[:, 1:].index_copy_(1, torch.arange(2), {source})"),
+        Call("cumsum", "torch.cumsum", "torch.cumsum({source}, 0, out=x[:, 1:])"),
+    ],
+    kind="alias",
+    side="overlapping",
+    setting="shifted-columns",
+    cause="Columns are moved one place within a matrix. The overlap is detected for rows, which leave no gaps.",
+    fix="Clone the source.",
+    mistake="state",
+    legitimate="A result equal to that from a copy of the source is right.",
+    link=BugReport("pytorch#144861", "accepted", open_on="2025-01-15"),
+)
+def shifted_columns(call: Call, rows: SizeFrom2) -> Misuse:
+    script = f"""
+        x = torch.arange({rows * 3}).view({rows}, 3)
+        {call(source=f"x[:, :-1]{wrong('', '.clone()')}")}
+    """
+    return Misuse(script, argument="input src other", bound="overlap", actual="x[0].tolist()", expected=[0, 0, 1])
