@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from errmatrix import Misuse, case, either, require, wrong
+from errmatrix import BugReport, Misuse, case, either, require, wrong
 from errmatrix.strategies import Pixels, Size, SizeFrom2, array, arrays, rank, sizes
 
 FROMARRAY = "PIL.Image.fromarray"
@@ -200,7 +200,10 @@ def cuda_tensor(size: Size) -> Misuse:
     cause="mode does not convert: the bytes of wider elements are read as if they were 8-bit pixels.",
     fix='Convert with astype("uint8"), and leave mode out.',
     mistake="type",
-    link="https://github.com/python-pillow/Pillow/issues/2856",
+    link=[
+        "https://github.com/python-pillow/Pillow/issues/2856",
+        BugReport("Pillow#3781", "accepted", from_program=True),
+    ],
     note="The documentation says that mode changes how the data is read, and does not convert it.",
 )
 def mode_reinterprets(

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import Mode, Side, Size, SizeFrom2, bad_index, image, magnitudes
 
 IMAGE = "PIL.Image.Image"
@@ -100,6 +100,10 @@ def too_many(width: Size, extra: Size, mode: Mode) -> Misuse:
     cause="The values are nested in rows.",
     fix="Flatten them.",
     mistake="type",
+    link=[
+        BugReport("Pillow#2600", "accepted", release="4.1.1", from_program=True),
+        BugReport("Pillow#5858", "accepted", from_program=True),
+    ],
 )
 def nested_rows(mode: Literal["L", "F", "RGB"]) -> Misuse:
     script = f"{image(mode, 2, 1)}.putdata({wrong('[[7, 7]]', '[7, 7]')})"
