@@ -1,6 +1,6 @@
 """Attention and transformers, whose fused kernels take sizes and strides on trust."""
 
-from errmatrix import BugReport, Misuse, case, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 from errmatrix.strategies import SizeFrom2
 
 SDPA = "torch.nn.functional.scaled_dot_product_attention"
@@ -141,3 +141,36 @@ def one_key_head() -> Misuse:
         by_hand = (query @ head.mT / 128**0.5).softmax(3) @ head
     """
     return Misuse(script, actual="attended", expected="by_hand", tolerance=1e-3)
+
+
+@cases(
+    "stride/{}/more-samples-of-keys",
+    [
+        Call(
+            "nn-multiheadattention", "torch.nn.MultiheadAttention", "nn.MultiheadAttention(4, 2)(query, memory, memory)"
+        )
+    ],
+    siblings=[
+        Call(
+            "nn-transformerdecoderlayer",
+            "torch.nn.TransformerDecoderLayer",
+            "nn.TransformerDecoderLayer(4, 2, 4)(query, memory)",
+        )
+    ],
+    kind="size",
+    side="mismatch",
+    argument="key",
+    cause="The keys and values are of a larger batch than the query, as when batch_first=True is forgotten.",
+    fix="Give all three one batch size, in dimension 1 unless batch_first=True.",
+    link=[
+        BugReport("pytorch#64888", "accepted", from_program=True),
+        BugReport("pytorch#122959", "message", says="is invalid for input of size", from_program=True),
+    ],
+)
+def more_samples_of_keys(call: Call, batch: SizeFrom2) -> Misuse:
+    script = f"""
+        query = torch.ones(1, 1, 4)
+        memory = torch.ones(1, {wrong(batch, 1)}, 4)
+        {call()}
+    """
+    return Misuse(script, argument="key memory", value=batch, bound=1)

@@ -212,3 +212,21 @@ def batched_out_stepped(batch: SizeFrom2) -> Misuse:
         torch.matmul(torch.ones({batch}, 2, 2), torch.eye(2), out=out)
     """
     return Misuse(script, actual="(out.stride(), out.sum().item())", expected=f"(strides, {4.0 * batch})")
+
+
+@case(
+    "stride/tensordot/count-of-dims-negative",
+    operation="torch.tensordot",
+    kind="dimension",
+    side="low",
+    argument="dims",
+    cause="The number of dimensions to contract is negative.",
+    fix="Give a count from 0, or two lists of dimensions such as ([-1], [0]).",
+    link=BugReport("pytorch#31926", "accepted"),
+)
+def negative_count(count: Size) -> Misuse:
+    script = f"""
+        matrix = torch.ones(2, 2)
+        torch.tensordot(matrix, matrix, dims={wrong(-count, 1)})
+    """
+    return Misuse(script, argument="dims", value=-count, bound="non-negative")

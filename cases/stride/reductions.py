@@ -1,6 +1,6 @@
 """Reductions whose result has depended on the size or the layout of what they reduce."""
 
-from errmatrix import BugReport, Call, Misuse, cases, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 from errmatrix.strategies import SizeFrom2
 
 
@@ -39,3 +39,24 @@ def scalar_keepdim(call: Call) -> Misuse:
         reduced = {call()}
     """
     return Misuse(script, actual="reduced.shape", expected="x.shape")
+
+
+@case(
+    "stride/sum/no-dimensions",
+    operation="torch.sum",
+    kind="dimension",
+    side="empty",
+    cause="The tuple of dimensions to reduce is empty, so that there is nothing to add up.",
+    is_valid=True,
+    note="A known divergence from NumPy: an empty tuple has long meant every dimension.",
+    link=[
+        BugReport("pytorch#60845", "wrong-result", release="1.9"),
+        BugReport("pytorch#105798", "wrong-result", release="2.0"),
+    ],
+)
+def no_dimensions(size: SizeFrom2) -> Misuse:
+    script = f"""
+        x, dims = torch.ones({size}, 1), {wrong("()", "(1,)")}
+        total = x.sum(dims, keepdim=True)
+    """
+    return Misuse(script, actual="total.tolist()", expected="x.tolist()")
