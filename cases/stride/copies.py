@@ -1,4 +1,4 @@
-"""Views that are saved, pickled or deep-copied."""
+"""Views that are saved, loaded, pickled or deep-copied."""
 
 from typing import Literal
 
@@ -49,3 +49,40 @@ def parameters_on_one_storage(size: SizeFrom2) -> Misuse:
         first.data.fill_(1)
     """
     return Misuse(script, actual="second.tolist()", expected="first.tolist()")
+
+
+@case(
+    "stride/load-state-dict/expanded-parameter",
+    operation="torch.nn.Module.load_state_dict",
+    kind="alias",
+    side="expanded",
+    cause="A parameter was made with expand, so a checkpoint's different rows cannot be copied into it.",
+    fix="Clone the expanded tensor before making it a parameter.",
+    mistake="state",
+    link=BugReport("pytorch#28318", "message", says="checkpoint are torch.Size([2, 3]).", open_on="2019-10-18"),
+)
+def expanded_parameter() -> Misuse:
+    script = f"""
+        layer = nn.Linear(3, 2, bias=False)
+        layer.weight = nn.Parameter(torch.zeros(3).expand(2, 3){wrong("", ".clone()")})
+        layer.load_state_dict(dict(weight=torch.eye(2, 3)))
+    """
+    return Misuse(script, argument="weight", bound="overlap")
+
+
+@case(
+    "stride/load-state-dict/vector-for-scalar",
+    operation="torch.nn.Module.load_state_dict",
+    kind="rank",
+    side="high",
+    cause="The checkpoint holds a vector for a 0-d parameter, and all but its first element would be lost.",
+    fix="Give the parameter the shape that it has in the checkpoint.",
+    link=BugReport("pytorch#165873", "accepted", release="2.8"),
+)
+def vector_for_scalar(length: SizeFrom2) -> Misuse:
+    script = f"""
+        model = nn.Module()
+        model.threshold = nn.Parameter(torch.zeros({wrong("()", length)}))
+        model.load_state_dict(dict(threshold=torch.ones({length})))
+    """
+    return Misuse(script, argument="threshold", value=length)

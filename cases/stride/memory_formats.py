@@ -105,4 +105,4 @@ def channels_last_with_conv3d(channels: SizeFrom2) -> Misuse:
         model = nn.Sequential(nn.Conv2d({channels}, 2, 2), nn.{wrong("Conv3d", "Conv2d")}(2, 2, 2))
         model.to(memory_format=torch.channels_last)
     """
-    return Misuse(script)
+    return Misuse(script, legitimate_if="result is model")

@@ -132,6 +132,7 @@ def out_is_large_factor() -> Misuse:
     fix="Clone the transpose, or write x = x + x.t().",
     mistake="state",
     legitimate="A result equal to that from a copy of the source is right.",
+    link=BugReport("pytorch#48401", "accepted", release="1.6"),
 )
 def transposed_source(size: SizeFrom2) -> Misuse:
     script = f"""
@@ -169,7 +170,7 @@ def overlapping_windows(width: SizeFrom2) -> Misuse:
         ),
         Call("div", f"{TENSOR}.div_", "x /= {column}", link=BugReport("pytorch#8212", "accepted")),
     ],
-    siblings=[Call("addcmul", f"{TENSOR}.addcmul_", "x.addcmul_({column}, torch.ones(2), value=-1)")],
+    siblings=[Call("addcmul", f"{TENSOR}.addcmul_", "x.addcmul_({column}, {column}, value=-0.5)")],
     kind="alias",
     side="overlapping",
     setting="broadcast",
