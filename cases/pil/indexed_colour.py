@@ -215,3 +215,20 @@ def short_palette(grey: Literal[100, 40]) -> Misuse:
         mapped = Image.new("RGB", (1, 1), {wrong((grey,) * 3, (0, 0, 0))}).quantize(palette=colours, dither=0)
     """
     return Misuse(script, actual="mapped.getpixel((0, 0))", expected=0)
+
+
+@case(
+    "pil/convert/palette-to-grey-rounding",
+    operation=CONVERT,
+    kind="mode",
+    setting="rounding",
+    cause="A palette colour's brightness is 100.6, and has to round as it does from RGB.",
+    is_valid=True,
+    link=BugReport("Pillow#5728", "wrong-result", release="8.3.2"),
+)
+def grey_rounding() -> Misuse:
+    script = f"""
+        picture = Image.new("{wrong("P", "RGB")}", (1, 1), (102, 100, 100))
+        grey = picture.convert("L")
+    """
+    return Misuse(script, actual="grey.getpixel((0, 0))", expected=101)

@@ -167,3 +167,60 @@ def few_colours() -> Misuse:
         picture.save(file, "PNG", save_all=True)
     """
     return Misuse(script, actual='Image.open(file).convert("RGB").getpixel((0, 0))', expected=(3, 4, 5))
+
+
+@case(
+    "pil/save-jpeg2000/under-32-rows",
+    operation=SAVE,
+    kind="size",
+    side="low",
+    use="jpeg2000",
+    cause="The image has too few rows for the encoder's usual number of resolutions.",
+    is_valid=True,
+    link=BugReport("Pillow#5035", "refused", says="encoder error -2", release="8.0.1"),
+)
+def few_rows(height: Literal[30, 1]) -> Misuse:
+    script = f"""
+        file = io.BytesIO()
+        Image.new("RGB", (32, {wrong(height, 32)}), "red").save(file, "JPEG2000")
+    """
+    return Misuse(script, actual="Image.open(file).getpixel((0, 0))", expected=(255, 0, 0))
+
+
+@case(
+    "pil/save-jpeg/optimised-with-large-profile",
+    operation=SAVE,
+    kind="buffer",
+    use="jpeg",
+    cause="A small image with a large colour profile is optimised, which needs one buffer for the whole file.",
+    is_valid=True,
+    link=BugReport("Pillow#5448", "refused", says="encoder error -2", from_program=True, open_on="2021-04-27"),
+)
+def large_profile() -> Misuse:
+    script = f"""
+        photo = Image.frombytes("L", (128, 128), bytes(range(256)) * 64)
+        file = io.BytesIO()
+        photo.save(file, "JPEG", optimize=True, icc_profile=bytes({wrong(65000, 3000)}))
+    """
+    return Misuse(script, actual="Image.open(file).size", expected=(128, 128))
+
+
+@case(
+    "pil/save-gif/no-room-for-transparency",
+    operation=SAVE,
+    kind="size",
+    side="high",
+    setting="transparency",
+    use="gif",
+    cause="An RGB image fills all 256 places of a palette, and its transparent colour is none of them.",
+    is_valid=True,
+    link=BugReport("Pillow#7279", "refused", says="'tuple'", from_program=True),
+)
+def full_palette() -> Misuse:
+    script = f"""
+        picture = Image.frombytes("L", ({wrong(256, 255)}, 1), bytes(range(256))).convert("RGB")
+        picture.info["transparency"] = (255, 0, 0)
+        file = io.BytesIO()
+        picture.save(file, "GIF")
+    """
+    return Misuse(script, actual="Image.open(file).size", expected="picture.size")
