@@ -198,9 +198,9 @@ def few_rows(height: Literal[30, 1]) -> Misuse:
 )
 def large_profile() -> Misuse:
     script = f"""
-        photo = Image.frombytes("L", (128, 128), bytes(range(256)) * 64)
+        photo = Image.frombytes("L", (128, 128), bytes(i * i % 251 for i in range(128 * 128)))
         file = io.BytesIO()
-        photo.save(file, "JPEG", optimize=True, icc_profile=bytes({wrong(65000, 3000)}))
+        photo.save(file, "JPEG", optimize=True, icc_profile=bytes({wrong(60000, 3000)}))
     """
     return Misuse(script, actual="Image.open(file).size", expected=(128, 128))
 
