@@ -1,6 +1,6 @@
 """Indexing into the memory that is being read."""
 
-from errmatrix import Call, Misuse, cases, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 from errmatrix.strategies import SizeFrom2
 
 LINK = "https://github.com/pytorch/pytorch/pull/48651"
@@ -70,3 +70,27 @@ def source_is_destination(call: Call, size: SizeFrom2) -> Misuse:
     script = reversal(size, call(source=wrong("x", "x.clone()")))
     is_right = f"(x == {size - 1}).all()" if call.slug == "index-add" else is_reversed(size)
     return Misuse(script, bound="overlap", legitimate_if=is_right)
+
+
+@case(
+    "index/setitem/block-is-own-transpose",
+    operation="torch.Tensor.__setitem__",
+    kind="alias",
+    side="overlapping",
+    setting="transposed-block",
+    cause="A block of a matrix is assigned its own transpose. The overlap is detected only for the whole matrix.",
+    fix="Clone the source.",
+    mistake="state",
+    legitimate=SAME_AS_A_COPY,
+    note="The check for overlap leaves out views that have gaps.",
+    devices=["cpu"],
+    link=BugReport("pytorch#126097", "accepted", release="2.3"),
+)
+def block_is_own_transpose() -> Misuse:
+    script = f"""
+        x = torch.arange(9).view(3, 3)
+        x[:2, :2] = x[:2, :2].t(){wrong("", ".clone()")}
+    """
+    return Misuse(
+        script, argument="value input", bound="overlap", actual="x[:2, :2].tolist()", expected=[[0, 3], [1, 4]]
+    )

@@ -7,6 +7,7 @@ from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 GETITEM, SETITEM = "torch.Tensor.__getitem__", "torch.Tensor.__setitem__"
 TOO_MANY = "too many indices for tensor"
 MASK_SHAPE = "The shape of the mask"
+NUMPY_ELLIPSIS = Call("ellipsis-numpy", GETITEM, "..., 1", use="numpy")
 
 
 @cases(
@@ -53,9 +54,10 @@ def short_numpy_column(rows: Literal[3, 2]) -> Misuse:
     return Misuse(script, actual="list(picked.shape)", expected=[rows, 1, 5])
 
 
-@case(
-    "index/getitem/short-numpy-mask",
-    operation=GETITEM,
+@cases(
+    "index/{}/short-numpy-mask",
+    [Call("getitem", GETITEM, "mask")],
+    siblings=[Call("getitem-ellipsis", GETITEM, "..., mask", use="ellipsis")],
     kind="index",
     side="class",
     setting="numpy-mask",
@@ -63,11 +65,11 @@ def short_numpy_column(rows: Literal[3, 2]) -> Misuse:
     is_valid=True,
     link=BugReport("pytorch#108689", "refused", says=TOO_MANY, release="1.13"),
 )
-def short_numpy_mask(slices: Literal[4, 16]) -> Misuse:
+def short_numpy_mask(call: Call, slices: Literal[4, 16]) -> Misuse:
     script = f"""
         volume = torch.arange({4 * slices}).view({slices}, 2, 2)
         mask = (volume < 3){wrong(".numpy()", "")}
-        actual = volume[mask]
+        actual = volume[{call()}]
     """
     return Misuse(script, actual="actual.tolist()", expected=[0, 1, 2])
 
@@ -102,17 +104,18 @@ def short_nested_list(count: Literal[31, 3]) -> Misuse:
     [
         Call("slice", GETITEM, "1:", use="slice", link=BugReport("pytorch#79997", "refused", says=MASK_SHAPE)),
     ],
-    siblings=[Call("none", GETITEM, "None", use="none"), Call("list", GETITEM, "[1]", use="list")],
+    siblings=[Call("none", GETITEM, "None", use="none"), Call("list", GETITEM, "[1]", use="list"), NUMPY_ELLIPSIS],
     kind="index",
     setting="matrix-mask",
     cause="A mask of two dimensions is followed by another index.",
     is_valid=True,
 )
 def matrix_mask_then(call: Call) -> Misuse:
+    mask = "mask.numpy()" if call == NUMPY_ELLIPSIS else "mask"
     script = f"""
         x = torch.arange(24).view(2, 3, 4)
         mask = x[..., 0] % 8 == 0
-        actual = x[{wrong("mask", "[0, 0, 1], [0, 2, 1]")}, {call()}]
+        actual = x[{wrong(mask, "[0, 0, 1], [0, 2, 1]")}, {call()}]
     """
     return Misuse(script, actual="actual.tolist()", expected=f"x.numpy()[mask.numpy(), {call()}].tolist()")
 
@@ -186,3 +189,21 @@ def mask_then_whole_dimension() -> Misuse:
         actual = torch.ops.aten.index_put(x, [rows, None], torch.tensor(9))
     """
     return Misuse(script, actual="actual.tolist()", expected=[[1, 2], [9, 9]])
+
+
+@case(
+    "index/setitem/matrix-mask-then-slices",
+    operation=SETITEM,
+    kind="index",
+    setting="matrix-mask-slices",
+    cause="The target of an assignment is a mask of two dimensions, a whole dimension and a slice.",
+    is_valid=True,
+    link=BugReport("pytorch#140802", "refused", says="cannot be broadcast to indexing result", release="2.1"),
+)
+def matrix_mask_then_slices() -> Misuse:
+    script = f"""
+        x = torch.zeros(1, 2, 3, 4)
+        mask = torch.tensor([[False, True]])
+        x{wrong("[mask, :, :2]", "[..., :2][mask]")} = torch.ones(1, 3, 2)
+    """
+    return Misuse(script, actual="x.sum(2).tolist()", expected=[[[0.0] * 4, [3.0, 3.0, 0.0, 0.0]]])

@@ -144,3 +144,24 @@ def source_is_broadcast(width: SizeFrom2) -> Misuse:
     return Misuse(
         script, then="total.sum().backward()", argument="source", value=rank(1, (2,)), bound=rank(2, (3, width))
     )
+
+
+@cases(
+    "index/{}/batch-of-padding-alone",
+    [Call("sparse-adam", "torch.optim.SparseAdam", "SparseAdam")],
+    siblings=[Call("adagrad", "torch.optim.Adagrad", "Adagrad")],
+    kind="size",
+    side="empty",
+    setting="backward",
+    cause="Every id of a batch is padding_idx, so the sparse gradient of the embedding has no elements.",
+    is_valid=True,
+    link=BugReport("pytorch#82486", "refused", says="values has incorrect size", from_program=True),
+)
+def batch_of_padding_alone(call: Call) -> Misuse:
+    script = f"""
+        table = nn.Parameter(torch.zeros(3, 1))
+        optimizer = torch.optim.{call()}([table])
+        F.embedding(torch.tensor([0, {wrong(0, 1)}]), table, padding_idx=0, sparse=True).sum().backward()
+        optimizer.step()
+    """
+    return Misuse(script, actual="table[0].tolist()", expected=[0.0])

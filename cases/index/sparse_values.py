@@ -28,40 +28,43 @@ def sparse_operand_broadcast(width: SizeFrom2) -> Misuse:
     return Misuse(script, actual="product.to_dense().tolist()", expected=[[1.0] * width, [2.0] * width])
 
 
-@case(
-    "index/sparse-mm/product-is-coalesced",
-    operation="torch.sparse.mm",
+@cases(
+    "index/{}-is-coalesced",
+    [Call("sparse-mm/product", "torch.sparse.mm", "torch.sparse.mm(ones[0], ones[1])")],
+    siblings=[Call("sparse-permute/result", "torch.permute", "ones.permute(0, 2, 1)")],
     kind="layout",
-    setting="sparse-product",
-    cause="The product of two COO matrices says that it is coalesced, and its indices are read.",
+    setting="sparse-result",
+    cause="A result of COO tensors says that it is coalesced, which means sorted, and its indices are read.",
     is_valid=True,
     link=BugReport("pytorch#90538", "wrong-result"),
 )
-def product_is_coalesced() -> Misuse:
+def result_is_coalesced(call: Call) -> Misuse:
     script = f"""
-        factor = torch.ones(2, 2).to_sparse()
-        product = torch.sparse.mm(factor, factor){wrong("", ".to_dense().to_sparse()")}
-        places = product.coalesce().indices().t().tolist()
+        ones = torch.ones(2, 2, 2).to_sparse()
+        sparse = {call()}{wrong("", ".to_dense().to_sparse()")}
+        places = sparse.coalesce().indices().t().tolist()
     """
     return Misuse(script, actual="places", expected="sorted(places)")
 
 
-@case(
-    "index/sparse-mul/operand-is-a-product",
-    operation=MUL,
+@cases(
+    "index/{}/operand-is-a-product",
+    [Call("sparse-mul", MUL, "to_sparse()")],
+    siblings=[Call("sparse-csr-mul", MUL, "to_sparse_csr()", use="csr")],
     kind="layout",
     setting="sparse-product",
-    cause="One operand of an elementwise product is the matrix product of two COO matrices.",
+    cause="One operand of an elementwise product is the matrix product of two sparse matrices.",
     is_valid=True,
     link=BugReport("pytorch#90516", "wrong-result", from_program=True),
 )
-def operand_is_a_product() -> Misuse:
+def operand_is_a_product(call: Call) -> Misuse:
     script = f"""
-        incidence = torch.tensor([[1.0, 1.0], [1.0, 0.0], [0.0, 1.0]]).to_sparse()
-        gram = torch.sparse.mm(incidence.t(), incidence){wrong("", ".to_dense().to_sparse()")}
-        actual = gram * torch.ones(2, 2).to_sparse()
+        ones = torch.ones(2, 2).{call()}
+        factor = torch.tensor([[0.0, 1.0, 1.0], [1.0, 1.0, 1.0]]).{call()}
+        product = torch.mm(ones, factor){wrong("", f".to_dense().{call()}")}
+        actual = product * torch.ones(2, 3).{call()}
     """
-    return Misuse(script, actual="actual.to_dense().tolist()", expected=[[2.0, 1.0], [1.0, 2.0]])
+    return Misuse(script, actual="actual.to_dense().tolist()", expected=[[1.0, 2.0, 2.0]] * 2)
 
 
 @case(
