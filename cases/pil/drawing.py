@@ -197,3 +197,21 @@ def one_large_corner() -> Misuse:
         ImageDraw.Draw(canvas).rounded_rectangle((0, 0, 20, 20), radius, 255, corners=(True, False, False, False))
     """
     return Misuse(script, actual="canvas.getpixel((3, 0))", expected=0)
+
+
+@case(
+    "pil/draw-bitmap/soft-edge-on-transparent",
+    operation="PIL.ImageDraw.ImageDraw.bitmap",
+    kind="mode",
+    setting="transparent",
+    cause="A glyph's soft edge is drawn in white on transparent black, as text is, and must not turn grey.",
+    is_valid=True,
+    link=BugReport("Pillow#4557", "wrong-result", from_program=True),
+)
+def soft_edge() -> Misuse:
+    script = f"""
+        canvas = Image.new("RGBA", (1, 1), (0, 0, 0, 0))
+        edge = Image.new("L", (1, 1), {wrong(128, 255)})
+        ImageDraw.Draw(canvas).bitmap((0, 0), edge, fill="white")
+    """
+    return Misuse(script, actual="canvas.getpixel((0, 0))[:3]", expected=(255, 255, 255))

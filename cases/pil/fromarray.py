@@ -25,7 +25,10 @@ def converted(source: str, fix: str, options: str = "") -> str:
     setting="cropped",
     cause="A crop of an RGB array left no rows or no columns.",
     fix="Check that the box lies inside the array, with its corners in order, before cropping.",
-    link="https://github.com/python-pillow/Pillow/issues/4517",
+    link=[
+        "https://github.com/python-pillow/Pillow/issues/4517",
+        BugReport("Pillow#5105", "message", says="tile cannot extend outside image", from_program=True),
+    ],
     legitimate="Pillow has images with no pixels, and later releases return one of the right size.",
 )
 def empty_crop(height: Size, width: Size, side: Literal["height", "width"]) -> Misuse:

@@ -114,3 +114,28 @@ def put_values(mode: Literal["I;16", "I;16B"]) -> Misuse:
         scan.putdata([300, 4000])
     """
     return Misuse(script, actual="np.array(scan).tolist()", expected=[[300, 4000]])
+
+
+@case(
+    "pil/convert/16-bit-clipped",
+    operation="PIL.Image.Image.convert",
+    kind="mode",
+    side="distorted",
+    setting="16-bit",
+    cause="A 16-bit grey image is converted to 8 bits, and every value above 255 becomes white.",
+    fix="Scale the values to 0..255 first.",
+    legitimate="Scaling the range of 16 bits to that of 8 is right.",
+    note="The maintainers say that convert clips and does not scale, as it cannot know the range that an image uses.",
+    link=[
+        BugReport("Pillow#1108", "accepted", from_program=True),
+        BugReport("Pillow#2574", "accepted", release="4.1.1", from_program=True),
+    ],
+)
+def clipped() -> Misuse:
+    script = f"""
+        scan = Image.fromarray(np.array([[0, 16448, 65535]], "uint16"){wrong("", " // 257")})
+        grey = scan.convert("L")
+    """
+    return Misuse(
+        script, argument="mode", value="I;16", bound=255, actual="list(grey.tobytes())", expected=[0, 64, 255]
+    )

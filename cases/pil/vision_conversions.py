@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import Size, array, image, rank, sizes, tensor
 
 from .._tables import only
@@ -103,6 +103,7 @@ def to_pil_empty(call: Call, width: Size, channels: Literal[3, 1]) -> Misuse:
     fix="Undo the normalisation, or clamp to [0, 1].",
     note="torchvision's documentation expects float images in [0, 1], and does not say that it checks.",
     legitimate="Saturating at white is right.",
+    link=BugReport("vision#8235", "accepted", from_program=True, open_on="2024-01-29"),
 )
 def float_range(call: Call) -> Misuse:
     script = convert(call, "torch.full((3, 1, 1), 1.5)", ".clamp(0, 1)")
