@@ -18,7 +18,7 @@ WRITES = [
         "torch.Tensor.index_add_",
         "x.index_add_(0, index, {source})",
         argument="source input",
-        link="https://github.com/pytorch/pytorch/issues/3176",
+        link=BugReport("pytorch#3176", "accepted", open_on="2017-10-19"),
     ),
     Call("put", "torch.Tensor.put_", "x.put_(index, {source})", argument="source input"),
     Call("setitem", "torch.Tensor.__setitem__", "x[index] = {source}", argument="value input"),

@@ -1,6 +1,6 @@
 """Indices that go bad between the forward and the backward pass, as in a buffer that is refilled."""
 
-from errmatrix import Call, Misuse, case, cases, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 from errmatrix.strategies import PastEnd, Size, SizeFrom2, bad_index
 
 CALLS = [
@@ -57,7 +57,7 @@ def backward_past_end(call: Call, size: Size, how: PastEnd) -> Misuse:
     cause="A label past the classes gets through the forward pass, and the backward pass writes at it.",
     fix="Give log_probs one class for each label, and one for the blank.",
     mistake="index",
-    link="https://github.com/pytorch/pytorch/issues/193794",
+    link=BugReport("pytorch#193794", "crash", release="2.11.0", open_on="2026-08-17"),
 )
 def ctc_backward(classes: SizeFrom2, how: PastEnd) -> Misuse:
     bad = bad_index(how, classes)

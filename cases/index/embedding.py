@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from errmatrix import Misuse, case, either, wrong
+from errmatrix import BugReport, Misuse, case, either, wrong
 from errmatrix.strategies import (
     FloatType,
     IndexType,
@@ -52,7 +52,7 @@ def past_end(rows: Size, width: Size, count: Size, how: PastEnd, dtype: FloatTyp
     cause="A batch of token ids, flattened, holds one that the layer's vocabulary does not have.",
     fix="Set num_embeddings to the highest id plus one, and resize the layer after adding tokens.",
     mistake="index",
-    link="https://github.com/pytorch/pytorch/issues/93880",
+    link=BugReport("pytorch#93880", "message", says="index out of range in self", open_on="2023-02-06"),
 )
 def layer_past_end(rows: Size, width: Size, how: PastEnd) -> Misuse:
     bad = bad_index(how, rows)

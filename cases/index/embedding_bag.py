@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from errmatrix import Misuse, case, either, require, wrong
+from errmatrix import BugReport, Misuse, case, either, require, wrong
 from errmatrix.strategies import FAR, FloatType, Negative, PastEnd, Size, bad_index, magnitudes, rank, tensor
 
 BAG = "torch.nn.functional.embedding_bag"
@@ -28,7 +28,7 @@ def lookup(rows: int, bad: int, mode: str, dtype: str) -> str:
     cause="An id in a bag is not below the number of rows in the table.",
     fix="Keep every id in [0, rows).",
     mistake="index",
-    link="https://github.com/pytorch/pytorch/issues/99221",
+    link=BugReport("pytorch#99221", "message", says="is out of bounds: ", release="2.0.0"),
 )
 def past_end(rows: Size, how: PastEnd, mode: BagMode, dtype: FloatType) -> Misuse:
     bad = bad_index(how, rows)

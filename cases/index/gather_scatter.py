@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import (
     BeforeStart,
     DataType,
@@ -49,7 +49,12 @@ def one_index(call: Call, shape: tuple[int, ...], dim: int, bad: int, dtype: str
 
 @cases(
     "index/{}/past-end",
-    [GATHER, replace(ALONG, link=WRAPS_AROUND), *SCATTERS, SCATTER_VALUE],
+    [
+        GATHER,
+        replace(ALONG, link=BugReport("pytorch#196106", "accepted", open_on="2026-09-05")),
+        *SCATTERS,
+        SCATTER_VALUE,
+    ],
     kind="index",
     side="high",
     cause="An index is not below the size of the dimension.",

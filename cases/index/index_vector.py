@@ -1,8 +1,9 @@
 """Operations that take a vector of indices along one dimension: `index_select` and its writing siblings."""
 
+from dataclasses import replace
 from typing import Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import (
     BeforeStart,
     DataType,
@@ -247,7 +248,7 @@ def scalar_past_end(call: Call, how: PastEnd, dtype: DataType) -> Misuse:
 
 @cases(
     "index/{}/scalar-source-rank",
-    WITH_SOURCE,
+    [replace(WITH_SOURCE[0], link=BugReport("pytorch#114864", "crash")), *WITH_SOURCE[1:]],
     kind="rank",
     cause="The tensor is 0-d, and the source has several dimensions.",
     fix="Give the source as many dimensions as the tensor.",

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from errmatrix import Call, Misuse, case, cases, either, require, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, require, wrong
 from errmatrix.strategies import FloatType, Negative, PastEnd, Size, SizeFrom2, bad_index, rank, repeated, tensor
 
 NLL = Call("nll-loss", "torch.nn.functional.nll_loss", "F.nll_loss(scores, target{options})")
@@ -230,6 +230,7 @@ def one_hot_negative(classes: Size, how: Negative) -> Misuse:
     cause="The labels are not int64.",
     fix="Convert the labels with .long().",
     mistake="type",
+    link=BugReport("pytorch#86162", "message", says="only applicable to index tensor.", release="1.12"),
 )
 def one_hot_dtype(dtype: Literal["float32", "bool"]) -> Misuse:
     script = f"F.one_hot(torch.tensor([0], dtype=torch.{wrong(dtype, 'int64')}), 1)"

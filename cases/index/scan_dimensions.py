@@ -1,6 +1,8 @@
 """The dimension of a running reduction over a tensor that has no elements."""
 
-from errmatrix import BugReport, Call, Misuse, cases, wrong
+from dataclasses import replace
+
+from errmatrix import Call, Misuse, cases, wrong
 
 
 def scan(name: str) -> Call:
@@ -9,15 +11,13 @@ def scan(name: str) -> Call:
 
 @cases(
     "index/{}/dim-past-end-of-empty",
-    [scan("cummax")],
-    siblings=[scan("cumsum")],
+    [replace(scan("cummax"), link="https://github.com/pytorch/pytorch/pull/188361"), scan("cumsum")],
     kind="dimension",
     side="high",
     setting="empty",
     cause="dim is not a dimension of the tensor, which has no elements.",
     fix="Use a dim below the number of dimensions.",
     mistake="index",
-    link=BugReport("https://github.com/pytorch/pytorch/pull/188361", "accepted"),
 )
 def dim_of_empty(call: Call) -> Misuse:
     script = f"""

@@ -1,6 +1,6 @@
 """Lengths that index into a batch of sequences."""
 
-from errmatrix import Misuse, case, wrong
+from errmatrix import BugReport, Misuse, case, wrong
 from errmatrix.strategies import PastEnd, Size, bad_index
 
 PACK = "torch.nn.utils.rnn.pack_padded_sequence"
@@ -18,7 +18,7 @@ def pack(steps: int, length: str) -> str:
     argument="lengths",
     cause="A length is greater than the number of time steps in the batch.",
     fix="Clamp the lengths after truncating the sequences.",
-    link="https://github.com/pytorch/pytorch/issues/146744",
+    link=BugReport("pytorch#146744", "accepted"),
 )
 def length_past_end(steps: Size, extra: Size) -> Misuse:
     return Misuse(pack(steps, wrong(steps + extra, steps)), argument="lengths", value=steps + extra, bound=steps)

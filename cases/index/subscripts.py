@@ -1,8 +1,9 @@
 """Reading and writing with square brackets, and `index_put`."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import (
     BeforeStart,
     DataType,
@@ -73,7 +74,16 @@ def before_start(call: Call, shape: Shape, how: BeforeStart) -> Misuse:
 
 @cases(
     "index/{}/later-dim-past-end",
-    [BY_KIND[0], BY_KIND[2], BY_KIND[5]],
+    [
+        BY_KIND[0],
+        replace(
+            BY_KIND[2],
+            link=BugReport(
+                "pytorch#38202", "message", says="out of bounds for dimension 0", release="1.5", open_on="2020-05-10"
+            ),
+        ),
+        BY_KIND[5],
+    ],
     kind="index",
     side="high",
     setting="later-dim",

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import BeforeStart, DataType, Negative, PastEnd, Size, bad_index, tensor
 
 CALLS = [Call("take", "torch.take", "x.take(index)"), Call("put", "torch.Tensor.put_", "x.put_(index, x.new_ones(1))")]
@@ -101,7 +101,7 @@ RANGE_IS_DOCUMENTED = "The documentation requires indices in [0, prod(shape) - 1
     side="high",
     cause="A flat index is not below the number of elements of the shape.",
     fix="Keep every index below prod(shape).",
-    link="https://github.com/pytorch/pytorch/issues/136736",
+    link=BugReport("pytorch#136736", "accepted", release="2.3.0", open_on="2024-09-26"),
     mistake="index",
     note=RANGE_IS_DOCUMENTED,
 )

@@ -13,7 +13,11 @@ from errmatrix import BugReport, Misuse, case, wrong
     fix="Leave the mode out.",
     legitimate="An image with the array's pixels is right.",
     note="The documentation says that mode reads the data anew and does not convert it.",
-    link=BugReport("Pillow#9006", "accepted", release="11.2.1", from_program=True),
+    link=[
+        BugReport("Pillow#9006", "accepted", release="11.2.1", from_program=True),
+        BugReport("Pillow#5723", "accepted", release="8.3.2"),
+        BugReport("Pillow#1771", "accepted", from_program=True),
+    ],
 )
 def bool_with_mode() -> Misuse:
     script = f"""

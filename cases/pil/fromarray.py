@@ -26,7 +26,9 @@ def converted(source: str, fix: str, options: str = "") -> str:
     cause="A crop of an RGB array left no rows or no columns.",
     fix="Check that the box lies inside the array, with its corners in order, before cropping.",
     link=[
-        "https://github.com/python-pillow/Pillow/issues/4517",
+        BugReport(
+            "Pillow#4517", "message", says="tile cannot extend outside image", release="6.1.0", from_program=True
+        ),
         BugReport("Pillow#5105", "message", says="tile cannot extend outside image", from_program=True),
     ],
     legitimate="Pillow has images with no pixels, and later releases return one of the right size.",
@@ -204,7 +206,7 @@ def cuda_tensor(size: Size) -> Misuse:
     fix='Convert with astype("uint8"), and leave mode out.',
     mistake="type",
     link=[
-        "https://github.com/python-pillow/Pillow/issues/2856",
+        BugReport("Pillow#2856", "accepted", release="4.2.1"),
         BugReport("Pillow#3781", "accepted", from_program=True),
     ],
     note="The documentation says that mode changes how the data is read, and does not convert it.",

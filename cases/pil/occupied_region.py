@@ -1,18 +1,18 @@
 """Finding where a 16-bit image is not black."""
 
-from errmatrix import BugReport, Call, Misuse, cases, wrong
+from errmatrix import Call, Misuse, cases, wrong
 
-GETBBOX = Call("getbbox", "PIL.Image.Image.getbbox", "picture.getbbox()")
+GETBBOX = Call(
+    "getbbox", "PIL.Image.Image.getbbox", "picture.getbbox()", link="https://github.com/python-pillow/Pillow/pull/9768"
+)
 
 
 @cases(
     "pil/{}/16-bit-right-half",
-    [GETBBOX],
-    siblings=[Call("getprojection", "PIL.Image.Image.getprojection", "picture.getprojection()")],
+    [GETBBOX, Call("getprojection", "PIL.Image.Image.getprojection", "picture.getprojection()")],
     kind="mode",
     cause="The image has 16 bits a pixel, and its one bright pixel is in the right half.",
     is_valid=True,
-    link=BugReport("https://github.com/python-pillow/Pillow/pull/9768", "wrong-result"),
 )
 def right_half(call: Call) -> Misuse:
     script = f"""

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 
 OPEN, LOAD = "PIL.Image.open", "PIL.ImageFile.ImageFile.load"
 FORMATS = ["PNG", "JPEG", "GIF", "TIFF", "BMP", "WEBP"]
@@ -40,7 +40,7 @@ def truncated(call: Call) -> Misuse:
     cause="A file that is cut short is opened lazily, and first read when NumPy asks for its pixels.",
     fix=DOWNLOAD_AGAIN,
     mistake="data",
-    link="https://github.com/python-pillow/Pillow/issues/5084",
+    link=BugReport("Pillow#5084", "accepted", from_program=True),
 )
 def asarray_truncated(name: Format) -> Misuse:
     return Misuse(cut_in_half(name) + "np.asarray(Image.open(io.BytesIO(data)))", bound="truncated")
@@ -55,7 +55,7 @@ def asarray_truncated(name: Format) -> Misuse:
     cause="An uncompressed file on disk is mapped into memory, and is shorter than its header says.",
     fix=DOWNLOAD_AGAIN,
     mistake="data",
-    link="https://github.com/python-pillow/Pillow/issues/6507",
+    link=BugReport("Pillow#6507", "message", says="buffer is not large enough", from_program=True),
 )
 def mapped_truncated(extension: Literal["bmp", "tiff"]) -> Misuse:
     script = f"""

@@ -1,5 +1,6 @@
 """torchvision's conversions between tensors, arrays and images."""
 
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
@@ -103,7 +104,11 @@ def to_pil_empty(call: Call, width: Size, channels: Literal[3, 1]) -> Misuse:
     fix="Undo the normalisation, or clamp to [0, 1].",
     note="torchvision's documentation expects float images in [0, 1], and does not say that it checks.",
     legitimate="Saturating at white is right.",
-    link=BugReport("vision#8235", "accepted", from_program=True, open_on="2024-01-29"),
+    link=[
+        BugReport("vision#8235", "accepted", from_program=True, open_on="2024-01-29"),
+        BugReport("vision#1175", "accepted"),
+        BugReport("vision#8782", "accepted", release="0.20", from_program=True),
+    ],
 )
 def float_range(call: Call) -> Misuse:
     script = convert(call, "torch.full((3, 1, 1), 1.5)", ".clamp(0, 1)")
@@ -114,13 +119,20 @@ def float_range(call: Call) -> Misuse:
 
 @cases(
     "pil/{}/uint16-wraps",
-    [TO_TENSOR, PIL_TO_TENSOR],
+    [
+        replace(TO_TENSOR, link=[BugReport("vision#8359", "wrong-result"), "vision#8188"]),
+        replace(
+            PIL_TO_TENSOR,
+            link=BugReport(
+                "vision#8188", "refused", says="can't convert np.ndarray of type numpy.uint16", open_on="2023-12-23"
+            ),
+        ),
+    ],
     kind="dtype",
     side="distorted",
     cause="A 16-bit image holds a value above 32767, and this release has no unsigned tensor for it.",
     fix='Convert the image to mode "I" first.',
     mistake="type",
-    link="https://github.com/pytorch/vision/issues/8188",
     legitimate="A tensor that keeps the value, or scales it to [0, 1], is right.",
 )
 def uint16_wraps(call: Call) -> Misuse:

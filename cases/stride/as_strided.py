@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Annotated, Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import ITEM_SIZES, DataType, Negative, Size, SizeFrom2, bad_index, commas, magnitudes, tensor
 
 from .._tables import only
@@ -86,7 +86,12 @@ def offset_past_storage(call: Call, length: Size, how: Beyond) -> Misuse:
 
 @cases(
     "stride/{}/negative-stride",
-    [replace(AS_STRIDED, link="https://github.com/pytorch/pytorch/issues/39224"), IN_PLACE, SET, *FACTORIES],
+    [
+        replace(AS_STRIDED, link=BugReport("pytorch#39224", "accepted", release="1.5.0", open_on="2020-05-29")),
+        IN_PLACE,
+        SET,
+        *FACTORIES,
+    ],
     kind="layout",
     side="reversed",
     cause="A stride is negative, which torch does not support.",
@@ -257,7 +262,7 @@ def scatter_overflow(length: Size, bad: Overflowing) -> Misuse:
 
 @cases(
     "stride/{}/no-strides",
-    [AS_STRIDED, IN_PLACE, FACTORIES[0]],
+    [replace(AS_STRIDED, link=BugReport("pytorch#39281", "crash", release="1.5.0")), IN_PLACE, FACTORIES[0]],
     kind="layout",
     cause="There are sizes, and no strides at all.",
     fix="Give as many strides as sizes.",

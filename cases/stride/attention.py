@@ -14,6 +14,7 @@ BAD_LAUNCH = "invalid configuration argument"
     cause="The value has more rows than the key.",
     fix="Give the key and the value the same length.",
     alone=True,
+    link="https://github.com/pytorch/pytorch/pull/193728",
 )
 def value_longer_than_key() -> Misuse:
     """A few rows too many damage the heap, and end in a crash, an unrelated error or nothing."""

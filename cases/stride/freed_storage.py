@@ -1,6 +1,8 @@
 """Tensors whose storage was resized under them, as sharded training does to free parameters."""
 
-from errmatrix import Call, Misuse, cases, either, wrong
+from dataclasses import replace
+
+from errmatrix import BugReport, Call, Misuse, cases, either, wrong
 from errmatrix.strategies import DataType, SizeFrom2, tensor
 
 USES = [
@@ -19,7 +21,7 @@ LOW_LEVEL = "The documentation of torch.Storage advises against changing a stora
 
 @cases(
     "stride/{}/freed-storage",
-    USES,
+    [replace(USES[0], link=BugReport("pytorch#171676", "crash", open_on="2026-01-12")), *USES[1:]],
     kind="buffer",
     cause="The tensor's storage was resized to nothing, and the tensor is still used.",
     fix="Gather or reallocate the storage before using the tensor.",

@@ -12,13 +12,22 @@ CUDNN_REFUSES = "CUDNN_STATUS_NOT_SUPPORTED"
 @cases(
     "stride/{}/batch-past-launch-limit",
     [
-        Call("pad-replicate", "torch.nn.functional.pad", 'F.pad(x, (1, 1), "replicate")', link=f"{TORCH}49601"),
+        Call(
+            "pad-replicate",
+            "torch.nn.functional.pad",
+            'F.pad(x, (1, 1), "replicate")',
+            link=BugReport(
+                "pytorch#49601", "refused", says="invalid configuration argument", device="cuda", from_program=True
+            ),
+        ),
         Call("pad-reflect", "torch.nn.functional.pad", 'F.pad(x, (1, 1), "reflect")'),
         Call(
             "batch-norm",
             "torch.nn.functional.batch_norm",
             "F.batch_norm(x, None, None, training=True)",
-            link=f"{TORCH}16998",
+            link=BugReport(
+                "pytorch#16998", "refused", says="invalid configuration argument", release="1.0.1", device="cuda"
+            ),
         ),
         Call("adaptive-max-pool1d", "torch.nn.functional.adaptive_max_pool1d", "F.adaptive_max_pool1d(x, 2)"),
         Call("interpolate", "torch.nn.functional.interpolate", "F.interpolate(x, 4)"),
@@ -49,17 +58,25 @@ def large_batch(call: Call) -> Misuse:
             "avg-pool2d",
             "torch.nn.functional.avg_pool2d",
             "F.avg_pool2d({x}, 2, 1, 1)",
-            link=[f"{TORCH}188344", BugReport("pytorch#107201", "wrong-result", device="cuda", open_on="2023-08-15")],
+            link=[
+                BugReport("pytorch#188344", "wrong-result", device="cuda"),
+                BugReport("pytorch#107201", "wrong-result", device="cuda", open_on="2023-08-15"),
+            ],
         ),
         Call("max-pool2d", "torch.nn.functional.max_pool2d", "F.max_pool2d({x}, 2, 1, 1)"),
         Call(
             "adaptive-max-pool2d",
             "torch.nn.functional.adaptive_max_pool2d",
             "F.adaptive_max_pool2d({x}, 2)",
-            link=f"{TORCH}67239",
+            link=BugReport("pytorch#67239", "wrong-result", device="cuda", from_program=True),
         ),
         Call("adaptive-avg-pool2d", "torch.nn.functional.adaptive_avg_pool2d", "F.adaptive_avg_pool2d({x}, 3)"),
-        Call("interpolate", "torch.nn.functional.interpolate", "F.interpolate({x}, 6)", link=f"{TORCH}54590"),
+        Call(
+            "interpolate",
+            "torch.nn.functional.interpolate",
+            "F.interpolate({x}, 6)",
+            link=BugReport("pytorch#54590", "wrong-result", device="cuda"),
+        ),
     ],
     kind="layout",
     cause="The input has its channels last in memory, and its gradient is computed.",
@@ -83,7 +100,7 @@ def backward_channels_last(call: Call) -> Misuse:
     cause="k is 0, which asks for an empty result.",
     is_valid=True,
     legitimate="The result is empty.",
-    link=f"{TORCH}49205",
+    link=BugReport("pytorch#49205", "assertion", says="device-side assert", device="cuda"),
 )
 def no_largest() -> Misuse:
     script = f"torch.arange(3.0).topk({wrong(0, 1)}, largest=False)"
@@ -93,10 +110,27 @@ def no_largest() -> Misuse:
 @cases(
     "stride/{}/backward-empty-batch",
     [
-        Call("log-softmax", "torch.nn.functional.log_softmax", "F.log_softmax(x, 1)", link=f"{TORCH}17256"),
+        Call(
+            "log-softmax",
+            "torch.nn.functional.log_softmax",
+            "F.log_softmax(x, 1)",
+            link=BugReport("pytorch#17256", "refused", says="invalid configuration argument", device="cuda"),
+        ),
         Call("linear", "torch.nn.functional.linear", "F.linear(x, torch.ones(3, 2))", link=f"{TORCH}34202"),
-        Call("mean", "torch.mean", "x.mean()", link=f"{TORCH}11284"),
-        Call("sort", "torch.sort", "x.sort(0).values", link=f"{TORCH}15343"),
+        Call(
+            "mean",
+            "torch.mean",
+            "x.mean()",
+            link=BugReport(
+                "pytorch#11284", "refused", says="divide by zero", release="0.4.1", device="cuda", open_on="2018-09-05"
+            ),
+        ),
+        Call(
+            "sort",
+            "torch.sort",
+            "x.sort(0).values",
+            link=BugReport("pytorch#15343", "crash", device="cuda", from_program=True),
+        ),
         Call("gru", "torch.nn.GRU", "nn.GRU(2, 1)(x[None])[0]", link="https://github.com/pytorch/pytorch/pull/71696"),
     ],
     kind="size",

@@ -17,6 +17,7 @@ DISPUTED = "The documentation calls memory_format the desired format. The mainta
             link=[
                 BugReport("pytorch#62027", "wrong-result", open_on="2021-07-26"),
                 BugReport("pytorch#79813", "wrong-result", release="1.10"),
+                BugReport("pytorch#41226", "wrong-result", open_on="2020-07-10"),
             ],
         ),
     ],

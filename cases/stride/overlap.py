@@ -11,7 +11,7 @@ WRITES = [
     Call("add", f"{TENSOR}.add_", "x.add_(torch.eye({size}))"),
     Call("copy", f"{TENSOR}.copy_", "x.copy_(torch.eye({size}))"),
     Call("setitem", f"{TENSOR}.__setitem__", "x[:, 0] = torch.arange({size}.0)"),
-    Call("tril", f"{TENSOR}.tril_", "x.tril_()", link="https://github.com/pytorch/pytorch/issues/165987"),
+    Call("tril", f"{TENSOR}.tril_", "x.tril_()", link=BugReport("pytorch#165987", "accepted", open_on="2025-10-21")),
     Call("triu", f"{TENSOR}.triu_", "x.triu_()", link="https://github.com/pytorch/pytorch/issues/165987"),
     Call("fill-diagonal", f"{TENSOR}.fill_diagonal_", "x.fill_diagonal_(0)"),
     Call(
@@ -202,7 +202,10 @@ def own_column(call: Call, rows: SizeFrom2) -> Misuse:
     fix="Clone the source.",
     mistake="state",
     legitimate="A result equal to that from a copy of the source is right.",
-    link=BugReport("pytorch#144861", "accepted", open_on="2025-01-15"),
+    link=[
+        BugReport("pytorch#144861", "accepted", open_on="2025-01-15"),
+        BugReport("pytorch#91894", "accepted", from_program=True),
+    ],
 )
 def shifted_columns(call: Call, rows: SizeFrom2) -> Misuse:
     script = f"""

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import Negative, OutOfRange, PastEnd, Shape, Size, bad_index, magnitudes, rank, shapes, tensor
 
 UNFOLD, PATCHES, DIAGONAL = "torch.Tensor.unfold", "torch.nn.functional.unfold", "torch.diagonal"
@@ -28,7 +28,7 @@ def window_too_large(size: Size, how: PastEnd) -> Misuse:
     kind="size",
     cause="The window's size is negative.",
     fix="Use a size from 0 to that of the dimension.",
-    link="https://github.com/pytorch/pytorch/issues/76617",
+    link=[BugReport("pytorch#76617", "accepted", release="1.10.0"), BugReport("pytorch#82718", "accepted")],
 )
 def negative_size(size: Size, how: Negative, step: Literal[1, 2]) -> Misuse:
     bad = bad_index(how, size)

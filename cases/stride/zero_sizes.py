@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from errmatrix import Call, Misuse, case, cases, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 
 Axis = Literal["({}, 1)", "(1, {})"]
 BOXES = "torch.tensor([[0.0, 0, 0, 1, 1]])"
@@ -33,6 +33,7 @@ def deformable_zero_stride(axis: Axis) -> Misuse:
     fix="Use strides of 1 or more.",
     devices=["cpu"],
     pins=[{"axis": "(1, {})"}],
+    link=BugReport("pytorch#169255", "crash"),
 )
 def quantized_zero_stride(axis: Axis) -> Misuse:
     """On some processors the default engine takes oneDNN's kernel, which checks the stride."""
