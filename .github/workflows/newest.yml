@@ -20,7 +20,7 @@ jobs:
   newest:
     name: ${{ matrix.library }}, ${{ matrix.build }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 120
+    timeout-minutes: 140
     strategy:
       fail-fast: false
       matrix:
@@ -77,6 +77,11 @@ jobs:
         name: Write the matrix and the findings
         if: ${{ !cancelled() && steps.check.outcome != 'skipped' }}
         run: errmatrix report errmatrix-out/results errmatrix-out/newest --findings --causes reports/causes.toml
+      - name: Search the new build, with a fresh seed
+        if: ${{ !cancelled() && steps.check.outcome != 'skipped' }}
+        run: |
+          errmatrix probe --builtin "$NEW" --search 900 --seed "$GITHUB_RUN_NUMBER" --out searched-corpus \
+            ${ONLY:+-k "$ONLY"} | tee search.txt
       - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
@@ -84,5 +89,7 @@ jobs:
           path: |
             errmatrix-out
             fresh-corpus
+            searched-corpus
+            search.txt
             new-operations.txt
             cases/seeds/harvested.toml

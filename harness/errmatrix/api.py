@@ -239,19 +239,27 @@ def probe(
     builtin: bool = False,
     keywords: Texts = (),
     out: Path | str | None = None,
+    search: float | None = None,
+    seed: int | None = None,
     progress: Progress = SILENT,
     **environments: Unpack[EnvironmentOptions],
 ) -> "Probe":
-    """Break each argument of the valid call that each script ends in. A folder stands for its scripts."""
+    """Break each argument of the valid call that each script ends in. A folder stands for its scripts.
+
+    With `search`, the run takes that many seconds, and also draws whole calls. If that is interrupted, the
+    KeyboardInterrupt has what was found as its `probe`.
+    """
     from errmatrix.generation.probing.findings import save_cases
     from errmatrix.generation.probing.running import probe_calls
+    from errmatrix.generation.probing.searching import SearchOptions
     from errmatrix.generation.probing.sources import source_for
 
+    options = SearchOptions.of(search, seed)
     fleet = _environments(environments).fleet(progress)
     source = source_for(list(map(Path, _texts(scripts))), builtin, _texts(keywords), progress)
     if out:
         make_folder(Path(out))
-    found = probe_calls(source, fleet)
+    found = probe_calls(source, fleet, options, lambda so_far: out and save_cases(so_far, Path(out)))
     if out and found.operations:
         progress.say(f"Saved {counted(save_cases(found, Path(out)), 'case')}; use them with --corpus {out}.")
     progress.fail(fleet.failures)

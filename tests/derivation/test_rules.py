@@ -80,7 +80,9 @@ def test_any_mixture_of_edits_gives_a_script(first, second, least, random):
 
     valid = seed(first=first, second=second)
     shrinker = Shrinker(valid, Keep(least=least), holds)
-    assert list(shrinker.first_pass()) == [] and shrinker.found
+    with pytest.raises(StopIteration) as finished:
+        next(shrinker.shrunk())
+    assert finished.value.value
 
 
 def test_texts_floats_and_nested_containers_keep_their_values():

@@ -1,4 +1,4 @@
-"""The one use of Hypothesis's engine: finding the smallest draw for which something holds."""
+"""Running Hypothesis's engine: drawing examples, and finding the smallest for which something holds."""
 
 import tempfile
 from collections.abc import Callable
@@ -37,3 +37,15 @@ def smallest(
             return None
         finally:
             set_hypothesis_home_dir(None)
+
+
+def examples_of(strategy: SearchStrategy[Drawn], examples: int, seed: str) -> list[Drawn]:
+    """Return the examples that `smallest` would go through with these arguments, if none of them held."""
+    drawn: list[Drawn] = []
+
+    def note(example: Drawn) -> bool:
+        drawn.append(example)
+        return False
+
+    smallest(strategy, note, examples, seed)
+    return drawn

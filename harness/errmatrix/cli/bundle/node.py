@@ -18,6 +18,11 @@ from errmatrix.common.errors import EnvironmentFailure, ErrmatrixError, UsageErr
 from errmatrix.common.files import as_stored, make_folder, write_atomically
 from errmatrix.common.model import DEFAULT_TIERS, DEVICES, Results, Tier, in_tier_order
 from errmatrix.common.progress import SILENT, Progress
+from errmatrix.generation.probing.findings import Probe
+from errmatrix.generation.probing.formats import as_json
+from errmatrix.generation.probing.running import probe_calls
+from errmatrix.generation.probing.searching import SearchOptions
+from errmatrix.generation.probing.sources import Builtin
 from errmatrix.reporting.report.findings import render_findings
 from errmatrix.reporting.report.writer import write_report
 from errmatrix.results.matrix.matrix import build_matrix
@@ -33,7 +38,9 @@ from errmatrix.running.runtimes import CPU, CUDA, runtime_for
 DEFAULT_BUDGET = 540.0
 # Of the budget, the tests get at most this share, and the report is left this one.
 TESTS_SHARE, REPORT_SHARE = 0.25, 0.05
-TESTS_LOG = "gpu-tests.log"
+TESTS_LOG, SEARCH_FILE = "gpu-tests.log", "search.json"
+# The search leaves this long for its worker to start and stop. A rehearsal only has to show that it runs.
+SEARCH_MARGIN, REHEARSED_SEARCH = 20, 10
 # The packages of a bundle are on this process's path alone.
 _RUN_PYTEST = (
     "import json, sys; sys.path[:] = json.loads(sys.argv[1]); import pytest; sys.exit(pytest.main(sys.argv[2:]))"
@@ -66,7 +73,7 @@ class NodeReport:
 
 
 def measure_node(options: NodeOptions, progress: Progress = SILENT) -> NodeReport:
-    """The tests, the CPU, the device, and then the report. A step that fails stops no other."""
+    """The tests, the CPU, the device, the search, and then the report. A step that fails stops no other."""
     deadline = time.monotonic() + options.budget * (1 - REPORT_SHARE)
     selection = EnvironmentSelection(
         python=[options.python],
@@ -106,6 +113,8 @@ def measure_node(options: NodeOptions, progress: Progress = SILENT) -> NodeRepor
             report.failures.append(EnvironmentFailure(ran_out))
         else:
             report.notice = ran_out
+    if not (report.failures or options.keywords or options.tiers):
+        report.failures += _search(fleet, options)
     if report.files:
         matrix = build_matrix(report.files.values())
         write_atomically(options.out / "findings.md", render_findings(matrix))
@@ -124,6 +133,24 @@ def _record(entries: Sequence[Entry], device: str, fleet: Fleet, options: NodeOp
             entries, step, RecordOptions(options.out, None, options.keywords, resume=True, flat=True, tiers=tiers)
         )
     except UsageError as failure:
+        step.failures.append(failure)
+    return [failure for failure in step.failures if not isinstance(failure, OutOfTime)]
+
+
+def _search(fleet: Fleet, options: NodeOptions) -> list[ErrmatrixError]:
+    """Search the bundled seeds in the time that is left, and save each finding at once."""
+    seconds = fleet.settings.deadline - time.monotonic() - SEARCH_MARGIN
+    seconds = seconds if runtime_for(fleet.devices[0]).on_gpu else min(seconds, REHEARSED_SEARCH)
+    if seconds < 1:
+        return []
+
+    def save(found: Probe) -> None:
+        write_atomically(options.out / SEARCH_FILE, json.dumps(as_json(found), indent=1))
+
+    step = replace(fleet, failures=[])
+    try:
+        probe_calls(Builtin(()), step, SearchOptions(seconds, int(time.time()), with_rules=False), save)
+    except ErrmatrixError as failure:
         step.failures.append(failure)
     return [failure for failure in step.failures if not isinstance(failure, OutOfTime)]
 

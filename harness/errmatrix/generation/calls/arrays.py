@@ -44,6 +44,8 @@ def _values(array: Array) -> str:
         return array.source
     if array.is_lists or (count and (array.data or is_short) and array.values()):
         return _written_out(array)
+    if array.fill == "waves" and count > 1:
+        return _waves(array)
     if not isinstance(array.fill, str) or count < 2 or not re.search("int|float", array.dtype):
         fill = array.fill if isinstance(array.fill, int | float) else array.plain_fill
         if fill in (0, 1):
@@ -60,6 +62,15 @@ def _values(array: Array) -> str:
     else:
         flat = _made(array, "arange", str(count), usual=adapter.usual_int)
     return adapter.reshaped(flat, shape) if len(shape) > 1 else flat
+
+
+def _waves(array: Array) -> str:
+    adapter, is_real = array.adapter, bool(re.search("float|complex", array.dtype))
+    counting = replace(array, fill="counting", dtype=adapter.usual_float if is_real else adapter.usual_int)
+    if array.dtype == "bool":
+        return f"{_values(counting)} % 3 > 0"
+    waves = f"{adapter.alias}.sin({_values(counting)})" if is_real else f"{_values(counting)} * 37 % 101"
+    return waves if array.dtype == counting.dtype else adapter.cast(operand(waves), array.dtype)
 
 
 def _made(array: Array, function: str, *arguments: str, usual: str = "") -> str:
@@ -99,7 +110,7 @@ def _laid_out(array: Array, layout: Layout) -> str:
     shape, adapter = array.shape, array.adapter
     dense = replace(array, layout=None, mark=None)
     is_fill = isinstance(array.fill, int | float) or (
-        array.fill in ("counting", "fractions") and not array.may_be_indices
+        array.fill in ("counting", "fractions", "waves") and not array.may_be_indices
     )
 
     def made(sizes: Shape) -> str:

@@ -1,4 +1,4 @@
-"""Shrinking a call for as long as a test still holds.
+"""Shrinking a call greedily for as long as a test still holds. The rules and `diagnose` use it.
 
 Each way to simplify a call is a choice among edits, simplest first. Making no edit is the last resort.
 """
@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Generic, TypeVar
 
-from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from errmatrix.generation.calls.program import Program
@@ -27,9 +26,8 @@ from errmatrix.generation.calls.tree import (
     mapped,
     shape_of,
 )
-from errmatrix.generation.engine import smallest
 from errmatrix.inside.parameters import DIMENSION, role_of
-from errmatrix.running.execution.client import Task, Worker
+from errmatrix.running.execution.client import Task
 
 Shrunk = TypeVar("Shrunk", bound=Program)
 Found = TypeVar("Found")
@@ -37,8 +35,6 @@ Edit = Callable[[Shrunk], Shrunk]
 Picks = tuple[int, ...]
 
 SMALL_SIZES = (1, 2, 3, 4, 8, 32)
-# How many examples Hypothesis may draw to find a smaller program that passes the test.
-EXAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -67,60 +63,36 @@ class Keep:
 
 
 class Shrinker(Generic[Shrunk, Found]):
-    """Shrinks one program. `test` returns its result for a candidate, or None to reject the candidate."""
+    """Shrinks one program. `test` returns its result for a candidate, or None to reject the candidate.
+
+    A candidate is a pick from each list of edits. `unshrunk` are the picks that make no edit.
+    """
 
     def __init__(self, program: Shrunk, keep: Keep, test: Callable[[Shrunk], Task[Found | None]]) -> None:
         self._program, self._test = program, test
         self._choices = [each for each in _choices(program, keep) if each]
-        self._picks: Picks = tuple(map(len, self._choices))
+        self.unshrunk: Picks = tuple(map(len, self._choices))
         self._tried: dict[Shrunk, Found | None] = {}
-        self.found: Found | None = None
 
-    def first_pass(self) -> Task[None]:
-        """Shrink greedily: try the simplest program, then one choice at a time. Many passes can run concurrently."""
-        for picks in ((0,) * len(self._choices), self._picks):
-            if (yield from self._holds(picks)):
-                break
-        for place in range(len(self._choices) if self.found else 0):
-            for pick in range(self._picks[place]):
-                if (yield from self._holds((*self._picks[:place], pick, *self._picks[place + 1 :]))):
+    def shrunk(self) -> Task[Found | None]:
+        """Try the simplest program, and then one choice at a time. Many of these tasks can run concurrently."""
+        if (simplest := (yield from self.tried((0,) * len(self._choices)))) is not None:
+            return simplest
+        best, found = self.unshrunk, (yield from self.tried(self.unshrunk))
+        for place in range(len(best) if found is not None else 0):
+            for picks in [(*best[:place], pick, *best[place + 1 :]) for pick in range(best[place])]:
+                if (smaller := (yield from self.tried(picks))) is not None:
+                    best, found = picks, smaller
                     break
+        return found
 
-    def finish(self, worker: Worker) -> None:
-        """Shrink further with Hypothesis, which can find edits that only work in combination."""
-        open_places = [place for place, pick in enumerate(self._picks) if pick]
-        if self.found is None or len(open_places) < 2:
-            return
-
-        def holds(picks: Picks) -> bool:
-            # Exclude the current best picks, or Hypothesis would spend its time shrinking them again.
-            return picks != self._picks and worker.complete([self._run(picks)])[0] is not None
-
-        def picks_of(drawn: Picks) -> Picks:
-            chosen = dict(zip(open_places, drawn, strict=True))
-            return tuple(chosen.get(place, 0) for place in range(len(self._picks)))
-
-        draws = st.tuples(*(st.integers(0, self._picks[place]) for place in open_places)).map(picks_of)
-        if (best := smallest(draws, holds, EXAMPLES, "call")) is not None:
-            self.found = self._tried[self._built(best)]
-
-    def _built(self, picks: Picks) -> Shrunk:
+    def tried(self, picks: Picks) -> Task[Found | None]:
         program = self._program
         for edits, pick in zip(self._choices, picks, strict=True):
             program = edits[pick](program) if pick < len(edits) else program
-        return program
-
-    def _run(self, picks: Picks) -> Task[Found | None]:
-        program = self._built(picks)
         if program not in self._tried:
             self._tried[program] = yield from self._test(program)
         return self._tried[program]
-
-    def _holds(self, picks: Picks) -> Task[bool]:
-        found = yield from self._run(picks)
-        if found is not None:
-            self._picks, self.found = picks, found
-        return found is not None
 
 
 def _choices(program: Shrunk, keep: Keep) -> Iterator[Sequence[Edit[Shrunk]]]:

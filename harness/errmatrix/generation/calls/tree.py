@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from errmatrix.inside.arrays import ADAPTERS, Adapter
 from errmatrix.inside.parameters import RECEIVER, Role, role_of
 
-# An array's contents: one repeated number, or a named pattern of distinct values. A `matrix` is well conditioned.
-Fill = Literal["counting", "fractions", "matrix"] | int | float
+# An array's contents: one repeated number, or a named pattern of distinct values. A `matrix` is well conditioned,
+# and `waves` are in no order.
+Fill = Literal["counting", "fractions", "matrix", "waves"] | int | float
 Shape = tuple[int, ...]
 # The route from a call to a value: the index of the argument or item at each level.
 Path = tuple[int, ...]

@@ -10,7 +10,7 @@ from msgspec import structs
 from errmatrix.common.model import Tier
 from errmatrix.common.progress import Progress
 from errmatrix.generation.calls.program import Seed
-from errmatrix.generation.calls.tree import Array
+from errmatrix.generation.calls.tree import Array, Place
 from errmatrix.generation.derivation.confirming import confirmed
 from errmatrix.generation.derivation.describing import Derived, as_derived
 from errmatrix.generation.derivation.more_seeds import batched_and_doubled
@@ -57,9 +57,8 @@ def warn_of_refusals(workers: Iterable[Worker], progress: Progress, reported: Co
 def derive(
     worker: Worker,
     seeds: Sequence[Seed],
-    stem_of: Callable[[Trial], Stem],
+    stem_of: Callable[[Seed, Place], Stem],
     depth: Depth,
-    may_shrink: Callable[[], bool] = lambda: True,
     is_wanted: Callable[[Trial], bool] = lambda trial: True,
 ) -> Derivation:
     """Derive confirmed repros from seeds of any operations. `stem_of` gives the first two parts of a case's id."""
@@ -71,7 +70,7 @@ def derive(
     chosen = list(filter(is_wanted, chosen))
     # Hangs are not shrunk, since every attempt would wait for the time limit.
     hangs, chosen = ([each for each in chosen if (each.outcome.kind == "hung") == is_hang] for is_hang in (True, False))
-    small = shrink(worker, chosen, may_shrink)
+    small = shrink(worker, chosen)
     tier: Tier = "private" if depth == "private" else "derived"
 
     # The variants include the unshrunk call, since a stray access may crash only now and then once it is shrunk.
@@ -80,7 +79,9 @@ def derive(
     distinct: dict[tuple[str, str], Trial] = {}
     for trial in (*hangs, *small, *(each for own in variants for each in own[: None if depth == "full" else 1])):
         distinct.setdefault((trial.seed.key, trial.texts.source), trial)
-    described = worker.complete(as_derived(worker, each, stem_of(each), tier) for each in distinct.values())
+    described = worker.complete(
+        as_derived(worker, each, stem_of(each.seed, each.place), tier) for each in distinct.values()
+    )
     once = {(each.case.id, each.repro.script.source): each for each in described if each}
     return Derivation(confirmed(worker, list(once.values()), is_replayed=depth == "every"), tried)
 

@@ -99,7 +99,7 @@ def as_derived(worker: Worker, trial: Trial, stem: Stem, tier: Tier) -> Task[Der
         trial.seed.operation,
         cause=cause if is_mistake else "",
         fix=fix if is_mistake else "",
-        devices=("cpu", "cuda") if stem.family != "pil" and _can_use_a_gpu(trial) else ("cpu",),
+        devices=("cpu", "cuda") if stem.family != "pil" and can_use_a_gpu(trial.texts.control) else ("cpu",),
         legitimate=AS_IN_PLAIN_FORM if trial.texts.check else MAY_HAVE_MEANING if trial.legitimate_if else None,
         tier=tier,
         is_valid=not is_mistake,
@@ -182,11 +182,10 @@ def _documented_bound(trial: Trial) -> Task[tuple[Spelling, ...]]:
     return next(((bound,) for name, _, bound in bounds if name == trial.place.name), ())
 
 
-def _can_use_a_gpu(trial: Trial) -> bool:
-    """Whether the call can run on a GPU: it has a tensor, and uses no quantized layer, which are CPU-only."""
-    texts = trial.texts
-    has_tensors = rewrite_repro(Script(texts.control), "", None, "cuda").script.source != texts.control
-    return has_tensors and ".quantized." not in texts.control
+def can_use_a_gpu(control: str) -> bool:
+    """Whether a call can run on a GPU: it has a tensor, and uses no quantized layer, which are CPU-only."""
+    has_tensors = rewrite_repro(Script(control), "", None, "cuda").script.source != control
+    return has_tensors and ".quantized." not in control
 
 
 def _with_a_distinct_number(worker: Worker, trial: Trial) -> Task[Trial | None]:

@@ -15,7 +15,7 @@ from errmatrix.inside.capture import MAX_COMPARED
 from errmatrix.running.execution.client import Task, Worker
 
 # Flags that are never flipped: they select no kernel, or they turn checks off, which makes a failure the caller's.
-_NOT_DRAWN = ("pin_memory", "requires_grad", "unsafe", "check_invariants")
+FLAGS_NOT_DRAWN = ("pin_memory", "requires_grad", "unsafe", "check_invariants")
 # A size that fills two of the widest SIMD vectors of floats, and leaves a remainder.
 LARGE = 35
 
@@ -45,7 +45,7 @@ def _with_option(worker: Worker, places: list[tuple[Seed, Place]], choice: Node)
 
 def with_each_flag_turned(seed: Seed) -> Iterator[Seed]:
     for place in seed.places:
-        if isinstance(place.node, Constant) and type(place.node.value) is bool and place.name not in _NOT_DRAWN:
+        if isinstance(place.node, Constant) and type(place.node.value) is bool and place.name not in FLAGS_NOT_DRAWN:
             # A flag may make the call random, or change what it returns, so nothing is compared.
             yield replace(seed.with_node(place.path, Constant(not place.node.value)), is_repeatable=False)
 

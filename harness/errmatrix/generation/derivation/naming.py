@@ -3,7 +3,8 @@
 import re
 from typing import NamedTuple
 
-from errmatrix.generation.calls.tree import Array
+from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Array, Place
 from errmatrix.generation.derivation.trial import Trial
 
 # How an id begins the name of an operation in each namespace. The longest that fits counts.
@@ -48,16 +49,16 @@ def operation_slug(operation: str, use: str = "") -> str:
     return f"{name}-{slug(use)}" if use else name
 
 
-def bundled_stem(trial: Trial) -> Stem:
-    return Stem(_family_for(trial), operation_slug(trial.seed.operation, trial.seed.use))
+def bundled_stem(seed: Seed, place: Place) -> Stem:
+    return Stem(_family_for(seed.operation, place), operation_slug(seed.operation, seed.use))
 
 
-def _family_for(trial: Trial) -> str:
-    operation, node = trial.seed.operation, trial.place.node
+def _family_for(operation: str, place: Place) -> str:
+    node = place.node
     if operation.startswith(("PIL.", "torchvision.")) and not operation.startswith("torchvision.ops."):
         return "pil"
     is_index_tensor = isinstance(node, Array) and node.library == "torch" and node.may_be_indices
-    return "index" if is_index_tensor or trial.place.role.kind in ("index", "dimension") else "stride"
+    return "index" if is_index_tensor or place.role.kind in ("index", "dimension") else "stride"
 
 
 def case_id(stem: Stem, trial: Trial) -> str:

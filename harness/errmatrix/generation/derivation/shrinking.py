@@ -1,6 +1,6 @@
 """Shrinking a seed along with its change, while the behaviour holds."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from errmatrix.common.model import Outcome
@@ -14,19 +14,12 @@ from errmatrix.generation.rules.rule import Change
 from errmatrix.running.execution.client import Task, Worker
 
 
-def shrink(worker: Worker, trials: Sequence[Trial], may_go_on: Callable[[], bool]) -> list[Trial]:
-    """Shrink each trial. The greedy passes run concurrently first, since Hypothesis runs one example at a time."""
-    shrinkers = [_shrinker(worker, trial) for trial in trials]
-    worker.complete(each.first_pass() for each in shrinkers)
-    for each in shrinkers:
-        if may_go_on():
-            each.finish(worker)
-    return worker.complete(
-        _unless_random(each.found or whole, whole) for each, whole in zip(shrinkers, trials, strict=True)
-    )
+def shrink(worker: Worker, trials: Sequence[Trial]) -> list[Trial]:
+    small = worker.complete(shrinker_of(worker, trial).shrunk() for trial in trials)
+    return worker.complete(_unless_random(each or whole, whole) for each, whole in zip(small, trials, strict=True))
 
 
-def _shrinker(worker: Worker, trial: Trial) -> Shrinker[Seed, Trial]:
+def shrinker_of(worker: Worker, trial: Trial) -> Shrinker[Seed, Trial]:
     """Build a trial's shrinker. A script that compares results keeps distinct values, or it could match by chance."""
     compares, place = bool(trial.texts.check), trial.place
     keep = Keep(

@@ -13,12 +13,13 @@ from errmatrix import __version__
 from errmatrix.catalogue.corpus import Entry, write_entry
 from errmatrix.common.files import write_atomically
 from errmatrix.common.model import CaseInfo, Environment, Repro, Row
+from errmatrix.generation.searching.searching import Counts
 from errmatrix.results.grading.symptoms import Symptom, symptom_of
 from errmatrix.running.environments.cache import cache_root
 
 
 class Variation(msgspec.Struct, frozen=True):
-    """One change to a valid call. `words` follow the `argument` in a sentence."""
+    """A change to a valid call, by one rule or by the search. `words` follow the `argument` in a sentence."""
 
     case: CaseInfo
     repro: Repro
@@ -26,6 +27,7 @@ class Variation(msgspec.Struct, frozen=True):
     words: str
     axis: int | None
     is_huge: bool
+    is_searched: bool = False
 
 
 class ProbeRow(msgspec.Struct, frozen=True):
@@ -61,6 +63,15 @@ class Probe:
     operations: list[str]
     findings: list[ProbeRow]
     tried: int
+    searched: Counts | None = None
+
+
+class CutOff(KeyboardInterrupt):
+    """A search was interrupted by `cause`. `probe` has what it had found by then."""
+
+    def __init__(self, probe: Probe, cause: BaseException) -> None:
+        super().__init__()
+        self.probe, self.cause = probe, cause
 
 
 class Batch(msgspec.Struct):

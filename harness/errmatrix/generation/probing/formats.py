@@ -25,6 +25,7 @@ def as_json(probe: Probe) -> list[dict[str, Any]]:
             "kind": each.mistake.case.kind,
             "is_finding": each.is_finding,
             "is_new": each.is_new,
+            "is_searched": each.mistake.is_searched,
             "summary": each.row.script.summary,
             "argument": each.mistake.argument,
             "rule": each.mistake.case.rule,
@@ -114,6 +115,10 @@ def summary(probe: Probe) -> str:
         counts += f" ({nans} with NaN in the result)"
     subject = counted(len(probe.operations), "callable") if probe.operations[1:] else probe.operations[0]
     lines = [f"{subject}: tried {counted(probe.tried, 'mistake')}, and kept {counts or 'none'}."]
+    if probe.searched:
+        defects = len({each.row.key for each in probe.findings if each.mistake.is_searched})
+        draws = f"{counted(probe.searched.draws, 'call')}, of which {probe.searched.valid:,} were valid"
+        lines.append(f"The search drew {draws}, and found {counted(defects, 'defect')}.")
     if any(each.is_new is not None for each in probe.findings):
         lines.append(f"The published record lacks {sum(bool(each.is_new) for each in probe.findings)} of them.")
     return "\n".join([*lines, "--accepted shows what was accepted, and --json has each with its script."])

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from msgspec import structs
@@ -15,8 +15,19 @@ from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.derivation.deriving import derive, warn_of_refusals, with_limits
 from errmatrix.generation.derivation.describing import Derived, as_entries
 from errmatrix.generation.derivation.trial import is_exhausted
-from errmatrix.generation.probing.findings import Batch, Journal, Probe, ProbeRow, Variation, mistakes_of, worst_first
+from errmatrix.generation.probing.findings import (
+    Batch,
+    CutOff,
+    Journal,
+    Probe,
+    ProbeRow,
+    Variation,
+    mistakes_of,
+    worst_first,
+)
+from errmatrix.generation.probing.searching import SearchOptions, searched
 from errmatrix.generation.probing.sources import Source
+from errmatrix.generation.searching.searching import Counts
 from errmatrix.results.recording.replay import failures_among, replay, rows_for_mode, unrun_row
 from errmatrix.running.execution.client import Worker
 from errmatrix.running.execution.fleet import Fleet
@@ -24,25 +35,39 @@ from errmatrix.running.runtimes import can_run
 
 # Operations that are surveyed together, which keeps the children busy. An interruption loses one batch.
 BATCH = 10
-# Hypothesis begins no shrink after this long. The other mistakes stay as the shrinker's first pass left them.
-SHRINK_SECONDS = 12
+# Beside a search, the rules get this share of the time. They need about this long for a callable.
+RULES_SHARE, SECONDS_FOR_RULES = 0.5, 0.5
 # The repros of one crash that are tried in a fresh interpreter, each at the cost of an import.
 MOST_PLAIN_RUNS = 3
 
 
-def probe_calls(source: Source, fleet: Fleet) -> Probe:
-    """Probe every seed of the source. Environments and scripts that fail are in `fleet.failures`."""
+def probe_calls(
+    source: Source, fleet: Fleet, search: SearchOptions | None = None, keep: Callable[[Probe], object] = lambda _: None
+) -> Probe:
+    """Probe every seed of the source. Environments and scripts that fail are in `fleet.failures`.
+
+    `keep` is called with all that was found so far, whenever the search adds to it.
+    """
     limited = with_limits(fleet, search_path=source.search_path)
+    if search:
+        source.narrow(lambda keys: search.sample(keys, len(fleet.targets)), fleet.progress)
     modules = other_modules(source.texts)
     with limited.in_eager().all_at_once(modules, needs_subject=False, in_turn=True) as workers:
+        started = time.monotonic()
         seeds = {worker: found for worker in workers if (found := source.seeds_in(worker, fleet))}
         keys = {seed.key for own in seeds.values() for seed in own}
         operations = sorted(keys, key=lambda key: (source.depth_of(key), key))
         reported = {refusal for worker in workers for refusal in worker.refusals}
-        batches = _run_batches(source, seeds, operations, fleet)
+        batches = [] if search else _run_batches(source, seeds, operations, fleet)
+        if search and search.with_rules:
+            batches = _run_briefly(source, seeds, operations, fleet, search.seconds * RULES_SHARE, started)
+        findings = source.marked([each for batch in batches for each in batch.findings])
+        probe = Probe(operations, worst_first(findings), sum(batch.tried for batch in batches))
+        if search and seeds:
+            _add_searched(probe, source, seeds, fleet, search, started + search.seconds, keep)
         warn_of_refusals(workers, fleet.progress, reported)
-    findings, tried = [each for batch in batches for each in batch.findings], sum(batch.tried for batch in batches)
-    if operations and not tried:
+    findings = probe.findings
+    if operations and not (probe.tried or (probe.searched and probe.searched.draws)):
         raise UsageError(
             f"{operations[0]} has no argument that a rule can break. "
             "The rules take tensors, arrays, images, modes, buffers, integers and lists."
@@ -52,8 +77,51 @@ def probe_calls(source: Source, fleet: Fleet) -> Probe:
     if seeds and (modes := [mode for mode in fleet.modes if mode != EAGER]):
         slow = replace(fleet, modes=modes, settings=replace(fleet.settings, search_path=source.search_path))
         for own in slow.each(lambda worker, _: _run(worker, chosen, fleet), modules=modules, needs_subject=False):
-            findings += own
-    return Probe(operations, worst_first(source.marked(findings)), tried)
+            findings += source.marked(own)
+    return replace(probe, findings=worst_first(findings))
+
+
+def _add_searched(
+    probe: Probe,
+    source: Source,
+    seeds: dict[Worker, list[Seed]],
+    fleet: Fleet,
+    search: SearchOptions,
+    deadline: float,
+    keep: Callable[[Probe], object],
+) -> None:
+    probe.searched = Counts()
+    try:
+        keep(probe)
+        for mistake in searched(source, seeds, search, deadline, probe.searched, fleet.progress):
+            rows = [each for worker in seeds for each in _run(worker, [mistake], fleet)]
+            probe.findings = worst_first([*probe.findings, *source.marked(rows)])
+            keep(probe)
+    except (KeyboardInterrupt, SystemExit) as cause:
+        raise CutOff(probe, cause) from None
+
+
+def _run_briefly(
+    source: Source, seeds: dict[Worker, list[Seed]], operations: list[str], fleet: Fleet, seconds: float, started: float
+) -> list[Batch]:
+    """Try the rules on one operation after another for `seconds`, unless there are clearly too many for that."""
+    batches: list[Batch] = []
+    if len(operations) <= max(1, seconds / SECONDS_FOR_RULES):
+        with fleet.progress.task(f"Probing {counted(len(operations), 'callable')}", len(operations)) as advance:
+            for key in operations:
+                if not batches or time.monotonic() < started + seconds:
+                    batches.append(_batch(source, _seeds_of([key], seeds), fleet))
+                    advance(1)
+    if len(batches) < len(operations):
+        fleet.progress.warn(
+            f"There was time to try the rules on {len(batches)} of {counted(len(operations), 'callable')}. "
+            "Leave out --search to try them on all."
+        )
+    return batches
+
+
+def _seeds_of(keys: list[str], seeds: dict[Worker, list[Seed]]) -> dict[Worker, list[Seed]]:
+    return {worker: [seed for seed in own if seed.key in keys] for worker, own in seeds.items()}
 
 
 def _run_batches(source: Source, seeds: dict[Worker, list[Seed]], operations: list[str], fleet: Fleet) -> list[Batch]:
@@ -65,9 +133,8 @@ def _run_batches(source: Source, seeds: dict[Worker, list[Seed]], operations: li
         if done:
             fleet.progress.say(f"Continuing after the {len(done) * BATCH} that an earlier run probed.")
         for number, keys in enumerate(groups):
-            chosen = {worker: [seed for seed in own if seed.key in keys] for worker, own in seeds.items()}
             failures = len(fleet.failures)
-            batches.append(done.get(number) or _batch(source, chosen, fleet, SHRINK_SECONDS / len(groups)))
+            batches.append(done.get(number) or _batch(source, _seeds_of(keys, seeds), fleet))
             if number not in done and groups[number + 1 :] and len(fleet.failures) == failures:
                 journal.write(number, batches[-1])
             advance(len(keys))
@@ -75,17 +142,14 @@ def _run_batches(source: Source, seeds: dict[Worker, list[Seed]], operations: li
     return batches
 
 
-def _batch(source: Source, seeds: dict[Worker, list[Seed]], fleet: Fleet, seconds: float) -> Batch:
+def _batch(source: Source, seeds: dict[Worker, list[Seed]], fleet: Fleet) -> Batch:
     found: dict[str, Derived] = {}
-    tried, deadline = 0, time.monotonic() + seconds
+    tried = 0
     for worker, own in seeds.items():
         by_depth = defaultdict(list)
         for seed in own:
             by_depth[source.depth_of(seed.key)].append(seed)
-        derivations = [
-            derive(worker, alike, source.stem_of, depth, lambda: time.monotonic() < deadline)
-            for depth, alike in by_depth.items()
-        ]
+        derivations = [derive(worker, alike, source.stem_of, depth) for depth, alike in by_depth.items()]
         # What an earlier environment rejects stays wrong in a later one.
         found = {**{each.repro.script.source: each for one in derivations for each in one.found}, **found}
         tried = max(tried, sum(each.tried for each in derivations))

@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,13 +13,13 @@ from errmatrix.common.errors import UsageError
 from errmatrix.common.files import check_script
 from errmatrix.common.messages import signature
 from errmatrix.common.model import CaseInfo, Outcome
-from errmatrix.common.progress import Progress
+from errmatrix.common.progress import SILENT, Progress
 from errmatrix.common.text import counted, joined, listed
 from errmatrix.generation.calls.program import Seed
+from errmatrix.generation.calls.tree import Place
 from errmatrix.generation.calls.writing import with_imports
 from errmatrix.generation.derivation.bundled import selected_operations
 from errmatrix.generation.derivation.naming import Stem, bundled_stem, slug
-from errmatrix.generation.derivation.trial import Trial
 from errmatrix.generation.derivation.tripwires import Depth
 from errmatrix.generation.probing.findings import ProbeRow
 from errmatrix.generation.probing.script import UsersCall
@@ -40,11 +41,14 @@ class Source:
     def seeds_in(self, worker: Worker, fleet: Fleet) -> list[Seed]:
         raise NotImplementedError
 
-    def stem_of(self, trial: Trial) -> Stem:
+    def stem_of(self, seed: Seed, place: Place) -> Stem:
         raise NotImplementedError
 
     def depth_of(self, key: str) -> Depth:
         return "every"
+
+    def narrow(self, choose: Callable[[list[str]], list[str]], progress: Progress) -> None:
+        """Keep only the chosen operations, if those are known before their seeds are read."""
 
     def marked(self, findings: list[ProbeRow]) -> list[ProbeRow]:
         return findings
@@ -101,10 +105,10 @@ class Scripts(Source):
             worker.timeout = max(worker.settings.timeout, PATIENCE * (time.monotonic() - started) / len(answers))
         return seeds
 
-    def stem_of(self, trial: Trial) -> Stem:
+    def stem_of(self, seed: Seed, place: Place) -> Stem:
         """Return the id prefix: `probe/` and the operation's short name, or its full name if the short one clashes."""
-        name = slug(trial.seed.name)
-        return Stem(FAMILY, slug(trial.seed.operation) if len(self._names[name]) > 1 else name)
+        name = slug(seed.name)
+        return Stem(FAMILY, slug(seed.operation) if len(self._names[name]) > 1 else name)
 
 
 def _scripts_in(folder: Path) -> list[Path]:
@@ -116,6 +120,13 @@ class Builtin(Source):
         self._operations = {each.key: each for each in selected_operations(CaseSelection(keywords=keywords))}
         if not self._operations:
             raise UsageError(f"-k {listed(keywords, 3)} fits no bundled seed. `errmatrix list` shows the cases' ids.")
+        self.narrow(list, SILENT)
+
+    def narrow(self, choose: Callable[[list[str]], list[str]], progress: Progress) -> None:
+        keys = choose(list(self._operations))
+        if len(keys) < len(self._operations):
+            progress.say(f"There is time for {len(keys)} of {len(self._operations)} callables. --seed decides which.")
+        self._operations = {key: self._operations[key] for key in keys}
         self.texts = [with_imports((), call)[0] for each in self._operations.values() for call in each.calls]
 
     def seeds_in(self, worker: Worker, fleet: Fleet) -> list[Seed]:
@@ -135,22 +146,24 @@ class Builtin(Source):
             fleet.failures.append(UsageError(f"No chosen seed runs in {environment.name}. {way_out}"))
         return [each for each in answers if isinstance(each, Seed)]
 
-    def stem_of(self, trial: Trial) -> Stem:
-        return bundled_stem(trial)
+    def stem_of(self, seed: Seed, place: Place) -> Stem:
+        return bundled_stem(seed, place)
 
     def depth_of(self, key: str) -> Depth:
         return self._operations[key].depth
 
     def marked(self, findings: list[ProbeRow]) -> list[ProbeRow]:
-        def sort(case: CaseInfo, outcome: Outcome) -> tuple[str, ...]:
-            """Return the key for `is_new`: operation and signature, plus the argument if there is no message."""
-            return case.operation, "" if outcome.has_message else case.argument, *signature(outcome)
+        def is_new(each: ProbeRow) -> bool:
+            return not each.row.outcome.legitimate and _sort(each.mistake.case, each.row.outcome) not in self._published
 
+        return [replace(each, is_new=is_new(each)) for each in findings]
+
+    @cached_property
+    def _published(self) -> set[tuple[str, ...]]:
         record = published_record()
-        known = {sort(record.cases[row.case], each.outcome) for row in record.rows for each in row.variants}
-        return [
-            replace(
-                each, is_new=not each.row.outcome.legitimate and sort(each.mistake.case, each.row.outcome) not in known
-            )
-            for each in findings
-        ]
+        return {_sort(record.cases[row.case], each.outcome) for row in record.rows for each in row.variants}
+
+
+def _sort(case: CaseInfo, outcome: Outcome) -> tuple[str, ...]:
+    """Return the key for `is_new`: operation and signature, plus the argument if there is no message."""
+    return case.operation, "" if outcome.has_message else case.argument, *signature(outcome)

@@ -21,7 +21,7 @@ from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, compared_outputs
 LAYOUT_REQUIREMENT = re.compile(
     r"(?i)\b(?:must|expect\w*|only|requires?|should|needs?)\b.{0,60}(?:contiguous|stride|align)"
     r"|(?:non-?|not |is_?)contiguous|overlap|same memory|single memory|negative stride"
-    r"|strides should|strides .{0,40}negative"
+    r"|invalid strides|strides should|strides .{0,40}negative"
 )
 
 
@@ -77,7 +77,11 @@ class LayoutRule(Twin):
         return Texts(script, line, control, check, (Script(nudged, at, legitimate_if=is_steady),))
 
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
-        return seed.documents_layout or bool(DEPENDS_ON_LAYOUT.search(seed.name) or LAYOUT_REQUIREMENT.search(message))
+        return is_layout_refused_on_purpose(seed, message)
+
+
+def is_layout_refused_on_purpose(seed: Seed, message: str) -> bool:
+    return seed.documents_layout or bool(DEPENDS_ON_LAYOUT.search(seed.name) or LAYOUT_REQUIREMENT.search(message))
 
 
 def _long_axes(array: Array) -> list[int]:

@@ -19,7 +19,7 @@ class Adapter:
         kind: The dotted name of the arrays' class.
         module: The module that makes arrays, which a script imports as `alias`.
         usual_float: The dtype that floats get where none is asked for. `usual_int` is that of integers.
-        lacks: The dtypes that the library would silently replace with others.
+        lacks: The dtypes that the library does not have, or would silently replace with others.
         layouts: Those that its arrays can have, of `stepped`, `offset`, `transposed`, `channels_last`, `reversed`,
             `expanded` and `overlapping`.
         first_float: Where floats start when they count upward.
@@ -105,6 +105,9 @@ class Adapter:
 
     def permuted(self, source: str, order: Sequence[int]) -> str:
         return f"{source}.transpose({commas(order)})"
+
+    def swapped(self, source: str, one: int, other: int) -> str:
+        return f"{source}.swapaxes({one}, {other})"
 
     def doubled(self, source: str) -> str:
         """Each element twice along the last dimension."""

@@ -65,6 +65,9 @@ class TorchTensors(Adapter):
         moved = [place for place, dim in enumerate(order) if place != dim]
         return f"{source}.transpose({commas(moved)})" if len(moved) == 2 else f"{source}.permute({commas(order)})"
 
+    def swapped(self, source: str, one: int, other: int) -> str:
+        return f"{source}.transpose({one}, {other})"
+
     def doubled(self, source: str) -> str:
         return f"{source}.repeat_interleave(2, -1)"
 

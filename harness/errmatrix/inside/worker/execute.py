@@ -7,6 +7,7 @@ import atexit
 import contextlib
 import importlib.machinery
 import io
+import json
 import linecache
 import os
 import random
@@ -40,6 +41,13 @@ class _BoundedOutput(io.RawIOBase):
     def write(self, data: Any) -> int:
         self.kept += bytes(data[: max(0, MAX_TEXT - len(self.kept))])
         return len(data)
+
+
+def answer_with(answer: Any) -> None:
+    """Make JSON the whole output of one of the controller's own scripts, however long it is."""
+    sys.stdout.flush()
+    kept = sys.stdout.buffer.raw.kept  # type: ignore[union-attr]
+    kept[:] = json.dumps(answer, separators=(",", ":")).encode()
 
 
 class Execution:

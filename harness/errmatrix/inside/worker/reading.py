@@ -16,6 +16,7 @@ from ..arrays import adapter_of
 from ..capture import PATH, Capture, Node, node, read_arguments
 from ..names import is_a
 from ..parameters import ranges_of
+from .execute import answer_with
 from .options import with_choices
 from .system import in_dirty_memory
 
@@ -30,9 +31,7 @@ def report(setup: str, statement: str, operation: str | None) -> None:
         exec(compile(setup, "repro.py", "exec"), variables)
         reader = _Reader(statement, variables)
         answer = _gives_native_code_a_path(reader) if operation is None else _examined(reader, operation)
-    sys.stdout.flush()
-    kept = sys.stdout.buffer.raw.kept  # type: ignore[union-attr]
-    kept[:] = json.dumps(answer, separators=(",", ":")).encode()
+    answer_with(answer)
 
 
 class _Reader:

@@ -54,10 +54,8 @@ def smallest_script(finding: Incident, worker: Worker) -> str | None:
                 shrinker = Shrinker(
                     replace(guess, backward=finding.needs_backward), keep, partial(_script_if_same, finding, deadline)
                 )
-                worker.complete([shrinker.first_pass()])
-                shrinker.finish(worker)
-                if shrinker.found:
-                    return shrinker.found
+                if script := worker.complete([shrinker.shrunk()])[0]:
+                    return script
         except Unwritable as reason:
             finding.no_repro = str(reason)
         if time.monotonic() > deadline:
