@@ -1,5 +1,6 @@
 """`probe`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -42,9 +43,9 @@ def probe(
     from errmatrix.generation.probing.findings import CutOff
 
     progress, chosen = output.TerminalProgress(), environments.keywords(load_config())
-    chosen |= {"builtin": builtin, "keywords": keywords or (), "out": out, "search": search, "seed": seed}
+    run = partial(api.probe, builtin=builtin, keywords=keywords or (), out=out, search=search, seed=seed)
     try:
-        _show(api.probe(paths or (), progress=progress, **chosen), accepted=accepted, as_json=as_json)
+        _show(run(paths or (), progress=progress, **chosen), accepted=accepted, as_json=as_json)
     except CutOff as stop:
         _show(stop.probe, accepted=accepted, as_json=as_json)
         raise stop.cause from None

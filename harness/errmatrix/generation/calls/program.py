@@ -94,6 +94,7 @@ class Seed(Program, frozen=True):
         is_repeatable: It draws no random number, and gives the same result twice.
         documented_errors: The exception types that its docstring names.
         documents_layout: Its docstring speaks of strides or of contiguous memory.
+        documents_out: Its docstring or its signature has `out`. Many of torch's functions take one that is internal.
         bounds: By parameter, the least index and the bound that the table of parameters gives for this very call.
         is_variant: It was made from another seed, and is kept only for findings which that seed does not show.
         trusts_indices: It does not check its indices, so running it cannot show whether a call is valid.
@@ -104,6 +105,7 @@ class Seed(Program, frozen=True):
     is_repeatable: bool = False
     documented_errors: tuple[str, ...] = ()
     documents_layout: bool = False
+    documents_out: bool = False
     bounds: tuple[tuple[str, int, int], ...] = ()
     trusts_indices: bool = False
     is_variant: bool = False

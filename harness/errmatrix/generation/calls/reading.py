@@ -35,6 +35,7 @@ class _Answer(msgspec.Struct):
     is_repeatable: bool
     documented_errors: tuple[str, ...]
     documents_layout: bool
+    documents_out: bool
     bounds: dict[str, tuple[int, int]]
 
 
@@ -84,6 +85,7 @@ class ValidCall:
             operation=operation or _operation_of(call),
             documented_errors=answer.documented_errors,
             documents_layout=answer.documents_layout,
+            documents_out=answer.documents_out,
             bounds=tuple((name, *bounds) for name, bounds in answer.bounds.items()),
         )
         is_pure = not answer.changes_arguments or seed.writes_to_an_argument

@@ -103,6 +103,10 @@ class Writer:
         """Return the source of the call, with `texts` in place of the values at their paths."""
         return self._text(self.program.call, (), {**self.variables, **(texts or {})})
 
+    def value(self, path: Path, node: Node) -> str:
+        """Return the source of one of the call's values."""
+        return self._text(node, path, self.variables)
+
     def first_output(self, texts: dict[Path, str] | None = None) -> str:
         """Return the `statement`, followed by `[0]` if the call returns several values."""
         return self.statement(texts) + ("[0]" if isinstance(self.program.result, Container) else "")

@@ -49,11 +49,11 @@ def probe_calls(
     `keep` is called with all that was found so far, whenever the search adds to it.
     """
     limited = with_limits(fleet, search_path=source.search_path)
-    if search:
-        source.narrow(lambda keys: search.sample(keys, len(fleet.targets)), fleet.progress)
     modules = other_modules(source.texts)
     with limited.in_eager().all_at_once(modules, needs_subject=False, in_turn=True) as workers:
         started = time.monotonic()
+        if search:
+            source.narrow(lambda keys: search.sample(keys, len(workers) or 1), workers, fleet.progress)
         seeds = {worker: found for worker in workers if (found := source.seeds_in(worker, fleet))}
         keys = {seed.key for own in seeds.values() for seed in own}
         operations = sorted(keys, key=lambda key: (source.depth_of(key), key))
@@ -97,6 +97,7 @@ def _add_searched(
             rows = [each for worker in seeds for each in _run(worker, [mistake], fleet)]
             probe.findings = worst_first([*probe.findings, *source.marked(rows)])
             keep(probe)
+            fleet.progress.say(f"Found in {mistake.case.operation}: {mistake.repro.script.summary}")
     except (KeyboardInterrupt, SystemExit) as cause:
         raise CutOff(probe, cause) from None
 

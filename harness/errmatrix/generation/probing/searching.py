@@ -42,7 +42,7 @@ class SearchOptions:
 
     def sample(self, keys: Sequence[str], environments: int) -> list[str]:
         """Return as many operations as there is time for, in an order that the seed decides."""
-        shuffled = Random(self.seed).sample(sorted(keys), len(keys))
+        shuffled = Random(self.seed).sample(keys, len(keys))
         return shuffled[: max(1, int(self.seconds / SECONDS_FOR_A_SEED / environments))]
 
 
@@ -72,7 +72,6 @@ def searched(
                 mistake = Variation(case, repro, argument, words, axis=None, is_huge=False, is_searched=True)
                 if repro.script.source not in sources and _recurs(worker, mistake):
                     sources.add(repro.script.source)
-                    progress.say(f"Found in {case.operation}: {repro.script.summary}")
                     yield mistake
 
 

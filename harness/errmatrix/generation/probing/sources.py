@@ -13,13 +13,14 @@ from errmatrix.common.errors import UsageError
 from errmatrix.common.files import check_script
 from errmatrix.common.messages import signature
 from errmatrix.common.model import CaseInfo, Outcome
-from errmatrix.common.progress import SILENT, Progress
+from errmatrix.common.progress import Progress
 from errmatrix.common.text import counted, joined, listed
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Place
 from errmatrix.generation.calls.writing import with_imports
 from errmatrix.generation.derivation.bundled import selected_operations
 from errmatrix.generation.derivation.naming import Stem, bundled_stem, slug
+from errmatrix.generation.derivation.seed_files import Operation
 from errmatrix.generation.derivation.tripwires import Depth
 from errmatrix.generation.probing.findings import ProbeRow
 from errmatrix.generation.probing.script import UsersCall
@@ -47,7 +48,7 @@ class Source:
     def depth_of(self, key: str) -> Depth:
         return "every"
 
-    def narrow(self, choose: Callable[[list[str]], list[str]], progress: Progress) -> None:
+    def narrow(self, choose: Callable[[list[str]], list[str]], workers: list[Worker], progress: Progress) -> None:
         """Keep only the chosen operations, if those are known before their seeds are read."""
 
     def marked(self, findings: list[ProbeRow]) -> list[ProbeRow]:
@@ -120,23 +121,23 @@ class Builtin(Source):
         self._operations = {each.key: each for each in selected_operations(CaseSelection(keywords=keywords))}
         if not self._operations:
             raise UsageError(f"-k {listed(keywords, 3)} fits no bundled seed. `errmatrix list` shows the cases' ids.")
-        self.narrow(list, SILENT)
+        self._texts = {call: with_imports((), call)[0] for each in self._operations.values() for call in each.calls}
+        self.texts = list(self._texts.values())
 
-    def narrow(self, choose: Callable[[list[str]], list[str]], progress: Progress) -> None:
-        keys = choose(list(self._operations))
-        if len(keys) < len(self._operations):
-            progress.say(f"There is time for {len(keys)} of {len(self._operations)} callables. --seed decides which.")
+    def narrow(self, choose: Callable[[list[str]], list[str]], workers: list[Worker], progress: Progress) -> None:
+        runnable = {operation.key for worker in workers for operation, _ in self._runnable(worker)}
+        keys = choose(sorted(runnable))
+        if len(keys) < len(runnable):
+            progress.say(f"There is time for {len(keys)} of {len(runnable)} callables. --seed decides which.")
         self._operations = {key: self._operations[key] for key in keys}
-        self.texts = [with_imports((), call)[0] for each in self._operations.values() for call in each.calls]
 
-    def seeds_in(self, worker: Worker, fleet: Fleet) -> list[Seed]:
+    def _runnable(self, worker: Worker) -> list[tuple[Operation, str]]:
         environment = worker.environment
         calls = [(each, call) for each in self._operations.values() for call in each.calls]
-        runnable = [
-            pair
-            for pair, text in zip(calls, self.texts, strict=True)
-            if environment.subjects_of(text) <= environment.installed
-        ]
+        return [pair for pair in calls if environment.subjects_of(self._texts[pair[1]]) <= environment.installed]
+
+    def seeds_in(self, worker: Worker, fleet: Fleet) -> list[Seed]:
+        environment, runnable = worker.environment, self._runnable(worker)
         answers = worker.complete(operation.read(call) for operation, call in runnable)
         failing = [each.key for (each, _), answer in zip(runnable, answers, strict=True) if isinstance(answer, Outcome)]
         if failing:

@@ -81,7 +81,8 @@ class LayoutRule(Twin):
 
 
 def is_layout_refused_on_purpose(seed: Seed, message: str) -> bool:
-    return seed.documents_layout or bool(DEPENDS_ON_LAYOUT.search(seed.name) or LAYOUT_REQUIREMENT.search(message))
+    is_about_layout = seed.documents_layout or seed.name.startswith("view") or DEPENDS_ON_LAYOUT.search(seed.name)
+    return bool(is_about_layout or LAYOUT_REQUIREMENT.search(message))
 
 
 def _long_axes(array: Array) -> list[int]:

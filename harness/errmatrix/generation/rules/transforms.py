@@ -9,7 +9,7 @@ from errmatrix.common.model import Script
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Place
 from errmatrix.generation.calls.writing import Writer
-from errmatrix.generation.rules.layouts import LAYOUT_REQUIREMENT
+from errmatrix.generation.rules.layouts import is_layout_refused_on_purpose
 from errmatrix.generation.rules.rule import Change, Texts, Twin
 from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, equality, printing
 
@@ -84,7 +84,7 @@ class Gradient(Twin):
         return Texts(twin.source, twin.line, script(_PLAIN).source, twin.legitimate_if, premises)
 
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
-        return seed.documents_layout or seed.name.startswith("view") or bool(LAYOUT_REQUIREMENT.search(message))
+        return is_layout_refused_on_purpose(seed, message)
 
 
 class Vmap(Twin):

@@ -76,8 +76,9 @@ class Drawer:
         elif shape != array.shape:
             array = array.with_shape(shape)
         if place.path in self.data and not self._is_sparse:
-            is_pattern = array.fill not in (None, "matrix")
-            array = array.with_fill(fill) if fill and is_pattern else array
+            # Other arrays than the first may have values with a meaning, as boxes do.
+            is_free = array.fill != "matrix" and (array.fill is not None or place.path == min(self.data))
+            array = array.with_fill(fill) if fill and is_free else array
             array = replace(array, dtype=cast(str, draw.get(Key("dtype"), array.dtype))) if not array.source else array
         elif array.dtype == "bool" and array.fill == 1 and fill == "waves":
             array = array.with_fill(fill)

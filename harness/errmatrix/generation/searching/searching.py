@@ -20,7 +20,7 @@ ROUNDS = (20, 40, 80, 160)
 WHOLE_SPACE_EVERY = 4
 # Seeds whose rounds are under way together, so that the controller draws while the worker runs.
 AT_ONCE = 8
-MOST_SHRINKS, MOST_REMEMBERED = 6, 20_000
+MOST_SHRINKS, MOST_HANGS, MOST_REMEMBERED = 6, 4, 20_000
 # A shrink that has begun may outlast the search by this long.
 GRACE_SECONDS = 3
 
@@ -59,6 +59,7 @@ class SeedSearch:
     def __init__(self, worker: Worker, seed: Seed, name: str, known: dict[Defect, list[Draw]]) -> None:
         self.worker, self.seed, self._name, self._known = worker, seed, name, known
         self._space, self._drawer, self._tally = Space.of(seed), Drawer(seed), Tally()
+        self._hangs: list[Draw] = []
         self._seen: set[tuple[object, ...]] = set()
         self.is_finished = not self._space.choices
 
@@ -68,8 +69,9 @@ class SeedSearch:
         own = _Round(space, ROUNDS[min(number, len(ROUNDS) - 1)], f"{self._name}/{number}")
         drawn = self._unseen(own.draws())
         self.is_finished = space is self._space and not drawn
-        # A crash costs a new process, so what is known to crash is not run again.
+        # A crash costs a new process and a hang costs seconds, so what is known to cause one is not run again.
         fatal = [each for defect, all_ in self._known.items() if defect.kind == "crashed" for each in all_ if each]
+        fatal += filter(None, self._hangs[-1:])
         draws = [draw for draw in drawn if not any(each.items() <= draw.items() for each in fatal)]
         try:
             texts = [Comparison(self._drawer, draw) for draw in draws]
@@ -79,14 +81,22 @@ class SeedSearch:
         verdicts = yield from screen(self.worker, texts, may_go_on=lambda: time.monotonic() < deadline)
         suspects = []
         for draw, text, verdict in zip(draws, texts, verdicts, strict=False):
+            if verdict.kind == "hung":
+                self._note_hang(draw)
             self._tally.add(draw, is_valid=not verdict.in_plain)
             counts.draws, counts.valid = counts.draws + 1, counts.valid + (not verdict.in_plain)
             if (defect := defect_of(self.seed, verdict, is_optional=text.is_optional)) and self.is_new(draw, defect):
                 suspects.append((draw, text, defect))
         differing = [each for each in suspects if each[2].kind == "differs"]
         measured = yield from screen(self.worker, [text for _, text, _ in differing], with_witnesses=True)
-        excused = [each[0] for each, verdict in zip(differing, measured, strict=True) if verdict.kind != "differs"]
-        return [(own, draw, defect) for draw, _, defect in suspects if draw not in excused]
+        wrong = [each[0] for each, verdict in zip(differing, measured, strict=False) if verdict.kind == "differs"]
+        return [(own, draw, defect) for draw, _, defect in suspects if defect.kind != "differs" or draw in wrong]
+
+    def _note_hang(self, draw: Draw) -> None:
+        """Keep the conditions that all hung draws share. A seed that keeps hanging is given up."""
+        conditions = self._space.conditions(draw)
+        self._hangs.append(dict(conditions.items() & self._hangs[-1].items()) if self._hangs else conditions)
+        self.is_finished = self.is_finished or len(self._hangs) >= MOST_HANGS
 
     def _unseen(self, draws: list[Draw]) -> list[Draw]:
         """Return the draws that have not run yet. A large space seldom repeats one, so its draws are not remembered."""

@@ -164,7 +164,7 @@ def _of_arrays(seed: Seed) -> Iterator[Choice]:
     if seed.writes_to_an_argument or not isinstance(result := seed.outputs[0] if seed.outputs else None, Array):
         return
     has_out = any(each.name == "out" and isinstance(each.node, Array) for each in seed.places if len(each.path) == 1)
-    if has_out:
+    if has_out and seed.documents_out:
         yield _choice(Key("out"), None, ["", *forms.relayouts(result.adapter)], 4)
     if first.adapter.has_gradients and first.is_floating and result.is_floating and result.adapter.has_gradients:
         paths = [place.path for place in data if not getattr(place.node, "needs_grad", False)]

@@ -4,9 +4,10 @@ from collections.abc import Callable
 from typing import cast
 
 from errmatrix.generation.calls.arrays import array_text, operand
-from errmatrix.generation.calls.tree import Array, Image, Path
+from errmatrix.generation.calls.tree import Array, Call, Expression, Image, Path
 from errmatrix.generation.calls.writing import Writer, with_imports
 from errmatrix.generation.rules.pixels import changes_its_image
+from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT
 from errmatrix.generation.searching import forms
 from errmatrix.generation.searching.drawing import Drawer
 from errmatrix.generation.searching.space import Draw, Key
@@ -21,7 +22,8 @@ Texts = dict[Path, str]
 class Comparison:
     """The statements of one draw. `plain` computes `expected`, and `drawn` computes `actual`.
 
-    `drawn` is empty if the draw is its own plain form. With `is_optional`, a library need not support the drawn form.
+    `drawn` is empty if the draw is its own plain form. Where it takes a gradient, `forward` is its forward pass alone.
+    With `is_optional`, a library need not support the drawn form.
     """
 
     def __init__(self, drawer: Drawer, draw: Draw) -> None:
@@ -41,11 +43,20 @@ class Comparison:
         self._plain: Texts = {}
         self._drawn: Texts = {}
         self.opening = [*self.call.setup, *writer.lines]
+        self.forward: list[str] = []
+        self._has_layer = self._add_layer()
         for path in self._arrays:
             self._plain[path] = self._plain_array(path)
         for path in self._images:
             self._add_image(path)
         self.plain, self.drawn, self._control = self._with_gradient() if self._gradient else self._with_result()
+
+    @property
+    def is_compared(self) -> bool:
+        """Whether the two results have to agree. Only a seed that returns arrays or images is known to repeat."""
+        call = self.call
+        may_repeat = not call.is_random and (self._has_layer or isinstance(call.result, Expression))
+        return (call.is_repeatable or may_repeat) and not DEPENDS_ON_LAYOUT.search(call.name)
 
     def script(self, printed: str = "") -> tuple[str, int]:
         """Return the repro, and the line of the call that fails."""
@@ -56,7 +67,8 @@ class Comparison:
 
     def plain_script(self) -> str:
         """Return all that has to work for the draw to be valid. That includes a contiguous `out=`, if one is drawn."""
-        return self._whole([*self.plain, *self._with_plain_out], "")[0]
+        *before, call = *self.opening, *self.plain, *self._with_plain_out
+        return with_imports(before, call, is_random=self.call.is_random)[0]
 
     def failing_plain_script(self) -> tuple[str, int]:
         """Return the repro of a draw whose plain form fails, which needs no comparison."""
@@ -71,7 +83,17 @@ class Comparison:
 
     def _whole(self, statements: list[str], printed: str) -> tuple[str, int]:
         *before, call = statements
-        return with_imports([*self.opening, *before], call, printed, is_random=self.call.is_random)
+        return with_imports([*self.opening, *before], call, printed, is_random=self.call.is_random or self._has_layer)
+
+    def _add_layer(self) -> bool:
+        """Make a layer with random weights once, so that both forms go through the same one."""
+        call = self.call.call
+        if self.call.is_repeatable or call.method != "__call__" or not isinstance(call.arguments[0].value, Call):
+            return False
+        layer = self._writer.unused("layer")
+        self.opening.append(f"{layer} = {self._writer.value((0,), call.arguments[0].value)}")
+        self._writer.variables[0,] = layer
+        return True
 
     def _plain_array(self, path: Path) -> str:
         array, variable = self._arrays[path], self._writer.variables[path]
@@ -81,6 +103,7 @@ class Comparison:
     def _add_image(self, path: Path) -> None:
         image, name = self._images[path], self._writer.variables[path]
         storage, palette = self._draw.get(Key("storage", path)), cast(str, self._draw.get(Key("palette")))
+        has_storage = any(self._draw.get(Key("storage", each)) for each in self._images)
         if palette and image.mode in ("P", "PA"):
             self.opening.append(forms.PALETTES[palette][0].format(name))
         self._plain[path] = f"{name}.copy()" if changes_its_image(self.call) else name
@@ -93,17 +116,18 @@ class Comparison:
             mapped = self._writer.unused("mapped")
             self.opening.append(f"{mapped} = Image.frombuffer({raw})")
             self._plain[path], self._drawn[path] = f"{mapped}.copy()", mapped
-        elif image.mode in forms.WITNESS_MODES and self._draw.get(Key("mode")) == image.mode:
-            if not any(self._draw.get(Key("storage", each)) for each in self._images):
-                self._plain[path], self._drawn[path] = f'{name}.convert("L")', name
-                self.is_optional = True
+        elif image.mode in forms.WITNESS_MODES and self._draw.get(Key("mode")) == image.mode and not has_storage:
+            self._plain[path], self._drawn[path] = f'{name}.convert("L")', name
+            self.is_optional = True
 
     def _result(self, name: str, texts: Texts) -> list[str]:
         """Return the statements that bind `name` to the call's result, or to what it changes if it returns nothing."""
-        changed = (0,) if self.call.call.method == "__setitem__" else None
-        changed = min(self._images, default=None) if changes_its_image(self.call) and not changed else changed
-        if changed is None or changed not in self._writer.variables:
+        first_image = min(self._images, default=None) if changes_its_image(self.call) else None
+        changed = (0,) if self.call.call.method == "__setitem__" else first_image
+        if changed is None:
             return [f"{name} = {self._writer.statement(texts)}"]
+        if changed not in self._writer.variables:
+            return [f"{name} = None", self._writer.statement(texts)]
         first = f"{name} = {texts.get(changed, self._writer.variables[changed])}"
         return [first, self._writer.statement({**texts, changed: name})]
 
@@ -140,6 +164,7 @@ class Comparison:
             *([f"{upstream} = {forms.relaid(adapter, upstream, layout)}"] if layout else []),
             f"{self.expected} = {self._gradient_of(result, contiguous)}",
         ]
+        self.forward = [self._writer.statement()]
         drawn = [f"{self.actual} = {self._gradient_of(self._writer.first_output(), upstream)}"]
         control = [f"{self.actual} = {self._gradient_of(self._writer.first_output(self._plain), contiguous)}"]
         return plain, drawn if layout or any(each.layout for each in self._arrays.values()) else [], control

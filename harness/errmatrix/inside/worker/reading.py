@@ -141,12 +141,12 @@ def _examined(reader: _Reader, operation: str) -> dict[str, Any]:
         return own if tree.get("method") == "__setitem__" else result, is_changed
 
     receiver, function, args, kwargs = reader.live(call)
-    state = _random_state()
+    state = random_state()
     reader.live(call)
-    draws_for_arguments, state = _random_state() != state, _random_state()
+    draws_for_arguments, state = random_state() != state, random_state()
     result, changes_arguments = run()
     first = _snapshot(result)
-    draws = _random_state() != state
+    draws = random_state() != state
     documentation = inspect.getdoc(function) or ""
     ranges = ranges_of(operation, (receiver, *args) if tree.get("method") else tuple(args), kwargs)
     return {
@@ -158,8 +158,16 @@ def _examined(reader: _Reader, operation: str) -> dict[str, Any]:
         "is_repeatable": not draws and first is not None and first == _snapshot(in_dirty_memory(run)[0]),
         "documented_errors": sorted(set(re.findall(r"\b[A-Z]\w*Error\b", documentation.partition(">>>")[0]))),
         "documents_layout": bool(re.search(r"(?i)contiguous|\bstride (?:of|must)|\bstrides\b", documentation)),
+        "documents_out": bool(re.search(r"\bout(?:=| ?[(:])", documentation)) or "out" in _parameters_of(function),
         "bounds": {each.name: [each.low, each.bound] for each in ranges[::-1]},
     }
+
+
+def _parameters_of(function: Any) -> Any:
+    try:
+        return inspect.signature(function).parameters
+    except (TypeError, ValueError):  # Most native functions have no signature.
+        return ()
 
 
 def _outline(result: Any) -> Node:
@@ -191,7 +199,7 @@ def _snapshot(value: Any) -> str | None:
     return repr(value.tobytes() if is_a(value, "PIL.Image.Image") else value.tolist())
 
 
-def _random_state() -> list[Any]:
+def random_state() -> list[Any]:
     torch, numpy, python = (sys.modules.get(name) for name in ("torch", "numpy.random", "random"))
     return [
         torch and torch.get_rng_state().tolist(),

@@ -13,6 +13,7 @@ from typing import Any
 from ..screening import BATCH_SECONDS, note_step
 from .describe import clip
 from .execute import answer_with
+from .reading import random_state
 from .system import Message, in_dirty_memory
 from .tolerances import Expectation
 
@@ -40,15 +41,17 @@ def _verdict(number: int, draw: Message) -> Message:
         return {"kind": "agrees"}
     expectation = Expectation(variables[expected] if draw["is_compared"] else None, draw["across_modes"])
     for turn, source in enumerate(draw["witnesses"] or ()):
-        own = dict(variables)
+        own, state = dict(variables), random_state()
         # Memory that a kernel leaves unwritten then differs from that of the plain run.
         failure = in_dirty_memory(lambda: _run(source, own))  # noqa: B023
-        if failure and (turn == 0 or draw["across_modes"]):
+        if (failure and (turn == 0 or draw["across_modes"])) or random_state() != state:
             expectation.parts.clear()
         elif not failure:
             expectation.allow_for(own[expected], is_repetition=turn == 0)
     note_step(number, in_plain=False)
-    failure = _run(draw["drawn"], variables)
+    failure = _run(draw["forward"], variables) if draw["forward"] else None
+    if failure is None and (failure := _run(draw["drawn"], variables)):
+        failure["in_backward"] = bool(draw["forward"])
     part = None if failure else expectation.first_difference(variables[actual])
     verdict = failure or {"kind": "differs" if part else "agrees"}
     return verdict if draw["witnesses"] is None else {**verdict, **expectation.as_source(actual, expected, part)}

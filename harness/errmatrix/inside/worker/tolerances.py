@@ -94,7 +94,7 @@ class Expectation:
         self._actual: dict[str, Part] = {}
 
     def allow_for(self, witness: Any, *, is_repetition: bool) -> None:
-        """Widen each tolerance to a witness. Drop what does not repeat, and integers that move, as positions of ties do."""
+        """Widen each tolerance to a witness. Drop what does not repeat, and integers that move, as those of ties do."""
         others = self._read(witness)
         for route, part in list(self.parts.items()):
             other = others.get(route)
