@@ -63,6 +63,9 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/scaling.py
 	$(BIN)/python benchmarks/stability.py
 	$(BIN)/python benchmarks/deriving.py
+	$(BIN)/python benchmarks/shrinking.py
+	$(BIN)/python benchmarks/searching.py speed
+	$(BIN)/python benchmarks/searching.py odd
 	$(BIN)/python benchmarks/reach.py
 	$(BIN)/python benchmarks/gate.py
 	$(BIN)/python benchmarks/modes.py

@@ -24,6 +24,13 @@ def test_a_newcomers_first_case(pillow_old, pillow_new):
     assert "picture.effect_spread(-1)" in card and "13.0.0" in card
 
 
+def test_replaying_a_report(pillow_old, pillow_new):
+    Path("my-cases").mkdir()
+    Path("my-cases/compositing.py").write_text(blocks("cases.md", "python")[1])
+    _, card = (errmatrix(*shlex.split(line)[1:]).stdout for line in blocks("cases.md", "sh")[1].splitlines())
+    assert "Image.alpha_composite(layer, layer)" in card and "Pillow#9051" in card and "9.5.0" in card
+
+
 def test_the_python_functions(pillow_old, pillow_new, capsys):
     names = {}
     exec(blocks("python.md", "python")[0], names)

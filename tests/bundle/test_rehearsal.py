@@ -88,6 +88,7 @@ def test_one_command_tests_records_and_reports(node, bundle):
 def test_a_whole_run_fits_the_nodes_limits_and_is_published_beside_its_release(node, bundle):
     offline(node, bundle, "--device", "cpu", "--out", "out", code=0)
     assert max(path.stat().st_size for path in Path("out").iterdir()) < 2 * 2**20
+    assert "finding" in Path("out/search.txt").read_text() and len(list(Path("out").iterdir())) < 8
     [recorded] = load_results(["out"])
     assert recorded == read_results(Path("out/cpu.json")) and len(recorded.results) > 14000
 

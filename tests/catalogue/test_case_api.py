@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import find, settings
 
-from errmatrix import Misuse, wrong
+from errmatrix import Misuse, load_results, wrong
 from errmatrix import strategies as shared
 from errmatrix.catalogue.corpus import Entry, read_entry, write_entry
 from errmatrix.catalogue.misuse import Skipped
@@ -48,6 +48,15 @@ def test_an_expected_result_is_checked_and_printed(fields, check, shown):
     misuse = Misuse(f"actual = {wrong(0, 1)}", **fields).compared()
     source, _, line = misuse.render()
     assert (misuse.legitimate_if, source, line) == (check, f"actual = 0\n{shown}\n", 1)
+
+
+def test_valid_input_with_no_check_is_rightly_accepted(pillow_new):
+    Path("mine").mkdir()
+    body = "return Misuse('Image.new(\"L\", (%s, 1))' % wrong(9, 1))"
+    Path("mine/mine.py").write_text(HEAD + declared(more=", is_valid=True", body=body))
+    errmatrix("run", "--python", pillow_new, "--cases", "mine", "--no-builtin")
+    [recorded] = load_results(["errmatrix-out/results"])
+    assert [each.outcome.category for each in recorded.results] == ["legitimate"]
 
 
 def test_bad_indices():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from errmatrix.catalogue.misuse import Misuse, Skipped, spellings
 from errmatrix.common.errors import UsageError
-from errmatrix.common.model import CaseInfo, ErrorSort, Facts, Script
+from errmatrix.common.model import ANY_RESULT, CaseInfo, ErrorSort, Facts, Script
 
 Draws = dict[str, Any]
 
@@ -38,7 +38,8 @@ class Case:
                 raise ValueError(
                     "a check of the result needs the reason too; pass is_valid=True or legitimate= to the decorator"
                 )
-            return Script(source, line, self._facts(misuse), misuse.legitimate_if, is_valid=self.info.is_valid), control
+            check = misuse.legitimate_if or (ANY_RESULT if self.info.is_valid else None)
+            return Script(source, line, self._facts(misuse), check, is_valid=self.info.is_valid), control
         except Skipped:
             return None
         except Exception as error:

@@ -19,7 +19,7 @@ from errmatrix.common.files import as_stored, make_folder, write_atomically
 from errmatrix.common.model import DEFAULT_TIERS, DEVICES, Results, Tier, in_tier_order
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.generation.probing.findings import Probe
-from errmatrix.generation.probing.formats import as_json
+from errmatrix.generation.probing.formats import as_causes
 from errmatrix.generation.probing.running import probe_calls
 from errmatrix.generation.probing.searching import SearchOptions
 from errmatrix.generation.probing.sources import Builtin
@@ -38,7 +38,7 @@ from errmatrix.running.runtimes import CPU, CUDA, runtime_for
 DEFAULT_BUDGET = 540.0
 # Of the budget, the tests get at most this share, and the report is left this one.
 TESTS_SHARE, REPORT_SHARE = 0.25, 0.05
-TESTS_LOG, SEARCH_FILE = "gpu-tests.log", "search.json"
+TESTS_LOG, SEARCH_FILE = "gpu-tests.log", "search.txt"
 # The search leaves this long for its worker to start and stop. A rehearsal only has to show that it runs.
 SEARCH_MARGIN, REHEARSED_SEARCH = 20, 10
 # The packages of a bundle are on this process's path alone.
@@ -145,7 +145,7 @@ def _search(fleet: Fleet, options: NodeOptions) -> list[ErrmatrixError]:
         return []
 
     def save(found: Probe) -> None:
-        write_atomically(options.out / SEARCH_FILE, json.dumps(as_json(found), indent=1))
+        write_atomically(options.out / SEARCH_FILE, f"{as_causes(found)}\n")
 
     step = replace(fleet, failures=[])
     try:

@@ -138,8 +138,8 @@ def generate_case(
     found = first_of_each_signature(surveyed, trials.signatures(surveyed))
     if not found:
         raise NoRepro(
-            f"its control fails in every environment: {trials.complaint}. "
-            "Mend the case, or add a release that has the operation"
+            f"{trials.complaint}. End the script with the wrong call and mend what precedes it, "
+            "or add a release that has the operation"
         )
     minimal = []
     for signature, fallback in found.items():
@@ -150,7 +150,9 @@ def generate_case(
         else:
             progress.warn(f"{case.info.id}: dropped a behaviour that did not recur in a fresh child.")
     if not minimal:
-        raise NoRepro("nothing that it did recurred in a fresh child. Make its script deterministic")
+        raise NoRepro(
+            "nothing that it did recurred in a fresh child. Make its script deterministic, or pass alone=True"
+        )
 
     far = [far_example(trials, each) for each in minimal if ("unchecked",) in trials.signature(each)]
     axes = [_on_the_other_axis(search, each, surveyed) for each in minimal]

@@ -107,4 +107,5 @@ class Trials:
         if outcome.verdict in ("unchecked", "device_assert"):
             self._unchecked.add(number)
         if outcome.kind == "unsupported":
-            self.complaint = f"{describe(outcome)} in {name}"
+            failing = f"line {outcome.line} fails, before the wrong call," if outcome.line else "its control fails"
+            self.complaint = f"{failing} in every environment: {describe(outcome)} in {name}"
