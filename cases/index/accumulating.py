@@ -14,7 +14,8 @@ COUNTS_DIFFER = "number of flattened indices did not match"
     siblings=[Call("scatter-reduce", "torch.Tensor.scatter_reduce", "scatter_reduce")],
     kind="dtype",
     setting="mean",
-    cause="More than 256 bfloat16 values are averaged into one place. Their sum is exact, and so could their count be.",
+    cause="More than 256 bfloat16 values are averaged into one place, and a count that is kept in bfloat16 stops at "
+    "256.",
     is_valid=True,
     link=BugReport("pytorch#139242", "wrong-result", open_on="2024-11-01"),
 )

@@ -61,7 +61,7 @@ def short_numpy_column(rows: Literal[3, 2]) -> Misuse:
     kind="index",
     side="class",
     setting="numpy-mask",
-    cause="The mask is a NumPy array of three dimensions, the first of which is shorter than 32.",
+    cause="The mask is a small NumPy array of three dimensions.",
     is_valid=True,
     link=BugReport("pytorch#108689", "refused", says=TOO_MANY, release="1.13"),
 )
@@ -145,6 +145,8 @@ def matrix_mask_then_int(channels: Literal[4, 3]) -> Misuse:
     setting="scalar-mask",
     cause="A 0-d value of another dtype is assigned through a 0-d mask; a mask with dimensions converts it.",
     is_valid=True,
+    note="Assignment through a tensor index asks for equal dtypes in general. One value through a mask is an "
+    "exception.",
     link=BugReport("pytorch#150017", "refused", says="dtypes match", release="2.4", open_on="2026-09-11"),
 )
 def scalar_mask_other_dtype() -> Misuse:

@@ -76,7 +76,7 @@ def frozen_table() -> Misuse:
     cause="With include_last_offset=True, some ids lie after the last offset, and their rows are not zero.",
     fix="End offsets with len(ids).",
     legitimate="Leaving out the ids after the last offset, as a CSR matrix would, is right.",
-    note="The documentation says that the last offset is the number of ids.",
+    note="The documentation calls the last offset both the size of the input and the end of the last bag.",
     alone=True,
     link=[BugReport("pytorch#52851", "accepted", open_on="2021-05-05"), BugReport("pytorch#106374", "accepted")],
 )

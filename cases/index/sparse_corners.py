@@ -102,7 +102,9 @@ def backward_of_dense_factor(nodes: SizeFrom2) -> Misuse:
     kind="layout",
     setting="backward-of-sum",
     cause="The product of two sparse matrices is summed, so the gradient that reaches it is dense.",
-    is_valid=True,
+    fix="Make one factor dense, or call to_dense() on the product before the sum.",
+    legitimate="The gradient of the dense product is right.",
+    note="The documentation says that the backward pass of a product of two sparse matrices is not supported.",
     link=BugReport("pytorch#96769", "assertion", says="is_sparse()", release="2.0", open_on="2023-03-14"),
 )
 def backward_of_sum() -> Misuse:
@@ -111,7 +113,9 @@ def backward_of_sum() -> Misuse:
         product = torch.sparse.mm(left, torch.eye(2).to_sparse())
         product{wrong("", ".to_dense()")}.sum().backward()
     """
-    return Misuse(script, actual="left.grad.to_dense().diag().tolist()", expected=[1.0, 1.0])
+    return Misuse(
+        script, argument="mat1 mat2", bound="sparse", actual="left.grad.to_dense().diag().tolist()", expected=[1.0, 1.0]
+    )
 
 
 @case(
@@ -139,6 +143,7 @@ def backward_of_sparse_factor() -> Misuse:
     cause="The dense factors are batches, which the forward pass takes, and one needs a gradient.",
     fix="Multiply the matrices of the batch one by one.",
     legitimate="The gradient of each matrix of the batch is right.",
+    note="The documentation describes matrices alone, and no batches.",
     link=BugReport(
         "pytorch#105548",
         "message",

@@ -75,6 +75,7 @@ def operand_is_a_product(call: Call) -> Misuse:
     cause="Both factors are sparse, and the gradient comes from the values of their product.",
     is_valid=True,
     alone=True,
+    note="Newer releases document this backward pass as not supported, though they compute it.",
     link=BugReport("pytorch#102493", "wrong-result", release="2.0"),
 )
 def gradient_of_two_sparse() -> Misuse:
@@ -153,9 +154,11 @@ def two_csc_operands(call: Call) -> Misuse:
     operation="torch.Tensor.sparse_mask",
     kind="layout",
     setting="csr",
-    cause="A CSR matrix is masked at a place where it stores nothing; the result is documented to have every place.",
-    is_valid=True,
-    link=BugReport("pytorch#107381", "wrong-result", open_on="2023-08-17"),
+    cause="The tensor that is masked is a CSR matrix, and stores nothing at one of the mask's places.",
+    fix="Call to_dense() on it first.",
+    legitimate="A result with all the indices of the mask, as a strided tensor gives, is right.",
+    note="The documentation describes a strided tensor alone. The result differs only in the zeros that it stores.",
+    link=BugReport("pytorch#107381", "accepted", open_on="2023-08-17"),
 )
 def csr_lacks_an_element() -> Misuse:
     script = f"""
@@ -163,7 +166,14 @@ def csr_lacks_an_element() -> Misuse:
         matrix = torch.eye(2){wrong(".to_sparse_csr()", "")}
         masked = matrix.sparse_mask(mask)
     """
-    return Misuse(script, actual="masked.col_indices().tolist()", expected=[0, 1, 0, 1])
+    return Misuse(
+        script,
+        argument="self",
+        value="csr",
+        bound="strided",
+        actual="masked.col_indices().tolist()",
+        expected=[0, 1, 0, 1],
+    )
 
 
 @case(

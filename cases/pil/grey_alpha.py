@@ -10,7 +10,8 @@ from errmatrix import BugReport, Call, Misuse, cases, wrong
     kind="mode",
     cause="Both images have the mode LA.",
     note="The releases that refuse it document RGBA alone.",
-    is_valid=True,
+    fix='Convert both images to "RGBA".',
+    legitimate="Newer releases document LA, and composite it.",
     link=BugReport("Pillow#9051", "refused", says="image has wrong mode", release="11.2.1"),
 )
 def grey_with_alpha(call: Call) -> Misuse:
@@ -20,4 +21,11 @@ def grey_with_alpha(call: Call) -> Misuse:
         above = Image.new("LA", (1, 1), (255, 51)).convert(mode)
         {call()}
     """
-    return Misuse(script, actual='below.convert("LA").getpixel((0, 0))', expected=(51, 255))
+    return Misuse(
+        script,
+        argument="mode",
+        value="LA",
+        bound="RGBA",
+        actual='below.convert("LA").getpixel((0, 0))',
+        expected=(51, 255),
+    )

@@ -188,6 +188,7 @@ def translucent_colour() -> Misuse:
     argument="palette",
     cause="The palette holds the pixel's very colour, and another that is close to it.",
     is_valid=True,
+    note="The documentation does not promise the nearest colour. Pillow looks colours up in a coarse cache.",
     link=BugReport("Pillow#1852", "wrong-result", release="2.9.0", from_program=True, open_on="2016-04-21"),
 )
 def exact_colour() -> Misuse:

@@ -11,7 +11,7 @@ POLYGON = "PIL.ImageDraw.ImageDraw.polygon"
     operation=POLYGON,
     kind="size",
     side="low",
-    cause="All the vertices lie in one row, and the same polygon in one column is drawn.",
+    cause="All the vertices lie in one row, so the polygon is a horizontal line.",
     is_valid=True,
     link=BugReport("Pillow#4674", "wrong-result", release="7.1.1"),
 )

@@ -59,7 +59,8 @@ def stated_length() -> Misuse:
     kind="index",
     cause='An array of class numbers is made into a "P" image, and saved without a palette being put in.',
     is_valid=True,
-    note="Since 10.1 a palette starts out empty on purpose, and an index outside it stands for black.",
+    note="No index has a colour in the palette, which newer releases leave empty, and PNG's bit depth is chosen by "
+    "the palette's length.",
     link=BugReport("Pillow#6210", "wrong-result", release="8.3.0", from_program=True),
 )
 def without_palette(call: Call) -> Misuse:

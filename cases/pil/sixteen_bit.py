@@ -35,6 +35,7 @@ def default_filter() -> Misuse:
     argument="resample",
     cause="A 16-bit image is shrunk to a quarter with the Lanczos filter.",
     is_valid=True,
+    note="The documentation gives the 16-bit modes limited support.",
     link=BugReport("Pillow#8333", "refused", says=WRONG_MODE, release="10.4.0", from_program=True),
 )
 def lanczos(call: Call) -> Misuse:
@@ -125,7 +126,8 @@ def put_values(mode: Literal["I;16", "I;16B"]) -> Misuse:
     cause="A 16-bit grey image is converted to 8 bits, and every value above 255 becomes white.",
     fix="Scale the values to 0..255 first.",
     legitimate="Scaling the range of 16 bits to that of 8 is right.",
-    note="The maintainers say that convert clips and does not scale, as it cannot know the range that an image uses.",
+    note="convert has long clipped, and its documentation promises no scaling. The maintainers know this, and keep"
+    " a request for scaling open.",
     link=[
         BugReport("Pillow#1108", "accepted", from_program=True),
         BugReport("Pillow#2574", "accepted", release="4.1.1", from_program=True),

@@ -133,7 +133,7 @@ def one_blank(side: SizeFrom2) -> Misuse:
     cause="A box ends before it starts, so its area is negative and cancels the other's.",
     fix='Convert the boxes with box_convert(boxes, "xywh", "xyxy"), or order their corners.',
     legitimate="No overlap is a fair answer.",
-    note="The documentation asks for x1 < x2 and y1 < y2, and does not say that it checks.",
+    note="The maintainers leave this check to the caller, since it would make a GPU wait. A request for it is open.",
     link=BugReport("vision#3404", "accepted"),
 )
 def corners_swapped(side: Size) -> Misuse:

@@ -134,7 +134,7 @@ def grey_array(height: Size, width: Size) -> Misuse:
     cause="The image has transparency, and comes back opaque.",
     fix="Adjust the RGB image, and put its alpha back with putalpha.",
     legitimate="Keeping the alpha is right.",
-    note="Since the report, the documentation says that modes with transparency are not supported. Nothing checks.",
+    note="The documentation says that modes with transparency are not supported.",
     link=BugReport("vision#3219", "accepted", from_program=True, open_on="2021-01-04"),
 )
 def alpha_lost(width: Size) -> Misuse:

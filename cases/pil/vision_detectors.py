@@ -147,7 +147,7 @@ def no_instance_dimension(count: SizeFrom2) -> Misuse:
     setting="training",
     cause="A training batch holds one image, which the head pools to one pixel before it normalises the batch.",
     fix="Train on two images or more, with drop_last=True.",
-    note="The maintainers expect the error; the report is about its words.",
+    note="The error is intended: batch normalization cannot train on one value for each channel.",
     link=BugReport("vision#2151", "message", says="more than 1 value per channel", release="0.6", from_program=True),
 )
 def batch_of_one(side: SizeFrom2) -> Misuse:

@@ -126,6 +126,7 @@ def float16_rounded(call: Call) -> Misuse:
     argument="interpolation",
     cause="A Mask is shrunk with NEAREST_EXACT, which samples the centres of pixels.",
     is_valid=True,
+    note="Masks long got NEAREST whatever was asked for, and the documentation of interpolation does not mention them.",
     link=BugReport("vision#9188", "wrong-result"),
 )
 def mask_nearest_exact(call: Call) -> Misuse:
@@ -158,33 +159,6 @@ def resize_16_bit(side: SizeFrom2) -> Misuse:
         bound="nearest",
         actual="resized.getpixel((0, 0))",
         expected=1000,
-    )
-
-
-@case(
-    "pil/transforms-v2-resize/array-passed-through",
-    operation="torchvision.transforms.v2.Resize",
-    kind="dtype",
-    side="class",
-    cause="The only input is a NumPy array, which comes back at its old size.",
-    fix="Put v2.ToImage() first.",
-    mistake="type",
-    legitimate="Resizing the array is right.",
-    note="The v2 transforms are documented to pass on whatever they do not know, such as labels. v1 raises TypeError.",
-    link=BugReport("pytorch#146300", "accepted", release="0.21"),
-)
-def array_passed_through(side: SizeFrom2) -> Misuse:
-    script = f"""
-        pixels = np.zeros(({side}, {side}), "uint8")
-        resized = v2.Resize((1, 1))({wrong("pixels", "Image.fromarray(pixels)")})
-    """
-    return Misuse(
-        script,
-        argument="img input inpt",
-        value="ndarray",
-        bound=either("PIL", "Tensor"),
-        actual="np.array(resized).shape",
-        expected="(1, 1)",
     )
 
 

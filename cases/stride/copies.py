@@ -38,6 +38,8 @@ def conjugate_view(call: Call, part: Literal["", ".imag"]) -> Misuse:
     kind="alias",
     cause="Two parameters share their memory, and are deep-copied together. Plain tensors go on sharing it.",
     is_valid=True,
+    note="Parameter has long cloned its data. The maintainers want the sharing kept, but count that as a breaking "
+    "change.",
     link=BugReport("pytorch#79788", "wrong-result", open_on="2022-06-17"),
 )
 def parameters_on_one_storage(size: SizeFrom2) -> Misuse:

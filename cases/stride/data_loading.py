@@ -44,16 +44,9 @@ def unequal_lists(objects: Size, extra: Size) -> Misuse:
     setting="workers",
     cause="A worker collates images of different sizes, into shared memory that it shapes by the first, larger one.",
     fix="Resize or pad the samples to one shape. With num_workers=0, the error names both shapes.",
-    note="The report calls the default error uninformative without quoting it. The words are those that it gives here.",
     devices=["cpu"],
     alone=True,
-    link=BugReport(
-        "pytorch#116558",
-        "message",
-        says="Trying to resize storage that is not resizable",
-        from_program=True,
-        open_on="2023-12-30",
-    ),
+    link="https://github.com/pytorch/pytorch/issues/116558",
 )
 def smaller_in_worker(width: Size, extra: Size) -> Misuse:
     script = f"""

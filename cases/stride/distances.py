@@ -10,7 +10,7 @@ from errmatrix.strategies import SizeFrom2
     kind="size",
     cause="One input has size 1 along dim, and is broadcast there.",
     is_valid=True,
-    link=[BugReport("pytorch#55273", "wrong-result"), BugReport("pytorch#109333", "wrong-result")],
+    link=BugReport("pytorch#55273", "wrong-result"),
 )
 def broadcast_along_dim(features: SizeFrom2) -> Misuse:
     script = f"""

@@ -16,7 +16,8 @@ IMPORT = "import torch.distributions as D"
     setting="zero weights",
     cause="More samples are drawn without replacement than there are weights above zero.",
     fix="Keep num_samples at or below the number of weights above zero, or draw with replacement.",
-    note="The documentation sets this limit. The check was given up for speed, so categories of weight 0 are drawn.",
+    note="The documentation sets this limit. The check went when a faster algorithm came, so categories of weight 0 "
+    "are drawn.",
     link=[
         BugReport("pytorch#50034", "accepted", open_on="2021-01-04"),
         BugReport("pytorch#125388", "accepted", release="2.2", from_program=True, open_on="2024-05-03"),
@@ -130,6 +131,7 @@ def parts_over_vectors(length: Size) -> Misuse:
     kind="dimension",
     cause="Elementwise transforms are stacked along a dimension that is counted from the end.",
     is_valid=True,
+    note="constraints.stack explicitly counts such a dimension as an event dimension. The Jacobian is right.",
     link=BugReport("pytorch#121220", "wrong-result", open_on="2024-03-06"),
 )
 def stacked_from_the_end(batch: SizeFrom2) -> Misuse:

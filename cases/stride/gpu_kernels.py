@@ -306,7 +306,7 @@ def gradient_of_shrinking() -> Misuse:
     cause="An image is shrunk about a hundredfold with antialiasing, so each pixel has a wide window of weights.",
     is_valid=True,
     pins=[{}],
-    link=BugReport("pytorch#103589", "refused", says="shared memory", device="cuda", open_on="2023-06-27"),
+    link=f"{TORCH}103589",
 )
 def shrunk_far() -> Misuse:
     script = f"""

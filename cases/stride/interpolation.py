@@ -55,7 +55,7 @@ def to_one_pixel(call: Call) -> Misuse:
     argument="scale_factor",
     cause="A narrow image is scaled by a little over 2. It should get the rows that a wide image gets.",
     is_valid=True,
-    note="The CPU's kernel for small outputs takes a doubled size for a factor of 2; the other uses the factor.",
+    note="The documentation says that scale_factor is used directly, but gives no formula for the row that is picked.",
     link=BugReport("pytorch#121390", "wrong-result"),
 )
 def narrow_image(call: Call, height: Literal[4, 8]) -> Misuse:
@@ -103,7 +103,8 @@ def gradient_of_nearest(call: Call) -> Misuse:
     kind="size",
     argument="scale_factor",
     setting="backward",
-    cause="The factor is so near 1 that the size stays. Resizing is linear, so gradient times input gives the sum.",
+    cause="The factor is so near 1 that the size stays. Resizing is linear, so the input weighted by its gradient has"
+    " to add up to the sum of the output.",
     is_valid=True,
     pins=[{}],
     link=BugReport("pytorch#65200", "wrong-result", device="cuda"),
@@ -124,9 +125,8 @@ def gradient_of_unchanged_size(call: Call) -> Misuse:
     kind="index",
     side="outside",
     argument="grid",
-    cause="A coordinate is NaN, as after training has diverged, and coordinates are clamped to the border.",
+    cause="A coordinate is NaN, which is documented to be read as -1, and the padding mode is border.",
     is_valid=True,
-    note="The documentation says that NaN in the grid is read as -1.",
     alone=True,
     link=[
         BugReport("pytorch#19826", "crash", release="1.0", from_program=True, open_on="2019-04-27"),

@@ -79,7 +79,7 @@ def distances_backward(call: Call, count: SizeFrom2) -> Misuse:
     kind="size",
     cause="A subscript has size 1 in one operand, and is broadcast to its size in the other.",
     is_valid=True,
-    note="The thread counts as an enhancement: the aim was to broadcast as NumPy's einsum does.",
+    note="Broadcasting, as NumPy's einsum does it, was added as an enhancement.",
     link=BugReport("pytorch#15671", "refused", says="does not match previous size", release="1.0", from_program=True),
 )
 def einsum_broadcast(batch: SizeFrom2) -> Misuse:

@@ -4,7 +4,10 @@ from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 from errmatrix.strategies import SizeFrom2
 
 TO = "torch.Tensor.to"
-DISPUTED = "The documentation calls memory_format the desired format. The maintainers differ on what to() owes here."
+DISPUTED = (
+    "The documentation calls memory_format the desired format, but also says that to() returns the tensor itself "
+    "if its dtype and device are right. The maintainers differ on which should hold."
+)
 
 
 @cases(

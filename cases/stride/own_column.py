@@ -10,18 +10,15 @@ WIDTH = 35
 @cases(
     "stride/{}/own-column-of-wide-rows",
     [Call("sub", f"{TENSOR}.sub_", "sub{suffix}(column)")],
-    siblings=[
-        Call("addcmul", f"{TENSOR}.addcmul_", "addcmul{suffix}(column, column)"),
-        Call("pow", f"{TENSOR}.pow_", "pow{suffix}(column)"),
-    ],
+    siblings=[Call("pow", f"{TENSOR}.pow_", "pow{suffix}(column)")],
     kind="alias",
     side="overlapping",
     setting="wide-rows",
-    cause="The operand is the first column of the matrix that is written, whose rows are longer than a vector.",
+    cause="The operand is the first column of the matrix that is written, whose rows do not fit one SIMD register.",
     fix="Clone the column.",
     mistake="state",
     legitimate="A result equal to that from a copy of the column is right.",
-    link=BugReport("pytorch#76891", "wrong-result", open_on="2022-05-05"),
+    link=BugReport("pytorch#76891", "accepted", open_on="2022-05-05"),
 )
 def own_column(call: Call) -> Misuse:
     script = f"""

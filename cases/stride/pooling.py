@@ -59,7 +59,7 @@ def window_outside(call: Call, width: Literal[2, 6]) -> Misuse:
     argument="dilation",
     cause="The dilated window steps over the input's only row, and covers nothing but padding.",
     fix="Use a dilation of 1 where the input has one row.",
-    note="The documentation says that the padding is negative infinity. A maintainer called the arguments invalid.",
+    note="The documentation says that the padding is negative infinity, which is what such a window gives.",
     link=BugReport("pytorch#114216", "accepted", release="2.1", open_on="2023-11-21"),
 )
 def dilation_skips_input(width: Literal[8, 224]) -> Misuse:

@@ -48,7 +48,8 @@ def scalar_keepdim(call: Call) -> Misuse:
     side="empty",
     cause="The tuple of dimensions to reduce is empty, so that there is nothing to add up.",
     is_valid=True,
-    note="A known divergence from NumPy: an empty tuple has long meant every dimension.",
+    note="An empty tuple has long meant every dimension. The maintainers track this as a difference from NumPy, "
+    "whose repair would break existing code.",
     link=[
         BugReport("pytorch#60845", "wrong-result", release="1.9"),
         BugReport("pytorch#105798", "wrong-result", release="2.0"),

@@ -15,8 +15,8 @@ DEFORM_CONV = "torchvision.ops.deform_conv2d"
     cause="The batch has more than the 32 images that the kernel takes at once.",
     is_valid=True,
     link=[
-        BugReport("pytorch#34540", "refused", says="is invalid for input of size", from_program=True),
         BugReport("vision#2817", "refused", says="is invalid for input of size", from_program=True),
+        "https://github.com/pytorch/pytorch/issues/34540",
     ],
 )
 def batch_above_32(batch: Literal[33, 64]) -> Misuse:
