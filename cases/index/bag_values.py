@@ -106,3 +106,26 @@ def offsets_fall() -> Misuse:
         F.embedding_bag(ids, torch.eye(5), offsets, mode="max")
     """
     return Misuse(script, argument="offsets", value=2, bound="ordered")
+
+
+@cases(
+    "stride/{}/table-of-leading-columns",
+    [Call("embedding-bag", "torch.nn.functional.embedding_bag", 'F.embedding_bag(ids, table, mode="mean")')],
+    siblings=[
+        Call("embedding-bag-max", "torch.nn.functional.embedding_bag", 'F.embedding_bag(ids, table, mode="max")'),
+        Call("embedding", "torch.nn.functional.embedding", "F.embedding(ids[:, 0], table)"),
+    ],
+    kind="layout",
+    side="sliced",
+    argument="weight",
+    cause="The table is the first columns of a wider one, so there are gaps between its rows.",
+    is_valid=True,
+    link=BugReport("pytorch#43723", "wrong-result", release="1.6.0"),
+)
+def table_of_leading_columns(call: Call) -> Misuse:
+    script = f"""
+        table = torch.arange(6.0).view(2, 3)[:, :2]{wrong("", ".contiguous()")}
+        ids = torch.tensor([[0], [1]])
+        actual = {call()}
+    """
+    return Misuse(script, actual="actual.tolist()", expected=[[0.0, 1.0], [3.0, 4.0]])

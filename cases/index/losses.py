@@ -1,5 +1,6 @@
 """Class labels as indices: `one_hot` and the classification losses."""
 
+from dataclasses import replace
 from typing import Literal
 
 from errmatrix import BugReport, Call, Misuse, case, cases, either, require, wrong
@@ -92,7 +93,11 @@ def target_dtype(call: Call, classes: SizeFrom2, dtype: Literal["float32", "int3
 
 @cases(
     "index/{}/batch-length",
-    LOSSES,
+    [
+        NLL,
+        CROSS_ENTROPY,
+        replace(MARGIN, link=BugReport("pytorch#106251", "message", says="inconsistent target size, got:")),
+    ],
     kind="size",
     cause="There is not one label for each row of scores.",
     fix="Flatten or slice scores and labels alike.",

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import Mode, Side, Size, SizeFrom2, image, image_modes
 
 IMAGE = "PIL.Image.Image"
@@ -97,6 +97,25 @@ def inverted_box(end: Size, extra: Size, side: Side) -> Misuse:
     box = f"{start}, 0, {finish}, 1" if side == "width" else f"0, {start}, 1, {finish}"
     script = f"{image('L', end + extra, end + extra)}.crop(({box}))"
     return Misuse(script, argument="box right lower", value=end, bound=end + extra)
+
+
+@case(
+    "pil/crop/inverted-box-saved",
+    operation=f"{IMAGE}.crop",
+    kind="index",
+    argument="box",
+    setting="saved",
+    cause="The box is given as (x, y, width, height), so it ends before it starts, and the crop is then saved.",
+    fix="Give (left, upper, right, lower).",
+    link=BugReport("Pillow#5957", "message", says="tile cannot extend outside image", release="9.0.0"),
+)
+def inverted_box_saved(width: Size, extra: Size) -> Misuse:
+    left = width + extra
+    script = f"""
+        picture = {image("L", left + width, 1)}
+        part = picture.crop(({left}, 0, {wrong(width, left + width)}, 1))
+    """
+    return Misuse(script, then='part.save(io.BytesIO(), "PNG")', argument="box right", value=width, bound=left)
 
 
 @case(

@@ -1,8 +1,9 @@
 """`Image.save` in six formats."""
 
+from dataclasses import replace
 from typing import Literal
 
-from errmatrix import Call, Misuse, case, cases, either, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
 from errmatrix.strategies import Side, Size, image
 
 SAVE = "PIL.Image.Image.save"
@@ -10,6 +11,8 @@ FORMATS = {
     name: Call(f"save-{name.lower()}", SAVE, f'image.save(io.BytesIO(), "{name}")', use=name.lower())
     for name in ("PNG", "JPEG", "GIF", "TIFF", "BMP", "WEBP")
 }
+EMPTY_REFUSED = "https://github.com/python-pillow/Pillow/pull/9394"
+EMPTY_REPORTED = BugReport("Pillow#9389", "message", says="tile cannot extend outside image")
 
 
 def saved(call: Call, source: str) -> str:
@@ -21,12 +24,12 @@ def saved(call: Call, source: str) -> str:
 
 @cases(
     "pil/{}/empty",
-    FORMATS.values(),
+    {**FORMATS, "PNG": replace(FORMATS["PNG"], link=[EMPTY_REFUSED, EMPTY_REPORTED])}.values(),
     kind="size",
     side="empty",
     cause="The image has no pixels, usually after a crop outside it, and no file can hold that.",
     fix="Check the crop, and skip images whose width or height is 0.",
-    link="https://github.com/python-pillow/Pillow/pull/9394",
+    link=EMPTY_REFUSED,
 )
 def empty(call: Call, size: Size, side: Literal["height", "width"], mode: Literal["L", "RGB"]) -> Misuse:
     sides = (size, wrong(0, 1)) if side == "height" else (wrong(0, 1), size)

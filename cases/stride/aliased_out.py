@@ -129,3 +129,23 @@ def out_short_column(length: SizeFrom2, extra: Size) -> Misuse:
         torch.sum(torch.ones({rows}, 2), 1, out=table[:{wrong(length, rows)}, 0])
     """
     return Misuse(script, argument="out", value=length, bound=rows)
+
+
+@case(
+    "stride/arange/out-short-column",
+    operation="torch.arange",
+    kind="size",
+    side="low",
+    argument="out",
+    cause="out= is part of a column and too short. It is resized, and the numbers land in its neighbours.",
+    fix="Give out= the shape of the result.",
+    note="Resizing an out= that has elements is deprecated, and torch warns that it does so.",
+    link=BugReport("pytorch#6767", "accepted"),
+)
+def range_into_short_column(length: SizeFrom2, extra: Size) -> Misuse:
+    rows = length + extra
+    script = f"""
+        table = torch.zeros({rows}, 2)
+        torch.arange(1, {rows + 1}, out=table[:{wrong(length, rows)}, 0])
+    """
+    return Misuse(script, argument="out", value=length, bound=rows)

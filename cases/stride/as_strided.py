@@ -155,7 +155,18 @@ def stride_overflow(call: Call, bad: Overflowing) -> Misuse:
 
 @cases(
     "stride/{}/length-mismatch",
-    [replace(AS_STRIDED, link="https://github.com/pytorch/pytorch/pull/39301"), IN_PLACE, SET, *FACTORIES],
+    [
+        replace(
+            AS_STRIDED,
+            link=[
+                "https://github.com/pytorch/pytorch/pull/39301",
+                BugReport("pytorch#49491", "assertion", release="1.4.0"),
+            ],
+        ),
+        IN_PLACE,
+        SET,
+        *FACTORIES,
+    ],
     kind="size",
     cause="There is not one stride for each size.",
     fix="Give as many strides as sizes.",

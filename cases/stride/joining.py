@@ -1,7 +1,7 @@
 """`cat` and `stack` of views and of empty tensors."""
 
-from errmatrix import BugReport, Misuse, case, either, wrong
-from errmatrix.strategies import SizeFrom2
+from errmatrix import BugReport, Call, Misuse, case, cases, either, wrong
+from errmatrix.strategies import Size, SizeFrom2
 
 
 @case(
@@ -60,3 +60,23 @@ def channels_last_slices() -> Misuse:
         windows = torch.cat([hops[:, :, :-1], hops[:, :, 1:]], 3)
     """
     return Misuse(script, actual="windows[0, 0].tolist()", expected=[[0.0, 2.0, 4.0, 6.0], [4.0, 6.0, 8.0, 10.0]])
+
+
+@cases(
+    "stride/{}/shapes-differ",
+    [Call("stack", "torch.stack", "torch.stack([first, second], 1)")],
+    siblings=[Call("dstack", "torch.dstack", "torch.dstack([first, second])")],
+    kind="size",
+    side="mismatch",
+    argument="tensors",
+    cause="The tensors differ in a size, and are stacked along a new dimension.",
+    fix="Pad or crop the tensors to one shape.",
+    link=BugReport("pytorch#22831", "message", says="must match except in dimension 1"),
+)
+def shapes_differ(call: Call, columns: SizeFrom2, extra: Size) -> Misuse:
+    script = f"""
+        first = torch.zeros(1, {columns})
+        second = torch.zeros(1, {wrong(columns + extra, columns)})
+        {call()}
+    """
+    return Misuse(script, argument="tensors", value=columns + extra, bound=columns)
