@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import cast
 
 from errmatrix.generation.calls.arrays import array_text, operand
-from errmatrix.generation.calls.tree import Array, Call, Expression, Image, Path
+from errmatrix.generation.calls.tree import Array, Call, Constant, Expression, Image, Path
 from errmatrix.generation.calls.writing import Writer, with_imports
 from errmatrix.generation.rules.pixels import changes_its_image
 from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT
@@ -39,7 +39,7 @@ class Comparison:
         self._gradient = gradient if gradient in self._arrays and self._arrays[gradient].needs_grad else None
         self._out = None if self._gradient else cast(str | None, draw.get(Key("out")))
         self.is_optional = False
-        self._with_plain_out: list[str] = []
+        self._also_valid: list[str] = []
         self._plain: Texts = {}
         self._drawn: Texts = {}
         self.opening = [*self.call.setup, *writer.lines]
@@ -66,14 +66,15 @@ class Comparison:
         return self._whole([*self.plain, *self._control], printed)[0]
 
     def plain_script(self) -> str:
-        """Return all that has to work for the draw to be valid. That includes a contiguous `out=`, if one is drawn."""
-        *before, call = *self.opening, *self.plain, *self._with_plain_out
+        """Return all that has to work for the draw to be valid. That includes a contiguous `out=`, and a plain leaf."""
+        *before, call = *self.opening, *self.plain, *self._also_valid
         return with_imports(before, call, is_random=self.call.is_random)[0]
 
     def failing_plain_script(self) -> tuple[str, int]:
         """Return the repro of a draw whose plain form fails, which needs no comparison."""
-        is_one_call = not (self._gradient or self._with_plain_out)
-        return self._whole([self._writer.statement()] if is_one_call else [*self.plain, *self._with_plain_out], "")
+        if self._gradient:
+            return self._whole(self.plain, "")
+        return self._whole([*self.plain, *self._also_valid] if self._also_valid else [self._writer.statement()], "")
 
     def witnesses(self) -> list[list[str]]:
         """Return other ways to compute `expected`, which show how far it can move by itself. The first repeats it."""
@@ -103,7 +104,6 @@ class Comparison:
     def _add_image(self, path: Path) -> None:
         image, name = self._images[path], self._writer.variables[path]
         storage, palette = self._draw.get(Key("storage", path)), cast(str, self._draw.get(Key("palette")))
-        has_storage = any(self._draw.get(Key("storage", each)) for each in self._images)
         if palette and image.mode in ("P", "PA"):
             self.opening.append(forms.PALETTES[palette][0].format(name))
         self._plain[path] = f"{name}.copy()" if changes_its_image(self.call) else name
@@ -116,9 +116,14 @@ class Comparison:
             mapped = self._writer.unused("mapped")
             self.opening.append(f"{mapped} = Image.frombuffer({raw})")
             self._plain[path], self._drawn[path] = f"{mapped}.copy()", mapped
-        elif image.mode in forms.WITNESS_MODES and self._draw.get(Key("mode")) == image.mode and not has_storage:
+        elif image.mode in forms.WITNESS_MODES and self._draw.get(Key("mode")) == image.mode and self._compares_modes():
             self._plain[path], self._drawn[path] = f'{name}.convert("L")', name
             self.is_optional = True
+
+    def _compares_modes(self) -> bool:
+        """Whether mode L is the plain form. A negative number may be a colour, which each mode clips or wraps."""
+        has_storage = any(self._draw.get(Key("storage", each)) for each in self._images)
+        return not has_storage and Constant(-1) not in self._draw.values()
 
     def _result(self, name: str, texts: Texts) -> list[str]:
         """Return the statements that bind `name` to the call's result, or to what it changes if it returns nothing."""
@@ -139,7 +144,7 @@ class Comparison:
         if self._out is not None:
             adapter, out = cast(Array, self.call.outputs[0]).adapter, self._writer.unused("out")
             blank = f"{adapter.alias}.ones_like({self.expected})"
-            self._with_plain_out = [_with_out(self._writer.statement(self._plain), blank)]
+            self._also_valid = [_with_out(self._writer.statement(self._plain), blank)]
             plain += [f"{out} = {blank}", *([f"{out} = {forms.relaid(adapter, out, self._out)}"] if self._out else [])]
             return plain, [f"{self.actual} = {_with_out(self._writer.statement(self._drawn), out)}"], control
         is_plain = not (self._drawn or any(each.layout for each in self._arrays.values()))
@@ -164,6 +169,10 @@ class Comparison:
             *([f"{upstream} = {forms.relaid(adapter, upstream, layout)}"] if layout else []),
             f"{self.expected} = {self._gradient_of(result, contiguous)}",
         ]
+        # A copy of a leaf may be written to, and the leaf itself may not.
+        path = cast(Path, self._gradient)
+        leaf = {path: f"{self._plain[path]}.detach().requires_grad_()"}
+        self._also_valid = [self._writer.statement(self._plain | leaf)] if self._arrays[path].layout else []
         self.forward = [self._writer.statement()]
         drawn = [f"{self.actual} = {self._gradient_of(self._writer.first_output(), upstream)}"]
         control = [f"{self.actual} = {self._gradient_of(self._writer.first_output(self._plain), contiguous)}"]

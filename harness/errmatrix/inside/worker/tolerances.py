@@ -39,8 +39,8 @@ class Part:
             self.numbers, self.shape = [value.item() if hasattr(value, "item") else value], ()
             self.dtype = str(getattr(value, "dtype", type(value).__name__))
         self.is_exact = not any(word in self.dtype for word in ("float", "complex"))
-        # An 8-bit pixel may be rounded the other way.
-        self.rounding = float(self.dtype == "uint8" or (self.is_image and across_modes))
+        # An 8-bit pixel may be rounded the other way, and in another mode once in each of two passes.
+        self.rounding = 2.0 if self.is_image and across_modes else float(self.dtype == "uint8")
 
     def distances(self, other: Part) -> Iterator[float]:
         for ours, theirs in zip(self.numbers, other.numbers):
