@@ -27,8 +27,9 @@ def by_hypothesis(worker: Worker, shrinker: Shrinker[Seed, Trial]) -> Trial | No
     def result(picks: tuple[int, ...]) -> Trial | None:
         return worker.complete([shrinker.tried(picks)])[0]
 
-    drawn = st.tuples(*(st.integers(0, most) for most in shrinker.unshrunk))
-    best = smallest(drawn | st.just(shrinker.unshrunk), lambda picks: result(picks) is not None, 100, "benchmark")
+    # Most numbers stand for no edit, so that Hypothesis soon draws a program that it can begin to shrink.
+    drawn = st.tuples(*(st.integers(0, 127).map(partial(min, most)) for most in shrinker.unshrunk))
+    best = smallest(drawn, lambda picks: result(picks) is not None, 200, "benchmark")
     return None if best is None else result(best)
 
 
