@@ -125,3 +125,19 @@ def values_in_a_column() -> Misuse:
         torch.zeros(3).index_put((torch.arange(3),), values, accumulate=True)
     """
     return Misuse(script, argument="values value", value=(3, 1), bound=(3,))
+
+
+@case(
+    "index/index-reduce/half-product-of-one-row",
+    operation="torch.index_reduce",
+    kind="dtype",
+    cause="Two columns of 16-bit floats are multiplied into one, and each has a single element.",
+    is_valid=True,
+    pins=[{"dtype": "float16"}],
+)
+def half_product_of_one_row(dtype: Literal["bfloat16", "float16"]) -> Misuse:
+    script = f"""
+        source = torch.tensor([[2, 3]], dtype=torch.{wrong(dtype, "float32")})
+        actual = torch.index_reduce(source.new_ones(1, 1), 1, torch.tensor([0, 0]), source, "prod")
+    """
+    return Misuse(script, actual="actual.tolist()", expected=[[6.0]])

@@ -129,3 +129,23 @@ def table_of_leading_columns(call: Call) -> Misuse:
         actual = {call()}
     """
     return Misuse(script, actual="actual.tolist()", expected=[[0.0, 1.0], [3.0, 4.0]])
+
+
+@case(
+    "index/embedding-bag/only-the-last-offset",
+    operation=BAG,
+    kind="size",
+    side="low",
+    argument="offsets",
+    cause="With include_last_offset, a single offset leaves no bag for the ids.",
+    fix="End the offsets with the number of ids.",
+    legitimate="With no bags, an empty result is right.",
+    alone=True,
+    link="https://github.com/pytorch/pytorch/pull/191608",
+)
+def only_the_last_offset() -> Misuse:
+    script = f"""
+        weight = torch.ones(1, 1, dtype=torch.float64)
+        F.embedding_bag(torch.tensor([0]), weight, torch.tensor({wrong([0], [0, 1])}), include_last_offset=True)
+    """
+    return Misuse(script, argument="offsets", value=1, bound=2, legitimate_if="result.shape == (0, 1)")

@@ -120,3 +120,19 @@ def broadcast_mask_outnumbers_source() -> Misuse:
         x.masked_scatter(mask, torch.ones({wrong(5, 10)}))
     """
     return Misuse(script, argument="source src", value=5, bound=10)
+
+
+@case(
+    "index/masked-scatter/into-transposed",
+    operation="torch.Tensor.masked_scatter_",
+    kind="layout",
+    side="transposed",
+    cause="The destination is transposed, and is to be filled in the order of its indices.",
+    is_valid=True,
+)
+def into_transposed(rows: SizeFrom2) -> Misuse:
+    script = f"""
+        x = torch.zeros(2, {rows}, dtype=torch.int64).t(){wrong("", ".contiguous()")}
+        x.masked_scatter_(x == 0, torch.arange({2 * rows}))
+    """
+    return Misuse(script, actual="x.flatten().tolist()", expected=f"list(range({2 * rows}))")

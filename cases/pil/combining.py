@@ -159,3 +159,29 @@ def band_mode(mode: Literal["RGB", "F"], first: bool) -> Misuse:
 def colour_without_size(mode: Literal["L", "RGB"]) -> Misuse:
     script = f"{image(mode, 1, 1)}.paste(0, (0, 0{wrong('', ', 1, 1')}))"
     return Misuse(script, argument="box", value=2, bound=4)
+
+
+@case(
+    "pil/paste/wide-pixels-half-masked",
+    operation="PIL.Image.Image.paste",
+    kind="mode",
+    setting="mask",
+    cause="Pixels of more than one byte are pasted through a mask that is half transparent.",
+    fix="Blend such images as arrays.",
+    legitimate="Mixing the values of the two pixels is right, and so is refusing the mode.",
+    pins=[{"mode": "I"}, {"mode": "I;16"}],
+)
+def half_masked(mode: Literal["F", "I", "I;16"]) -> Misuse:
+    script = f"""
+        canvas = Image.new("{mode}", (1, 1), 200)
+        opacity = {wrong(128, 255)}
+        canvas.paste(Image.new("{mode}", (1, 1), 300), (0, 0), Image.new("L", (1, 1), opacity))
+    """
+    return Misuse(
+        script,
+        argument="mode",
+        value=mode,
+        actual="np.array(canvas, float)",
+        expected="np.array([[200 + 100 * opacity / 255]])",
+        tolerance=2,
+    )

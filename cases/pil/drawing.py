@@ -215,3 +215,21 @@ def soft_edge() -> Misuse:
         ImageDraw.Draw(canvas).bitmap((0, 0), edge, fill="white")
     """
     return Misuse(script, actual="canvas.getpixel((0, 0))[:3]", expected=(255, 255, 255))
+
+
+@case(
+    "pil/floodfill/image-shares-array",
+    operation="PIL.ImageDraw.floodfill",
+    kind="buffer",
+    setting="read-only",
+    cause="The image shares the memory of an array, so it is read-only until an operation copies it.",
+    fix="Fill a copy of the image.",
+    mistake="state",
+    legitimate="Copying the pixels first, as the other drawing functions do, is right, and so is refusing the image.",
+)
+def fill_of_shared(width: SizeFrom2) -> Misuse:
+    script = f"""
+        picture = Image.fromarray(np.zeros((1, {width}), "uint8")){wrong("", ".copy()")}
+        ImageDraw.floodfill(picture, (0, 0), 7)
+    """
+    return Misuse(script, argument="image", actual="list(picture.tobytes())", expected=[7] * width)

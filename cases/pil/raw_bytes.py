@@ -165,3 +165,40 @@ def tobytes_raw_mode(mode: Literal["L", "P", "F"]) -> Misuse:
 def tobytes_stride(stride: Size, extra: Size) -> Misuse:
     script = f'{image("L", stride + extra, 2)}.tobytes("raw", "L", {wrong(stride, 0)})'
     return Misuse(script, argument="stride", value=stride, bound=stride + extra)
+
+
+@case(
+    "pil/frombytes/into-unloaded-image",
+    operation="PIL.Image.Image.frombytes",
+    kind="buffer",
+    setting="unloaded",
+    cause="Bytes are loaded into an image that was opened, and whose own pixels have not been read yet.",
+    is_valid=True,
+)
+def into_unloaded() -> Misuse:
+    script = f"""
+        file = io.BytesIO()
+        Image.new("L", (2, 1)).save(file, "PNG")
+        picture = Image.open(file){wrong("", ".copy()")}
+        picture.frombytes(bytes([1, 2]))
+    """
+    return Misuse(script, actual="list(picture.tobytes())", expected=[1, 2])
+
+
+@case(
+    "pil/fromarrow/image-shares-buffer",
+    operation="PIL.Image.fromarrow",
+    kind="buffer",
+    setting="shared",
+    cause="The image that is exported to Arrow shares the memory of a buffer, and owns none.",
+    fix="Export a copy of the image.",
+    mistake="state",
+    legitimate="Exporting the shared memory is right, and so is refusing the image.",
+    alone=True,
+)
+def arrow_of_shared() -> Misuse:
+    script = f"""
+        picture = Image.frombuffer("L", (2, 1), bytes([1, 2]), "raw", "L", 0, 1){wrong("", ".copy()")}
+        again = Image.fromarrow(picture, "L", (2, 1))
+    """
+    return Misuse(script, argument="obj image", actual="list(again.tobytes())", expected=[1, 2])

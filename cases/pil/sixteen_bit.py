@@ -141,3 +141,25 @@ def clipped() -> Misuse:
     return Misuse(
         script, argument="mode", value="I;16", bound=255, actual="list(grey.tobytes())", expected=[0, 64, 255]
     )
+
+
+@cases(
+    "pil/{}/16-bit-moved",
+    [
+        Call("effect-spread", f"{IMAGE}.effect_spread", "scan.effect_spread(2)"),
+        Call("imagechops-offset", "PIL.ImageChops.offset", "ImageChops.offset(scan, 1)"),
+    ],
+    kind="mode",
+    cause="The pixels of a 16-bit image are moved about. All are equal, so nothing should change.",
+    fix='Convert the image to "I" first.',
+    legitimate="Moving whole 16-bit pixels is right, and so is refusing the mode.",
+    note="The documentation gives the 16-bit modes limited support, and does not say that this one is left out.",
+    alone=True,
+)
+def moved(call: Call) -> Misuse:
+    """Half of each row is left unwritten, which is too much to be right by chance."""
+    script = f"""
+        scan = Image.new("{wrong("I;16", "I")}", (16, 2), 1000)
+        moved = {call()}
+    """
+    return Misuse(script, argument="mode", value="I;16", actual="moved.tobytes() == scan.tobytes()", expected="True")

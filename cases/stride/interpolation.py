@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from errmatrix import BugReport, Call, Misuse, cases, wrong
+from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 from errmatrix.strategies import SizeFrom2
 
 INTERPOLATE, GRID_SAMPLE = "torch.nn.functional.interpolate", "torch.nn.functional.grid_sample"
@@ -161,3 +161,24 @@ def gradient_on_border(call: Call, side: SizeFrom2) -> Misuse:
         F.grid_sample(image, grid, padding_mode="{call()}", align_corners=True).sum().backward()
     """
     return Misuse(script, actual="grid.grad.flatten()", expected="torch.zeros(2)", tolerance=1e-5)
+
+
+@case(
+    "stride/v2-resize/uint8-column-transposed",
+    operation="torchvision.transforms.v2.functional.resize",
+    kind="layout",
+    side="transposed",
+    setting="uint8",
+    cause="A uint8 image of one column is the transpose of a row, and is shrunk to one pixel.",
+    is_valid=True,
+    devices=["cpu"],
+    alone=True,
+)
+def column_of_bytes() -> Misuse:
+    """`contiguous()` leaves such a view as it is, and some releases refuse a clone, so the control is in floats."""
+    script = f"""
+        row = torch.tensor([[[10, 30]], [[50, 90]], [[120, 200]]], dtype=torch.uint8)
+        column = row.transpose(1, 2){wrong("", ".float()")}
+        pixel = v2.functional.resize(column, [1, 1], antialias=True)
+    """
+    return Misuse(script, actual="pixel.flatten().tolist()", expected=[20, 70, 160])

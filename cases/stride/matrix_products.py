@@ -230,3 +230,20 @@ def negative_count(count: Size) -> Misuse:
         torch.tensordot(matrix, matrix, dims={wrong(-count, 1)})
     """
     return Misuse(script, argument="dims", value=-count, bound="non-negative")
+
+
+@case(
+    "stride/matmul/folded-out-transposed",
+    operation="torch.matmul",
+    kind="layout",
+    side="transposed",
+    argument="out",
+    cause="A batch of matrices is multiplied by a vector, into an out= of the right shape that is transposed.",
+    is_valid=True,
+)
+def folded_into_transposed() -> Misuse:
+    script = f"""
+        out = torch.zeros(2, 2).t(){wrong("", ".contiguous()")}
+        torch.matmul(torch.arange(4.0).view(2, 2, 1), torch.ones(1), out=out)
+    """
+    return Misuse(script, actual="out.tolist()", expected=[[0.0, 1.0], [2.0, 3.0]])

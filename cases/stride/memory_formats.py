@@ -110,3 +110,18 @@ def channels_last_with_conv3d(channels: SizeFrom2) -> Misuse:
         model.to(memory_format=torch.channels_last)
     """
     return Misuse(script, legitimate_if="result is model")
+
+
+@case(
+    "stride/native-channel-shuffle/groups-indivisible",
+    operation="torch.native_channel_shuffle",
+    kind="size",
+    side="indivisible",
+    argument="groups",
+    cause="groups does not divide the channels, and those that are left over are never written.",
+    fix="Use a number of groups that divides the channels.",
+    devices=["cpu"],
+)
+def channels_left_over() -> Misuse:
+    script = f"torch.native_channel_shuffle(torch.ones(1, 4, 1, 2), {wrong(3, 2)}).shape"
+    return Misuse(script, argument="groups", value=3, bound=4)

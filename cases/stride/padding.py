@@ -104,3 +104,26 @@ def reflect_matrix(side: SizeFrom2) -> Misuse:
         F.pad(x, (1, 1, 1, 1), mode="reflect")
     """
     return Misuse(script, argument="input pad", value=rank(2, (side, side)), bound=rank(3))
+
+
+@case(
+    "stride/pad-circular/wraps-what-was-cropped",
+    operation=PAD,
+    kind="size",
+    side="low",
+    argument="pad",
+    cause="A negative amount crops the only row, and the other side is to be padded with that row.",
+    fix="Pad first, and crop the result.",
+    legitimate="Wrapping the row around before it is cropped is right, and so is refusing the amounts.",
+    alone=True,
+    link="https://github.com/pytorch/pytorch/pull/176277",
+)
+def wraps_what_was_cropped() -> Misuse:
+    """The result is unwritten memory. It is compared with 64 distinct values, which it cannot hold by chance."""
+    script = f"""
+        x = torch.arange(1.0, 65).view(1, 2, 1, 32)
+        padded = F.pad(x, (1, 1, {wrong(-1, 0)}, 1), "circular")
+    """
+    return Misuse(
+        script, argument="pad padding", value=-1, actual="torch.equal(padded[:, :, -1:, 1:-1], x)", expected="True"
+    )

@@ -98,3 +98,96 @@ def no_rows() -> Misuse:
 def zero_groups() -> Misuse:
     script = f"torch.native_channel_shuffle(torch.zeros(1, 2, 1, 1), {wrong(0, 2)})"
     return Misuse(script, argument="groups", value=0, bound="positive")
+
+
+@case(
+    "stride/quantized-avg-pool2d/five-dimensions-one-empty",
+    operation="torch.ao.nn.quantized.functional.avg_pool2d",
+    kind="rank",
+    side="high",
+    cause="The input has five dimensions, of which the second is empty.",
+    fix="Give an input of three or four dimensions.",
+    devices=["cpu"],
+    alone=True,
+)
+def quantized_pool_of_nothing() -> Misuse:
+    script = f"""
+        x = torch.quantize_per_tensor(torch.ones({wrong("2, 0, 1, 2, 2", "2, 1, 2, 2")}), 1.0, 0, torch.quint8)
+        nn.quantized.functional.avg_pool2d(x, 2)
+    """
+    return Misuse(script, argument="input", value=5, bound=4)
+
+
+@case(
+    "stride/quantized-interpolate/no-rows",
+    operation="torch.ao.nn.quantized.functional.interpolate",
+    kind="size",
+    side="empty",
+    cause="A quantized image has no rows, and its nearest pixels are read all the same.",
+    fix="Skip an image that is empty.",
+    devices=["cpu"],
+    alone=True,
+    link=BugReport("pytorch#162335", "crash"),
+)
+def quantized_no_rows() -> Misuse:
+    script = f"""
+        x = torch.quantize_per_tensor(torch.ones(1, 1, {wrong(0, 1)}, 1), 1.0, 0, torch.quint8)
+        nn.quantized.functional.interpolate(x, (3, 6))
+    """
+    return Misuse(script, argument="input", value=0, bound="positive")
+
+
+@cases(
+    "stride/quantized-{}/no-output-channels",
+    [Call(name.lower(), f"torch.ao.nn.quantized.{name}", name) for name in ("Conv2d", "Conv3d", "ConvTranspose3d")],
+    kind="size",
+    side="zero",
+    argument="out_channels",
+    cause="A quantized convolution has no output channels, and packing its weight divides by their number.",
+    fix="Use 1 or more output channels.",
+    legitimate="A layer with an empty weight can be built, as in floating point.",
+    devices=["cpu"],
+    alone=True,
+    link="https://github.com/pytorch/pytorch/issues/171591",
+)
+def no_output_channels(call: Call) -> Misuse:
+    script = f"""
+        torch.backends.quantized.engine = "fbgemm"
+        nn.quantized.{call()}(1, {wrong(0, 1)}, 3)
+    """
+    return Misuse(script, argument="out_channels", value=0, bound="positive", legitimate_if="result.out_channels == 0")
+
+
+@case(
+    "stride/quantized-functional-conv3d/no-filters",
+    operation="torch.ao.nn.quantized.functional.conv3d",
+    kind="size",
+    side="empty",
+    argument="weight",
+    cause="The weight has no filters, and packing it divides by their number.",
+    fix="Give a weight with 1 or more output channels.",
+    legitimate="A result with no channels is right.",
+    devices=["cpu"],
+    alone=True,
+)
+def no_filters() -> Misuse:
+    script = f"""
+        torch.backends.quantized.engine = "fbgemm"
+        x = torch.quantize_per_tensor(torch.ones(1, 1, 1, 1, 1), 1.0, 0, torch.quint8)
+        weight = torch.quantize_per_tensor(torch.ones({wrong(0, 1)}, 1, 1, 1, 1), 1.0, 0, torch.qint8)
+        nn.quantized.functional.conv3d(x, weight, None)
+    """
+    return Misuse(script, argument="weight", value=0, bound="positive", legitimate_if="result.shape[1] == 0")
+
+
+@case(
+    "stride/vmap/chunks-of-empty-batch",
+    operation="torch.vmap",
+    kind="size",
+    side="empty",
+    cause="An empty batch is mapped over in chunks. Without chunk_size, the result is empty.",
+    is_valid=True,
+)
+def chunks_of_nothing(chunk_size: Literal[1, 2]) -> Misuse:
+    script = f"sums = torch.vmap(torch.sum, chunk_size={wrong(chunk_size, None)})(torch.ones(0, 2))"
+    return Misuse(script, actual="list(sums.shape)", expected=[0])
