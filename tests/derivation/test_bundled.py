@@ -57,7 +57,8 @@ def test_notes_are_current():
 
 def test_private_operators_are_a_tier_of_their_own():
     assert {entry.info.tier for entry in ENTRIES if ".aten." in entry.info.operation} == {"private"}
-    assert not any(".aten." in entry.info.operation for entry in CaseSelection().entries())
+    by_default = [entry.info for entry in CaseSelection().entries() if ".aten." in entry.info.operation]
+    assert all(each.reports or each.sibling_of for each in by_default), "only a public report brings one in"
     assert "aten-" not in (REPORTS / "findings.md").read_text()
 
 
