@@ -27,7 +27,7 @@ inputs:
   harvest:
     description: A program whose calls of `library` are probed first, such as "-m pytest tests". It runs in `python`.
   library:
-    description: With harvest, the modules whose calls to take.
+    description: Only the cases of these libraries, such as "pillow". With harvest, the modules whose calls to take.
   out:
     description: The folder to write to.
     default: errmatrix-out
@@ -106,6 +106,7 @@ runs:
         IN_TORCH_BACKEND: ${{ inputs.torch-backend }}
         IN_CORPUS: ${{ inputs.corpus }}
         IN_HARVEST: ${{ inputs.harvest }}
+        IN_LIBRARY: ${{ inputs.library }}
         IN_OUT: ${{ inputs.out }}
         IN_KNOWN: ${{ inputs.known }}
         IN_FAIL_ON: ${{ inputs.fail-on }}
@@ -120,11 +121,12 @@ runs:
         [ "$IN_ALLOW_NETWORK" != true ] || allowed+=(--allow-network)
         while read -r folder; do [ -z "$folder" ] || allowed+=(--allow-write "$folder"); done <<< "$IN_ALLOW_WRITE"
         [ -n "$IN_TORCH$IN_PILLOW$IN_PYTHON" ] || IN_PYTHON=python
-        [ -z "$IN_HARVEST" ] || IN_CORPUS=$IN_OUT/corpus
+        [ -z "$IN_HARVEST" ] || IN_CORPUS=$IN_OUT/corpus IN_LIBRARY=
         if [ -n "$IN_BASELINE" ]; then
           command=(check "$IN_BASELINE" --junit "$IN_OUT/junit.xml" ${IN_KNOWN:+--known "$IN_KNOWN"}
             ${IN_FAIL_ON:+--fail-on="$IN_FAIL_ON"} ${IN_WITHOUT:+--without "$IN_WITHOUT"} ${IN_SHARD:+--shard "$IN_SHARD"})
-          [ -z "$IN_RECORDED" ] || exec "$CONTROLLER" -I -m errmatrix "${command[@]}" ${IN_TIER:+--tier "$IN_TIER"} "$IN_RECORDED"
+          [ -z "$IN_RECORDED" ] || exec "$CONTROLLER" -I -m errmatrix "${command[@]}" ${IN_TIER:+--tier "$IN_TIER"} \
+            ${IN_LIBRARY:+--library "$IN_LIBRARY"} "$IN_RECORDED"
         else
           [ -z "$IN_SHARD$IN_RECORDED" ] || { echo "error: shard and recorded need a baseline." >&2; exit 2; }
           command=(record)
@@ -132,5 +134,5 @@ runs:
         "$CONTROLLER" -I -m errmatrix "${command[@]}" --discard --out "$IN_OUT" "${allowed[@]}" \
           ${IN_TORCH:+--torch "$IN_TORCH"} ${IN_PILLOW:+--pillow "$IN_PILLOW"} ${IN_PYTHON:+--python "$IN_PYTHON"} \
           ${IN_PACKAGE:+--package "$IN_PACKAGE"} ${IN_NAME:+--name "$IN_NAME"} ${IN_DEVICE:+--device "$IN_DEVICE"} \
-          ${IN_MODE:+--mode "$IN_MODE"} ${IN_TIER:+--tier "$IN_TIER"} \
+          ${IN_MODE:+--mode "$IN_MODE"} ${IN_TIER:+--tier "$IN_TIER"} ${IN_LIBRARY:+--library "$IN_LIBRARY"} \
           ${IN_TORCH_BACKEND:+--torch-backend "$IN_TORCH_BACKEND"} ${IN_CORPUS:+--corpus "$IN_CORPUS"}

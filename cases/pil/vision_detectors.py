@@ -17,7 +17,7 @@ def trained_on(box: str) -> str:
     """
 
 
-FINITE = {"actual": 'bool(torch.isfinite(losses["loss_rpn_box_reg"]))', "expected": True}
+IS_FINITE = 'bool(torch.isfinite(losses["loss_rpn_box_reg"]))'
 
 
 @case(
@@ -33,7 +33,9 @@ FINITE = {"actual": 'bool(torch.isfinite(losses["loss_rpn_box_reg"]))', "expecte
 )
 def ends_before_start() -> Misuse:
     script = trained_on(f"16.0, 0, {wrong(8, 24)}, 16")
-    return Misuse(script, argument="boxes targets", value=8, bound=either("positive", "x1 < x2"), **FINITE)
+    return Misuse(
+        script, argument="boxes targets", value=8, bound=either("positive", "x1 < x2"), actual=IS_FINITE, expected=True
+    )
 
 
 @case(
@@ -53,7 +55,9 @@ def ends_before_start() -> Misuse:
 )
 def without_area() -> Misuse:
     script = trained_on(f"16.0, 0, {wrong(16, 24)}, 16")
-    return Misuse(script, argument="boxes targets", value=16, bound=either("positive", "x1 < x2"), **FINITE)
+    return Misuse(
+        script, argument="boxes targets", value=16, bound=either("positive", "x1 < x2"), actual=IS_FINITE, expected=True
+    )
 
 
 @case(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack, overload
 
 from errmatrix.catalogue.corpus import Entry
-from errmatrix.catalogue.selection import CaseSelection, parse_kinds, parse_tiers
+from errmatrix.catalogue.selection import CaseSelection, parse_kinds, parse_libraries, parse_tiers
 from errmatrix.common.config import DEFAULT_CORPUS, DEFAULT_OUT
 from errmatrix.common.errors import EnvironmentFailure, UsageError, did_you_mean
 from errmatrix.common.files import make_folder
@@ -66,6 +66,7 @@ class EnvironmentOptions(PermissionOptions, total=False):
 class CaseOptions(TypedDict, total=False):
     keywords: Texts
     tier: Texts
+    library: Texts
     cases: Texts
     corpus: Path | str | None
     builtin: bool
@@ -94,6 +95,8 @@ def generate(
     from errmatrix.generation.written.generator import GenerationOptions
     from errmatrix.pipeline import generate_corpus
 
+    if options.get("library"):
+        raise UsageError("generate takes no library=. Choose its cases with keywords=.")
     folder = Path(options.pop("corpus", None) or DEFAULT_CORPUS)
     found = generate_corpus(*_selections(options), folder, GenerationOptions(seed, examples, prune, budget), progress)
     progress.fail(found.failures)
@@ -181,9 +184,13 @@ def update(
     from errmatrix.reporting.gate.updating import update_baseline
 
     terms, (cases, environments) = _terms(known, "default", without, options), _selections(options)
-    done = update_baseline(
-        baseline, environments, cases, terms, name=name, out=Path(out), prune=prune, progress=progress
-    )
+    more: dict[str, Any] = {
+        "name": name,
+        "out": Path(out),
+        "prune": prune,
+        "keeps_libraries": not options.get("library"),
+    }
+    done = update_baseline(baseline, environments, cases, terms, progress=progress, **more)
     progress.fail(done.failures)
     return done
 
@@ -412,7 +419,8 @@ def _terms(known: Path | str | None, fail_on: Collection[str], without: Texts, o
 
     kinds = parse_fail_on([fail_on] if isinstance(fail_on, str) else fail_on or ["none"])
     keywords, tiers = _texts(options.get("keywords", ())), parse_tiers(_texts(options.get("tier", ())))
-    return Terms(Path(known) if known else None, kinds, keywords, _texts(without), tiers)
+    libraries = parse_libraries(_texts(options.get("library", ())))
+    return Terms(Path(known) if known else None, kinds, keywords, _texts(without), tiers, libraries)
 
 
 def _environments(given: Mapping[str, Any]) -> "EnvironmentSelection":
@@ -442,6 +450,5 @@ def _cases(given: Mapping[str, Any]) -> CaseSelection:
     options = _with_lists(given, CaseOptions.__annotations__)
     folders, corpus = list(map(Path, options.get("cases", ()))), options.get("corpus")
     tiers = parse_tiers(options.get("tier", ())) or DEFAULT_TIERS
-    return CaseSelection(
-        options.get("keywords", ()), folders, corpus and Path(corpus), options.get("builtin", True), tiers
-    )
+    builtin, libraries = options.get("builtin", True), parse_libraries(options.get("library", ()))
+    return CaseSelection(options.get("keywords", ()), folders, corpus and Path(corpus), builtin, tiers, libraries)

@@ -138,7 +138,7 @@ def _own_cases_without_repros(entries: list[Entry], cases: CaseSelection) -> lis
 
 
 def _for_selection(options: RecordOptions, cases: CaseSelection) -> RecordOptions:
-    options = replace(options, keywords=cases.keywords, tiers=tuple(cases.tiers))
+    options = replace(options, keywords=cases.keywords, tiers=tuple(cases.tiers), libraries=tuple(cases.libraries))
     return replace(
         options, modules=modules_in(replace(cases, tiers=TIERS).own_entries()) if options.scope.is_partial else ()
     )

@@ -40,12 +40,20 @@ ASSERTED = Outcome("device_assert", "RuntimeError", message="device-side assert 
         (raised(type="AttributeError"), raised("", "AssertionError"), "internal-assertion"),
         (raised(type="AssertionError"), raised("", "AssertionError"), "internal-assertion"),
         (raised(), raised("no", phase="setup"), "improved"),
-        (raised(), raised("no", "ValueError", phase="setup"), "type-changed"),
+        (raised(), raised("no", "ValueError", phase="setup"), "improved"),
         (raised(), raised("", "AssertionError", phase="setup"), "internal-assertion"),
         (raised(phase="setup"), ACCEPTED, "no-longer-rejected"),
         (Outcome("unsupported", "IndexError", message=GOOD), raised(phase="setup"), None),
         (raised("embedding()"), raised("input 53 of 37"), "improved"),
-        (raised("no", "ValueError"), raised(), "type-changed"),
+        (raised(GOOD, "ValueError"), raised(), "type-changed"),
+        (raised(), replace(raised(type="OwnError"), bases=("IndexError",)), "reworded"),
+        (raised("shape [8] is invalid", "RuntimeError"), raised(), "improved"),
+        (raised("list index out of range"), raised("no", "ValueError"), "lower-grade"),
+        (raised("too many values to unpack (expected 37)", "ValueError"), raised("no", "TypeError"), "lower-grade"),
+        (raised("53", "KeyError"), raised("no"), "lower-grade"),
+        (raised(), raised("embedding(): input 37 is out of bounds for size 53"), "fact-lost"),
+        (raised(), raised("embedding(): for input, expected 53 but got 37"), "fact-lost"),
+        (raised("input: expected 53 but got 37"), raised("input: expected 37 but got 53"), "reworded"),
         (raised(), Outcome("unsupported", missing_feature="webp in Pillow"), "feature-missing"),
         (raised(), raised(phase="later"), "lower-grade"),
         (Outcome("unsupported", "TypeError"), CRASHED, "new-crash"),
@@ -63,6 +71,19 @@ ASSERTED = Outcome("device_assert", "RuntimeError", message="device-side assert 
 def test_kinds(old, new, kind):
     change = compare(row(old), row(new))
     assert (change and change.kind) == kind
+
+
+@pytest.mark.parametrize(
+    ("library", "old", "new", "case"),
+    [
+        ("torch", "2.6.0", "2.7.1", "v2-posterize/bits-negative"),
+        ("torch", "2.7.1", "2.8.0", "functional-ctc-loss/log-probs-empty"),
+        ("pillow", "12.3.0", "13.0.0", "image-convert/matrix-too-long"),
+    ],
+)
+def test_a_real_message_that_became_clearer_passes(library, old, new, case):
+    report = check(f"published:{library}-{old}", f"published:{library}-{new}", keywords=case)
+    assert report.differences and report.exit_code == 0
 
 
 def test_lesser_regressions_stand_behind_the_worst():

@@ -30,9 +30,12 @@ def test_a_regression_is_shown_worst_first_with_all_that_triage_needs():
         assert part in text
 
 
-def test_a_change_of_type_passes_and_says_what_except_would_miss():
-    assert "`except IndexError` would miss" in errmatrix("check", *sides(raised(type="RuntimeError"))).stdout
-    errmatrix("check", "old.json", "new.json", "--fail-on", "+type-changed", code=1)
+def test_a_change_of_type_that_breaks_an_except_fails_unless_it_is_let_pass():
+    said = errmatrix("check", *sides(raised(type="RuntimeError")), code=1).stdout
+    assert "`except IndexError` no longer catches this" in said
+    assert (
+        "`except IndexError` would miss" in errmatrix("check", "old.json", "new.json", "--fail-on=-type-changed").stdout
+    )
 
 
 def test_the_printed_command_acknowledges_that_change_and_no_further_one():

@@ -273,7 +273,7 @@ def test_rejecting_the_mistake_earlier_passes_though_the_old_except_misses_it(pi
     Path("pyproject.toml").write_text('[tool.errmatrix]\ncases = "mine.py"\ntier = "written"')
     pillow.update()
     pillow.plant(REFUSES_HSV)
-    assert pillow.check_each_way(0) == {"type-changed"}
+    assert pillow.check_each_way(0) == {"improved"}
 
 
 def test_a_missing_feature_is_a_difference_of_environment(pillow):

@@ -1,4 +1,4 @@
-"""What -k, --tier, --cases, --corpus and --no-builtin select."""
+"""What -k, --tier, --library, --cases, --corpus and --no-builtin select."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from errmatrix.catalogue.retired import former_ids
 from errmatrix.common.bug_reports import names_a_report
 from errmatrix.common.errors import UsageError, did_you_mean
 from errmatrix.common.model import DEFAULT_TIERS, KINDS, TIERS, CaseInfo, Tier, in_tier_order
+from errmatrix.common.subjects import library_named, library_of
 
 if TYPE_CHECKING:
     from errmatrix.catalogue.case import Case
@@ -40,6 +41,7 @@ class CaseSelection:
     corpus: Path | None = None
     builtin: bool = True
     tiers: Sequence[Tier] = DEFAULT_TIERS
+    libraries: Sequence[str] = ()
 
     @cached_property
     def user_cases(self) -> dict[str, "Case"]:
@@ -68,7 +70,17 @@ class CaseSelection:
 
     def entries(self) -> list[Entry]:
         """The selected cases, each with the repros that the corpus has for it, which may be none."""
-        return [self.entry(case_id) for case_id in self.ids()]
+        return self.of_the_libraries([self.entry(case_id) for case_id in self.ids()])
+
+    def of_the_libraries(self, entries: list[Entry], also_known: Iterable[str] = ()) -> list[Entry]:
+        """Return the entries that --library selects. It has to name one of their libraries, or of `also_known`."""
+        if not self.libraries:
+            return entries
+        owners = [
+            library_of(each.info.operation, each.repros[0].script.source if each.repros else "") for each in entries
+        ]
+        check_libraries(self.libraries, {*owners, *also_known}, "selected case")
+        return [entry for entry, owner in zip(entries, owners, strict=True) if owner in self.libraries]
 
     def own_entries(self) -> list[Entry]:
         """The cases that are not built in, whatever -k selects."""
@@ -144,6 +156,18 @@ def parse_tiers(selectors: Iterable[str]) -> tuple[Tier, ...]:
     for word in sorted(words - {*TIERS, "all"}):
         raise UsageError(f"--tier {word!r} is not a tier.{did_you_mean(word, TIERS)} Use {', '.join(TIERS)} or all.")
     return TIERS if "all" in words else in_tier_order(words)
+
+
+def parse_libraries(selectors: Iterable[str]) -> tuple[str, ...]:
+    """Parse --library values. `all`, like no value, gives an empty tuple."""
+    names = {library_named(word) for selector in selectors for word in selector.split(",")}
+    return () if "all" in names else tuple(sorted(names))
+
+
+def check_libraries(libraries: Iterable[str], known: set[str], among: str) -> None:
+    for name in (each for each in libraries if each not in known):
+        choices = ", ".join(sorted(known))
+        raise UsageError(f"--library {name!r} has no {among}.{did_you_mean(name, known)} Use {choices} or all.")
 
 
 def parse_kinds(selectors: Iterable[str]) -> list[str]:

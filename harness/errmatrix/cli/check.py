@@ -44,6 +44,10 @@ def check(
             "--tier", metavar="TIERS", help="Only these: written, derived, private or all. Default: the baseline's."
         ),
     ] = None,
+    libraries: Annotated[
+        list[str] | None,
+        Option("--library", metavar="NAMES", help="Only the cases of these libraries. Default: the baseline's."),
+    ] = None,
     without: Annotated[
         list[str] | None, Option("--without", metavar="PACKAGES", help="Skip the repros that import these packages.")
     ] = None,
@@ -108,6 +112,7 @@ def check(
     terms: dict[str, Any] = {
         "known": path if path.exists() else None,
         "without": without or config.without,
+        "library": libraries or config.library,
         "name": name,
     }
     terms |= among if new else environments.beside(among, config, isolate=isolate)
@@ -131,6 +136,7 @@ def check(
         "--fail-on": fail_on,
         "--without": without,
         "--tier": tiers,
+        "--library": libraries,
         "-k": keywords and list(failing),
     }
     command = _acknowledging([baseline, *filter(None, [new])], environments, flags, path)

@@ -38,7 +38,8 @@ def write_report(report: CheckReport, command: str, *, junit: Path | None, as_js
         _print(report, command, verbose)
     if os.environ.get("GITHUB_ACTIONS") == "true":
         # The runner reads commands from both streams.
-        annotations = "".join(f"{line}\n" for line in outputs.as_annotations(report))
+        checkout = Path(os.environ.get("GITHUB_WORKSPACE", "."))
+        annotations = "".join(f"{line}\n" for line in outputs.as_annotations(report, checkout))
         output.write_raw(annotations, sys.stderr if as_json else sys.stdout)
     if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
         _append_summary(Path(summary), report, command)

@@ -21,6 +21,7 @@ def run(
     environments: options.Environments,
     keywords: options.Keywords = None,
     tiers: options.Tiers = None,
+    libraries: options.Libraries = None,
     cases: options.Cases = None,
     builtin: options.Builtin = None,
     corpus: options.Corpus = None,
@@ -35,6 +36,7 @@ def run(
     chosen = environments.beside(
         options.chosen_cases(config, keywords, cases, corpus, builtin, tiers), config, isolate=isolate
     )
+    chosen["library"] = libraries or config.library
     done = api.run(out=out or config.out or options.DEFAULT_OUT, progress=progress, **chosen)
     if done.matrix:
         summarise(done.matrix, done.report, as_json, {"errors": list(map(str, progress.failures))})
@@ -86,6 +88,7 @@ def record(
     environments: options.Environments,
     keywords: options.Keywords = None,
     tiers: options.Tiers = None,
+    libraries: options.Libraries = None,
     cases: options.Cases = None,
     builtin: options.Builtin = None,
     corpus: options.Corpus = None,
@@ -107,6 +110,7 @@ def record(
     chosen = environments.beside(
         options.chosen_cases(config, keywords, cases, corpus, builtin, tiers), config, isolate=isolate
     )
+    chosen["library"] = libraries or config.library
     out = out or config.out or options.DEFAULT_OUT
     files = api.record(out=out, name=name, resume=resume, confirm=confirm, progress=progress, **chosen)
     if as_json:

@@ -89,6 +89,10 @@ Tiers = Annotated[
     list[str] | None,
     Option("--tier", metavar="TIERS", help="written, derived or private; several, or all. Default: written,derived."),
 ]
+Libraries = Annotated[
+    list[str] | None,
+    Option("--library", metavar="NAMES", help="Only the cases of these libraries, such as pillow or torchvision."),
+]
 Kinds = Annotated[
     list[str] | None, Option("--kind", metavar="KINDS", help="Only these kinds of mistake, such as index,layout.")
 ]

@@ -13,7 +13,7 @@ Text = Annotated[str, msgspec.Meta(min_length=1)]
 # The keys that hold a list. A bare value is read as a list of one.
 LIST_KEYS = (
     *("torch", "pillow", "python", "package", "device", "mode"),
-    *("fail-on", "cases", "tier", "without", "allow-write", "pass-env"),
+    *("fail-on", "cases", "tier", "library", "without", "allow-write", "pass-env"),
 )
 VERSION_EXAMPLES = {"torch": "2.10", "pillow": "9.5"}
 
@@ -31,6 +31,7 @@ class Config(msgspec.Struct, frozen=True, rename="kebab"):
     without: tuple[Text, ...] = ()
     cases: tuple[Path, ...] = ()
     tier: tuple[Text, ...] = ()
+    library: tuple[Text, ...] = ()
     builtin: bool = True
     corpus: Path | None = None
     out: Path | None = None

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import msgspec
 
 from errmatrix.common.bug_reports import BugReport, is_same_report
-from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES, LIBRARIES, modules_of
+from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES, LIBRARIES, library_of, modules_of
 from errmatrix.inside.mistakes import Kind as Kind
 from errmatrix.inside.mistakes import Mistake, Side
 
@@ -371,19 +371,21 @@ def deaths_among(endings: tuple[str, ...]) -> int:
 
 
 class Scope(msgspec.Struct, frozen=True):
-    """The selection of cases made with `-k` and `--tier`."""
+    """The selection of cases made with `-k`, `--tier` and `--library`."""
 
     keywords: tuple[str, ...] = ()
     tiers: tuple[Tier, ...] = DEFAULT_TIERS
+    libraries: tuple[str, ...] = ()
 
     @property
     def is_partial(self) -> bool:
-        return bool(self.keywords) or not set(self.tiers).issuperset(DEFAULT_TIERS)
+        return bool(self.keywords or self.libraries) or not set(self.tiers).issuperset(DEFAULT_TIERS)
 
     def joined(self, other: "Scope") -> "Scope":
         """Return a scope that covers both. It may cover more, which is safe: a missing row is an error, not a pass."""
         keywords = dict.fromkeys([*self.keywords, *other.keywords]) if self.keywords and other.keywords else ()
-        return Scope(tuple(keywords), in_tier_order(self.tiers, other.tiers))
+        libraries = sorted({*self.libraries, *other.libraries}) if self.libraries and other.libraries else ()
+        return Scope(tuple(keywords), in_tier_order(self.tiers, other.tiers), tuple(libraries))
 
 
 # The slots of a baseline, and of the files that `gpu` writes.
@@ -408,7 +410,7 @@ class Shard(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Results(msgspec.Struct, frozen=True):
-    """The content of one results file. `subset` holds the `-k` texts of a partial one, and `tiers` its `--tier`."""
+    """The content of one results file. `subset`, `tiers` and `libraries` are its `-k`, `--tier` and `--library`."""
 
     environment: Environment
     results: list[Row]
@@ -420,10 +422,16 @@ class Results(msgspec.Struct, frozen=True):
     shard: Shard | None = None
     edition: str | None = None
     luck: str = FIRST_LUCK
+    libraries: tuple[str, ...] = ()
 
     @property
     def scope(self) -> Scope:
-        return Scope(self.subset, self.tiers)
+        return Scope(self.subset, self.tiers, self.libraries)
+
+    @property
+    def library_of_case(self) -> dict[str, str]:
+        cases, sources = self.case_info, {row.case: row.script.source for row in reversed(self.results)}
+        return {case: library_of(cases[case].operation, source) for case, source in sources.items()}
 
     @property
     def case_info(self) -> dict[str, CaseInfo]:

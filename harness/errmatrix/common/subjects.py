@@ -132,6 +132,22 @@ def other_modules(sources: Iterable[str]) -> tuple[str, ...]:
     return tuple(sorted(tops | {each for each in inner if each.partition(".")[0] in tops}))
 
 
+def library_named(typed: str) -> str:
+    """Return the library that a module or a distribution stands for: `PIL` and `Pillow` give `pillow`."""
+    return BUNDLED_MODULES.get(typed.strip(), canonical_name(typed))
+
+
+def library_of(operation: str, source: str) -> str:
+    """Return the library that a script is about: that of its operation, or else the outermost one that it imports."""
+    imported, own = set(map(library_named, modules_of(source))), library_named(operation.partition(".")[0])
+    if not source or (own in imported and not (own in BUNDLED and BUNDLED[own].is_tool)):
+        return own
+    bundled = sorted(_TABLE, key=lambda each: (not each.wraps, each.is_tool))
+    return next(
+        (name for name in (*sorted(imported - BUNDLED.keys()), *(s.name for s in bundled)) if name in imported), own
+    )
+
+
 def in_family_order(families: Iterable[str]) -> list[str]:
     """Sort families: the built-in ones first, then the others by name."""
     given = set(families)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 import re
 import sys
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, Callable, Dict, Iterator, NamedTuple
 
 from .mistakes import Mistake
@@ -53,6 +53,7 @@ OTHER = Role(".*", "option")
 ROLES = (LABEL, DIMENSION, POSITION, SPACING, DIVISOR, EXTENT, SCALE, BOXES, MEASURE, RECEIVER, OTHER)
 
 
+@lru_cache(maxsize=1024)
 def role_of(name: str) -> Role:
     return next(role for role in ROLES if re.fullmatch(role.names, name))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from errmatrix.catalogue.selection import parse_tiers
+from errmatrix.catalogue.selection import parse_libraries, parse_tiers
 from errmatrix.common.config import load_config
 from errmatrix.common.errors import UsageError
 from errmatrix.common.model import EAGER, Results, Row
@@ -52,6 +52,7 @@ class Session:
             fail_on=parse_fail_on(_setting("FAIL_ON") or config.fail_on),
             without=_setting("WITHOUT") or config.without,
             tiers=parse_tiers(_setting("TIER") or config.tier),
+            libraries=parse_libraries(_setting("LIBRARY") or config.library),
         )
         asked = map(terms.asked_of, load_baselines(baseline))
         self.baselines = [with_accidents_marked(with_corpus(each, entries)) for each in asked]

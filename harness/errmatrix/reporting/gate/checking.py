@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from errmatrix.catalogue.selection import matching
+from errmatrix.catalogue.selection import check_libraries, matching
 from errmatrix.common.errors import UsageError, did_you_mean, raise_worst
 from errmatrix.common.model import TIERS, Results, Shard, Tier, in_tier_order
 from errmatrix.common.progress import SILENT, Progress
@@ -15,6 +15,7 @@ from errmatrix.common.text import counted
 from errmatrix.reporting.gate.judge import Judge
 from errmatrix.reporting.gate.known import entries_for
 from errmatrix.reporting.gate.known_file import append_known, read_known
+from errmatrix.reporting.gate.locating import measure_native_lines
 from errmatrix.reporting.gate.pairing import baseline_for, pair_up, staleness
 from errmatrix.reporting.gate.replaying import (
     count_new_repros,
@@ -25,6 +26,7 @@ from errmatrix.reporting.gate.replaying import (
 )
 from errmatrix.reporting.gate.report import CheckReport
 from errmatrix.reporting.gate.review import Review, read_review
+from errmatrix.reporting.worklist.places import SourceLine
 from errmatrix.results.comparison.kinds import REGRESSIONS
 from errmatrix.results.recording.recorder import check_name, named
 from errmatrix.results.storage.files import write_results
@@ -46,6 +48,7 @@ class Terms:
     keywords: Sequence[str] = ()
     without: Sequence[str] = ()
     tiers: Sequence[Tier] = ()
+    libraries: tuple[str, ...] = ()
 
     def asked_of(self, baseline: Results) -> Results:
         """Return the baseline without a published release's private tier, unless the terms name tiers."""
@@ -67,12 +70,19 @@ class Terms:
         other_tiers = {case.id for each in results for case in each.case_info.values() if case.tier not in tiers}
         known = read_known(self.known, results) if self.known else ()
         review = read_review(self.known, [row for each in results for row in each.results]) if self.known else Review()
-        return Judge(known, self.fail_on, self.keywords, without, tiers, other_tiers, review)
+        owners = dict(pair for each in results if self.libraries for pair in each.library_of_case.items())
+        if results:
+            check_libraries(self.libraries, set(owners.values()), "case in the baseline")
+        others = {case for case, name in owners.items() if name not in self.libraries}
+        return Judge(known, self.fail_on, self.keywords, without, tiers, other_tiers, review, self.libraries, others)
 
 
 @dataclass
 class Comparison:
-    """The pairs of results that a check compares. They can be judged again without running anything."""
+    """The pairs of results that a check compares. They can be judged again without running anything.
+
+    `places` has, by environment and repro, the measured lines of the new errors that fail the check.
+    """
 
     terms: Terms
     pairs: list[tuple[Results, Results]]
@@ -81,11 +91,16 @@ class Comparison:
     problems: list[str] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)
     shard: Shard | None = None
+    places: dict[str, dict[str, SourceLine]] = field(default_factory=dict)
 
     def report(self) -> CheckReport:
         judge = self.terms.judge([*(results for pair in self.pairs for results in pair), *self.others])
         report = replace(judge.report(self.pairs), unpaired=self.unpaired, problems=self.problems, notices=self.notices)
         report.shard = self.shard
+        report.differences = [
+            replace(each, place=self.places.get(each.environment.name, {}).get(each.new.repro))
+            for each in report.differences
+        ]
         for pairing in report.pairings:
             if not (
                 pairing.compared
@@ -97,7 +112,7 @@ class Comparison:
             ):
                 raise UsageError(
                     f"Nothing to compare: {pairing.old.name} and {pairing.new.name} ran no repro in common. "
-                    "Record both with the same corpus, -k and --tier, or use `errmatrix check BASELINE --python PATH`."
+                    "Record both with the same corpus and selection, or use `errmatrix check BASELINE --python PATH`."
                 )
         return report
 
@@ -185,8 +200,11 @@ def compare_build(
         if out:
             part = f".shard-{shard.number}-of-{shard.count}" if shard else ""
             write_results(out / "results" / f"{environment.name}{part}.json", new)
+        failing = [each.new for each in judge.report([(old, new)]).failures]
+        places[environment.name] = measure_native_lines(worker, failing)
         return old, new
 
+    places: dict[str, dict[str, SourceLine]] = {}
     pairs = fleet.each(work, modules=modules_of_baselines(baselines))
     if journal and not fleet.failures:
         journal.forget(slot)
@@ -204,4 +222,5 @@ def compare_build(
         notices.append(
             f"Run `errmatrix check {baseline} FOLDER` on the files of all shards: it fails if one is missing."
         )
-    return Comparison(terms, pairs, baselines, problems=list(map(str, fleet.failures)), notices=notices, shard=shard)
+    problems = list(map(str, fleet.failures))
+    return Comparison(terms, pairs, baselines, problems=problems, notices=notices, shard=shard, places=places)

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from errmatrix.catalogue.selection import is_selected
-from errmatrix.common.model import TIERS, Environment, Outcome, Results, Row, Tier
+from errmatrix.common.model import TIERS, CaseInfo, Environment, Outcome, Results, Row, Tier
+from errmatrix.common.subjects import library_of
 from errmatrix.reporting.gate.crashes import gate_change
 from errmatrix.reporting.gate.known import KnownChange, is_covered
 from errmatrix.reporting.gate.report import CheckReport, Difference, Pairing
@@ -22,7 +23,7 @@ from errmatrix.running.runtimes import runtime_of
 class Judge:
     """Compares results under the user's terms: what is excused, what fails, and what is left out.
 
-    `other_tiers` has the ids of the baseline's cases that are not in `tiers`.
+    `other_tiers` has the ids of the baseline's cases that are not in `tiers`, and `other_libraries` likewise.
     """
 
     known: Sequence[KnownChange] = ()
@@ -32,6 +33,8 @@ class Judge:
     tiers: tuple[Tier, ...] = TIERS
     other_tiers: Collection[str] = ()
     review: Review = field(default_factory=Review)
+    libraries: tuple[str, ...] = ()
+    other_libraries: Collection[str] = ()
 
     def report(self, pairs: Iterable[tuple[Results, Results]]) -> CheckReport:
         by_case = defaultdict(list)
@@ -70,6 +73,8 @@ class Judge:
             return "left out by -k"
         if row.case in self.other_tiers:
             return "left out by --tier"
+        if row.case in self.other_libraries:
+            return "left out by --library"
         if left_out := environment.subjects_of(row.script.source).intersection(self.without):
             return f"left out by --without {','.join(sorted(left_out))}"
         return None
@@ -88,7 +93,7 @@ class Judge:
             if after is None:
                 pairing.removed += 1
             if reason := self.reason_to_skip(before, old.environment) or _excuse(
-                before, after, new, cases[before.case].tier
+                before, after, new, cases[before.case]
             ):
                 pairing.skipped.append((before, reason))
             elif after is None:
@@ -102,13 +107,13 @@ class Judge:
             else:
                 pairing.compared.append(after)
                 rows.append((before, after))
-        added = [
-            row for row in later.values() if is_selected(row.case, self.keywords) and row.case not in self.other_tiers
-        ]
+        left_out = {*self.other_tiers, *self.other_libraries} if later else set()
+        added = [row for row in later.values() if is_selected(row.case, self.keywords) and row.case not in left_out]
         pairing.added = len(added)
         pairing.not_run += [row for row in added if row.outcome.kind == "not_run"]
         lacking = old.environment.installed - new.environment.installed - set(self.without)
-        if self.keywords or new.scope.is_partial:  # A subset needs only the packages that its own scripts import.
+        # A subset needs only the packages that its own scripts import.
+        if self.keywords or self.libraries or new.scope.is_partial:
             lacking &= {name for row in pairing.absent for name in old.environment.subjects_of(row.script.source)}
         pairing.missing = sorted(lacking)
         return pairing, rows
@@ -133,12 +138,14 @@ def _as_wrong_result(row: Row) -> Row:
     return replace(row, outcome=Outcome("accepted", returned=f"a result whose check raises {row.outcome.check_error}"))
 
 
-def _excuse(before: Row, after: Row | None, new: Results, tier: Tier) -> str | None:
+def _excuse(before: Row, after: Row | None, new: Results, case: CaseInfo) -> str | None:
     """Return the reason why a baseline row can safely go uncompared, or None if there is none."""
     if after is None and not is_selected(before.case, new.subset):
         return "left out by the recording's -k"
-    if after is None and tier not in new.tiers:
+    if after is None and case.tier not in new.tiers:
         return "left out by the recording's --tier"
+    if after is None and new.libraries and library_of(case.operation, before.script.source) not in new.libraries:
+        return "left out by the recording's --library"
     if after is None and runtime_of(new.environment).checks_memory and not _lacks_packages(before, new):
         return "not accepted in this build, which is for the check in eager to judge"
     if after is None and before.outcome.kind == "unsupported":

@@ -1,6 +1,7 @@
 """A check's report for machines: JSON, JUnit XML, and GitHub's summary and annotations."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
@@ -9,6 +10,7 @@ import msgspec
 from errmatrix.common.text import counted, for_terminal, markdown_block, markdown_text, visible
 from errmatrix.reporting.gate import wording
 from errmatrix.reporting.gate.groups import grouped
+from errmatrix.reporting.gate.locating import in_repository, location, locations
 from errmatrix.reporting.gate.report import CheckReport, Difference, Pairing
 from errmatrix.results.comparison.packages import package_differences
 
@@ -50,10 +52,14 @@ def as_json(report: CheckReport) -> dict[str, Any]:
 
 def difference_json(difference: Difference) -> dict[str, Any]:
     old, new = wording.outcomes_of(difference)
+    was, now = (each and str(each) for each in locations(difference))
     return {
         "case": difference.new.case,
         "repro": difference.new.repro,
         **msgspec.structs.asdict(difference.change),
+        "location": now or was,
+        "old_location": was,
+        "new_location": now,
         "owners": difference.owners,
         "known": bool(difference.known),
         "old_environment": difference.old_environment.name,
@@ -139,15 +145,22 @@ def as_step_summary(report: CheckReport, acknowledge: str, room: int = SUMMARY_B
     return "\n\n".join(parts) + "\n"
 
 
-def as_annotations(report: CheckReport) -> Iterator[str]:
-    errors = [("errmatrix: incomplete", fault) for fault in report.faults]
+def as_annotations(report: CheckReport, checkout: Path) -> Iterator[str]:
+    """Yield GitHub's commands. One whose check lies in a file of `checkout` lands on that line of the diff."""
+    errors = [({"title": "errmatrix: incomplete"}, fault) for fault in report.faults]
     for group in grouped(report.failures):
+        place = location(group.example)
+        file = place and in_repository(place, checkout)
+        where = {"file": file, "line": str(place.line)} if place and file else {}
         facts = "\n".join(f"{label}: {text}" for label, text in wording.group_facts(group))
-        errors.append((wording.group_title(group), facts))
-    warnings = [("errmatrix", notice) for notice in wording.notices(report)]
+        errors.append(({**where, "title": wording.group_title(group)}, facts))
+    warnings = [({"title": "errmatrix"}, notice) for notice in wording.notices(report)]
     for level, notices in (("error", errors), ("warning", warnings)):
-        for title, text in notices[:MAX_ANNOTATIONS]:
-            yield f"::{level} title={_escape(title).replace(':', '%3A').replace(',', '%2C')}::{_escape(text)}"
+        for properties, text in notices[:MAX_ANNOTATIONS]:
+            escaped = (
+                f"{key}={_escape(own).replace(':', '%3A').replace(',', '%2C')}" for key, own in properties.items()
+            )
+            yield f"::{level} {','.join(escaped)}::{_escape(text)}"
 
 
 def _escape(text: str) -> str:

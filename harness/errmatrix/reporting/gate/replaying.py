@@ -9,7 +9,7 @@ from errmatrix.catalogue.corpus import Entry
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.common.model import TIERS, Environment, Results, Row, Scope, family_of
 from errmatrix.common.progress import SILENT, Progress
-from errmatrix.common.subjects import other_modules
+from errmatrix.common.subjects import library_of, other_modules
 from errmatrix.reporting.gate.crashes import confirmed
 from errmatrix.reporting.gate.judge import Judge
 from errmatrix.results.recording.replay import replay
@@ -62,7 +62,7 @@ def replay_baseline(
         if can_replay(row, environment) and not judge.reason_to_skip(row, baseline.environment)
     ]
     answers = confirmed(worker, rows, answer(worker, environment, rows, progress), read_luck(baseline.luck))
-    scope = Scope(tuple(judge.keywords), judge.tiers)
+    scope = Scope(tuple(judge.keywords), judge.tiers, judge.libraries or baseline.libraries)
     return assemble(environment, answers, baseline.case_info, slot_for(environment.name), scope)
 
 
@@ -77,7 +77,7 @@ def answer(worker: Worker, environment: Environment, rows: Sequence[Row], progre
 
 
 def count_new_repros(baseline: Results, environment: Environment, entries: Sequence[Entry]) -> int:
-    """Count the corpus's runnable repros that the baseline lacks, within its families and tiers."""
+    """Count the corpus's runnable repros that the baseline lacks, within its families, tiers and libraries."""
     if baseline.subset:
         return 0
     keys, families = {row.key for row in baseline.results}, set(map(family_of, baseline.case_info))
@@ -87,5 +87,6 @@ def count_new_repros(baseline: Results, environment: Environment, entries: Seque
         for repro in entry.repros
         if entry.info.family in families and entry.info.tier in baseline.tiers
         if can_run(environment, entry.info, repro.script)
+        if not baseline.libraries or library_of(entry.info.operation, repro.script.source) in baseline.libraries
     }
     return len(runnable - keys)

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from errmatrix.common.model import Environment, Row, Shard
 from errmatrix.common.text import counted, listed
 from errmatrix.reporting.gate.known import KnownChange
+from errmatrix.reporting.worklist.places import SourceLine
 from errmatrix.results.comparison.changes import Change
 from errmatrix.results.comparison.packages import owners
 
 
 @dataclass(frozen=True)
 class Difference:
-    """One repro that changed. `known` holds the entries that excuse it, if they do."""
+    """One repro that changed. `known` has the entries that excuse it, and `place` the new error's measured line."""
 
     old_environment: Environment
     environment: Environment
@@ -20,6 +21,7 @@ class Difference:
     change: Change
     known: tuple[KnownChange, ...]
     fails: bool
+    place: SourceLine | None = None
 
     @property
     def owners(self) -> list[str]:

@@ -65,11 +65,13 @@ def update_baseline(
     name: str | None = None,
     out: Path,
     prune: bool = False,
+    keeps_libraries: bool = True,
     progress: Progress = SILENT,
 ) -> UpdateReport:
     """Write or refresh a baseline: a .json file for one environment, or a folder with a file for each.
 
-    Rows of cases that `cases` does not know are run again and stay, unless `prune` is given.
+    Rows of cases that `cases` does not know are run again and stay, unless `prune` is given. With
+    `keeps_libraries`, the libraries are those that the baseline was made with.
     """
     if is_published(baseline):
         raise UsageError(f"{baseline} cannot be updated. Give a path of your own, such as baseline.json.")
@@ -81,12 +83,20 @@ def update_baseline(
     check_name(name, fleet)
     if is_file and len(fleet.targets) * len(fleet.columns) > 1:
         raise UsageError(f"{path} holds one environment, and several are selected. Give a folder as the baseline.")
+    if keeps_libraries and all(each.libraries for each in earlier):
+        cases = replace(cases, libraries=sorted({name for each in earlier for name in each.libraries}))
     entries = _entries(cases, earlier, fleet, out / "corpus")
     if fleet.failures:
         return UpdateReport(failures=fleet.failures)
     known = read_known(terms.known, earlier, entries) if terms.known else []
-    judge = replace(replace(terms, known=None, keywords=()).judge(earlier), keywords=cases.keywords)
-    updater = _Updater(entries, judge, Scope(tuple(cases.keywords), tuple(cases.tiers)), prune, progress, newest_luck())
+    owners = dict(pair for each in earlier if cases.libraries for pair in each.library_of_case.items())
+    judge = replace(
+        replace(terms, known=None, keywords=(), libraries=()).judge(earlier),
+        keywords=cases.keywords,
+        other_libraries={case for case, name in owners.items() if name not in cases.libraries},
+    )
+    scope = Scope(tuple(cases.keywords), tuple(cases.tiers), tuple(cases.libraries))
+    updater = _Updater(entries, judge, scope, prune, progress, newest_luck())
 
     def work(worker: Worker, _: object) -> BaselineUpdate:
         environment = named(worker.identify(), name, fleet, worker.settings.column)
@@ -100,7 +110,8 @@ def update_baseline(
 
     updates = fleet.each(work, modules=sorted({*modules_in(entries), *modules_of_baselines(earlier)}))
     untouched = [source.results for source in sources if source.path not in {update.path for update in updates}]
-    stale = [entry for entry in known if _is_stale(entry, updates, untouched, cases.keywords)]
+    asked = [entry for entry in known if entry.cases.isdisjoint(judge.other_libraries)]
+    stale = [entry for entry in asked if _is_stale(entry, updates, untouched, cases.keywords)]
     if terms.known and stale:
         remove_known(terms.known, stale)
     return UpdateReport(updates, stale, fleet.failures)
@@ -111,6 +122,7 @@ def _entries(cases: CaseSelection, earlier: Sequence[Results], fleet: Fleet, fol
     known = cases.all_ids()
     ids = matching({*known, *(case for results in earlier for case in results.case_info)}, cases.keywords)
     entries = [cases.entry(case_id) for case_id in ids if case_id in known]
+    entries = cases.of_the_libraries(entries, {name for each in earlier for name in each.library_of_case.values()})
     if all(entry.repros for entry in entries):
         return entries
     from errmatrix.generation.written.missing import fill_gaps

@@ -6,9 +6,11 @@ from textwrap import indent
 
 from errmatrix.common.messages import describe, said
 from errmatrix.common.model import Outcome, Row
+from errmatrix.common.subjects import title_of
 from errmatrix.common.text import counted, listed, one_line, plain_diff
 from errmatrix.reporting.gate.groups import Group
 from errmatrix.reporting.gate.known import KnownChange
+from errmatrix.reporting.gate.locating import locations
 from errmatrix.reporting.gate.report import CheckReport, Difference
 from errmatrix.results.comparison.kinds import KINDS
 from errmatrix.results.comparison.packages import describe_differences, owners_title
@@ -53,6 +55,8 @@ def facts_of(difference: Difference) -> list[tuple[str, str]]:
         ("before", _outcome(difference.old, old)),
         ("after", _outcome(difference.new, new)),
     ]
+    if places := _places(difference):
+        lines.append(("at", places))
     if old.verdict == new.verdict and said(old) != said(new):
         lines.append(("diff", plain_diff(describe(old), describe(new))))
     before, after = graded_outcome(difference.old), graded_outcome(difference.new)
@@ -67,6 +71,15 @@ def facts_of(difference: Difference) -> list[tuple[str, str]]:
     )
     lines += [("known", entry.reason) for entry in difference.known]
     return [(label, one_line(text, MESSAGE_WIDTH)) for label, text in lines]
+
+
+def _places(difference: Difference) -> str:
+    was, now = locations(difference)
+    if was is None or str(was) == str(now):
+        return str(now or "")
+    is_published = was.version != difference.old_environment.version_of(was.library)
+    earlier = f"was {was}" + (f" in {title_of(was.library)} {was.version}" if is_published else "")
+    return f"{now}; {earlier}" if now else earlier
 
 
 def _outcome(row: Row, outcome: Outcome) -> str:
@@ -124,7 +137,7 @@ def except_notices(differences: Iterable[Difference]) -> list[str]:
         lines.append(
             one_line(f"`except {old}` would miss the {types} of {', '.join(Group(members).cases)}", MESSAGE_WIDTH)
         )
-    return [*lines, "To fail on these, add --fail-on=+type-changed."] if lines else []
+    return lines
 
 
 def stale_notice(entry: KnownChange) -> str:

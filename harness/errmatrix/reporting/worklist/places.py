@@ -16,6 +16,7 @@ from errmatrix.common.subjects import BUNDLED_MODULES, other_modules
 from errmatrix.results.storage.published import published_record
 
 if TYPE_CHECKING:
+    from errmatrix.running.execution.client import Worker
     from errmatrix.running.execution.fleet import Fleet
 
 PUBLISHED = Path(__file__).with_name("places.json")
@@ -70,19 +71,21 @@ def place_of(outcome: Outcome, environment: Environment) -> SourceLine | None:
     return SourceLine(library, environment.version_of(library), file, int(line), function) if file else None
 
 
+def native_places(worker: "Worker", rows: Sequence[Row]) -> dict[str, SourceLine]:
+    """Return where each repro's error is raised, in a worker that was started with `shows_native_places`."""
+    from errmatrix.running.execution.client import Job
+
+    jobs = [Job((worker.runtime.rewrite(row.script, row.control) or row).script, alone=row.alone) for row in rows]
+    places = (place_of(each, worker.environment) if each.kind == "raised" else None for each in worker.run(jobs))
+    return {row.repro: place for row, place in zip(rows, places, strict=True) if place}
+
+
 def measure_places(fleet: "Fleet", rows: Sequence[Row]) -> dict[str, SourceLine]:
     """Return where each repro's error is raised, by running it again with torch's C++ stack traces on."""
-    from errmatrix.running.execution.client import Job, Worker
-
     refused = [row for row in rows if row.outcome.kind == "raised"]
-
-    def work(worker: Worker, _: object) -> dict[str, SourceLine]:
-        outcomes = worker.run([Job(row.script, alone=row.alone) for row in refused])
-        places = (place_of(each, worker.environment) if each.kind == "raised" else None for each in outcomes)
-        return {row.repro: place for row, place in zip(refused, places, strict=True) if place}
-
     showing = replace(fleet, settings=replace(fleet.settings, shows_native_places=True))
-    found = showing.each(work, modules=other_modules(row.script.source for row in refused))
+    modules = other_modules(row.script.source for row in refused)
+    found = showing.each(lambda worker, _: native_places(worker, refused), modules=modules)
     return {repro: place for own in found for repro, place in own.items()}
 
 

@@ -1,15 +1,21 @@
 """Classifying the change between two rows of one repro, for the gate, the pytest suite and the matrix."""
 
+from difflib import SequenceMatcher
+
 import msgspec
 
 from errmatrix.common.messages import behaviour, said, template
 from errmatrix.common.model import Outcome, Row
 from errmatrix.common.scripts import outermost_call
+from errmatrix.results.comparison.accidents import was_meant
 from errmatrix.results.comparison.facts import contradicted_facts, lost_facts
 from errmatrix.results.comparison.kinds import REGRESSIONS
 from errmatrix.results.grading.checks import is_accident, is_internal_assertion, states_a_requirement
-from errmatrix.results.grading.grader import CHECKS
+from errmatrix.results.grading.grader import CHECKS, FACT_CHECKS
 from errmatrix.results.grading.rows import grade_row
+
+# Two messages that share less than this part of their words are taken for those of two checks.
+SAME_CHECK = 0.5
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -102,26 +108,54 @@ def _compare_rejections(old: Row, new: Row) -> Change | None:
     misses = _except_misses(old.outcome, new.outcome)
     if old.outcome.kind != new.outcome.kind:
         return Change("device-assert" if new.outcome.kind == "device_assert" else "improved", except_misses=misses)
-    # An error that the library never meant to raise has nothing to lose.
-    was_meant = new.outcome.kind == "device_assert" or not (is_accident(old.outcome) or old.is_unrelated)
+    # An error that the library never meant to raise has no fact to lose, and no caller relies on its type.
+    is_meant = new.outcome.kind == "device_assert" or was_meant(old)
     if _is_earlier(old, new) and not is_accident(new.outcome):
-        # Another call now refuses the mistake, and the facts of the later one are not its to give.
-        return Change("type-changed" if misses and was_meant else "improved", except_misses=misses)
+        # Another call now refuses the mistake, and neither the facts nor the type of the later one bind it.
+        return Change("improved", except_misses=misses)
     gain = _gain(old, new)
-    false = contradicted_facts(old, new) if was_meant else ()
-    lost = tuple(dict.fromkeys([*lost_facts(old, new), *false])) if was_meant else ()
+    false = contradicted_facts(old, new) if is_meant else ()
+    lost = tuple(dict.fromkeys([*lost_facts(old, new), *false])) if is_meant else ()
     applies = {
         "internal-assertion": is_internal_assertion(new.outcome) and not is_internal_assertion(old.outcome),
-        "type-unfit": was_meant and grade_row(old).credit("type") and not grade_row(new).credit("type"),
-        "fact-lost": false or (lost and gain + _gain_in_words(old, new) <= 0),
+        "type-unfit": is_meant and grade_row(old).credit("type") and not grade_row(new).credit("type"),
+        "fact-lost": false or (lost and _is_no_better(old, new, gain)),
     }
+    # Each of the first two says already that the type changed.
+    if misses and is_meant and not (applies["internal-assertion"] or applies["type-unfit"]):
+        applies["type-changed"] = not (gain >= CHECKS["value"][0] and _has_its_own_check_now(old, new))
     if regressions := [kind for kind, found in applies.items() if found]:
         return Change(regressions[0], tuple(regressions[1:]), lost if applies["fact-lost"] else (), misses)
-    if gain > 0 and not (misses and was_meant):
-        return Change("improved", lost=lost, except_misses=misses)
-    if old.outcome.type != new.outcome.type:
-        return Change("type-changed", except_misses=misses)
-    return Change("lower-grade" if gain < 0 else "reworded")
+    kind = "improved" if gain > 0 else "lower-grade" if gain < 0 else "reworded"
+    return Change(kind, lost=lost if gain > 0 else (), except_misses=misses)
+
+
+def _is_another_check(old: Row, new: Row) -> bool:
+    """Whether the two messages have so little in common that they cannot come from one check, reworded."""
+    before, after = (template(said(row.outcome)).split() for row in (old, new))
+    return SequenceMatcher(None, before, after).ratio() < SAME_CHECK
+
+
+def _is_no_better(old: Row, new: Row, gain: float) -> bool:
+    """Whether a message that lost a fact has nothing in its place.
+
+    One that names the argument has, if it gained another fact or is another check's, and its grade fell by little.
+    """
+    gain, before, after = gain + _gain_in_words(old, new), grade_row(old), grade_row(new)
+    is_another = states_a_requirement(new.outcome) and _is_another_check(old, new)
+    has_traded = any(after.credit(name) == 1 and before.credit(name) in (0, 0.5) for name in FACT_CHECKS)
+    if after.credit("argument") == 1 and (is_another or has_traded):
+        return gain <= -CHECKS["argument"][0]
+    return gain < 0 if is_another else gain <= 0
+
+
+def _has_its_own_check_now(old: Row, new: Row) -> bool:
+    """Whether an error of a shared helper, which named nothing of the call, has given way to one that does."""
+
+    def names_the_call(row: Row) -> bool:
+        return 1 in (grade_row(row).credit("argument"), grade_row(row).credit("operation"))
+
+    return names_the_call(new) and not names_the_call(old) and _is_another_check(old, new)
 
 
 def _is_earlier(old: Row, new: Row) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from errmatrix.common.messages import said
-from errmatrix.common.model import Outcome, Row, Script, Spelling
+from errmatrix.common.model import Facts, Outcome, Row, Script, Spelling
 from errmatrix.results.grading.grader import FACT_CHECKS, grade
 from errmatrix.results.grading.rows import graded_outcome
 from errmatrix.results.grading.spelling import CONCEPTS, DTYPES, find_spelling, stated_least
@@ -16,6 +16,12 @@ _ABSENT = (0, 0.5)
 _WORD = re.compile(r"[A-Za-z]+|-?\d+")
 _SHAPE = re.compile(r"[\[(](\d+(?:, ?\d+)+)[\])]")
 _POSITION = re.compile(r"(?i)(?<=argument) #?\d+")
+# The words before a number that say which part it plays.
+_GIVEN = re.compile(r"(?i)\b(?:got|found|received|given|was|index|target)\W{1,3}(-?\d+)\b")
+_REQUIRED = re.compile(
+    r"(?i)\b(?:expected|(?:must|should) be|than(?: or equal to)?|at (?:least|most)|(?:for|with|of) size)"
+    r"\W{1,3}(-?\d+)\b"
+)
 _AXES = [
     set(each.split()) for each in ("width height", "x y", "row column", "rows columns", "left upper", "right lower")
 ]
@@ -38,7 +44,7 @@ def lost_facts(old: Row, new: Row) -> tuple[str, ...]:
 
 
 def contradicted_facts(old: Row, new: Row) -> tuple[str, ...]:
-    """Facts that the message had right and now has wrong: another limit, or the other axis."""
+    """Facts that the message had right and now has wrong: another limit, the other axis, or numbers out of place."""
     pairs = [(old.outcome, new.outcome, new.script)]
     if (before := graded_outcome(old)) and (after := graded_outcome(new)) and new.grading:
         pairs.append((before, after, new.grading))
@@ -50,6 +56,8 @@ def _contradicted(before: str, after: str, script: Script) -> Iterator[str]:
     facts, least = script.facts, stated_least(before)
     if least in facts.bound and stated_least(after) not in (None, *facts.bound):
         yield "bound"
+    if not _are_misplaced(before, facts) and (_are_misplaced(after, facts) or _trade_places(before, after, facts)):
+        yield from ("value", "bound")
     # A shape that becomes one of the script's own was corrected.
     shapes = set(_SHAPE.findall(after)) - set(_SHAPE.findall(before))
     if shapes and all(find_spelling(tuple(map(int, each.split(","))), script.source) for each in shapes):
@@ -68,6 +76,28 @@ def _contradicted(before: str, after: str, script: Script) -> Iterator[str]:
             yield from () if new.lower() in right else ("argument",)
         elif old in bounds and new not in bounds:
             yield "bound"
+
+
+def _distinct_numbers(facts: Facts) -> tuple[set[str], set[str]]:
+    """Return the numbers that can only be the value, and those that can only be the bound."""
+    values, bounds = ({str(each) for each in own if isinstance(each, int)} for own in (facts.value, facts.bound))
+    return values - bounds, bounds - values
+
+
+def _are_misplaced(text: str, facts: Facts) -> bool:
+    """Whether a message says that it was given the bound, and that it requires the value."""
+    values, bounds = _distinct_numbers(facts)
+    given, required = set(_GIVEN.findall(text)), set(_REQUIRED.findall(text))
+    return bool(given & bounds and required & values) and not (given & values or required & bounds)
+
+
+def _trade_places(before: str, after: str, facts: Facts) -> bool:
+    """Whether the words are the same, and the value and the bound stand in each other's places."""
+    values, bounds = _distinct_numbers(facts)
+    old, new = _WORD.findall(before), _WORD.findall(after)
+    moved = {pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]}
+    is_swap = sorted(old) == sorted(new) and all((other, one) in moved for one, other in moved)
+    return is_swap and any(one in values and other in bounds for one, other in moved)
 
 
 def _lost(old: Outcome, old_script: Script, new: Outcome, new_script: Script) -> tuple[str, ...]:

@@ -18,15 +18,15 @@ REGRESSIONS = {
     "control-broken": "the corrected script stopped working",
     "type-unfit": "an exception type that fits the mistake became one that does not",
     "fact-lost": "the message has lost a number, shape, dtype, mode or name and is no better, or now has one wrong",
+    "type-changed": "the error has another type, which an `except` of the old one misses",
 }
 OTHER_CHANGES = {
     "feature-missing": "the corrected script needs a feature that this build was made without",
     "lower-grade": "the grade fell, though no exact fact was lost",
-    "type-changed": "another exception type, which scores no better or gets past the old `except`",
     "now-rejected": "input that was accepted, with no known meaning, is now rejected",
     "now-allowed": "input that was rejected is now accepted legitimately",
     "unmasked": "input that was refused only by accident is now unchecked",
-    "reworded": "other words with the same grade",
+    "reworded": "other words, or a harmless change of type, with the same grade",
     "now-supported": "the corrected script started working",
     "improved": "unchecked input is now handled, the mistake is rejected earlier, or the grade rose",
 }

@@ -50,10 +50,11 @@ class RecordOptions:
     confirm: int = 0
     flat: bool = False
     tiers: tuple[Tier, ...] = DEFAULT_TIERS
+    libraries: tuple[str, ...] = ()
 
     @property
     def scope(self) -> Scope:
-        return Scope(tuple(self.keywords), self.tiers)
+        return Scope(tuple(self.keywords), self.tiers, self.libraries)
 
     @property
     def folder(self) -> Path:

@@ -53,7 +53,8 @@ def assemble(
     ordered = sorted(rows, key=lambda row: row.case)
     described = [cases[case_id] for case_id in dict.fromkeys(row.case for row in ordered)]
     origin, luck = Origin(slot, time.time_ns()), newest_edition(LUCK)
-    return Results(environment, ordered, described, __version__, scope.keywords, origin, scope.tiers, luck=luck)
+    results = Results(environment, ordered, described, __version__, scope.keywords, origin, scope.tiers)
+    return replace(results, luck=luck, libraries=scope.libraries)
 
 
 class ResultsFile:
@@ -126,10 +127,14 @@ class ResultsFile:
     def _other_cases(self, earlier: Results) -> set[str]:
         """Return the earlier cases that a partial recording keeps. Without -k, a recorded tier is replaced whole."""
         scope = self.scope
+        libraries = earlier.library_of_case if scope.libraries else {}
         return {
             case.id
             for case in (earlier.case_info.values() if scope.is_partial else ())
-            if case.id not in self._replaced and (scope.keywords or case.tier not in scope.tiers)
+            if case.id not in self._replaced
+            if scope.keywords
+            or case.tier not in scope.tiers
+            or (libraries and libraries[case.id] not in scope.libraries)
         }
 
     def _other_rows(self, earlier: Results) -> list[Row]:
@@ -138,7 +143,7 @@ class ResultsFile:
         if others and (differing := differences(earlier.environment, self.environment)):
             raise UsageError(
                 f"Since {self.path} was recorded, {'; '.join(differing)}. A subset cannot be mixed into it. "
-                "Record without -k and --tier, or choose another --name or --out."
+                "Record without -k, --tier and --library, or choose another --name or --out."
             )
         return [replace(row, other_build=not self._is_of_this_build(row, earlier)) for row in others]
 

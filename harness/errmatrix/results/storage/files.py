@@ -103,7 +103,7 @@ def write_baseline(path: Path, results: Results) -> None:
 
 def _head(results: Results) -> dict[str, object]:
     head: dict[str, object] = {"format": FORMAT, "errmatrix": results.errmatrix}
-    head |= {key: value for key in ("subset", "origin", "shard") if (value := getattr(results, key))}
+    head |= {key: value for key in ("subset", "libraries", "origin", "shard") if (value := getattr(results, key))}
     head |= {} if results.tiers == DEFAULT_TIERS else {"tiers": results.tiers}
     head |= {} if results.luck == FIRST_LUCK else {"luck": results.luck}
     return {**head, "environment": results.environment}
