@@ -44,7 +44,7 @@ def verdicts(python: Path, planting: Callable[[Path], list[Fault]]) -> Iterator[
         entries = [each for each in CaseSelection().entries() if each.info.family == "pil"]
         with fleet.all_at_once() as [worker]:
             environment = worker.environment
-            rows = answer(worker, environment, runnable_rows(entries, environment, SILENT), SILENT)
+            rows = answer(worker, environment, runnable_rows(entries, environment, SILENT), SILENT, {})
             whole = Results(environment, rows, [each.info for each in entries])
             for fault in (each for each in faults if each.is_our_subject):
                 (folder / "fault").write_text(str(fault.number))

@@ -1,7 +1,7 @@
 """Fill in the cells that the published record lacks, then rebuild reports/ from it.
 
     python tools/publish.py                  measure what is not yet measured, in every published release
-    python tools/publish.py --again TEXT     also measure the cases with TEXT in their id once more
+    python tools/publish.py --again TEXT     also measure the cases with TEXT in their id once more; / is in every id
     python tools/publish.py --only TEXT      only in the columns with TEXT in their name, as in "torch 2.9.1 meta"
     python tools/publish.py --add RESULTS    take in results from elsewhere, such as a GPU node's folder
     python tools/publish.py --reports-only   build nothing, as after a change to the grader or the page
@@ -38,6 +38,7 @@ from errmatrix.reporting.worklist.formats import as_markdown
 from errmatrix.reporting.worklist.places import SourceLine, measure_places, write_places
 from errmatrix.results.matrix.checked import render_checked
 from errmatrix.results.matrix.matrix import Matrix
+from errmatrix.results.recording.expecting import by_key, is_as_expected
 from errmatrix.results.recording.recorder import runnable_rows
 from errmatrix.results.recording.replay import failures_among, replay
 from errmatrix.results.recording.results_file import differences
@@ -118,7 +119,9 @@ class Publication:
             is_same = earlier and not differences(earlier.environment, worker.environment)
             column = Results(worker.environment, earlier.results if earlier and is_same else [])
             with fleet.progress.task(f"Recording {worker.environment.name}"):
-                rows = list(replay(worker, pending(column), confirm))
+                before = by_key(column.results)
+                fresh = replay(worker, pending(column), confirm, summarises=True, expected=before)
+                rows = [_with_plain_runs(row, before.get(row.key)) for row in fresh]
             fleet.failures += failures_among(rows, worker.environment.name, "Publish again.")
             self.add(replace(column, results=[*column.results, *rows]))
 
@@ -143,8 +146,14 @@ class Publication:
                 cells[_place_of(results.environment)] = {
                     row.key: _as_published(row) for row in results.results if row.outcome.kind != "not_run"
                 }
+                record.results[results.environment.name] = {
+                    row.repro: row.result for row in sorted(results.results, key=lambda row: row.key) if row.result
+                }
             ordered = sorted(environments.values(), key=column_order)
-            write_record(self.folder, self._record(ordered, [cells[_place_of(each)] for each in ordered]))
+            newest = {each.library: each.name for each in ordered if runtime_of(each) == CPU and not each.is_gpu_host}
+            kept = {name: record.results[name] for name in newest.values() if name in record.results}
+            merged = self._record(ordered, [cells[_place_of(each)] for each in ordered])
+            write_record(self.folder, replace(merged, results=kept))
 
     def _record(self, environments: list[Environment], cells: list[dict[Key, Variant]]) -> Record:
         record = Record(environments, {}, [])
@@ -174,6 +183,13 @@ class Publication:
 def _shown_in_findings(record: Record) -> set[Key]:
     findings = ranked_findings(Matrix.of(record), read_root_causes(REPORTS / "causes.toml"))
     return {each.best.cell.key for each in findings}
+
+
+def _with_plain_runs(row: Row, earlier: Row | None) -> Row:
+    """Runs with no harness do not depend on our worker, and so hold for as long as the outcome does."""
+    if row.plain_runs or not (earlier and is_as_expected(row.outcome, earlier.outcome)):
+        return row
+    return replace(row, plain_runs=earlier.plain_runs, confirmed=earlier.confirmed)
 
 
 def _as_published(row: Row) -> Variant:

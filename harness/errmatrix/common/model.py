@@ -30,6 +30,8 @@ DEVICES = ("cpu", "cuda")
 FIRST_LUCK = "32ec916b94168809"
 # The `legitimate_if` of an input to which the operation may give any meaning.
 ANY_RESULT = "True"
+# The `rule` of a derived case whose valid calls are there to show a changed result.
+SAMPLE = "sample"
 # The `legitimate` of a derived case that has a twin.
 AS_IN_PLAIN_FORM = "The result is that of the same values in their plain form, and nothing beside it changed."
 
@@ -178,9 +180,8 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     def headline(self) -> str:
         """The case in one sentence: its cause, or its description if it makes no known mistake."""
         is_compared = self.legitimate == AS_IN_PLAIN_FORM and self.kind != "alias"
-        opening = (
-            "Valid input" if self.kind == "layout" or self.tier == "written" or is_compared else "No known mistake"
-        )
+        is_known_valid = self.kind == "layout" or self.tier == "written" or self.rule == SAMPLE
+        opening = "Valid input" if is_known_valid or is_compared else "No known mistake"
         return f"{opening}: {self.description}" if self.is_valid else self.cause
 
     def to_json(self) -> dict[str, object]:
@@ -221,6 +222,7 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     raised_at: str | None = None
     is_refused: bool = False
     hung_when_read: bool = False
+    summary: str | None = None  # Only on its way from the worker to a row's `result`.
 
     @property
     def ran_out_of_time(self) -> bool:
@@ -354,6 +356,7 @@ class Row(msgspec.Struct, frozen=True):
     other_build: bool = False
     is_harmless: bool = False
     plain_runs: tuple[str, ...] = ()
+    result: str | None = None  # The summary of what its valid call gave: the script if that is valid, else the control.
     is_unrelated: bool = False  # The refusal is not about the mistake. It is worked out when rows are compared.
     is_retired: bool = False  # The corpus no longer has the repro. It is worked out when a file is read.
 

@@ -26,6 +26,7 @@ from errmatrix.generation.derivation.deriving import derive
 from errmatrix.generation.derivation.describing import Derived, as_entries, joined
 from errmatrix.generation.derivation.history import Shown, mended
 from errmatrix.generation.derivation.naming import bundled_stem
+from errmatrix.generation.derivation.samples import sample_entries
 from errmatrix.generation.derivation.seed_files import Operation, annotated, bundled_operations
 from errmatrix.generation.written.generator import GenerationOptions, GenerationReport
 from errmatrix.results.storage.record import version_key
@@ -156,7 +157,9 @@ class Deriver:
             if other is not newest:
                 found = steady(other, found)
         selected = [entry.info.id for entry in own if is_selected(entry.info.id, self.keywords)]
-        self._store(stored, selected, as_entries(found))
+        samples = sample_entries(newest, seeds) if depth != "private" else []
+        samples = [each for each in samples if is_selected(each.info.id, self.keywords)]
+        self._store(stored, selected, [*as_entries(found), *samples])
 
     def _read(self, worker: Worker, batch: Sequence[Operation], invalid: dict[str, str]) -> list[Seed]:
         calls = [(each, call) for each in batch for call in each.calls]

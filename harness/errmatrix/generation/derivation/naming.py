@@ -49,14 +49,16 @@ def operation_slug(operation: str, use: str = "") -> str:
     return f"{name}-{slug(use)}" if use else name
 
 
-def bundled_stem(seed: Seed, place: Place) -> Stem:
+def bundled_stem(seed: Seed, place: Place | None = None) -> Stem:
     return Stem(_family_for(seed.operation, place), operation_slug(seed.operation, seed.use))
 
 
-def _family_for(operation: str, place: Place) -> str:
-    node = place.node
+def _family_for(operation: str, place: Place | None) -> str:
     if operation.startswith(("PIL.", "torchvision.")) and not operation.startswith("torchvision.ops."):
         return "pil"
+    if place is None:
+        return "stride"
+    node = place.node
     is_index_tensor = isinstance(node, Array) and node.library == "torch" and node.may_be_indices
     return "index" if is_index_tensor or place.role.kind in ("index", "dimension") else "stride"
 

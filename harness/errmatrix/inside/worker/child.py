@@ -17,6 +17,7 @@ from .capture import END_OF_STDERR, redirect_output
 from .confinement import Confinement
 from .execute import REPRO_FILENAME, Execution
 from .libraries import BrokenLibrary, import_libraries, prepare
+from .repeating import steady_summary
 from .system import Message, send
 
 # After these the library did not reject the input: the process ran into something.
@@ -73,8 +74,11 @@ def _run_job(job: Message, replies: int, settings: Message, confinement: Confine
             send(replies, {"is_on_cpu": True})
             outcome["cpu_difference"] = references.difference_from_cpu(execution.result, job["on_cpu"])
             send(replies, {"outcome": outcome})
+    if outcome["kind"] == "accepted" and job.get("summarises") and (job["control"] or outcome.get("legitimate")):
+        send(replies, {"outcome": outcome})
+        outcome["summary"] = steady_summary(execution, job["known_summary"])
     healthy = not settings["gpu"] or gpu.is_healthy()
-    clean = healthy and _is_expected(job, outcome)
+    clean = healthy and (job.get("doubtful") or _is_expected(job, outcome))
     if clean and not job.get("alone"):
         execution.release()
         _empty(settings["scratch"])

@@ -36,6 +36,7 @@ class ChildHandle:
         self.jobs_given = 0
         self.heard: Message = {}
         self.ready = False
+        self.may_be_damaged = False
         self.status: int | None = None
         self._open_pipes = 2
         self._partial = b""
@@ -86,6 +87,7 @@ class ChildHandle:
     def give(self, job: Message) -> None:
         self.job = job
         self.jobs_given += 1
+        self.may_be_damaged |= bool(job.get("doubtful"))
         self._start_clock(job.get("timeout") or self._timeout)
         with contextlib.suppress(OSError):  # A dead child is noticed by `is_dead`.
             system.send(self._requests, job)

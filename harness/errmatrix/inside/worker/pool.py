@@ -1,4 +1,8 @@
-"""The pool of children. A child is reused while its scripts end as expected, and retired once one does not."""
+"""The pool of children. A child is reused while its scripts end as expected, and retired once one does not.
+
+A doubtful script may damage memory unseen. It shares a child only with others like it, and the controller runs it again
+alone unless it does just what it did before.
+"""
 
 from __future__ import annotations
 
@@ -47,6 +51,7 @@ class Pool:
         self.started = self.failed_starts = 0
         self.on_huge_pages = False
         self.shared: deque[Message] = deque()
+        self.doubtful: deque[Message] = deque()
         self.alone: deque[Message] = deque()
         self._last_inspection = self._next_try = 0.0
         self._most_places, self._pause = 1, FIRST_PAUSE_SECONDS
@@ -79,7 +84,7 @@ class Pool:
 
     def add(self, jobs: list[Message]) -> None:
         for job in jobs:
-            (self.alone if job["alone"] else self.shared).append(job)
+            (self.alone if job["alone"] else self.doubtful if job.get("doubtful") else self.shared).append(job)
         if not self.on_huge_pages and self.started + len(self.alone) > FORKS_WORTH_HUGE_PAGES:
             system.use_huge_pages()
             self.on_huge_pages = True
@@ -102,9 +107,11 @@ class Pool:
                 break
             if self.alone and not child.jobs_given:
                 child.give(self.alone.popleft())
-            elif self.shared:
+            elif self.shared and not child.may_be_damaged:
                 child.give(self.shared.popleft())
-            elif self._fresh() < min(len(self.alone), self.width) and self._is_full():
+            elif self.doubtful:
+                child.give(self.doubtful.popleft())
+            elif self._fresh() < min(len(self.alone) + len(self.shared), self.width) and self._is_full():
                 self._retire(child)
 
     def _is_full(self) -> bool:
@@ -118,7 +125,7 @@ class Pool:
             places, self._pause = places + 1, 2 * self._pause
             self._set_places(places)
         # A context costs seconds, so on a GPU every place is kept filled; a dying child still holds its memory.
-        wanted = places if self.on_gpu else len(self.alone) + len(self.shared) + self.spares
+        wanted = places if self.on_gpu else len(self.alone) + len(self.shared) + len(self.doubtful) + self.spares
         room = places if self.on_gpu else places + MAX_DYING
         while self._fresh() < wanted and not self._is_full() and len(self.children + self.dying) < room:
             self._start_child()

@@ -31,7 +31,8 @@ def confirmed(worker: Worker, before: Sequence[Row], after: Sequence[Row], luck:
     """Return `after` with suspect rows run again: newly unchecked ones alone, crashes after silence as plain runs."""
     pairs = list(zip(before, after, strict=True))
     doubted = [new for old, new in pairs if (change := compare(old, new)) and change.kind in UNCHECKED_KINDS]
-    again = list(replay(worker, [replace(row, alone=True) for row in doubted if not row.alone]))
-    again += replay(worker, [new for old, new in pairs if crashes_after_silence(old, new, luck)], PLAIN_RUNS)
+    again = list(replay(worker, [replace(row, alone=True) for row in doubted if not row.alone], summarises=True))
+    silenced = [new for old, new in pairs if crashes_after_silence(old, new, luck)]
+    again += replay(worker, silenced, PLAIN_RUNS, summarises=True)
     by_key = {row.key: row for row in again}
     return [by_key.get(row.key, row) for row in after]

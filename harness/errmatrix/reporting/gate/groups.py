@@ -37,6 +37,8 @@ def _cause(difference: Difference) -> tuple[object, ...]:
     """Return a failure's grouping key: the new message, or else the old one, or else the operation."""
     old, new, kind = difference.old, difference.new, difference.change.kind
     common = difference.environment.name, tuple(difference.owners), "unchecked" if kind in UNCHECKED_KINDS else kind
+    if kind == "result-changed":
+        return *common, new.script.facts.operation[:1] or new.case
     if new.outcome.message is not None:
         return *common, new.outcome.type, signature(replace(new.outcome, kind="raised"))
     if old.outcome.has_message:

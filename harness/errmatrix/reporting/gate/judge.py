@@ -116,7 +116,18 @@ class Judge:
         if self.keywords or self.libraries or new.scope.is_partial:
             lacking &= {name for row in pairing.absent for name in old.environment.subjects_of(row.script.source)}
         pairing.missing = sorted(lacking)
+        pairing.lacks_results = _lacks_results(old, new, rows) if rows else None
         return pairing, rows
+
+
+def _lacks_results(old: Results, new: Results, rows: list[tuple[Row, Row]]) -> str | None:
+    had, has = (any(row.result for row in side) for side in zip(*rows, strict=True))
+    if has and not any(row.result for row in old.results):
+        way_out = "--update adds them" if old.origin else "Of the published releases, only the newest have them"
+        return f"The baseline {old.environment.name} holds no results, so a changed one would not show. {way_out}."
+    if had and not has and any(after.outcome.kind != "unsupported" for before, after in rows if before.result):
+        return f"{new.environment.name} holds no results, so a changed one would not show. Record it again."
+    return None
 
 
 def _script_of(row: Row) -> tuple[str, str | None]:

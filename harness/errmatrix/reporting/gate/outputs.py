@@ -67,6 +67,8 @@ def difference_json(difference: Difference) -> dict[str, Any]:
         "packages": package_differences(difference.old_environment, difference.environment),
         "old": old.to_json(),
         "new": new.to_json(),
+        "old_result": difference.old.result,
+        "new_result": difference.new.result,
         "source": wording.script_of(difference),
     }
 

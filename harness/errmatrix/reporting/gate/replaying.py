@@ -12,6 +12,7 @@ from errmatrix.common.progress import SILENT, Progress
 from errmatrix.common.subjects import library_of, other_modules
 from errmatrix.reporting.gate.crashes import confirmed
 from errmatrix.reporting.gate.judge import Judge
+from errmatrix.results.recording.expecting import Expected, by_key
 from errmatrix.results.recording.replay import replay
 from errmatrix.results.recording.results_file import assemble
 from errmatrix.results.storage.journal import slot_for
@@ -61,16 +62,19 @@ def replay_baseline(
         for row in baseline.results
         if can_replay(row, environment) and not judge.reason_to_skip(row, baseline.environment)
     ]
-    answers = confirmed(worker, rows, answer(worker, environment, rows, progress), read_luck(baseline.luck))
+    answers = answer(worker, environment, rows, progress, by_key(rows))
+    answers = confirmed(worker, rows, answers, read_luck(baseline.luck))
     scope = Scope(tuple(judge.keywords), judge.tiers, judge.libraries or baseline.libraries)
     return assemble(environment, answers, baseline.case_info, slot_for(environment.name), scope)
 
 
-def answer(worker: Worker, environment: Environment, rows: Sequence[Row], progress: Progress) -> list[Row]:
+def answer(
+    worker: Worker, environment: Environment, rows: Sequence[Row], progress: Progress, expected: Expected
+) -> list[Row]:
     """Run the rows, and return them in the same order with their new outcomes."""
     answers = {}
     with progress.task(f"Replaying in {environment.name}", len(rows)) as advance:
-        for row in replay(worker, rows):
+        for row in replay(worker, rows, summarises=True, expected=expected):
             answers[row.key] = row
             advance(1)
     return [answers[row.key] for row in rows]

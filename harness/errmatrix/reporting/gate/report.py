@@ -43,6 +43,7 @@ class Pairing:
         unmeasured: Baseline rows that have no outcome.
         other_build: New rows that were kept from an earlier recording, and may not be of this build.
         retired: Baseline rows that the new side lacks because the corpus has them no more.
+        lacks_results: A notice, if only one side has summaries of results.
     """
 
     old: Environment
@@ -57,6 +58,7 @@ class Pairing:
     unmeasured: list[Row] = field(default_factory=list)
     other_build: list[Row] = field(default_factory=list)
     retired: list[Row] = field(default_factory=list)
+    lacks_results: str | None = None
 
     @property
     def faults(self) -> list[str]:

@@ -23,7 +23,8 @@ from errmatrix.reporting.gate.pairing import check_devices
 from errmatrix.reporting.gate.replaying import answer, can_replay, modules_of_baselines, with_corpus
 from errmatrix.reporting.gate.report import Difference
 from errmatrix.results.comparison.changes import compare
-from errmatrix.results.recording.recorder import check_name, modules_in, named, runnable_rows
+from errmatrix.results.recording.expecting import by_key, of_nearest_release
+from errmatrix.results.recording.recorder import FEW, check_name, modules_in, named, runnable_rows
 from errmatrix.results.recording.replay import failures_among, rows_for_mode
 from errmatrix.results.recording.results_file import assemble
 from errmatrix.results.storage.files import read_results, write_baseline
@@ -144,6 +145,7 @@ def _stands_for(stored: Row | None, fresh: Row, luck: Luck) -> bool:
     return (
         has_same_texts
         and behaviour(stored.outcome) == behaviour(fresh.outcome)
+        and bool(stored.result) == bool(fresh.result)
         and not (compare(stored, fresh) or is_new_crash)
     )
 
@@ -204,7 +206,8 @@ class _Updater:
             if self._is_asked_for(row, environment)
         ]
         wanted = rows_for_mode(worker, [*fresh, *self._rows_that_stay(old, fresh, environment)], self.progress)
-        rows = answer(worker, environment, wanted, self.progress)
+        expected = by_key(old.results) or (of_nearest_release(environment) if len(wanted) > FEW else {})
+        rows = answer(worker, environment, wanted, self.progress, expected)
         if not rows:
             raise UsageError(f"{environment.name} can run none of the selected cases. Change -k or the environment.")
         if failures := failures_among(rows, environment.name, f"{path} stays as it was."):

@@ -14,6 +14,7 @@ from errmatrix.reporting.gate.locating import locations
 from errmatrix.reporting.gate.report import CheckReport, Difference
 from errmatrix.results.comparison.kinds import KINDS
 from errmatrix.results.comparison.packages import describe_differences, owners_title
+from errmatrix.results.comparison.results import in_words, valid_call_of
 from errmatrix.results.grading.rows import graded_outcome
 from errmatrix.running.runtimes import as_run, runtime_of
 
@@ -39,6 +40,8 @@ def outcomes_of(difference: Difference) -> tuple[Outcome, Outcome]:
 
 def script_of(difference: Difference) -> str:
     texts = as_run(difference.new, runtime_of(difference.environment))
+    if difference.change.kind == "result-changed":
+        return valid_call_of(difference.new)
     if difference.new.outcome.kind == "unsupported" and difference.new.outcome.line is None:
         return texts.control
     return (texts.grading if difference.change.in_grading and texts.grading else texts.script).source
@@ -46,15 +49,23 @@ def script_of(difference: Difference) -> str:
 
 def facts_of(difference: Difference) -> list[tuple[str, str]]:
     """Return the (label, text) lines that describe a difference."""
-    old, new = outcomes_of(difference)
     change = difference.change
     names = dict.fromkeys(each.name for each in (difference.old_environment, difference.environment))
-    lines = [
-        ("what", KINDS[change.kind]),
-        ("in", " -> ".join(names)),
-        ("before", _outcome(difference.old, old)),
-        ("after", _outcome(difference.new, new)),
-    ]
+    lines = [("what", KINDS[change.kind]), ("in", " -> ".join(names))]
+    if change.kind == "result-changed":
+        lines += [("before", in_words(difference.old.result)), ("after", in_words(difference.new.result))]
+    else:
+        lines += _change_of_outcome(difference)
+    lines.append(
+        ("packages", describe_differences(difference.old_environment, difference.environment) or "none differ")
+    )
+    lines += [("known", entry.reason) for entry in difference.known]
+    return [(label, one_line(text, MESSAGE_WIDTH)) for label, text in lines]
+
+
+def _change_of_outcome(difference: Difference) -> list[tuple[str, str]]:
+    (old, new), change = outcomes_of(difference), difference.change
+    lines = [("before", _outcome(difference.old, old)), ("after", _outcome(difference.new, new))]
     if places := _places(difference):
         lines.append(("at", places))
     if old.verdict == new.verdict and said(old) != said(new):
@@ -66,11 +77,7 @@ def facts_of(difference: Difference) -> list[tuple[str, str]]:
         lines.append(("note", "this is the grading script; the minimal repro is still rejected"))
     if change.except_misses:
         lines.append(("note", f"`except {change.except_misses}` no longer catches this"))
-    lines.append(
-        ("packages", describe_differences(difference.old_environment, difference.environment) or "none differ")
-    )
-    lines += [("known", entry.reason) for entry in difference.known]
-    return [(label, one_line(text, MESSAGE_WIDTH)) for label, text in lines]
+    return lines
 
 
 def _places(difference: Difference) -> str:
@@ -155,6 +162,7 @@ def notices(report: CheckReport) -> list[str]:
             f"The environments differ: {name} was built without {feature}, so it cannot run {listed(cases, 5)}."
             for (name, feature), cases in lacking.items()
         ),
+        *(notice for each in report.pairings if (notice := each.lacks_results)),
         *map(stale_notice, report.stale),
         *(f"{name} has no baseline, and was not compared." for name in report.unpaired),
         *report.notices,

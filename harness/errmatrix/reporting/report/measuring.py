@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from errmatrix.catalogue.selection import CaseSelection
+from errmatrix.common.model import SAMPLE
 from errmatrix.inside.parameters import is_an_index_or_a_size
 from errmatrix.reporting.report.coverage import Coverage, Gap, Namespace
 
@@ -15,7 +16,9 @@ NO_REASON = "No seed yet."
 def measure_coverage(reports: Path) -> Coverage:
     callables = json.loads((reports / "callables.json").read_text(encoding="utf-8"))
     reasons = tomllib.loads((reports / "uncovered.toml").read_text(encoding="utf-8"))
-    covered = {entry.info.operation for entry in CaseSelection().entries() if entry.repros}
+    covered = {
+        entry.info.operation for entry in CaseSelection().entries() if entry.repros and entry.info.rule != SAMPLE
+    }
 
     def reason(name: str) -> str:
         return next((str(text) for pattern, text in reasons.items() if fnmatchcase(name, pattern)), NO_REASON)

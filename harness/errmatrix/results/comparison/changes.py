@@ -10,6 +10,7 @@ from errmatrix.common.scripts import outermost_call
 from errmatrix.results.comparison.accidents import was_meant
 from errmatrix.results.comparison.facts import contradicted_facts, lost_facts
 from errmatrix.results.comparison.kinds import REGRESSIONS
+from errmatrix.results.comparison.results import has_another_result
 from errmatrix.results.grading.checks import is_accident, is_internal_assertion, states_a_requirement
 from errmatrix.results.grading.grader import CHECKS, FACT_CHECKS
 from errmatrix.results.grading.rows import grade_row
@@ -45,6 +46,15 @@ class Change(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def compare(old: Row, new: Row) -> Change | None:
     """What changed for one repro; None if nothing did, or if either side was not run."""
+    change = _compare_outcomes(old, new)
+    if not has_another_result(old, new):
+        return change
+    if change and change.is_regression:
+        return msgspec.structs.replace(change, also=(*change.also, "result-changed"))
+    return Change("result-changed")
+
+
+def _compare_outcomes(old: Row, new: Row) -> Change | None:
     before, after = old.outcome.verdict, new.outcome.verdict
     if "not_run" in (before, after):
         return None

@@ -12,6 +12,7 @@ REGRESSIONS = {
     "no-longer-rejected": "input that was rejected is now accepted unchecked",
     "wrong-result": "input that was accepted legitimately now gives a result that fails its check",
     "valid-refused": "valid input that gave its result is now refused",
+    "result-changed": "a valid call that is known to repeat now returns something else",
     "must-reject": "input that the known-changes file lists under must-reject is accepted",
     "device-assert": "an exception became a device-side assert",
     "internal-assertion": "an exception became an internal assertion",

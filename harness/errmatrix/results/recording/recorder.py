@@ -18,6 +18,7 @@ from errmatrix.common.progress import Progress
 from errmatrix.common.subjects import BUNDLED, other_modules
 from errmatrix.common.text import counted
 from errmatrix.results.grading.rows import with_score
+from errmatrix.results.recording.expecting import of_nearest_release
 from errmatrix.results.recording.ordering import in_order_of_worth
 from errmatrix.results.recording.replay import failures_among, replay, rows_for_mode, unrun_row
 from errmatrix.results.recording.results_file import ResultsFile
@@ -32,6 +33,8 @@ from errmatrix.running.runtimes import Column, can_run
 
 # On a GPU, and with `resume`, the new rows are saved this often, and when the recording is stopped.
 SAVE_SECONDS = 5
+# Reading the published record takes longer than it saves on this many repros.
+FEW = 300
 
 
 @dataclass(frozen=True)
@@ -210,7 +213,11 @@ class _Recorder:
         saved_at, has_news = time.monotonic(), False
         try:
             with self.fleet.progress.task(f"Recording {file.environment.name}", len(ordered)) as advance:
-                for row in replay(worker, ordered, self.options.confirm, in_order=saves_as_it_goes):
+                expected = of_nearest_release(file.environment) if len(ordered) > FEW else None
+                confirm = self.options.confirm
+                for row in replay(
+                    worker, ordered, confirm, in_order=saves_as_it_goes, summarises=True, expected=expected
+                ):
                     rows[row.key], has_news = row, True
                     unsaved.append(row)
                     advance(1)

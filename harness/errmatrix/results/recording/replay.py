@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import starmap
 from signal import Signals
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -15,7 +16,9 @@ from errmatrix.common.progress import Progress
 from errmatrix.common.scripts import has_huge_number, mistake_line, parse
 from errmatrix.common.subjects import FEATURE_WORDS, title_of
 from errmatrix.common.text import counted, listed
+from errmatrix.results.comparison.results import has_one_right_result, valid_call_of
 from errmatrix.results.grading.rows import with_score
+from errmatrix.results.recording.expecting import Expected, ends_a_child, is_as_expected, may_share
 from errmatrix.running.execution.client import ORDERLY_WINDOW, WINDOW, Job, Task, Worker
 from errmatrix.running.runtimes import CPU, CUDA
 from errmatrix.running.runtimes.checker_output import origin_of
@@ -44,6 +47,18 @@ _STATE_SETTERS = (
 )
 
 
+@dataclasses.dataclass(frozen=True)
+class _Manner:
+    """How one repro is run. `Job` explains the fields."""
+
+    alone: bool
+    is_harmless: bool = False
+    on_cpu: str | None = None
+    timeout: float | None = None
+    summarises: bool = False
+    expected: Row | None = None
+
+
 def unrun_row(case_id: str, repro: Repro) -> Row:
     return Row(
         case_id,
@@ -57,19 +72,42 @@ def unrun_row(case_id: str, repro: Repro) -> Row:
     )
 
 
-def replay(worker: Worker, rows: Iterable[Row], confirm: int = 0, *, in_order: bool = False) -> Iterator[Row]:
+def replay(
+    worker: Worker,
+    rows: Iterable[Row],
+    confirm: int = 0,
+    *,
+    in_order: bool = False,
+    summarises: bool = False,
+    expected: Expected | None = None,
+) -> Iterator[Row]:
     """Run each row's own scripts, and yield it with its new outcome as soon as it has one.
+
+    With `summarises`, rows get their `result`. `expected` has the rows of a baseline or a release, which save time.
 
     An unchecked repro is then run `confirm` times more, as plain `python repro.py`. On a GPU, a kernel that never ends
     slows every other, so the repros with a huge number come last, one at a time, with the CPU's time limit.
     """
+    is_plain = worker.runtime == CPU
+
+    def manner_of(row: Row, timeout: float | None) -> _Manner:
+        earlier = expected.get(row.key) if expected and is_plain and not worker.settings.isolate else None
+        return _Manner(
+            row.alone,
+            row.is_harmless,
+            on_cpu=row.script.source if row.is_harmless and worker.runtime == CUDA else None,
+            timeout=timeout,
+            summarises=summarises and is_plain and has_one_right_result(valid_call_of(row)),
+            expected=earlier,
+        )
+
     shared: list[Row] = []
     alone: list[Row] = []
     for row in rows:
         (alone if worker.runtime.on_gpu and has_huge_number(row.script.source) else shared).append(row)
     brief = worker.settings.timeout or (CPU.timeout if worker.runtime == CUDA else None)
     for chosen, window, timeout in ((shared, ORDERLY_WINDOW if in_order else WINDOW, None), (alone, 1, brief)):
-        tasks = (_replay(worker, row, confirm, timeout) for row in chosen)
+        tasks = (_replay(worker, row, confirm, manner_of(row, timeout)) for row in chosen)
         yield from (row for _, row in worker.as_completed(tasks, window))
 
 
@@ -78,7 +116,7 @@ def run_pairs(worker: Worker, pairs: Sequence[tuple[Script, str, bool]]) -> list
 
     def task(script: Script, control: str, alone: bool) -> Task[Outcome]:
         texts = worker.runtime.rewrite(script, control) or Rewritten(script, control)
-        outcome = yield from _misuse(worker, texts, alone)
+        outcome = yield from _misuse(worker, texts, _Manner(alone))
         return (yield from _settled(worker, outcome, script, control, texts.script))
 
     return worker.complete(starmap(task, pairs))
@@ -118,12 +156,13 @@ def failures_among(rows: Sequence[Row], name: str, way_out: str) -> list[Errmatr
     return failures
 
 
-def _replay(worker: Worker, row: Row, confirm: int, timeout: float | None) -> Task[Row]:
+def _replay(worker: Worker, row: Row, confirm: int, manner: _Manner) -> Task[Row]:
     rewritten = worker.runtime.rewrite(row.script, row.control, row.grading)
-    texts = rewritten or Rewritten(row.script, row.control, row.grading)
-    on_cpu = row.script.source if row.is_harmless and worker.runtime == CUDA else None
-    outcome = yield from _misuse(worker, texts, row.alone, row.is_harmless, on_cpu, timeout)
-    for attempt in range(1, SECOND_OPINIONS + 1) if row.alone and worker.runtime == CPU else ():
+    texts, earlier = rewritten or Rewritten(row.script, row.control, row.grading), manner.expected
+    outcome = yield from _misuse(worker, texts, manner)
+    result, outcome = outcome.summary, replace(outcome, summary=None) if outcome.summary else outcome
+    is_certain = not row.alone or worker.runtime != CPU or (earlier and is_as_expected(outcome, earlier.outcome))
+    for attempt in () if is_certain else range(1, SECOND_OPINIONS + 1):
         # A stray access may damage what a later check reads, and so raise by chance.
         if (
             outcome.kind == "raised"
@@ -134,7 +173,8 @@ def _replay(worker: Worker, row: Row, confirm: int, timeout: float | None) -> Ta
     graded, plain_runs = None, []
     # Only an exception, or what a kernel printed, has numbers in it.
     if texts.grading and (outcome.kind == "raised" or outcome.detail):
-        graded = yield from _patiently(worker, dataclasses.replace(_job(texts.grading, row.alone), timeout=timeout))
+        job = _job(texts.grading, alone=row.alone, timeout=manner.timeout)
+        graded = yield from _as_it_would_end_alone(worker, job, earlier.grading_outcome if earlier else None)
         graded = _words_of((yield from _settled(worker, graded, row.grading or row.script, row.control, texts.grading)))
     for attempt in range(confirm if outcome.verdict == "unchecked" else 0):
         plain_runs.append(_ending((yield Job(texts.script, plain=True, attempt=attempt))))
@@ -147,6 +187,7 @@ def _replay(worker: Worker, row: Row, confirm: int, timeout: float | None) -> Ta
             grading_outcome=graded,
             confirmed=(sum(each not in ("raised", "not_run") for each in plain_runs), confirm) if plain_runs else None,
             plain_runs=tuple(plain_runs),
+            result=result,
             rewritten=rewritten if keeps_grading or not rewritten else replace(rewritten, grading=None),
             other_build=False,
             is_unrelated=False,
@@ -154,21 +195,26 @@ def _replay(worker: Worker, row: Row, confirm: int, timeout: float | None) -> Ta
     )
 
 
-def _misuse(
-    worker: Worker,
-    texts: Rewritten,
-    alone: bool,
-    is_harmless: bool = False,
-    on_cpu: str | None = None,
-    timeout: float | None = None,
-) -> Task[Outcome]:
+def _misuse(worker: Worker, texts: Rewritten, manner: _Manner) -> Task[Outcome]:
     """Run the control, then the repro. If the control fails, skip the repro and return `unsupported`."""
-    control = yield from _patiently(worker, dataclasses.replace(_job(Script(texts.control), False), control=True))
+    earlier, is_valid = manner.expected, texts.script.is_valid
+    known = earlier.result if earlier else None
+    summarising: dict[str, Any] = {"summarises": True, "known_summary": known} if manner.summarises else {}
+    control = yield from _patiently(
+        worker, _job(Script(texts.control), control=True, **({} if is_valid else summarising))
+    )
     if control.kind != "accepted":
         return _unsupported(control, texts.control, worker.environment)
-    outcome = yield from _patiently(
-        worker, dataclasses.replace(_job(texts.script, alone), is_harmless=is_harmless, on_cpu=on_cpu, timeout=timeout)
+    job = _job(
+        texts.script,
+        alone=manner.alone,
+        is_harmless=manner.is_harmless,
+        on_cpu=manner.on_cpu,
+        timeout=manner.timeout,
+        **(summarising if is_valid else {}),
     )
+    outcome = yield from _as_it_would_end_alone(worker, job, earlier.outcome if earlier else None)
+    outcome = replace(outcome, summary=control.summary) if control.summary else outcome
     if outcome.check_error:
         message = f"Its legitimate_if raised {outcome.check_error}. Make it true or false for any result."
         return Outcome("not_run", message=message, check_error=outcome.check_error)
@@ -177,7 +223,8 @@ def _misuse(
     outcome = _without_reports_of(control, outcome)
     if outcome.category == "accepted" and outcome.warnings:
         # In a child that has run other scripts, the control may have missed a warning that is given only once.
-        control = yield Job(Script(texts.control), control=True, alone=True)
+        if not set(outcome.warnings) <= set(control.warnings):
+            control = yield Job(Script(texts.control), control=True, alone=True)
         outcome = replace(outcome, warning=_warning_about_the_mistake(outcome, control))
     return outcome
 
@@ -207,8 +254,23 @@ def _settled(worker: Worker, outcome: Outcome, script: Script, control: str, ran
     return worker.runtime.settle(outcome, answers) if answers else outcome
 
 
-def _job(script: Script, alone: bool) -> Job:
-    return Job(script, alone=alone or any(setter in script.source for setter in _STATE_SETTERS))
+def _job(script: Script, *, alone: bool = False, **fields: Any) -> Job:
+    return Job(script, alone=alone or _sets_state(script), **fields)
+
+
+def _sets_state(script: Script) -> bool:
+    return any(setter in script.source for setter in _STATE_SETTERS)
+
+
+def _as_it_would_end_alone(worker: Worker, job: Job, expected: Outcome | None) -> Task[Outcome]:
+    """Run a job. One that would cost a child is first tried among its like, and that counts if it ends as expected."""
+    if expected and not _sets_state(job.script) and (job.alone or ends_a_child(expected, job.is_harmless)):
+        if may_share(expected):
+            outcome = yield dataclasses.replace(job, alone=False, is_doubtful=True)
+            if is_as_expected(outcome, expected) and job.known_summary in (None, outcome.summary):
+                return outcome
+        job = dataclasses.replace(job, alone=True)
+    return (yield from _patiently(worker, job))
 
 
 def _patiently(worker: Worker, job: Job) -> Task[Outcome]:

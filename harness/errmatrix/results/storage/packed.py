@@ -22,6 +22,7 @@ from errmatrix.results.storage.record import Record, RecordRow, Variant
 
 ENVIRONMENTS = "_environments.jsonl"
 EVIDENCE = "_evidence.jsonl.gz"
+RESULTS = "_results.json.gz"
 
 
 class _Evidence(msgspec.Struct):
@@ -51,16 +52,18 @@ def _repro_in(entry: Entry | None, repro_id: str) -> Repro | None:
     return None
 
 
-def _evidence_in(folder: Path) -> bytes:
-    return gzip.decompress((folder / EVIDENCE).read_bytes()) if (folder / EVIDENCE).exists() else b""
+def _unzipped(path: Path) -> bytes:
+    return gzip.decompress(path.read_bytes()) if path.exists() else b""
 
 
 def read_record(folder: Path) -> Record:
     """Read a record from its folder, skipping derived repros that have left the corpus."""
     environments = msgspec.json.Decoder(Environment).decode_lines((folder / ENVIRONMENTS).read_bytes())
     columns = {environment.name: column for column, environment in enumerate(environments)}
-    evidence = {each.key: each.evidence for each in msgspec.json.Decoder(_Evidence).decode_lines(_evidence_in(folder))}
-    record, derived = Record(environments, {}, []), bundled_derived()
+    lines = msgspec.json.Decoder(_Evidence).decode_lines(_unzipped(folder / EVIDENCE))
+    evidence = {each.key: each.evidence for each in lines}
+    results = msgspec.json.decode(_unzipped(folder / RESULTS) or "{}", type=dict[str, dict[str, str]])
+    record, derived = Record(environments, {}, [], results), bundled_derived()
     decoder = msgspec.json.Decoder(_Case | _Repro)
     for line in (
         each for path in sorted(folder.glob("[!_]*.jsonl")) for each in decoder.decode_lines(path.read_bytes())
@@ -86,7 +89,7 @@ def read_record(folder: Path) -> Record:
 
 
 def write_record(folder: Path, record: Record) -> None:
-    """Write a record: one file for each family, one of environments and one of evidence."""
+    """Write a record: one file for each family, and one each of environments, evidence and results."""
     files: defaultdict[str, list[object]] = defaultdict(list, {ENVIRONMENTS: list(record.environments)})
     derived = bundled_derived()
     keys = {
@@ -104,10 +107,11 @@ def write_record(folder: Path, record: Record) -> None:
             lines.append(_Repro(case, row.repro, runs, *texts))
     files[EVIDENCE] = [_Evidence(key, variant) for variant, key in keys.items()]
     # Whoever reads meanwhile, or after a kill, has to find the evidence of the old lines too.
-    earlier = _evidence_in(folder).decode()
+    earlier = _unzipped(folder / EVIDENCE).decode()
     write_atomically(folder / EVIDENCE, earlier + "".join(f"{compact(line)}\n" for line in files[EVIDENCE]))
     for name, lines in files.items():
         write_atomically(folder / name, "".join(f"{compact(line)}\n" for line in lines))
+    write_atomically(folder / RESULTS, compact(record.results))
     for path in folder.glob("*.jsonl"):
         if path.name not in files:
             path.unlink()

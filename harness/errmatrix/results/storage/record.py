@@ -42,7 +42,7 @@ class RecordRow(msgspec.Struct):
             self.variants.append(variant)
         return self.variants.index(variant)
 
-    def as_row(self, variant: Variant) -> Row:
+    def as_row(self, variant: Variant, result: str | None = None) -> Row:
         return Row(
             case=self.case,
             repro=self.repro,
@@ -54,18 +54,28 @@ class RecordRow(msgspec.Struct):
             confirmed=variant.confirmed,
             rewritten=variant.rewritten,
             plain_runs=variant.plain_runs,
+            result=result,
         )
 
 
 class Record(msgspec.Struct):
-    """The outcomes of every repro in every environment. It holds no scores, so a new grader leaves it unchanged."""
+    """The outcomes of every repro in every environment. It holds no scores, so a new grader leaves it unchanged.
+
+    `results` has the summaries of results, by environment and repro. Only a library's newest release keeps them.
+    """
 
     environments: list[Environment]
     cases: dict[str, CaseInfo]
     rows: list[RecordRow]
+    results: dict[str, dict[str, str]] = {}
 
     def results_of(self, column: int) -> Results:
-        rows = [row.as_row(row.variants[cell]) for row in self.rows if (cell := row.cells[column]) is not None]
+        results = self.results.get(self.environments[column].name, {})
+        rows = [
+            row.as_row(row.variants[cell], results.get(row.repro))
+            for row in self.rows
+            if (cell := row.cells[column]) is not None
+        ]
         cases = [self.cases[case] for case in dict.fromkeys(row.case for row in rows)]
         return Results(self.environments[column], rows, cases)
 

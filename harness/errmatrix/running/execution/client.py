@@ -52,6 +52,9 @@ class Job:
     timeout: float | None = None
     on_cpu: str | None = None  # For valid input on a GPU: the same script for the CPU, whose result is compared.
     prints_data: bool = False  # An internal script whose stdout is parsed and never stored, so is not masked.
+    is_doubtful: bool = False  # It shares a child with its like alone, and whatever it does, the child is reused.
+    summarises: bool = False  # If it is a control or is accepted legitimately, its outcome has a `summary`.
+    known_summary: str | None = None  # A result that is known to repeat, and so needs no second run.
 
 
 # Yields a job, is sent its outcome, and decides from that what to run next.
@@ -194,10 +197,11 @@ class Worker:
         if job.plain:
             return {**request, "alone": True, "plain": True, "timeout": PLAIN_SECONDS}
         request |= {"timeout": job.timeout or self.timeout, "harmless": job.is_harmless, "on_cpu": job.on_cpu}
+        request |= {"doubtful": job.is_doubtful, "summarises": job.summarises, "known_summary": job.known_summary}
         return {**request, "call": call_lines(job.script), "legitimate_if": job.script.legitimate_if}
 
     def _read_outcome(self, reply: dict[str, Any], job: Job) -> Outcome:
-        spared = {"kind", "type", "bases", "signal", *(["stdout"] if job.prints_data else [])}
+        spared = {"kind", "type", "bases", "signal", "summary", *(["stdout"] if job.prints_data else [])}
         fields = {key: value if key in spared else self._mask.apply(value) for key, value in reply["outcome"].items()}
         outcome = msgspec.convert(fields, Outcome)
         if outcome.is_refused and outcome.message:  # Unmask the paths in the suggested option.
