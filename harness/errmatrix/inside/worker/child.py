@@ -12,6 +12,7 @@ import tempfile
 import threading
 from typing import NoReturn
 
+from ..names import find
 from . import compiling, gpu, references, system
 from .capture import END_OF_STDERR, redirect_output
 from .confinement import Confinement
@@ -65,6 +66,8 @@ def _run_job(job: Message, replies: int, settings: Message, confinement: Confine
         compiling.answer_questions(replies)
     threads = threading.active_count()
     execution = Execution(job, settings)
+    quantized = find("torch.backends.quantized") if "quantized.engine" in job["source"] else None
+    engine = quantized and quantized.engine
     outcome = {**confinement.run(job, execution.run), "graph_break": compiling.take_graph_break()}
     if outcome["kind"] == "accepted" and not job.get("control") and not job.get("path"):
         send(replies, {"outcome": outcome})
@@ -81,6 +84,8 @@ def _run_job(job: Message, replies: int, settings: Message, confinement: Confine
     clean = healthy and (job.get("doubtful") or _is_expected(job, outcome))
     if clean and not job.get("alone"):
         execution.release()
+        if quantized:
+            quantized.engine = engine
         _empty(settings["scratch"])
     reusable = clean and threading.active_count() == threads and not system.has_children()
     return {"outcome": outcome, "clean": clean, "reusable": reusable, "healthy": healthy}

@@ -185,7 +185,7 @@ def make_scratch() -> str:
 def fill_allocations(is_on: bool) -> None:
     """Have glibc fill the memory that it hands out and takes back, so that a read of what was never written shows."""
     if sys.platform == "linux" and hasattr(_libc(), "mallopt"):
-        _libc().mallopt(M_PERTURB, 0xBE if is_on else 0)
+        _libc().mallopt(M_PERTURB, 0xBE if is_on else int(os.environ.get("MALLOC_PERTURB_") or 0))
 
 
 def in_dirty_memory(call: Callable[[], Any]) -> Any:

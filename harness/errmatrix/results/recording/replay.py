@@ -36,14 +36,9 @@ _LACKING = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError")
 _NOT_CHECKED = re.compile(
     r"(?i)\b(?:check|validat)\w* (?:\w+ ){0,3}(?:disabled|skipped|off)\b|\bnot (?:checked|validated)"
 )
-_STATE_SETTERS = (
-    "torch.set_",
-    "torch.use_",
-    "torch.backends.",
-    "autograd.set_",
-    "os.environ",
-    "MAX_IMAGE_PIXELS",
-    "ImageFile.",
+# The worker puts the quantized engine back itself.
+_SETS_STATE = re.compile(
+    r"torch\.(?:set_|use_|backends\.(?!quantized\.engine))|autograd\.set_|os\.environ|MAX_IMAGE_PIXELS|ImageFile\."
 )
 
 
@@ -259,7 +254,7 @@ def _job(script: Script, *, alone: bool = False, **fields: Any) -> Job:
 
 
 def _sets_state(script: Script) -> bool:
-    return any(setter in script.source for setter in _STATE_SETTERS)
+    return bool(_SETS_STATE.search(script.source))
 
 
 def _as_it_would_end_alone(worker: Worker, job: Job, expected: Outcome | None) -> Task[Outcome]:
