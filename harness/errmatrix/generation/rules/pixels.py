@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from errmatrix.common.model import Script
 from errmatrix.generation.calls.program import Seed
-from errmatrix.generation.calls.tree import Expression, Image, Path, Place
+from errmatrix.generation.calls.tree import Constant, Expression, Image, Path, Place
 from errmatrix.generation.calls.writing import Writer
 from errmatrix.generation.rules.rule import Change, Texts, Twin
 from errmatrix.generation.rules.twins import printing
@@ -19,6 +19,7 @@ _SAME_PIXELS = (
     "{0}.size == {1}.size and "
     "all(abs(a - b) < 2 for a, b in zip({0}.convert('L').tobytes(), {1}.convert('L').tobytes()))"
 )
+_BICUBIC = 3
 _ONLY_MOVES_PIXELS = "set({0}.convert('L').tobytes()) <= {{0, *{1}.tobytes()}}"
 
 
@@ -72,6 +73,9 @@ class SamePixels(Twin):
         images = _images(seed)
         for path, blank in images.items():
             seed = seed.with_node(path, with_distinct_pixels(blank))
+        # A filter that is left to the library is chosen by the mode.
+        for each in (each for each in seed.places if each.name == "resample" and each.node == Constant(None)):
+            seed = seed.with_node(each.path, Constant(_BICUBIC))
 
         def against(mode: str) -> Script:
             forms = (dict.fromkeys(images, each) for each in ("{}.copy()", f'{{}}.convert("{mode}")'))
