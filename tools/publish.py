@@ -153,7 +153,7 @@ class Publication:
             newest = {each.library: each.name for each in ordered if runtime_of(each) == CPU and not each.is_gpu_host}
             kept = {name: record.results[name] for name in newest.values() if name in record.results}
             merged = self._record(ordered, [cells[_place_of(each)] for each in ordered])
-            write_record(self.folder, replace(merged, results=kept))
+            write_record(self.folder, replace(merged, results=kept), quickly=bool(added))
 
     def _record(self, environments: list[Environment], cells: list[dict[Key, Variant]]) -> Record:
         record = Record(environments, {}, [])

@@ -95,6 +95,6 @@ def test_the_verdict_on_two_files_does_not_depend_on_the_published_record(monkey
     case, repros = next(each for each in newest_luck().strays.items() if not any(each[1].values()))
     for name, kind in (("old.json", "accepted"), ("new.json", "crashed")):
         saved(name, row(Outcome(kind), case, next(iter(repros))))
-    monkeypatch.setattr("errmatrix.results.storage.packed._evidence_in", pytest.fail)
+    monkeypatch.setattr("errmatrix.results.storage.packed._unzipped", pytest.fail)
     published_record.cache_clear()
     assert kinds(as_json("check", "old.json", "new.json", code=1)) == ["new-crash"]

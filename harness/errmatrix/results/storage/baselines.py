@@ -17,7 +17,8 @@ from errmatrix.common.model import Outcome, Results, Row, Script
 
 EDITION_FORMAT = 3
 MAX_PLAIN_BYTES = 4 * 10**6
-_SAID = ("outcome", "grading_outcome", "score")
+_SAID = ("outcome", "grading_outcome", "result", "score")
+_MOST_PRINTED = 200
 
 Json = dict[str, Any]
 
@@ -43,21 +44,49 @@ def without_edition(results: Results, name: str) -> Results:
     cases = [case for case in results.cases if case.id not in edition or edition[case.id].info != case]
     rows = []
     for row in results.results:
-        bare = replace(row, script=Script(""), control="", grading=None)
-        row = bare if _with_scripts(bare, edition) == row else row
-        rows.append(replace(row, outcome=_shortened(row.outcome), rewritten=None))
+        row = replace(row, outcome=_shortened(row.outcome), rewritten=None)
+        bare = replace(row, script=Script(""), control="", grading=None, alone=False, is_harmless=False)
+        whole = _with_scripts(bare, edition)
+        if (whole.script, whole.control, whole.grading) == (row.script, row.control, row.grading):
+            is_at_the_call = (row.outcome.phase, row.outcome.line) == ("call", row.script.line)
+            outcome = replace(row.outcome, phase=None, line=None) if is_at_the_call else row.outcome
+            row = replace(bare, outcome=outcome, alone=row.alone and not whole.alone)
+        rows.append(row)
     return replace(results, results=rows, cases=cases, edition=name)
 
 
 def with_edition(results: Results, name: str) -> Results:
     """Restore cases and scripts from an edition. Raise ValueError if it is unknown or lacks a script."""
     edition = _edition(name)
-    rows = [replace(_with_scripts(row, edition), outcome=_with_bases(row.outcome)) for row in results.results]
+    rows = [_with_scripts(replace(row, outcome=_with_bases(row.outcome)), edition) for row in results.results]
     if lacking := next((row for row in rows if not row.script.source), None):
         raise ValueError(f"repro {lacking.repro} of {lacking.case} has no script, and the edition {name} lacks it")
     own = {case.id: case for case in results.cases}
     ids = dict.fromkeys(row.case for row in rows if row.case in own or row.case in edition)
     return replace(results, results=rows, cases=[own.get(each) or edition[each].info for each in ids])
+
+
+def in_few_words(row: Json) -> Json:
+    """Leave out of a large baseline's row a score that is null, and what the rest of an outcome implies."""
+    short = {key: value for key, value in row.items() if value is not None}
+    for key in {"outcome", "grading_outcome"} & short.keys():
+        usual = _usual_outcome(outcome := msgspec.to_builtins(short[key]))
+        if usual.items() <= outcome.items():
+            short[key] = {name: value for name, value in outcome.items() if name not in usual}
+    return short
+
+
+def in_full(document: Json) -> Json:
+    """Undo `in_few_words` in a whole file."""
+    for row in (each for each in document.get("results") or () if isinstance(each, dict)):
+        for key in ("outcome", "grading_outcome"):
+            if isinstance(outcome := row.get(key), dict) and "kind" not in outcome:
+                outcome |= _usual_outcome(outcome)
+    return document
+
+
+def _usual_outcome(outcome: Json) -> Json:
+    return {"kind": "raised"} if "type" in outcome else {"kind": "accepted", "legitimate": True}
 
 
 def _edition(name: str) -> dict[str, Entry]:
@@ -70,7 +99,16 @@ def _with_scripts(row: Row, edition: dict[str, Entry]) -> Row:
     repros = edition[row.case].repros if row.case in edition and not row.script.source else ()
     for repro in (each for each in repros if each.id == row.repro):
         grading = repro.grading if row.grading_outcome else None
-        return replace(row, script=repro.script, control=repro.control, grading=grading)
+        is_at_the_call = row.outcome.kind == "raised" and not row.outcome.line
+        return replace(
+            row,
+            script=repro.script,
+            control=repro.control,
+            grading=grading,
+            outcome=replace(row.outcome, phase="call", line=repro.script.line) if is_at_the_call else row.outcome,
+            alone=row.alone or repro.alone,
+            is_harmless=row.is_harmless or repro.is_harmless,
+        )
     return row
 
 
@@ -83,7 +121,8 @@ def _shortened(outcome: Outcome) -> Outcome:
     if outcome.verdict != "unchecked":
         outcome = replace(outcome, warnings=(), stdout=None, native_stdout=None, stderr=None, returned=None)
     bases = None if outcome.bases == _builtin_bases(outcome.type) else outcome.bases
-    return replace(outcome, bases=bases, frames=outcome.frames[-1:], raised_at=None)
+    printed = outcome.stdout and outcome.stdout[:_MOST_PRINTED]
+    return replace(outcome, bases=bases, frames=outcome.frames[-1:], raised_at=None, stdout=printed)
 
 
 def _with_bases(outcome: Outcome) -> Outcome:

@@ -16,6 +16,8 @@ from errmatrix.results.storage.baselines import (
     MAX_PLAIN_BYTES,
     baseline_text,
     compact,
+    in_few_words,
+    in_full,
     with_edition,
     without_edition,
 )
@@ -49,8 +51,12 @@ def read_results(path: Path) -> Results:
             raise UsageError(f"{path} has format {version}, newer than this errmatrix reads. Upgrade errmatrix.")
         if version < 1:
             raise UsageError(f"{path} has format {version}, which errmatrix never wrote. {way_out}")
-        results = unpacked(msgspec.json.decode(data)) if header.packed else msgspec.json.decode(data, type=Results)
-        results = with_edition(results, results.edition) if results.edition else results
+        if header.packed:
+            results = unpacked(msgspec.json.decode(data))
+        elif header.edition:
+            results = with_edition(msgspec.convert(in_full(msgspec.json.decode(data)), Results), header.edition)
+        else:
+            results = msgspec.json.decode(data, type=Results)
     except msgspec.ValidationError as error:
         raise UsageError(f"{path} is not a results file: {error}. {way_out}") from error
     except msgspec.DecodeError as error:
@@ -96,7 +102,7 @@ def write_baseline(path: Path, results: Results) -> None:
     if text is None or len(text) > MAX_PLAIN_BYTES:
         short = without_edition(results, results.edition or newest_edition())
         head = {**_head(short), "format": EDITION_FORMAT, "edition": short.edition}
-        rows = [{**_row_to_json(row), "outcome": row.outcome} for row in short.results]
+        rows = [in_few_words({**_row_to_json(row), "outcome": row.outcome}) for row in short.results]
         text = baseline_text(head, short.cases, rows)
     write_atomically(path, text)
 

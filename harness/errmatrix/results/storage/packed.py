@@ -1,12 +1,12 @@
 """A record as diffable text: one JSON line for each case, each repro, and each distinct piece of evidence.
 
 A repro lists only the environments in which its evidence changes, so a new release touches only the lines of repros
-that differ. Derived cases' descriptions and scripts stay in the bundled corpus. The evidence is gzipped, since it is
+that differ. Derived cases' descriptions and scripts stay in the bundled corpus. The evidence is compressed, since it is
 most of the bytes and repeats itself.
 """
 
-import gzip
 import hashlib
+import lzma
 from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
@@ -21,8 +21,8 @@ from errmatrix.results.storage.baselines import compact
 from errmatrix.results.storage.record import Record, RecordRow, Variant
 
 ENVIRONMENTS = "_environments.jsonl"
-EVIDENCE = "_evidence.jsonl.gz"
-RESULTS = "_results.json.gz"
+EVIDENCE = "_evidence.jsonl.xz"
+RESULTS = "_results.json.xz"
 
 
 class _Evidence(msgspec.Struct):
@@ -53,7 +53,7 @@ def _repro_in(entry: Entry | None, repro_id: str) -> Repro | None:
 
 
 def _unzipped(path: Path) -> bytes:
-    return gzip.decompress(path.read_bytes()) if path.exists() else b""
+    return lzma.decompress(path.read_bytes()) if path.exists() else b""
 
 
 def read_record(folder: Path) -> Record:
@@ -88,8 +88,15 @@ def read_record(folder: Path) -> Record:
     return record
 
 
-def write_record(folder: Path, record: Record) -> None:
-    """Write a record: one file for each family, and one each of environments, evidence and results."""
+def write_record(folder: Path, record: Record, *, quickly: bool = False) -> None:
+    """Write a record: one file for each family, and one each of environments, evidence and results.
+
+    `quickly` compresses less, for a record that will soon be written again.
+    """
+
+    def write(name: str, text: str, preset: int = 0 if quickly else 9) -> None:
+        write_atomically(folder / name, lzma.compress(text.encode(), preset=preset) if name.endswith(".xz") else text)
+
     files: defaultdict[str, list[object]] = defaultdict(list, {ENVIRONMENTS: list(record.environments)})
     derived = bundled_derived()
     keys = {
@@ -108,10 +115,10 @@ def write_record(folder: Path, record: Record) -> None:
     files[EVIDENCE] = [_Evidence(key, variant) for variant, key in keys.items()]
     # Whoever reads meanwhile, or after a kill, has to find the evidence of the old lines too.
     earlier = _unzipped(folder / EVIDENCE).decode()
-    write_atomically(folder / EVIDENCE, earlier + "".join(f"{compact(line)}\n" for line in files[EVIDENCE]))
+    write(EVIDENCE, earlier + "".join(f"{compact(line)}\n" for line in files[EVIDENCE]), preset=0)
     for name, lines in files.items():
-        write_atomically(folder / name, "".join(f"{compact(line)}\n" for line in lines))
-    write_atomically(folder / RESULTS, compact(record.results))
+        write(name, "".join(f"{compact(line)}\n" for line in lines))
+    write(RESULTS, compact(record.results))
     for path in folder.glob("*.jsonl"):
         if path.name not in files:
             path.unlink()
