@@ -7,8 +7,8 @@ import pytest
 from errmatrix import Facts, Outcome, grade
 from errmatrix.common.messages import signature
 from errmatrix.results.comparison.changes import compare
-from errmatrix.results.grading.checks import is_defect
 from errmatrix.results.grading.symptoms import Symptom, symptom_of
+from errmatrix.results.grading.unmeant import is_defect
 from errmatrix.running.runtimes.cuda_output import Assertion, classify, find_assertion, without_race
 from support import CUDA_ASSERTIONS, CUDA_ERRORS, raised, row
 

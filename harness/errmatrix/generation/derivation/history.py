@@ -7,7 +7,7 @@ from errmatrix.common.messages import signature
 from errmatrix.common.model import CaseInfo, Outcome, Repro
 from errmatrix.generation.derivation.describing import Derived
 from errmatrix.generation.derivation.trial import LEGITIMATE, Trial
-from errmatrix.results.grading.checks import is_defect
+from errmatrix.results.grading.unmeant import is_defect
 from errmatrix.results.recording.replay import replay, unrun_row
 from errmatrix.running.execution.client import Worker
 from errmatrix.running.runtimes import can_run

@@ -11,7 +11,7 @@ from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Place
 from errmatrix.generation.calls.writing import write
 from errmatrix.generation.rules.rule import Change, Texts, Twin
-from errmatrix.results.grading.checks import is_defect
+from errmatrix.results.grading.unmeant import is_defect
 from errmatrix.running.execution.client import Job, Task, Worker
 
 _OUT_OF_MEMORY = re.compile(

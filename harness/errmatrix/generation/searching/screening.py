@@ -16,7 +16,7 @@ from errmatrix.generation.derivation.trial import is_exhausted, time_limit
 from errmatrix.generation.rules.layouts import is_layout_refused_on_purpose
 from errmatrix.generation.searching.texts import Comparison
 from errmatrix.inside.screening import BATCH_SECONDS, last_step
-from errmatrix.results.grading.checks import is_defect
+from errmatrix.results.grading.unmeant import is_defect
 from errmatrix.running.execution.client import Job, Task, Worker
 from errmatrix.running.runtimes.base import in_worker
 

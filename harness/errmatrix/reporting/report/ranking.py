@@ -12,8 +12,8 @@ from errmatrix.common.errors import UsageError
 from errmatrix.common.files import read_toml
 from errmatrix.common.messages import behaviour
 from errmatrix.common.model import EAGER, CaseInfo, Row
-from errmatrix.results.grading.checks import is_accident
 from errmatrix.results.grading.symptoms import Symptom, symptom_of
+from errmatrix.results.grading.unmeant import is_accident
 from errmatrix.results.matrix.axes import Axis
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
 

@@ -1,33 +1,19 @@
 """Detecting errors that are unrelated to a repro's mistake. Histories and verdicts must not count them as checks."""
 
-import re
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
 from errmatrix.common.messages import said
 from errmatrix.common.model import CaseInfo, Outcome, Results, Row, Script
-from errmatrix.results.grading.checks import is_accident, is_defect, speaks_of_something_else
-
-# What CPython's own operations say when a library's code runs into them unchecked.
-_PYTHONS_OWN = re.compile(
-    r"(?:too many|not enough) values to unpack|cannot unpack non-iterable"
-    r"|^(?:list|tuple|string|bytes|bytearray|array|range object|pop) (?:assignment )?index out of range"
-    r"|^function takes (?:exactly|at least|at most) \d|\(\) (?:takes|missing) \d+ (?:\w+ )*argument"
-    r"|^(?:unsupported|bad) operand type|^'\S+' not supported between instances|^can(?:'t multiply| only concatenate)"
-    r"|^'[\w.]+' object (?:is not \w+|has no attribute|does not support item)|^object of type '[\w.]+' has no len"
-    r"|^(?:max|min)\(\) (?:arg|iterable argument) is (?:an )?empty|^negative shift count|^math domain error"
-    r"|^range\(\) arg 3|^slice step cannot be zero|^cannot convert float (?:NaN|infinity) to integer"
-)
-# Python raises these, and a library seldom does. `error` is what `struct`, `re` and `zlib` call theirs.
-_PYTHONS_TYPES = ("ZeroDivisionError", "UnboundLocalError", "NameError", "KeyError", "StopIteration", "error")
+from errmatrix.results.grading.checks import speaks_of_something_else
+from errmatrix.results.grading.unmeant import is_accident, is_defect, is_pythons_own
 
 
 def was_meant(row: Row) -> bool:
     """Whether the library raised a row's error on purpose, about its mistake. Only then can a caller rely on it."""
     outcome = row.outcome
-    is_pythons = outcome.type in _PYTHONS_TYPES or bool(_PYTHONS_OWN.search(said(outcome)))
-    return not (is_pythons or is_accident(outcome) or is_defect(outcome) or row.is_unrelated)
+    return not (is_pythons_own(outcome) or is_accident(outcome) or is_defect(outcome) or row.is_unrelated)
 
 
 class Refusals:

@@ -11,12 +11,15 @@ from errmatrix.results.comparison.accidents import was_meant
 from errmatrix.results.comparison.facts import contradicted_facts, lost_facts
 from errmatrix.results.comparison.kinds import REGRESSIONS
 from errmatrix.results.comparison.results import has_another_result
-from errmatrix.results.grading.checks import is_accident, is_internal_assertion, states_a_requirement
+from errmatrix.results.grading.checks import states_a_requirement
 from errmatrix.results.grading.grader import CHECKS, FACT_CHECKS
 from errmatrix.results.grading.rows import grade_row
+from errmatrix.results.grading.unmeant import is_accident, is_internal_assertion
 
 # Two messages that share less than this part of their words are taken for those of two checks.
 SAME_CHECK = 0.5
+# Points of a grade: a gain that makes another type worth it, and a loss that a trade of facts may cost.
+MUCH_BETTER, LITTLE_WORSE = 20, 10
 
 
 class Change(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -133,7 +136,7 @@ def _compare_rejections(old: Row, new: Row) -> Change | None:
     }
     # Each of the first two says already that the type changed.
     if misses and is_meant and not (applies["internal-assertion"] or applies["type-unfit"]):
-        applies["type-changed"] = not (gain >= CHECKS["value"][0] and _has_its_own_check_now(old, new))
+        applies["type-changed"] = not (gain >= MUCH_BETTER and _has_its_own_check_now(old, new))
     if regressions := [kind for kind, found in applies.items() if found]:
         return Change(regressions[0], tuple(regressions[1:]), lost if applies["fact-lost"] else (), misses)
     kind = "improved" if gain > 0 else "lower-grade" if gain < 0 else "reworded"
@@ -155,7 +158,7 @@ def _is_no_better(old: Row, new: Row, gain: float) -> bool:
     is_another = states_a_requirement(new.outcome) and _is_another_check(old, new)
     has_traded = any(after.credit(name) == 1 and before.credit(name) in (0, 0.5) for name in FACT_CHECKS)
     if after.credit("argument") == 1 and (is_another or has_traded):
-        return gain <= -CHECKS["argument"][0]
+        return gain <= -LITTLE_WORSE
     return gain < 0 if is_another else gain <= 0
 
 

@@ -7,12 +7,16 @@ from msgspec.structs import replace
 
 from errmatrix.common.messages import said
 from errmatrix.common.model import Facts, Outcome, Row, Script, Spelling
-from errmatrix.results.grading.grader import FACT_CHECKS, grade
+from errmatrix.results.grading import checks
 from errmatrix.results.grading.rows import graded_outcome
 from errmatrix.results.grading.spelling import CONCEPTS, DTYPES, find_spelling, stated_least
 
-# The credits that mean a fact is absent. 0.5 is for a requirement stated without its number.
-_ABSENT = (0, 0.5)
+_FINDERS = {
+    "value": checks.value,
+    "bound": checks.exact_bound,
+    "argument": checks.argument,
+    "operation": checks.operation,
+}
 _WORD = re.compile(r"[A-Za-z]+|-?\d+")
 _SHAPE = re.compile(r"[\[(](\d+(?:, ?\d+)+)[\])]")
 _POSITION = re.compile(r"(?i)(?<=argument) #?\d+")
@@ -35,10 +39,8 @@ def lost_facts(old: Row, new: Row) -> tuple[str, ...]:
     lost = _lost(old.outcome, old.script, new.outcome, new.script)
     if before and old.grading:
         # Only the old side has distinct numbers. What they prove counts where the repro's own message lost it too.
-        own_before, own_after = (grade(_words(row.outcome), row.script.facts) for row in (old, new))
-        gone = [
-            name for name in FACT_CHECKS if own_before.credit(name) not in _ABSENT and own_after.credit(name) in _ABSENT
-        ]
+        own_before, own_after = (_credits(row.outcome, row.script.facts) for row in (old, new))
+        gone = [name for name in _FINDERS if own_before[name] != 0 and own_after[name] == 0]
         return tuple(name for name in gone if name in lost or name in _exact_facts(before, old.grading))
     return lost
 
@@ -101,8 +103,12 @@ def _trade_places(before: str, after: str, facts: Facts) -> bool:
 
 
 def _lost(old: Outcome, old_script: Script, new: Outcome, new_script: Script) -> tuple[str, ...]:
-    now = grade(_words(new), new_script.facts)
-    return tuple(name for name in _exact_facts(old, old_script) if now.credit(name) in _ABSENT)
+    now = _credits(new, new_script.facts)
+    return tuple(name for name in _exact_facts(old, old_script) if now[name] == 0)
+
+
+def _credits(outcome: Outcome, facts: Facts) -> dict[str, float | None]:
+    return {name: find(_words(outcome), facts)[0] for name, find in _FINDERS.items()}
 
 
 def _words(outcome: Outcome) -> Outcome:
@@ -119,8 +125,7 @@ def _exact_facts(outcome: Outcome, script: Script) -> list[str]:
         bound=tuple(each for each in facts.bound if _is_exact(each, script.source)),
         argument=tuple(name for name in facts.argument if _is_named(name, text, is_own=name == facts.argument[0])),
     )
-    found = grade(_words(outcome), exact)
-    return [name for name in FACT_CHECKS if found.credit(name) == 1]
+    return [name for name, credit in _credits(outcome, exact).items() if credit == 1]
 
 
 def _is_exact(spelling: Spelling, source: str) -> bool:

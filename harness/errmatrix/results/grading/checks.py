@@ -4,10 +4,16 @@ import builtins
 import re
 from functools import lru_cache
 
-from errmatrix.common.messages import MAX_COMPARED_CHARACTERS, SOURCE_FILE, said
+from errmatrix.common.messages import SOURCE_FILE, said
 from errmatrix.common.model import ErrorSort, Facts, Outcome, Spelling
 from errmatrix.results.grading.spelling import CONCEPTS, find_name, find_spelling, last_valid_pattern
-from errmatrix.running.runtimes.cuda_output import is_cuda_error
+from errmatrix.results.grading.unmeant import (
+    INTERNAL_ASSERTION,
+    NEVER_FITTING,
+    is_bare_assertion,
+    is_pythons_own,
+    raw_text,
+)
 
 # A check's credit and its evidence. One that objects to some of the message's words gives those too.
 Credit = tuple[float | None, str] | tuple[float | None, str, str]
@@ -21,8 +27,6 @@ FITTING_TYPES: dict[ErrorSort, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "state": (("RuntimeError", "ValueError"), ("OSError", "TypeError", "IndexError", "BufferError")),
     "data": (("OSError", "ValueError", "EOFError"), ("RuntimeError", "TypeError")),
 }
-# These say that the library broke, whatever they inherit from.
-NEVER_FITTING = {"SystemError", "AttributeError", "AssertionError", "RecursionError", "MemoryError"}
 # For an outcome that was written by hand, without its bases.
 KNOWN_BASES = {
     "AcceleratorError": "RuntimeError",
@@ -30,14 +34,6 @@ KNOWN_BASES = {
     "UnidentifiedImageError": "OSError",
 }
 
-_INTERNAL_ASSERTION = re.compile(
-    r"(?i)internal assert\w*|(?:report|file) (?:a|this|the) bug|\bassertion [`'].{1,200}?[`'] failed"
-)
-# What the C++ standard library and c10's containers say when code runs into them unchecked.
-_CPP_EXCEPTION = re.compile(
-    r"\b(?:vector|basic_string|map|unordered_map|_Map_base|bitset|array|deque)::\w+|std::(?:vector|bad_(?!alloc)\w+|\w+_error)"
-    r"|bad[ _]optional[ _]access|ArrayRef: |SmallVector unable|Optional has no value|^map::at"
-)
 # A function or a type of C++, or a kernel by the name that only its source has.
 _NATIVE_NAME = (
     r"\b\w+::\w+|\b[a-z]+(?:(?:[A-Z][a-z]+){2,}|[A-Z][a-z]+(?=[:(]))|\b_th(?:nn)?_\w+|\bTH[A-Z]\w+"
@@ -46,7 +42,7 @@ _NATIVE_NAME = (
 )
 _INTERNALS = re.compile(
     rf"{SOURCE_FILE}|{_NATIVE_NAME}|enforce fail|to be true, but got false|frame #\d| && | \|\| |\w->\w+"
-    r"|'NoneType' object"
+    r"|'NoneType' object|\binternal error|\b\w+Backward\d\b"
 )
 # ATen's dispatch by dtype quotes its kernel, which may or may not be called as the operation is.
 _DISPATCHED = re.compile(r'(?<=")\w+_\w+(?=" not implemented for)')
@@ -71,6 +67,18 @@ _DEMAND = re.compile(
     r"(?i)\b(?:must|should|needs? to|ha(?:s|ve) to|expect(?:s|ed)|requires?|divisible"
     r"|multiple times|more than once|(?:not |in)consistent|not satisfied)\b.{0,40}"
 )
+# A requirement with its own number, or with the other thing that decides it.
+_WHOLE_DEMAND = re.compile(
+    r"(?i)\b(?:must|should|needs? to|ha(?:s|ve) to|expect(?:s|ed)|requires?|only supports?)\b"
+    r"(?:(?!\b(?:but|got|found|received)\b)[^.;]){0,60}?"
+    r"(?:(?<![\w.#])\d+|\b(?:none|one|even|odd|same \w+|divisible by \w+|multiple of \w+|match \w+)\b)"
+)
+_GIVEN = re.compile(
+    r"\b(?:(?i:got|found|received|given|instead|was|but)\b.{0,60}?(?:\d+|[A-Z][a-z]+|\(\)|\[\]|\bfloat|\bint\b|double)|got[A-Z]\w+)"
+)
+_RANK = re.compile(r"\d+-d")
+_SUBJECT = re.compile(r"^(?:[Ee]xpected )?[`']?([a-z]+(?:_[a-z]+)+)[`']? (?:should|must|to|has|needs|is)\b")
+_ANY_NUMBER = re.compile(r"(?<![\w.#])-?\d+")
 # A number that is said to be a position, and so is no rank, length or limit.
 _POSITION = re.compile(r"(?i)\b(?:at (?:\w+-singleton )?(?:dimension|index|entry)|for dimension) -?\d+\b")
 # Numbers in brackets that are said to exceed another, and an index that is said to lie outside a size.
@@ -122,22 +130,46 @@ def value(outcome: Outcome, facts: Facts) -> Credit:
     return _find_fact(outcome, facts, is_limit=False)
 
 
-def bound(outcome: Outcome, facts: Facts) -> Credit:
-    credit, evidence, *_ = _find_fact(outcome, facts, is_limit=True)
-    if credit != 0:
-        return credit, evidence
-    found = _search(_REQUIREMENT, said(outcome))
-    # A limit that was measured at 0 or 1 is not given by just any requirement.
-    if found and any(each in CONCEPTS for each in facts.bound) and {0, 1}.isdisjoint(facts.bound):
+def given(outcome: Outcome, facts: Facts) -> Credit:
+    """Whether the message shows what it met. That helps even where the case blames the other of two arguments."""
+    text = _WORDLESS_CHECK.sub("", said(outcome))
+    if is_pythons_own(outcome) or _concerns_another_argument(outcome, facts):
+        return 0, "shows nothing of this argument"
+    if found := _search(_GIVEN, text):
         return 1, _quoted(found[0])
-    if found := found or _search(_DEMAND, _WORDLESS_CHECK.sub("", said(outcome))):
-        return 0.5, f"{_quoted(found[0])} is the requirement, but it {evidence}"
-    return credit, evidence
+    numbers = _ANY_NUMBER.findall(text)
+    if numbers[1:] or _search(_SHAPE, text) or (value(outcome, facts)[0] and not argument(outcome, facts)[0]):
+        return 0.75, "has it, though not marked as what was given"
+    return (0.5, f"has the number {numbers[0]}") if numbers else (0, "does not say what it was given")
 
 
+def exact_bound(outcome: Outcome, facts: Facts) -> Credit:
+    """Credit the case's own limit alone: its number, or for a limit in words any requirement in words."""
+    credit = _find_fact(outcome, facts, is_limit=True)
+    # A limit that was measured at 0 or 1 is not given by just any requirement.
+    is_in_words = any(each in CONCEPTS for each in facts.bound) and {0, 1}.isdisjoint(facts.bound)
+    found = _search(_REQUIREMENT, said(outcome)) if credit[0] == 0 and is_in_words else None
+    return (1, _quoted(found[0])) if found else credit
+
+
+def bound(outcome: Outcome, facts: Facts) -> Credit:
+    credit, evidence, *_ = exact_bound(outcome, facts)
+    if credit != 0 or is_pythons_own(outcome) or _concerns_another_argument(outcome, facts):
+        return credit, evidence
+    text = _WORDLESS_CHECK.sub("", said(outcome))
+    # A case's bound is one value that works, and the requirement itself may be about something else.
+    is_about_it = argument(outcome, facts)[0] or value(outcome, facts)[0]
+    if is_about_it and (whole := _search(_WHOLE_DEMAND, text)):
+        return 1, _quoted(whole[0])
+    if found := _search(_REQUIREMENT, text) or _search(_DEMAND, text):
+        return 0.5, f"{_quoted(found[0])} is a requirement, but it {evidence}"
+    return 0, "does not say what it requires"
+
+
+@lru_cache(maxsize=64)
 def argument(outcome: Outcome, facts: Facts) -> Credit:
     # `index` inside `index_select` names the operation, not the argument.
-    text = said(outcome)
+    text = "" if is_pythons_own(outcome) else said(outcome)
     for operation in facts.operation:
         if "_" in operation.strip("_"):
             text = text.replace(operation.strip("_"), "")
@@ -159,6 +191,7 @@ def _begins(word: str, name: str) -> bool:
     return found is not None and found.start() == 0
 
 
+@lru_cache(maxsize=64)
 def operation(outcome: Outcome, facts: Facts) -> Credit:
     # `x[i]` has no name that a message could give.
     names = [name for name in facts.operation if not name.startswith("__")]
@@ -175,10 +208,12 @@ def remedy(outcome: Outcome, facts: Facts) -> Credit:
 
 
 def internals(outcome: Outcome, facts: Facts) -> Credit:
-    if _is_bare_assertion(outcome):
+    if is_bare_assertion(outcome):
         return 0, "leaks a bare assertion"
-    found = _search(_INTERNAL_ASSERTION, _raw(outcome)) or _search(_INTERNALS, _raw(outcome))
-    if not found and (kernel := _search(_DISPATCHED, _raw(outcome))) and not operation(outcome, facts)[0]:
+    if is_pythons_own(outcome):
+        return 0, "is Python's own error, from inside the library"
+    found = _search(INTERNAL_ASSERTION, raw_text(outcome)) or _search(_INTERNALS, raw_text(outcome))
+    if not found and (kernel := _search(_DISPATCHED, raw_text(outcome))) and not operation(outcome, facts)[0]:
         found = kernel
     return _objection("leaks {}", found[0]) if found else (1, "leaks none")
 
@@ -189,7 +224,7 @@ def truth(outcome: Outcome, facts: Facts) -> Credit:
     if facts.dimension and named and all(int(found[1]) not in facts.dimension for found in named):
         return _objection(f"says {{}}, but it is dimension {facts.dimension[0]}", named[0][0])
     values, bounds = _numbers(facts.value), _numbers(facts.bound)
-    for found in _COUNT.finditer(text) if bounds and bound(outcome, facts)[0] in (0, 0.5) else ():
+    for found in _COUNT.finditer(text) if bounds and exact_bound(outcome, facts)[0] == 0 else ():
         count = int(found[1] or found[2])
         if count >= _LEAST_DISTINCT and count not in values and any(abs(count - size) == 1 for size in bounds):
             return _objection(f"says {{}}, but it is {min(bounds, key=lambda size: abs(count - size))}", found[0])
@@ -207,21 +242,6 @@ def states_a_requirement(outcome: Outcome) -> bool:
     return bool(_search(_REQUIREMENT, said(outcome)))
 
 
-def is_internal_assertion(outcome: Outcome) -> bool:
-    return _is_bare_assertion(outcome) or bool(_INTERNAL_ASSERTION.search(_raw(outcome)))
-
-
-def is_defect(outcome: Outcome) -> bool:
-    """Whether an exception is a defect in itself: an internal assertion, or a leaked C++ or CUDA error."""
-    is_leaked = bool(_CPP_EXCEPTION.search(_raw(outcome))) or is_cuda_error(outcome.message or "")
-    return outcome.kind == "raised" and (is_internal_assertion(outcome) or is_leaked)
-
-
-def is_accident(outcome: Outcome) -> bool:
-    """Whether the library ran into the mistake instead of checking for it. An `assert` with a message is a check."""
-    return is_internal_assertion(outcome) or outcome.type in NEVER_FITTING - {"AssertionError"}
-
-
 def speaks_of_something_else(outcome: Outcome, facts: Facts) -> bool:
     """Whether the error is a TORCH_CHECK with no message, whose condition has no comparison and names no fact."""
     found = _search(_WORDLESS_CHECK, said(outcome))
@@ -229,10 +249,6 @@ def speaks_of_something_else(outcome: Outcome, facts: Facts) -> bool:
         return False
     condition = Outcome("raised", message=re.sub(r"\W|_", " ", found[1]))
     return not any(check(condition, facts)[0] for check in (argument, bound))
-
-
-def _is_bare_assertion(outcome: Outcome) -> bool:
-    return outcome.type == "AssertionError" and not (outcome.message or "").strip()
 
 
 def spell(spelling: Spelling) -> str:
@@ -247,6 +263,13 @@ def _find_fact(outcome: Outcome, facts: Facts, *, is_limit: bool) -> Credit:
     text = _DIMENSION.sub("dimension", said(outcome)) if facts.dimension else said(outcome)
     text = _POSITION.sub("there", text) if is_limit else _RANGE.sub("range", text)
     doubtful = None
+    # The numbers of an accident are not about the call, and nor are the small ones of another argument.
+    if is_pythons_own(outcome):
+        wanted, first = (), wanted[0]
+    elif _concerns_another_argument(outcome, facts):
+        wanted, first = tuple(each for each in wanted if _is_distinct(each)), wanted[0]
+    else:
+        first = wanted[0]
     for spelling in wanted:
         found = find_spelling(spelling, text)
         if not found and is_limit and isinstance(spelling, int):
@@ -259,7 +282,23 @@ def _find_fact(outcome: Outcome, facts: Facts, *, is_limit: bool) -> Credit:
             return 1, _quoted(found[0])
     if doubtful:
         return None, f"{_quoted(doubtful)} is ambiguous here"
-    return 0, f"does not give {spell(wanted[0])}"
+    return 0, f"does not give {spell(first)}"
+
+
+def _is_distinct(spelling: Spelling) -> bool:
+    if isinstance(spelling, str):
+        return not _RANK.fullmatch(spelling)
+    return len(spelling) > 1 if isinstance(spelling, tuple) else abs(spelling) >= _LEAST_DISTINCT
+
+
+def _concerns_another_argument(outcome: Outcome, facts: Facts) -> bool:
+    """Whether the message is about another parameter, or about a position where the mistake is an array's rank."""
+    if not facts.argument or argument(outcome, facts)[0] or operation(outcome, facts)[0]:
+        return False
+    if "out of range" in said(outcome) and any(_RANK.fullmatch(str(each)) for each in facts.value):
+        return True
+    subject = _search(_SUBJECT, said(outcome))
+    return bool(subject) and not any(name.partition("_")[0] in subject[1] for name in facts.argument if subject)
 
 
 def _is_by_chance(number: int, wanted: tuple[Spelling, ...], text: str) -> bool:
@@ -281,10 +320,6 @@ def _find_name(text: str, names: tuple[str, ...]) -> Credit:
 
 def _numbers(spellings: tuple[Spelling, ...]) -> list[int]:
     return [each for each in spellings if isinstance(each, int)]
-
-
-def _raw(outcome: Outcome) -> str:
-    return f"{(outcome.message or '')[:MAX_COMPARED_CHARACTERS]} {(outcome.assertion or '')[:MAX_COMPARED_CHARACTERS]}"
 
 
 @lru_cache(maxsize=16384)

@@ -8,15 +8,16 @@ from errmatrix.common.model import Facts, Outcome
 from errmatrix.results.grading import checks
 
 CHECKS = {
-    "type": (15, checks.exception_type),
+    "type": (4, checks.exception_type),
     "timing": (10, checks.timing),
-    "value": (20, checks.value),
-    "bound": (15, checks.bound),
-    "argument": (10, checks.argument),
-    "operation": (5, checks.operation),
-    "remedy": (5, checks.remedy),
-    "internals": (10, checks.internals),
-    "truth": (10, checks.truth),
+    "value": (13, checks.value),
+    "given": (9, checks.given),
+    "bound": (14, checks.bound),
+    "argument": (15, checks.argument),
+    "operation": (8, checks.operation),
+    "remedy": (2, checks.remedy),
+    "internals": (17, checks.internals),
+    "truth": (8, checks.truth),
 }
 # Below any exception of a fitting type, since the program goes on with the mistake.
 WARNING_SCORE = 20.0

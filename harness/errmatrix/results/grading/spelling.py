@@ -120,7 +120,9 @@ def pattern_for(spelling: Spelling) -> re.Pattern[str]:
 def _word_pattern(word: str) -> str:
     if word in DTYPES:
         c_name, torch_name, code = DTYPES[word]
-        return rf"\b(?:(?i:{word})(?:_t)?|{c_name}|(?:CPU|CUDA|k)?{torch_name}(?:Tensor|Type)?)\b|[<>|=]{code}\b"
+        # Many checks forget a space before it.
+        start, short = r"(?:\b|(?<=got)|(?<=dtype))", rf"[<>|=]{code}\b"
+        return rf"{start}(?:(?i:{word})(?:_t)?|{c_name}|(?:CPU|CUDA|k)?{torch_name}(?:Tensor|Type)?)\b|{short}"
     if word in CONCEPTS:
         return rf"(?i)(?<![a-z])(?:{CONCEPTS[word]})(?![a-z\d])"
     if rank := re.fullmatch(r"(\d+)-d", word):

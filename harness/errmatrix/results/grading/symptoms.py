@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from errmatrix.common.messages import with_output
 from errmatrix.common.model import ANY_RESULT, Row
-from errmatrix.results.grading.checks import is_defect
+from errmatrix.results.grading.unmeant import is_defect
 
 
 class Symptom(IntEnum):

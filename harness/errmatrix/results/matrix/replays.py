@@ -9,8 +9,8 @@ from typing import Literal
 from errmatrix.common.bug_reports import BugReport, is_same_report, thread_of
 from errmatrix.common.messages import as_raised
 from errmatrix.common.model import EAGER, CaseInfo, Row
-from errmatrix.results.grading.checks import is_accident
 from errmatrix.results.grading.symptoms import Symptom, symptom_of
+from errmatrix.results.grading.unmeant import is_accident
 from errmatrix.results.matrix.axes import Axis
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
 from errmatrix.results.storage.record import library_order

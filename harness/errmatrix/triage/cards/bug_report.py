@@ -10,8 +10,8 @@ from errmatrix.common.subjects import BUNDLED, title_of
 from errmatrix.common.text import markdown_block, markdown_link, markdown_table, markdown_text
 from errmatrix.reporting.report.summary import describe_plain_runs
 from errmatrix.reporting.worklist.places import place_for
-from errmatrix.results.grading.checks import is_internal_assertion
 from errmatrix.results.grading.symptoms import Symptom, observed
+from errmatrix.results.grading.unmeant import is_internal_assertion
 from errmatrix.results.matrix.history import Period, span
 from errmatrix.running.runtimes import CPU
 from errmatrix.running.runtimes.cuda_output import is_cuda_error

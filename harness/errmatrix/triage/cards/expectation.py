@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from errmatrix.common.model import Facts, Outcome, Spelling
 from errmatrix.common.subjects import modules_of
-from errmatrix.results.grading.checks import FITTING_TYPES, is_accident, spell
+from errmatrix.results.grading.checks import FITTING_TYPES, spell
 from errmatrix.results.grading.grader import FACT_CHECKS
 from errmatrix.results.grading.spelling import CONCEPTS, DTYPES, number_pattern, pattern_for
 from errmatrix.results.grading.symptoms import Symptom
+from errmatrix.results.grading.unmeant import is_accident
 from errmatrix.triage.cards.fault import FACT_WORDS, Fault
 
 # The checks in PyTorch's C++ raise RuntimeError for any mistake. Other libraries do not mean it for a bad argument.
