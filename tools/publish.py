@@ -256,7 +256,9 @@ def write_reports() -> Path:
     write_atomically(REPORTS / "findings.md", render_findings(matrix, causes))
     write_atomically(REPORTS / FILE, render_replays(matrix))
     write_atomically(REPORTS / "coverage.md", coverage.as_markdown())
-    write_atomically(REPORTS / "worklist.md", as_markdown(rank_checks(newest_results(matrix)), WORKLIST_LENGTH))
+    write_atomically(
+        REPORTS / "worklist.md", as_markdown(rank_checks(newest_results(matrix), [matrix]), WORKLIST_LENGTH)
+    )
     page = write_report(matrix, REPORTS, causes, coverage)["page"]
     # With the rows of every tier it would be half of the repository. `errmatrix report published:all` writes that one.
     write_atomically(REPORTS / "matrix.json", render_json(matrix, "written"))

@@ -32,7 +32,7 @@ def worklist(
     pass_env: options.PassEnv = None,
     as_json: options.Json = False,
 ) -> None:
-    """List a library's checks, the most worth mending first, each with its place and a better message."""
+    """List a library's checks, the most worth mending first, each with its place and what to do."""
     from errmatrix import api
     from errmatrix.reporting.worklist import formats
 

@@ -19,6 +19,8 @@ SHOWN_VALUES = 6
 MAX_READ_ELEMENTS = 100_000
 # `raised_at` prefers a frame of the user's library to a frame of these, which that library may have called.
 _BUNDLED = ("torch/", "torchvision/", "PIL/")
+# It hands every operator to native code, and checks nothing.
+_DISPATCHER = "torch/_ops.py"
 _INSTALLED = re.compile(r".*[/\\](?:site|dist)-packages[/\\](.*)")
 _CALLS = {code for name, code in dis.opmap.items() if name.startswith("CALL") and "INTRINSIC" not in name}
 
@@ -51,7 +53,9 @@ def describe_exception(error: BaseException, filename: str, modules: list[str]) 
                 line, inner = step.tb_lineno, not _CALLS.isdisjoint(code.co_code[step.tb_lasti + 2 :: 2])
         elif in_library:
             frames.append(in_library.group(1).replace("\\", "/") + ":" + code.co_name)
-        if found := in_library or _INSTALLED.match(code.co_filename):
+        found = in_library or _INSTALLED.match(code.co_filename)
+        # The frames before the script's are the worker's own.
+        if found and line is not None and not found.group(1).replace("\\", "/").startswith(_DISPATCHER):
             file = found.group(1).replace("\\", "/")
             rank = 2 if in_library and not file.startswith(_BUNDLED) else bool(in_library)
             places[rank] = f"{file}:{step.tb_lineno}:{code.co_name}"

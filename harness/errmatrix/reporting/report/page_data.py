@@ -67,7 +67,7 @@ def _worklist(matrix: Matrix) -> list[dict[str, Any]]:
     """Return the worklist's top `LISTED_CHECKS` entries of each library, in their overall order."""
     seen: Counter[str] = Counter()
     checks = []
-    for check in rank_checks(newest_results(matrix)):
+    for check in rank_checks(newest_results(matrix), [matrix]):
         seen[check.library] += 1
         if seen[check.library] <= LISTED_CHECKS:
             checks.append({**as_json(check), "cases": check.cases[:1]})

@@ -1,27 +1,36 @@
 """Grouping errors by the library check that raised them, and ranking the checks as docs/worklist.md describes."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
+from typing import Literal
 
 from errmatrix.common.errors import UsageError, did_you_mean
-from errmatrix.common.messages import signature
+from errmatrix.common.messages import said, signature
 from errmatrix.common.model import CaseInfo, Outcome, Results, Row, Script
-from errmatrix.common.subjects import BUNDLED_MODULES, canonical_name
+from errmatrix.common.scripts import has_huge_number
+from errmatrix.common.subjects import BUNDLED_MODULES, canonical_name, library_of
+from errmatrix.reporting.worklist.examples import Examples, Suggestion, family_of_operation
 from errmatrix.reporting.worklist.places import SourceLine, place_for
-from errmatrix.reporting.worklist.suggestion import suggest
 from errmatrix.reporting.worklist.usage import calls_of
+from errmatrix.results.comparison.accidents import was_meant
+from errmatrix.results.grading.checks import FITTING_TYPES, concerns_another_argument
 from errmatrix.results.grading.grader import Grade
 from errmatrix.results.grading.rows import as_graded, grade_row
+from errmatrix.results.grading.unmeant import is_accident, is_pythons_own
 from errmatrix.results.matrix.matrix import Matrix
 from errmatrix.running.runtimes import CPU, runtime_of
 
+Action = Literal["reword", "add-check"]
+
 # A written case is a mistake that people make. The rules derive many more, and most are never made.
-WRITTEN_WEIGHT = 10
+WRITTEN_WEIGHT, HUGE_WEIGHT = 10, 0.05
 # Counts run from 1 to tens of thousands, and would otherwise decide alone.
 USE_POWER = 0.25
+# A check that more families of operations reach is a shared helper.
+MOST_OWNERS = 2
 
 
 @dataclass(frozen=True)
@@ -37,9 +46,23 @@ class Refusal:
     def score(self) -> float:
         return self.grade.score or 0
 
+    @cached_property
+    def is_huge(self) -> bool:
+        return has_huge_number(self.row.script.source)
+
     @property
-    def weight(self) -> int:
-        return WRITTEN_WEIGHT if self.case.tier == "written" else 1
+    def weight(self) -> float:
+        return (WRITTEN_WEIGHT if self.case.tier == "written" else 1) * (HUGE_WEIGHT if self.is_huge else 1)
+
+    @property
+    def reports(self) -> list[str]:
+        """The links of people who met this very message."""
+        replayed = {each.link: each for each in self.case.reports if each.symptom}
+        return [
+            link
+            for link in (() if self.is_huge else self.case.links)
+            if link not in replayed or (replayed[link].says and replayed[link].says in said(self.row.outcome))
+        ]
 
     @property
     def shown(self) -> tuple[Script, Outcome]:
@@ -49,17 +72,46 @@ class Refusal:
 
 @dataclass
 class Check:
+    """One entry: a check to reword, or a mistake that passes its operation and so needs a check of its own."""
+
     library: str
     place: SourceLine | None
     refusals: list[Refusal]
+    action: Action
+    is_shared: bool
+    examples: Examples
+
+    def lacks_of(self, refusal: Refusal) -> dict[str, str]:
+        """What a maintainer could mend in a refusal, each with its evidence. A helper cannot know its caller's names."""
+        credit, outcome = refusal.grade.credit, refusal.row.outcome
+        is_helper = self.is_shared and self.action == "reword"
+        is_lacking = {
+            "type": is_accident(outcome) or is_pythons_own(outcome),
+            "value": credit("value") != 1 and credit("given") == 0,
+            "argument": not is_helper and credit("argument") == 0 and credit("operation") != 1,
+            **{name: credit(name) == 0 for name in ("bound", "timing", "internals", "truth")},
+        }
+        checks = (each for each in refusal.grade.checks if is_lacking.get(each.name) and each.credit not in (None, 1))
+        return {each.name: each.evidence for each in checks}
+
+    @cached_property
+    def mendable(self) -> list[Refusal]:
+        """The refusals that lack something. If most do not, those few are our misreading, and there are none."""
+        lacking = [each for each in self.refusals if self.lacks_of(each)]
+        is_most = 2 * sum(each.weight for each in lacking) > sum(each.weight for each in self.refusals)
+        return lacking if is_most else []
+
+    @cached_property
+    def reports(self) -> list[str]:
+        return list(dict.fromkeys(link for each in self.mendable for link in each.reports))
 
     @property
     def priority(self) -> float:
         """The sum over cases of the points lost, weighted by tier and usage. It is only meaningful for ordering."""
-        repros = Counter(each.case.id for each in self.refusals)
+        repros = Counter(each.case.id for each in self.mendable)
         return sum(
             each.weight * (1 + calls_of(each.case.operation)) ** USE_POWER * (100 - each.score) / repros[each.case.id]
-            for each in self.refusals
+            for each in self.mendable
         )
 
     @cached_property
@@ -84,22 +136,27 @@ class Check:
 
     @cached_property
     def example(self) -> Refusal:
-        """The smallest repro of the most used operation, among those that score no better than the check."""
+        """A repro that someone reported, or else the smallest of the most used operation."""
 
-        def preference(each: Refusal) -> tuple[bool, int, int, int]:
-            is_better = each.score > self.score + 0.05
-            return is_better, -each.weight, -calls_of(each.case.operation), len(each.shown[0].source)
+        def preference(each: Refusal) -> tuple[bool, float, int, int]:
+            return not each.reports, -each.weight, -calls_of(each.case.operation), len(each.shown[0].source)
 
-        return min(self.refusals, key=preference)
+        return min(self.mendable or self.refusals, key=preference)
 
     @property
     def lacks(self) -> dict[str, str]:
-        """The grader's checks that the example fails, each with its evidence."""
-        return {each.name: each.evidence for each in self.example.grade.checks if each.credit not in (None, 1)}
+        return self.lacks_of(self.example)
+
+    @property
+    def suggested_type(self) -> str | None:
+        """The present type, which callers catch, unless it is an accident."""
+        script, outcome = self.example.shown
+        return FITTING_TYPES[script.facts.mistake][0][0] if "type" in self.lacks else outcome.type
 
     @cached_property
-    def suggestion(self) -> Outcome:
-        return suggest(self.example.case, self.example.shown[0])
+    def suggestion(self) -> Suggestion | None:
+        example = self.example
+        return self.examples.better_than(example.case, example.row, example.grade, self.lacks)
 
 
 def newest_results(matrix: Matrix) -> list[Results]:
@@ -114,11 +171,14 @@ def newest_results(matrix: Matrix) -> list[Results]:
 
 
 def rank_checks(
-    recordings: Sequence[Results], since: Sequence[Results] = (), places: Mapping[str, SourceLine] | None = None
+    recordings: Sequence[Results],
+    matrices: Sequence[Matrix],
+    since: Sequence[Results] = (),
+    places: Mapping[str, SourceLine] | None = None,
 ) -> list[Check]:
-    """Rank the checks that raised errors, skipping valid input and private operators. `places` is by repro id."""
+    """Rank the checks that lack something or whose grade has moved. Suggestions come from `matrices`."""
     earlier = {row.key: row for each in since for row in each.results}
-    checks: dict[object, Check] = {}
+    by_check: defaultdict[tuple[str, SourceLine | None, object], list[Refusal]] = defaultdict(list)
     seen = set()
     for results in recordings:
         cases = results.case_info
@@ -126,17 +186,44 @@ def rank_checks(
         for row in results.results:
             case = cases[row.case]
             is_wanted = not (case.is_valid or row.script.is_valid) and (case.tier != "private" or is_all_private)
-            if row.outcome.has_message and is_wanted and row.key not in seen:
+            if row.outcome.has_message and is_wanted and row.key not in seen and not case.note:
                 seen.add(row.key)
                 place = (places or {}).get(row.repro) or place_for(row, results.environment)
                 library = place.library if place else _library_of(row, results)
                 # One Python line may call native code with many checks, or be a helper that raises for many.
                 key = library, place, None if place and place.is_native else signature(row.outcome)
                 before = grade_row(earlier[row.key]).score if row.key in earlier else None
-                checks.setdefault(key, Check(library, place, [])).refusals.append(
-                    Refusal(case, row, grade_row(row), before)
-                )
-    return sorted(checks.values(), key=lambda each: (-each.priority, each.cases[0]))
+                by_check[key].append(Refusal(case, row, grade_row(row), before))
+    examples = Examples(matrices)
+    checks = (each for (name, place, _), own in by_check.items() for each in _entries(name, place, own, examples))
+    return sorted(
+        (each for each in checks if each.mendable or each.gain),
+        key=lambda each: (-len(each.reports), -each.priority, each.cases[0]),
+    )
+
+
+def _entries(library: str, place: SourceLine | None, refusals: list[Refusal], examples: Examples) -> Iterator[Check]:
+    """Split a check's refusals: those that it is there for, and for each operation those that only ran into it."""
+    kinds = Counter(kind for kind, _ in {(each.case.kind, each.case.operation) for each in refusals})
+    is_shared = len({family_of_operation(each.case.operation) for each in refusals}) > MOST_OWNERS
+    own, strays = [], defaultdict(list)
+    for each in refusals:
+        script, outcome = each.shown
+        owner = library_of(each.case.operation, script.source)
+        is_elsewhere = owner != library or (is_shared and 2 * kinds[each.case.kind] < max(kinds.values()))
+        says_nothing = each.grade.credit("argument") != 1 and each.grade.credit("operation") != 1
+        if (
+            not was_meant(each.row)
+            or concerns_another_argument(outcome, script.facts)
+            or (is_elsewhere and says_nothing)
+        ):
+            strays[owner, family_of_operation(each.case.operation), script.facts.argument[:1]].append(each)
+        else:
+            own.append(each)
+    if own:
+        yield Check(library, place, own, "reword", is_shared, examples)
+    for (owner, *_), members in strays.items():
+        yield Check(owner, place, members, "add-check", is_shared, examples)
 
 
 def _library_of(row: Row, results: Results) -> str:

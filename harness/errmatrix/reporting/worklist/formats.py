@@ -1,6 +1,7 @@
 """The worklist as text, as Markdown and as JSON."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from textwrap import indent
 from typing import Any
 
@@ -11,13 +12,15 @@ from errmatrix.reporting.worklist.entries import Check
 from errmatrix.reporting.worklist.usage import usage
 
 MESSAGE_WIDTH = 300
-MOST_NAMED, MOST_CHANGED = 6, 20
+MOST_NAMED, MOST_REPORTS, MOST_CHANGED = 10, 3, 20
 
 
 def as_json(check: Check) -> dict[str, Any]:
     place, (script, outcome) = check.place, check.example.shown
     return {
         "library": check.library,
+        "action": check.action,
+        "reports": check.reports,
         "location": str(place) if place else None,
         "function": place and place.function,
         "version": place and place.version,
@@ -32,8 +35,10 @@ def as_json(check: Check) -> dict[str, Any]:
         "gain": check.gain,
         "lacks": list(check.lacks),
         "evidence": list(check.lacks.values()),
-        "suggested_type": check.suggestion.type,
-        "suggestion": check.suggestion.message,
+        "suggested_type": check.suggested_type,
+        "suggestion": check.suggestion and check.suggestion.message,
+        "suggestion_from": check.suggestion and asdict(check.suggestion),
+        "advice": _advice(check),
     }
 
 
@@ -42,24 +47,42 @@ def _heading(check: Check) -> str:
     return one_line(f"{outcome.type}: {as_raised(outcome)}", MESSAGE_WIDTH)
 
 
-def _facts(check: Check, most: int) -> dict[str, str]:
-    place = check.place
+def _advice(check: Check) -> str:
+    script, outcome = check.example.shown
+    if check.action == "reword":
+        advice = "Reword this shared helper's message." if check.is_shared else "Reword this message."
+    else:
+        argument = "".join(f" of {name}" for name in script.facts.argument[:1])
+        advice = f"Add a check{argument} where {check.example.case.operation or check.example.case.id} begins."
+    return advice if check.suggested_type == outcome.type else f"{advice} Let it raise {check.suggested_type}."
+
+
+def _facts(check: Check) -> dict[str, str]:
+    place, example, better = check.place, check.example, check.suggestion
     where = f"{place} in {place.function}, {title_of(place.library)} {place.version}" if place else None
-    return {
-        "Where": where or f"{title_of(check.library)}; the line is not known",
+    facts = {
+        "Action": _advice(check),
+        "Mistake": example.case.headline,
+        "Raised in": where or f"{title_of(check.library)}; the line is not known",
         "Grade": rounded(check.score) + (f" ({check.gain:+.0f})" if check.gain and round(check.gain) else ""),
-        "Reached by": listed(check.operations, most),
         "Lacks": "; ".join(check.lacks.values()) or "nothing",
-        "Suggestion": f"{check.suggestion.type}: {check.suggestion.message}",
-        "Case": f"{check.example.case.id} (repro {check.example.row.repro})",
+        "Compare": better and f"{better.operation} says in {better.where}: {better.message}",
+        "Reached by": listed(check.operations, MOST_NAMED),
+        "Case": f"{example.case.id} (repro {example.row.repro})",
     }
+    return {label: text for label, text in facts.items() if text}
+
+
+def _links(check: Check) -> list[tuple[str, str]]:
+    source = [("Source", check.place.url)] if check.place and check.place.url else []
+    return [*source, *(("Report", link) for link in check.reports[:MOST_REPORTS])]
 
 
 def as_text(checks: Sequence[Check], top: int) -> str:
     parts = []
     for number, check in enumerate(checks[:top], 1):
-        facts = _facts(check, MOST_NAMED) | ({"Source": check.place.url} if check.place and check.place.url else {})
-        lines = (f"   {label + ':':12}{one_line(text)}" for label, text in facts.items())
+        facts = [*_facts(check).items(), *_links(check)]
+        lines = (f"   {label + ':':12}{one_line(text)}" for label, text in facts)
         parts.append(
             "\n".join([f"{number}. {_heading(check)}", *lines, "", indent(check.example.shown[0].source, " " * 7)])
         )
@@ -68,18 +91,20 @@ def as_text(checks: Sequence[Check], top: int) -> str:
         lines = (f"   {each.gain:+5.1f}, to {rounded(each.score)}: {_heading(each)}" for each in changed[:MOST_CHANGED])
         parts.append("\n".join([f"The grade of {counted(len(changed), 'check')} has changed:", *lines, ""]))
     ending = f"{min(top, len(checks))} of {counted(len(checks), 'check')}, the most worth mending first."
-    return "\n".join([*parts, f"{ending} --json names every operation." if checks else "These results have no error."])
+    return "\n".join(
+        [*parts, f"{ending} --json names every operation." if checks else "No error in these results lacks anything."]
+    )
 
 
 def as_markdown(checks: Sequence[Check], top: int) -> str:
     parts = [
         "# Worklist",
-        f"{min(top, len(checks))} of {counted(len(checks), 'check')}, ranked by what their messages lack, "
-        f"and by how often {markdown_text(', '.join(usage().sources))} call their operations.",
+        f"{min(top, len(checks))} of {counted(len(checks), 'check')}, ranked by the public reports of their messages, "
+        f"then by how often {markdown_text(', '.join(usage().sources))} call their operations.",
     ]
     for number, check in enumerate(checks[:top], 1):
-        lines = [f"- {label}: {markdown_text(text)}" for label, text in _facts(check, 10**6).items()]
-        lines += [f"- Source: {markdown_link(check.place.url)}"] if check.place and check.place.url else []
+        lines = [f"- {label}: {markdown_text(text)}" for label, text in _facts(check).items()]
+        lines += [f"- {label}: {markdown_link(link)}" for label, link in _links(check)]
         script = markdown_block(check.example.shown[0].source, "python")
         parts += [f"## {number}. {markdown_text(_heading(check))}", "\n".join(lines), script]
     return "\n\n".join(parts) + "\n"

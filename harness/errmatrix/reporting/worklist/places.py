@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 PUBLISHED = Path(__file__).with_name("places.json")
 _NATIVE = re.compile(r"Exception raised from (.*?) at \S*?\b((?:aten|c10|torch|torchvision|third_party)/\S*):(\d+)")
+# torchvision's own checks begin with their function, file and line.
+_STATED = re.compile(r"(\S+), \S*?\b(torchvision/csrc/\S+):(\d+), ")
 _SOURCES = {
     "torch": "https://github.com/pytorch/pytorch/blob/v{}/",
     "torchvision": "https://github.com/pytorch/vision/blob/v{}/",
@@ -61,9 +63,9 @@ class SourceLine(msgspec.Struct, frozen=True, array_like=True):
 def place_of(outcome: Outcome, environment: Environment) -> SourceLine | None:
     """Return where an error was raised: torch's C++ line, or the Python line if it has none or is the user's."""
     file, line, function = outcome.raised_at.rsplit(":", 2) if outcome.raised_at else ("", "", "")
-    top = re.split(r"[/.]", file)[0]
+    top, text = re.split(r"[/.]", file)[0], outcome.message or ""
     library = BUNDLED_MODULES.get(top) or environment.modules.get(top, top)
-    if top not in environment.modules and (native := _NATIVE.search(outcome.message or "")):
+    if top not in environment.modules and (native := _STATED.match(text) or _NATIVE.search(text)):
         function, file, line = native.groups()
         for installed, own in _HEADERS.items():
             file = own + file.partition(installed)[2] if installed in file else file

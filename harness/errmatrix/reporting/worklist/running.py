@@ -22,7 +22,8 @@ def build_worklist(
     permissions: Permissions,
 ) -> list[Check]:
     """Return the ranked checks of the results, compared with `since` or else the newest published releases."""
-    recordings, places = newest_results(load_matrix(results)), None
+    matrix = load_matrix(results)
+    recordings, places = newest_results(matrix), None
     is_own = not all(map(is_published, results))
     earlier = newest_results(load_matrix(since) if since else published_matrix()) if since or is_own else []
     if python:
@@ -30,5 +31,5 @@ def build_worklist(
         with progress.task("Finding where each error is raised"):
             places = measure_places(fleet, [row for each in recordings for row in each.results])
         raise_worst(fleet.failures)
-    checks = rank_checks(recordings, earlier, places)
+    checks = rank_checks(recordings, [published_matrix(), matrix] if results else [matrix], earlier, places)
     return of_library(checks, library, recordings) if library else checks

@@ -11,7 +11,7 @@ from errmatrix.results.grading import checks
 from errmatrix.results.grading.rows import graded_outcome
 from errmatrix.results.grading.spelling import CONCEPTS, DTYPES, find_spelling, stated_least
 
-_FINDERS = {
+_FINDERS: dict[str, checks.Judging] = {
     "value": checks.value,
     "bound": checks.exact_bound,
     "argument": checks.argument,

@@ -2,6 +2,7 @@
 
 import builtins
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from errmatrix.common.messages import SOURCE_FILE, said
@@ -17,6 +18,8 @@ from errmatrix.results.grading.unmeant import (
 
 # A check's credit and its evidence. One that objects to some of the message's words gives those too.
 Credit = tuple[float | None, str] | tuple[float | None, str, str]
+
+Judging = Callable[[Outcome, Facts], Credit]
 
 MOST_QUOTED = 60
 # For each sort of mistake: the types that name it, and the broader ones that earn half.
@@ -133,7 +136,7 @@ def value(outcome: Outcome, facts: Facts) -> Credit:
 def given(outcome: Outcome, facts: Facts) -> Credit:
     """Whether the message shows what it met. That helps even where the case blames the other of two arguments."""
     text = _WORDLESS_CHECK.sub("", said(outcome))
-    if is_pythons_own(outcome) or _concerns_another_argument(outcome, facts):
+    if is_pythons_own(outcome) or concerns_another_argument(outcome, facts):
         return 0, "shows nothing of this argument"
     if found := _search(_GIVEN, text):
         return 1, _quoted(found[0])
@@ -154,7 +157,7 @@ def exact_bound(outcome: Outcome, facts: Facts) -> Credit:
 
 def bound(outcome: Outcome, facts: Facts) -> Credit:
     credit, evidence, *_ = exact_bound(outcome, facts)
-    if credit != 0 or is_pythons_own(outcome) or _concerns_another_argument(outcome, facts):
+    if credit != 0 or is_pythons_own(outcome) or concerns_another_argument(outcome, facts):
         return credit, evidence
     text = _WORDLESS_CHECK.sub("", said(outcome))
     # A case's bound is one value that works, and the requirement itself may be about something else.
@@ -264,12 +267,9 @@ def _find_fact(outcome: Outcome, facts: Facts, *, is_limit: bool) -> Credit:
     text = _POSITION.sub("there", text) if is_limit else _RANGE.sub("range", text)
     doubtful = None
     # The numbers of an accident are not about the call, and nor are the small ones of another argument.
-    if is_pythons_own(outcome):
-        wanted, first = (), wanted[0]
-    elif _concerns_another_argument(outcome, facts):
-        wanted, first = tuple(each for each in wanted if _is_distinct(each)), wanted[0]
-    else:
-        first = wanted[0]
+    first = wanted[0]
+    if is_pythons_own(outcome) or concerns_another_argument(outcome, facts):
+        wanted = tuple(each for each in wanted if _is_distinct(each) and not is_pythons_own(outcome))
     for spelling in wanted:
         found = find_spelling(spelling, text)
         if not found and is_limit and isinstance(spelling, int):
@@ -291,7 +291,7 @@ def _is_distinct(spelling: Spelling) -> bool:
     return len(spelling) > 1 if isinstance(spelling, tuple) else abs(spelling) >= _LEAST_DISTINCT
 
 
-def _concerns_another_argument(outcome: Outcome, facts: Facts) -> bool:
+def concerns_another_argument(outcome: Outcome, facts: Facts) -> bool:
     """Whether the message is about another parameter, or about a position where the mistake is an array's rank."""
     if not facts.argument or argument(outcome, facts)[0] or operation(outcome, facts)[0]:
         return False

@@ -7,7 +7,7 @@ import msgspec
 from errmatrix.common.model import Facts, Outcome
 from errmatrix.results.grading import checks
 
-CHECKS = {
+CHECKS: dict[str, tuple[int, checks.Judging]] = {
     "type": (4, checks.exception_type),
     "timing": (10, checks.timing),
     "value": (13, checks.value),
