@@ -142,6 +142,7 @@ def table_of_leading_columns(call: Call) -> Misuse:
     legitimate="With no bags, an empty result is right.",
     alone=True,
     link="https://github.com/pytorch/pytorch/pull/191608",
+    note="The documentation calls the last offset both the size of the input and the end of the last bag.",
 )
 def only_the_last_offset() -> Misuse:
     script = f"""

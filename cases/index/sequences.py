@@ -19,6 +19,7 @@ def pack(steps: int, length: str) -> str:
     cause="A length is greater than the number of time steps in the batch.",
     fix="Clamp the lengths after truncating the sequences.",
     link=BugReport("pytorch#146744", "accepted"),
+    note="The documentation asks for as many time steps as the longest sequence has, and does not say that it checks.",
 )
 def length_past_end(steps: Size, extra: Size) -> Misuse:
     return Misuse(pack(steps, wrong(steps + extra, steps)), argument="lengths", value=steps + extra, bound=steps)

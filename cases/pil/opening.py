@@ -128,6 +128,7 @@ def decompression_bomb() -> Misuse:
     fix="Open the file again after verify().",
     mistake="state",
     link="https://github.com/python-pillow/Pillow/issues/4007",
+    note="The documentation says that the file must be opened again after verify().",
 )
 def after_verify(name: Format) -> Misuse:
     script = encoded(name) + f"image = Image.open(file)\nimage.verify()\n{wrong('image', 'Image.open(file)')}.load()"

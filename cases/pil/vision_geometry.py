@@ -85,6 +85,7 @@ def resize_negative(call: Call, amount: Size, form: Form) -> Misuse:
     kind="size",
     cause="The size has three numbers, as a tensor's shape has.",
     fix="Give (height, width).",
+    note="The documentation asks for one number or for (h, w), and does not say that it checks.",
 )
 def resize_length(call: Call, form: Form) -> Misuse:
     return Misuse(

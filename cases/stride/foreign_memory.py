@@ -153,6 +153,7 @@ def short(length: Size, how: PastEnd, dtype: Literal["uint8", "float32"]) -> Mis
     cause="count overflows 64 bits when it is turned into bytes.",
     fix="Keep count within the buffer.",
     devices=["cpu"],
+    note="The documentation requires a buffer that holds count elements, and does not say that it checks.",
 )
 def count_overflow(length: Size) -> Misuse:
     bad = 2**62 + 1
