@@ -29,6 +29,24 @@ def mean_of_many(call: Call, count: Literal[512, 1024]) -> Misuse:
     return Misuse(script, actual="mean.item()", expected=1.0)
 
 
+@cases(
+    "index/{}/mean-of-many-float16",
+    [Call("index-reduce", "torch.Tensor.index_reduce", "index_reduce")],
+    kind="dtype",
+    setting="float16-mean",
+    cause="More than 2048 float16 values are averaged into one place, and a count in float16 stops at 2048.",
+    is_valid=True,
+)
+def mean_of_many_float16(call: Call) -> Misuse:
+    script = f"""
+        values = torch.zeros(4096, dtype=torch.{wrong("float16", "float32")})
+        values[0] = 4096
+        index = torch.zeros(4096, dtype=torch.int64)
+        mean = values.new_zeros(1).{call()}(0, index, values, "mean", include_self=False)
+    """
+    return Misuse(script, actual="mean.item()", expected=1.0)
+
+
 def deterministic(assignment: str, expected: list[list[float]]) -> Misuse:
     script = f"""
         torch.use_deterministic_algorithms({wrong(True, False)})

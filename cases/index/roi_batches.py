@@ -1,4 +1,4 @@
-"""The first column of a region of interest, which says to which image of the batch it belongs."""
+"""Regions of interest: the first column, which says to which image of the batch one belongs, and the corners."""
 
 from errmatrix import BugReport, Call, Misuse, cases, wrong
 
@@ -29,3 +29,22 @@ def batch_index_past_end(call: Call) -> Misuse:
         {call()}(features, boxes, (1, 1))
     """
     return Misuse(script, argument="boxes rois", value=FAR, bound=1)
+
+
+@cases(
+    "index/{}/box-infinite",
+    [pooling("roi_align"), pooling("ps_roi_align")],
+    kind="index",
+    side="outside",
+    argument="boxes",
+    setting="infinite",
+    cause="A box ends at infinity, which meets the documented 0 <= x1 < x2 and 0 <= y1 < y2.",
+    fix="Clip the boxes to the image.",
+    alone=True,
+)
+def box_infinite(call: Call) -> Misuse:
+    script = f"""
+        end = {wrong('float("inf")', 3.0)}
+        {call()}(torch.ones(1, 4, 4, 4), torch.tensor([[0, 0, 0, end, end]]), 2, sampling_ratio=1)
+    """
+    return Misuse(script, argument="boxes", value="inf", bound="finite")

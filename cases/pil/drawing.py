@@ -233,3 +233,22 @@ def fill_of_shared(width: SizeFrom2) -> Misuse:
         ImageDraw.floodfill(picture, (0, 0), 7)
     """
     return Misuse(script, argument="image", actual="list(picture.tobytes())", expected=[7] * width)
+
+
+@case(
+    "pil/floodfill/image-maps-file",
+    operation="PIL.ImageDraw.floodfill",
+    kind="buffer",
+    setting="mapped-file",
+    cause="The image is opened from an uncompressed file, which Pillow maps read-only until an operation copies it.",
+    fix="Fill a copy of the image.",
+    mistake="state",
+    legitimate="Copying the pixels first, as the other drawing functions do, is right, and so is refusing the image.",
+)
+def fill_of_mapped() -> Misuse:
+    script = f"""
+        Image.new("L", (2, 1)).save("black.bmp")
+        picture = Image.open("black.bmp"){wrong("", ".copy()")}
+        ImageDraw.floodfill(picture, (0, 0), 7)
+    """
+    return Misuse(script, argument="image", actual="list(picture.tobytes())", expected=[7, 7])

@@ -135,3 +135,24 @@ def comment_too_long() -> Misuse:
     """
     then = 'Image.open(file).info["comment"]'
     return Misuse(script, then=then, argument="comment", value=65532, bound=either(65531, 65532))
+
+
+@case(
+    "pil/save-jpeg2000/offset-below-image",
+    operation="PIL.Image.Image.save",
+    kind="index",
+    side="high",
+    argument="offset",
+    setting="vertical",
+    use="JPEG2000",
+    cause="The vertical offset is greater than the height of the image, and no tile size is given.",
+    fix="Leave out the offset, or give a tile_size that reaches beyond it.",
+    legitimate="The format allows any offset, so a file of the image's size is right.",
+    alone=True,
+)
+def offset_below_image() -> Misuse:
+    script = f"""
+        file = io.BytesIO()
+        Image.new("RGB", (3, 2)).save(file, "JPEG2000", offset=(0, {wrong(19, 0)}))
+    """
+    return Misuse(script, argument="offset", value=19, legitimate_if="Image.open(file).size == (3, 2)")

@@ -137,3 +137,18 @@ def encode_rank(call: Call, height: Size, width: Size) -> Misuse:
 def encode_empty(call: Call, width: Size) -> Misuse:
     script = call(pixels=f"torch.zeros(1, {wrong(0, 1)}, {width}, dtype=torch.uint8)")
     return Misuse(script, argument="input", value=either((1, 0, width), "empty"), bound="non-empty")
+
+
+@cases(
+    "pil/{}/too-wide",
+    ENCODERS,
+    kind="size",
+    side="high",
+    cause="The image is wider than the codec allows, so the codec itself reports the error.",
+    fix="Shrink the image, or encode it in tiles.",
+    alone=True,
+)
+def encode_too_wide(call: Call) -> Misuse:
+    limit = 65500 if call.slug == "encode-jpeg" else 1000000
+    script = call(pixels=f"torch.zeros(1, 1, {wrong(limit + 1, limit)}, dtype=torch.uint8)")
+    return Misuse(script, argument="input width", value=limit + 1, bound=limit)

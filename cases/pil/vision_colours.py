@@ -45,6 +45,25 @@ def half_white_wraps(call: Call, dtype: Literal["float16", "bfloat16"]) -> Misus
     return Misuse(script, actual="converted.item()", expected=255)
 
 
+@cases(
+    "pil/{}/half-white-to-int16",
+    [Call("v1-convert-image-dtype", f"{V1}.convert_image_dtype", "TF.convert_image_dtype(white, torch.int16)")],
+    kind="dtype",
+    side="distorted",
+    setting="int16",
+    cause="A white image of 16-bit floats is scaled to int16, by a factor that rounds up to 32768.",
+    fix="Convert the image to float32 first.",
+    mistake="type",
+    legitimate="The greatest int16 is right, and so is refusing the cast, as is done from float32 to int32.",
+)
+def half_white_to_int16(call: Call, dtype: Literal["float16", "bfloat16"]) -> Misuse:
+    script = f"""
+        white = torch.ones(1, 1, 1, dtype=torch.{wrong(dtype, "float32")})
+        converted = {call()}
+    """
+    return Misuse(script, argument="image dtype", value=dtype, actual="converted.item()", expected=32767)
+
+
 @case(
     "pil/transforms-colorjitter/32-bit",
     operation="torchvision.transforms.ColorJitter",

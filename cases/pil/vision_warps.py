@@ -73,6 +73,30 @@ def fill_darkens_edge(call: Call, side: SizeFrom2) -> Misuse:
 
 
 @cases(
+    "pil/{}/fill-darkens-corner",
+    [
+        Call("v1-rotate", f"{V1}.rotate", "TF.rotate(img, 30, mode, fill=[0.5])"),
+        Call(
+            "v1-perspective",
+            f"{V1}.perspective",
+            "TF.perspective(img, [[0, 0], [3, 0], [3, 3], [0, 3]], [[1, 0], [3, 1], [2, 3], [0, 2]], mode, [0.5])",
+        ),
+    ],
+    kind="option",
+    argument="fill",
+    cause="A tensor of one colour is turned bilinearly, with that same colour as the fill of its corners.",
+    is_valid=True,
+)
+def fill_darkens_corner(call: Call) -> Misuse:
+    script = f"""
+        img = torch.full((1, 4, 4), 0.5)
+        mode = transforms.InterpolationMode.{wrong("BILINEAR", "NEAREST")}
+        actual = {call()}
+    """
+    return Misuse(script, expected="img", tolerance=1e-4)
+
+
+@cases(
     "pil/{}/bfloat16-grid",
     [
         Call("v1-rotate", f"{V1}.rotate", "TF.rotate(img, 179.999)"),
@@ -88,6 +112,22 @@ def bfloat16_grid(call: Call, width: Literal[600]) -> Misuse:
         stripes = (torch.arange({width}) % 2).repeat(1, 4, 1)
         img = stripes.to(torch.{wrong("bfloat16", "float32")})
         misplaced = {call()} != stripes.flip(2)
+    """
+    return Misuse(script, actual="misplaced.sum().item()", expected=0)
+
+
+@cases(
+    "pil/{}/half-grid-identity",
+    [Call("v1-affine", f"{V1}.affine", "TF.affine(img, 0, [0, 0], 1.0, [0.0, 0.0])")],
+    kind="dtype",
+    cause="An image of 16-bit floats is wider than its dtype can count, and is warped by the identity.",
+    is_valid=True,
+    pins=[{"dtype": "bfloat16"}],
+)
+def half_grid_identity(call: Call, dtype: Literal["float16", "bfloat16"]) -> Misuse:
+    script = f"""
+        img = (torch.arange(3000) % 2).repeat(1, 4, 1).to(torch.{wrong(dtype, "float32")})
+        misplaced = {call()} != img
     """
     return Misuse(script, actual="misplaced.sum().item()", expected=0)
 

@@ -28,6 +28,25 @@ def value_longer_than_key() -> Misuse:
 
 
 @case(
+    "stride/scaled-dot-product-attention/value-shorter-than-key",
+    operation=SDPA,
+    kind="size",
+    side="low",
+    argument="value",
+    cause="The value has fewer rows than the key.",
+    fix="Give the key and the value the same length.",
+    note="The documentation gives the key and the value the same length, and does not say that it checks.",
+)
+def value_shorter_than_key() -> Misuse:
+    script = f"""
+        query, key = torch.ones(1, 1, 1, 8), torch.ones(1, 1, 5, 8)
+        value = torch.ones(1, 1, {wrong(3, 5)}, 8)
+        F.scaled_dot_product_attention(query, key, value)
+    """
+    return Misuse(script, argument="value", value=3, bound=5)
+
+
+@case(
     "stride/nn-transformerencoder/every-sample-padded",
     operation="torch.nn.TransformerEncoder",
     kind="size",

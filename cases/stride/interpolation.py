@@ -143,6 +143,26 @@ def nan_coordinate(call: Call) -> Misuse:
 
 
 @cases(
+    "stride/{}/nan-with-zeros",
+    [Call("grid-sample", GRID_SAMPLE, "bilinear"), Call("grid-sample-nearest", GRID_SAMPLE, "nearest")],
+    kind="index",
+    side="outside",
+    argument="grid",
+    setting="zeros",
+    cause="A coordinate is NaN, which is documented to be read as -1, and the padding mode is zeros.",
+    is_valid=True,
+    alone=True,
+)
+def nan_with_zeros(call: Call) -> Misuse:
+    script = f"""
+        image = torch.tensor([[[[1.0, 2.0, 3.0]]]])
+        grid = torch.tensor([[[[{wrong('float("nan")', -1.0)}, 0.0]]]])
+        actual = F.grid_sample(image, grid, "{call()}", "zeros", align_corners=True).item()
+    """
+    return Misuse(script, expected=1.0)
+
+
+@cases(
     "stride/{}/gradient-on-border",
     [Call("grid-sample", GRID_SAMPLE, "border")],
     siblings=[Call("grid-sample-reflection", GRID_SAMPLE, "reflection")],

@@ -60,6 +60,27 @@ def lbfgs_transposed(rows: SizeFrom2) -> Misuse:
     return Misuse(script, actual="x.abs().max().item() < 0.01", expected=True)
 
 
+@case(
+    "stride/lbfgs/parameter-channels-last",
+    operation="torch.optim.LBFGS",
+    kind="layout",
+    side="channels-last",
+    cause="The tensor that is optimized is channels-last, and so is its gradient.",
+    is_valid=True,
+)
+def lbfgs_channels_last() -> Misuse:
+    script = f"""
+        x = torch.ones(1, 2, 2, 2){wrong(".contiguous(memory_format=torch.channels_last)", "")}.requires_grad_()
+        def closure():
+            x.grad = None
+            loss = (x * x).sum()
+            loss.backward()
+            return loss
+        torch.optim.LBFGS([x]).step(closure)
+    """
+    return Misuse(script, actual="x.abs().max().item() < 0.01", expected=True)
+
+
 @cases(
     "stride/{}/fused-gradient-transposed",
     [Call(name.lower(), f"torch.optim.{name}", name) for name in ("SGD", "Adam", "Adagrad")],
@@ -78,6 +99,26 @@ def fused_gradient_transposed(call: Call) -> Misuse:
     """
     expected = [[-1.0, 1.0], [-1.0, 1.0]]
     return Misuse(script, argument="grad", bound="contiguous", actual="weight.round().tolist()", expected=expected)
+
+
+@case(
+    "stride/sgd/fused-parameter-stepped",
+    operation="torch.optim.SGD",
+    kind="layout",
+    side="sliced",
+    cause="A parameter and its gradient have the same strides, with gaps between the elements, and the step is fused.",
+    fix="Make the parameter contiguous, or leave out fused=True.",
+    mistake="state",
+    legitimate="The step is that of the optimizer without fusion.",
+)
+def fused_parameter_stepped() -> Misuse:
+    script = f"""
+        columns = {wrong("slice(0, 4, 2)", "slice(0, 2)")}
+        weight = nn.Parameter(torch.zeros(1, 4)[:, columns])
+        weight.grad = torch.ones(1, 4)[:, columns]
+        torch.optim.SGD([weight], lr=1, fused=True).step()
+    """
+    return Misuse(script, argument="params", bound="contiguous", actual="weight.tolist()", expected=[[-1.0, -1.0]])
 
 
 @case(

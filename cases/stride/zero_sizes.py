@@ -6,6 +6,7 @@ from errmatrix import BugReport, Call, Misuse, case, cases, wrong
 
 Axis = Literal["({}, 1)", "(1, {})"]
 BOXES = "torch.tensor([[0.0, 0, 0, 1, 1]])"
+FOUR_DIMENSIONS = "The documentation asks for an input of four dimensions, and does not say that it checks."
 ZERO_STRIDE = "A stride is 0, and the size of the output is found by dividing by it."
 
 
@@ -109,10 +110,30 @@ def zero_groups() -> Misuse:
     fix="Give an input of three or four dimensions.",
     devices=["cpu"],
     alone=True,
+    note=FOUR_DIMENSIONS,
 )
 def quantized_pool_of_nothing() -> Misuse:
     script = f"""
         x = torch.quantize_per_tensor(torch.ones({wrong("2, 0, 1, 2, 2", "2, 1, 2, 2")}), 1.0, 0, torch.quint8)
+        nn.quantized.functional.avg_pool2d(x, 2)
+    """
+    return Misuse(script, argument="input", value=5, bound=4)
+
+
+@case(
+    "stride/quantized-avg-pool2d/five-dimensions-none-empty",
+    operation="torch.ao.nn.quantized.functional.avg_pool2d",
+    kind="rank",
+    side="high",
+    setting="not-empty",
+    cause="The input has five dimensions, and the result leaves out the first.",
+    fix="Give an input of three or four dimensions.",
+    devices=["cpu"],
+    note=FOUR_DIMENSIONS,
+)
+def quantized_pool_of_five() -> Misuse:
+    script = f"""
+        x = torch.quantize_per_tensor(torch.ones({wrong("2, 1, 1, 2, 2", "2, 1, 2, 2")}), 1.0, 0, torch.quint8)
         nn.quantized.functional.avg_pool2d(x, 2)
     """
     return Misuse(script, argument="input", value=5, bound=4)
@@ -158,9 +179,12 @@ def no_output_channels(call: Call) -> Misuse:
     return Misuse(script, argument="out_channels", value=0, bound="positive", legitimate_if="result.out_channels == 0")
 
 
-@case(
-    "stride/quantized-functional-conv3d/no-filters",
-    operation="torch.ao.nn.quantized.functional.conv3d",
+@cases(
+    "stride/{}/no-filters",
+    [
+        Call(f"quantized-functional-{name}", f"torch.ao.nn.quantized.functional.{name}", name)
+        for name in ("conv1d", "conv2d", "conv3d")
+    ],
     kind="size",
     side="empty",
     argument="weight",
@@ -170,12 +194,13 @@ def no_output_channels(call: Call) -> Misuse:
     devices=["cpu"],
     alone=True,
 )
-def no_filters() -> Misuse:
+def no_filters(call: Call) -> Misuse:
+    spatial = ", 1" * int(call()[-2])
     script = f"""
         torch.backends.quantized.engine = "fbgemm"
-        x = torch.quantize_per_tensor(torch.ones(1, 1, 1, 1, 1), 1.0, 0, torch.quint8)
-        weight = torch.quantize_per_tensor(torch.ones({wrong(0, 1)}, 1, 1, 1, 1), 1.0, 0, torch.qint8)
-        nn.quantized.functional.conv3d(x, weight, None)
+        x = torch.quantize_per_tensor(torch.ones(1, 1{spatial}), 1.0, 0, torch.quint8)
+        weight = torch.quantize_per_tensor(torch.ones({wrong(0, 1)}, 1{spatial}), 1.0, 0, torch.qint8)
+        nn.quantized.functional.{call()}(x, weight, None)
     """
     return Misuse(script, argument="weight", value=0, bound="positive", legitimate_if="result.shape[1] == 0")
 
