@@ -53,7 +53,6 @@ def lanczos(call: Call) -> Misuse:
     cause="A 16-bit image is warped by the identity, with a filter that interpolates.",
     fix='Convert the image to "I" first.',
     legitimate="Interpolating whole 16-bit pixels is right, and so is refusing the mode.",
-    note="The documentation gives the 16-bit modes limited support, and does not say that this one is left out.",
     link=BugReport("Pillow#1127", "wrong-result", from_program=True),
 )
 def interpolated(resample: Literal["BICUBIC", "BILINEAR"]) -> Misuse:
@@ -153,7 +152,6 @@ def clipped() -> Misuse:
     cause="The pixels of a 16-bit image are moved about. All are equal, so nothing should change.",
     fix='Convert the image to "I" first.',
     legitimate="Moving whole 16-bit pixels is right, and so is refusing the mode.",
-    note="The documentation gives the 16-bit modes limited support, and does not say that this one is left out.",
     alone=True,
 )
 def moved(call: Call) -> Misuse:
