@@ -75,6 +75,23 @@ def negative_dim(call: Call) -> Misuse:
 
 
 @case(
+    "index/sparse-log-softmax-backward/negative-dim",
+    operation="torch.sparse.log_softmax",
+    kind="dimension",
+    side="low",
+    setting="backward",
+    cause="The dimension of a sparse tensor is counted from the end, and a gradient is taken.",
+    is_valid=True,
+)
+def negative_dim_of_log() -> Misuse:
+    script = f"""
+        scores = torch.ones(1, 2).to_sparse().requires_grad_()
+        torch.sparse.log_softmax(scores, {wrong(-1, 1)}).values()[0].backward()
+    """
+    return Misuse(script, actual="scores.grad.to_dense()", expected="torch.tensor([[0.5, -0.5]])", tolerance=1e-6)
+
+
+@case(
     "index/sparse-mm/backward-of-dense-factor",
     operation=SPARSE_MM,
     kind="layout",

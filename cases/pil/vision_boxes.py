@@ -84,6 +84,21 @@ def centre_overflows(dtype: Literal["uint8", "int16"]) -> Misuse:
     return Misuse(script, actual="centred.tolist()", expected=[[left + 5, 1, 10, 2]])
 
 
+@case(
+    "pil/box-convert/centre-overflows",
+    operation="torchvision.ops.box_convert",
+    kind="dtype",
+    cause="The corners and the centre of a box fit its dtype, but the sum of two corners does not.",
+    is_valid=True,
+)
+def sum_of_corners_overflows() -> Misuse:
+    script = f"""
+        corners = torch.tensor([[150, 0, 160, 2]], dtype=torch.{wrong("uint8", "int64")})
+        centred = torchvision.ops.box_convert(corners, "xyxy", "cxcywh")
+    """
+    return Misuse(script, actual="centred.tolist()", expected=[[155, 1, 10, 2]])
+
+
 @cases(
     "pil/{}/odd-integer-height",
     [

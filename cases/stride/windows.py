@@ -116,6 +116,20 @@ def padding_overflow(bad: Literal[4611686018427387904, 9223372036854775807]) -> 
 
 
 @case(
+    "stride/functional-fold/padding-overflow",
+    operation="torch.nn.functional.fold",
+    kind="size",
+    cause="The padding is so large that the number of patches overflows, to the one that the input has.",
+    fix="Find where the padding went wrong.",
+    alone=True,
+)
+def fold_padding_overflow() -> Misuse:
+    bad = 2**63 - 1
+    script = f"F.fold(torch.zeros(1, 1, 1), {wrong(f'(3, 3), 1, padding={bad}', '(1, 1), 1')})"
+    return Misuse(script, argument="padding", value=bad, bound="overflow")
+
+
+@case(
     "stride/functional-unfold/input-rank",
     operation=PATCHES,
     kind="rank",
