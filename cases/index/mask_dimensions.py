@@ -61,6 +61,7 @@ def mask_before_ellipsis(call: Call) -> Misuse:
     cause="A mask takes two of three dimensions, and two more indices follow it.",
     fix="Count a mask once for each of its dimensions.",
     mistake="index",
+    note="These are private operators, which the documentation does not offer.",
     link=BugReport("pytorch#158125", "accepted", open_on="2025-07-11"),
 )
 def too_many_after_mask(call: Call) -> Misuse:
