@@ -92,10 +92,12 @@ def main() -> None:
     for case, earlier in retired.items():  # What an older release retired follows its successor.
         if later := now.get(earlier.by or case):
             repros = {old: later.repros.get(new or "", new) for old, new in earlier.repros.items()}
-            retired[case] = Retired(later.by or earlier.by, repros, later.near or earlier.near, later.added)
+            retired[case] = Retired(later.by or earlier.by, repros, later.near or earlier.near, earlier.added)
     for case, later in now.items():
         if later.repros or later.added:
-            retired[case] = replace(later, repros={**retired.get(case, later).repros, **later.repros})
+            earlier = retired.get(case, later)
+            added = tuple(sorted({*earlier.added, *later.added}))
+            retired[case] = replace(later, repros={**earlier.repros, **later.repros}, added=added)
     lines = (f"{msgspec.json.encode({case: each}).decode()[1:-1]}" for case, each in sorted(retired.items()))
     write_atomically(bundled_corpus() / FILE, "{\n" + ",\n".join(lines) + "\n}\n")
     print(f"{sum(len(each.repros) for each in retired.values())} repros of {len(retired)} cases are retired.")

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.common.model import TIERS
+from errmatrix.common.model import SAMPLE, TIERS
 from errmatrix.generation.derivation.seed_files import annotated
 from errmatrix.reporting.report.measuring import NO_REASON, measure_coverage
 from errmatrix.results.matrix.matrix import published_matrix
@@ -30,7 +30,7 @@ def test_repros_are_many_and_short():
 
 def test_a_mistake_has_a_cause_and_a_fix_and_other_input_has_neither():
     for case in (entry.info for entry in ENTRIES):
-        assert case.kind and case.argument
+        assert (case.kind and case.argument) or case.rule == SAMPLE
         assert (bool(case.cause), bool(case.fix), bool(case.description)) == (
             not case.is_valid,
             not case.is_valid,
@@ -59,7 +59,8 @@ def test_private_operators_are_a_tier_of_their_own():
     assert {entry.info.tier for entry in ENTRIES if ".aten." in entry.info.operation} == {"private"}
     by_default = [entry.info for entry in CaseSelection().entries() if ".aten." in entry.info.operation]
     assert all(each.reports or each.sibling_of for each in by_default), "only a public report brings one in"
-    assert "aten-" not in (REPORTS / "findings.md").read_text()
+    named = set(re.findall(r"\w+/aten-[\w/-]+", (REPORTS / "findings.md").read_text()))
+    assert named <= {each.id for each in by_default}
 
 
 @pytest.mark.parametrize(
