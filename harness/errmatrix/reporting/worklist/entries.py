@@ -1,7 +1,7 @@
 """Grouping errors by the library check that raised them, and ranking the checks as docs/worklist.md describes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
@@ -16,10 +16,11 @@ from errmatrix.reporting.worklist.examples import Examples, Suggestion, family_o
 from errmatrix.reporting.worklist.places import SourceLine, place_for
 from errmatrix.reporting.worklist.usage import calls_of
 from errmatrix.results.comparison.accidents import was_meant
-from errmatrix.results.grading.checks import FITTING_TYPES, concerns_another_argument
+from errmatrix.results.grading.checks import FITTING_TYPES, concerns_another_argument, has_no_words
 from errmatrix.results.grading.grader import Grade
 from errmatrix.results.grading.rows import as_graded, grade_row
-from errmatrix.results.grading.unmeant import is_accident, is_pythons_own
+from errmatrix.results.grading.spelling import CONCEPTS
+from errmatrix.results.grading.unmeant import is_accident, is_defect, is_pythons_own
 from errmatrix.results.matrix.matrix import Matrix
 from errmatrix.running.runtimes import CPU, runtime_of
 
@@ -41,6 +42,7 @@ class Refusal:
     row: Row
     grade: Grade
     before: float | None
+    place: SourceLine | None
 
     @property
     def score(self) -> float:
@@ -75,20 +77,18 @@ class Check:
     """One entry: a check to reword, or a mistake that passes its operation and so needs a check of its own."""
 
     library: str
-    place: SourceLine | None
     refusals: list[Refusal]
     action: Action
     is_shared: bool
     examples: Examples
 
     def lacks_of(self, refusal: Refusal) -> dict[str, str]:
-        """What a maintainer could mend in a refusal, each with its evidence. A helper cannot know its caller's names."""
+        """What a maintainer could mend, each with its evidence. A helper cannot know its caller's names."""
         credit, outcome = refusal.grade.credit, refusal.row.outcome
-        is_helper = self.is_shared and self.action == "reword"
         is_lacking = {
             "type": is_accident(outcome) or is_pythons_own(outcome),
             "value": credit("value") != 1 and credit("given") == 0,
-            "argument": not is_helper and credit("argument") == 0 and credit("operation") != 1,
+            "argument": not self.is_shared and credit("argument") == 0 and credit("operation") != 1,
             **{name: credit(name) == 0 for name in ("bound", "timing", "internals", "truth")},
         }
         checks = (each for each in refusal.grade.checks if is_lacking.get(each.name) and each.credit not in (None, 1))
@@ -97,9 +97,18 @@ class Check:
     @cached_property
     def mendable(self) -> list[Refusal]:
         """The refusals that lack something. If most do not, those few are our misreading, and there are none."""
-        lacking = [each for each in self.refusals if self.lacks_of(each)]
+        lacking = [each for each in self.refusals if self._is_worth_a_change(each)]
         is_most = 2 * sum(each.weight for each in lacking) > sum(each.weight for each in self.refusals)
         return lacking if is_most else []
+
+    def _is_worth_a_change(self, refusal: Refusal) -> bool:
+        """A missing name or a leaked one is mended along with a missing fact, and is no reason by itself."""
+        lacks = set(self.lacks_of(refusal))
+        # Whoever reads that -3 is invalid can guess that it has to be positive.
+        if self.action == "reword" and any(each in CONCEPTS for each in refusal.row.script.facts.bound):
+            lacks.discard("bound")
+        is_bare = is_defect(refusal.row.outcome) or has_no_words(refusal.row.outcome)
+        return bool(lacks - {"argument", "internals"} or (lacks and (is_bare or self.action == "add-check")))
 
     @cached_property
     def reports(self) -> list[str]:
@@ -142,6 +151,10 @@ class Check:
             return not each.reports, -each.weight, -calls_of(each.case.operation), len(each.shown[0].source)
 
         return min(self.mendable or self.refusals, key=preference)
+
+    @property
+    def place(self) -> SourceLine | None:
+        return self.example.place
 
     @property
     def lacks(self) -> dict[str, str]:
@@ -193,37 +206,37 @@ def rank_checks(
                 # One Python line may call native code with many checks, or be a helper that raises for many.
                 key = library, place, None if place and place.is_native else signature(row.outcome)
                 before = grade_row(earlier[row.key]).score if row.key in earlier else None
-                by_check[key].append(Refusal(case, row, grade_row(row), before))
+                by_check[key].append(Refusal(case, row, grade_row(row), before, place))
     examples = Examples(matrices)
-    checks = (each for (name, place, _), own in by_check.items() for each in _entries(name, place, own, examples))
+    checks, strays = [], defaultdict(list)
+    for (library, *_), refusals in by_check.items():
+        is_shared = len({family_of_operation(each.case.operation) for each in refusals}) > MOST_OWNERS
+        own, others = _split(library, refusals, is_shared)
+        checks += [Check(library, own, "reword", is_shared, examples)] if own else []
+        for each in others:
+            script, case = each.row.script, each.case
+            mistake = family_of_operation(case.operation), script.facts.argument[:1], case.kind
+            strays[library_of(case.operation, script.source), mistake].append(each)
+    checks += [Check(library, own, "add-check", False, examples) for (library, _), own in strays.items()]
     return sorted(
         (each for each in checks if each.mendable or each.gain),
         key=lambda each: (-len(each.reports), -each.priority, each.cases[0]),
     )
 
 
-def _entries(library: str, place: SourceLine | None, refusals: list[Refusal], examples: Examples) -> Iterator[Check]:
-    """Split a check's refusals: those that it is there for, and for each operation those that only ran into it."""
+def _split(library: str, refusals: list[Refusal], is_shared: bool) -> tuple[list[Refusal], list[Refusal]]:
+    """Return the refusals that a check is there for, and those that only ran into it."""
     kinds = Counter(kind for kind, _ in {(each.case.kind, each.case.operation) for each in refusals})
-    is_shared = len({family_of_operation(each.case.operation) for each in refusals}) > MOST_OWNERS
-    own, strays = [], defaultdict(list)
-    for each in refusals:
+
+    def is_stray(each: Refusal) -> bool:
         script, outcome = each.shown
-        owner = library_of(each.case.operation, script.source)
-        is_elsewhere = owner != library or (is_shared and 2 * kinds[each.case.kind] < max(kinds.values()))
+        is_rare = is_shared and 2 * kinds[each.case.kind] < max(kinds.values())
+        is_elsewhere = is_rare or library_of(each.case.operation, script.source) != library
         says_nothing = each.grade.credit("argument") != 1 and each.grade.credit("operation") != 1
-        if (
-            not was_meant(each.row)
-            or concerns_another_argument(outcome, script.facts)
-            or (is_elsewhere and says_nothing)
-        ):
-            strays[owner, family_of_operation(each.case.operation), script.facts.argument[:1]].append(each)
-        else:
-            own.append(each)
-    if own:
-        yield Check(library, place, own, "reword", is_shared, examples)
-    for (owner, *_), members in strays.items():
-        yield Check(owner, place, members, "add-check", is_shared, examples)
+        is_about_another = concerns_another_argument(outcome, script.facts)
+        return not was_meant(each.row) or is_about_another or (is_elsewhere and says_nothing)
+
+    return [each for each in refusals if not is_stray(each)], list(filter(is_stray, refusals))
 
 
 def _library_of(row: Row, results: Results) -> str:

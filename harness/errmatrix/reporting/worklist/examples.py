@@ -8,12 +8,14 @@ from functools import cached_property
 
 from errmatrix.common.messages import as_raised
 from errmatrix.common.model import CaseInfo, Row
+from errmatrix.common.scripts import has_huge_number
 from errmatrix.common.subjects import library_of
 from errmatrix.reporting.worklist.usage import usage_key
 from errmatrix.results.comparison.accidents import was_meant
 from errmatrix.results.grading.grader import Grade
 from errmatrix.results.grading.rows import as_graded
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
+from errmatrix.running.runtimes import CPU
 
 LEAST_GAIN, LEAST_SCORE = 10, 70
 # What tells the forms of one operation apart.
@@ -48,7 +50,8 @@ class Examples:
         for matrix in self._matrices:
             for row in matrix.rows:
                 case = matrix.cases[row.case]
-                if not (case.is_valid or row.script.is_valid or case.tier == "private"):
+                is_usual = case.tier != "private" and not has_huge_number(row.script.source)
+                if is_usual and not (case.is_valid or row.script.is_valid):
                     found[_mistake_of(case, row.script.source)].append((matrix, row))
         return found
 
@@ -58,15 +61,23 @@ class Examples:
         def candidates() -> Iterator[tuple[tuple[bool, float, int], Suggestion]]:
             for matrix, other in self._by_mistake.get(_mistake_of(case, row.script.source), ()):
                 is_same = other.repro == row.repro
-                columns = {cell: column for column, cell in enumerate(other.cells) if cell is not None}
-                # Another operation counts with what it says today.
-                for column in columns.values() if is_same else {axis.columns[-1] for axis in matrix.axes}:
+                for column in _columns(matrix, other, is_same):
                     cell, found = other.at(column), other.grade_at(column)
                     if cell and cell.outcome.kind == "raised" and was_meant(cell) and _is_better(found, grade, lacks):
                         said = as_raised(as_graded(cell)[1]), matrix.cases[other.case].operation
                         yield (is_same, found.score or 0, column), Suggestion(*said, *cell.key, matrix.title(column))
 
         return max(candidates(), key=lambda each: each[0], default=(None, None))[1]
+
+
+def _columns(matrix: Matrix, row: MatrixRow, is_same: bool) -> list[int]:
+    """Another script counts with what it says today. A compiler only wraps the library's words in its own."""
+    newest = {axis.columns[-1] for axis in matrix.axes}
+    return [
+        column
+        for column, each in enumerate(matrix.environments)
+        if each.mode in (CPU.mode, "meta") and row.cells[column] is not None and (is_same or column in newest)
+    ]
 
 
 def _is_better(found: Grade, own: Grade, lacks: Collection[str]) -> bool:

@@ -65,8 +65,8 @@ def _facts(check: Check) -> dict[str, str]:
         "Mistake": example.case.headline,
         "Raised in": where or f"{title_of(check.library)}; the line is not known",
         "Grade": rounded(check.score) + (f" ({check.gain:+.0f})" if check.gain and round(check.gain) else ""),
-        "Lacks": "; ".join(check.lacks.values()) or "nothing",
-        "Compare": better and f"{better.operation} says in {better.where}: {better.message}",
+        "Lacks": "; ".join(f"{name} ({evidence})" for name, evidence in check.lacks.items()) or "nothing",
+        "Compare": better and f"{better.operation} says in {better.where}, for {better.case}: {better.message}",
         "Reached by": listed(check.operations, MOST_NAMED),
         "Case": f"{example.case.id} (repro {example.row.repro})",
     }

@@ -68,7 +68,7 @@ _REQUIREMENT = re.compile(
 )
 _DEMAND = re.compile(
     r"(?i)\b(?:must|should|needs? to|ha(?:s|ve) to|expect(?:s|ed)|requires?|divisible"
-    r"|multiple times|more than once|(?:not |in)consistent|not satisfied)\b.{0,40}"
+    r"|only(?= .{0,60}(?:support|allow))|provide only|but \w+ has no|multiple times|more than once|(?:not |in)consistent|not satisfied)\b.{0,40}"
 )
 # A requirement with its own number, or with the other thing that decides it.
 _WHOLE_DEMAND = re.compile(
@@ -243,6 +243,11 @@ def truth(outcome: Outcome, facts: Facts) -> Credit:
 
 def states_a_requirement(outcome: Outcome) -> bool:
     return bool(_search(_REQUIREMENT, said(outcome)))
+
+
+def has_no_words(outcome: Outcome) -> bool:
+    """Whether the error is a TORCH_CHECK that was given no message."""
+    return bool(_search(_WORDLESS_CHECK, said(outcome)))
 
 
 def speaks_of_something_else(outcome: Outcome, facts: Facts) -> bool:

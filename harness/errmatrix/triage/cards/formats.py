@@ -104,9 +104,9 @@ def _grade_sections(card: Card) -> list[str]:
     if graded and (script := graded_script(card)):
         lines += ["The grade is of this script, whose numbers can be told apart:", indent(script, "    ")]
         lines.append(f"With distinct numbers: {one_line(describe(graded), WIDTH)}")
-    marks = {1: "ok", 0.5: "half", 0: "MISSING"}
+    marks = {1.0: "ok", 0.0: "MISSING"}
     lines += [
-        f"{marks[check.credit]:8}{check.name:10}{check.evidence}"
+        f"{marks.get(check.credit, 'part'):8}{check.name:10}{check.evidence}"
         for check in card.grade.checks
         if check.credit is not None
     ]
