@@ -7,10 +7,10 @@ from errmatrix import explain
 from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.common.messages import normalise
 from errmatrix.common.model import CaseInfo
+from errmatrix.results.matching.alignment import Letters
+from errmatrix.results.matching.message_index import MessageIndex
 from errmatrix.results.matrix.matrix import build_matrix, published_matrix
-from errmatrix.triage.explanation.alignment import Letters
 from errmatrix.triage.explanation.formats import explanation_text
-from errmatrix.triage.explanation.message_index import MessageIndex
 from errmatrix.triage.explanation.numbers import own_numbers
 from errmatrix.triage.explanation.wordings import WORDINGS
 from support import raised, results, row

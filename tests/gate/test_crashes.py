@@ -6,7 +6,7 @@ import pytest
 
 from errmatrix.catalogue.corpus import Entry, write_entry
 from errmatrix.common.model import CaseInfo, Facts, Outcome, Repro, Script
-from errmatrix.reporting.gate.crashes import gate_change
+from errmatrix.results.comparison.changes import gate_change
 from errmatrix.results.storage.luck import newest_luck
 from errmatrix.results.storage.published import published_record
 from errmatrix.results.storage.record import Variant

@@ -12,11 +12,13 @@ from typing import Any
 
 NAMESPACES = """
     torch torch.Tensor torch.fft torch.linalg torch.special torch.sparse torch.nn torch.nn.functional torch.nn.utils.rnn
+    torch.nn.init torch.nn.utils torch.nested torch.distributions torch.utils.data torch.signal.windows
     torch.ao.nn.quantized torch.ao.nn.quantized.functional
     torchvision.ops torchvision.io torchvision.transforms torchvision.transforms.functional torchvision.transforms.v2
-    torchvision.transforms.v2.functional
+    torchvision.transforms.v2.functional torchvision.tv_tensors torchvision.utils
     PIL.Image PIL.Image:Image PIL.ImageOps PIL.ImageChops PIL.ImageFilter PIL.ImageDraw PIL.ImageDraw:ImageDraw
-    PIL.ImagePalette PIL.ImagePalette:ImagePalette
+    PIL.ImagePalette PIL.ImagePalette:ImagePalette PIL.ImageFont PIL.ImageFont:FreeTypeFont PIL.ImageEnhance
+    PIL.ImageStat PIL.ImageMath PIL.ImageMorph PIL.ImageColor PIL.ImageSequence PIL.ImageCms
 """
 
 

@@ -39,20 +39,18 @@ _IS_EMPTY = (
     "(lambda first: 0 in getattr(first, 'shape', getattr(first, 'size', ())))"
     "(result[0] if isinstance(result, (tuple, list)) and result else result)"
 )
-# The cause and the fix, keyed by the side of the limit on which the refused value lies.
+# The cause, keyed by the side of the limit on which the refused value lies. The control's difference is the fix.
 _MEASURED = {
-    "above": ("{} is larger than the call accepts.", "Lower {} to what the call accepts."),
-    "below": ("{} is smaller than the call accepts.", "Raise {} to what the call accepts."),
-    "between": (
-        "The call refuses {}, though it accepts a smaller and a larger one.",
-        "Change {} to one that it accepts.",
-    ),
-    "other": ("The call refuses {}, and accepts another.", "Change {} to one that it accepts."),
+    "above": "{} is larger than the call accepts.",
+    "below": "{} is smaller than the call accepts.",
+    "between": "The call refuses {}, though it accepts a smaller and a larger one.",
+    "other": "The call refuses {}, and accepts another.",
+    "only": "{} does not fit the rest of the call.",
 }
-# The cause and the fix for a case whose repros change the argument in different ways, keyed by `is_valid`.
+# The cause of a case whose repros change the argument in different ways, keyed by `is_valid`.
 _IN_SEVERAL_WAYS = {
-    False: ("{} does not suit the call. Each repro says how.", "Change {} as the repro's control does."),
-    True: ("{} differs from that of the original call. Each repro says how.", ""),
+    False: "{} does not suit the call. Each repro says how.",
+    True: "{} differs from that of the original call. Each repro says how.",
 }
 
 
@@ -93,7 +91,9 @@ def as_derived(worker: Worker, trial: Trial, stem: Stem, tier: Tier) -> Task[Der
         alone=not (trial.is_rejected or is_harmless),
         is_harmless=is_harmless,
     )
-    cause, fix = _words(trial, limit.side if limit else None)
+    # Where a single number works, the rule may be any, such as divisibility, and not a limit.
+    is_only = limit and limit.is_one_number and change.point and change.point.scale is INTEGER
+    cause, fix = _words(trial, "only" if is_only else limit.side if limit else None)
     case = CaseInfo(
         case_id(stem, trial),
         trial.seed.operation,
@@ -118,7 +118,7 @@ def _words(trial: Trial, side: str | None) -> tuple[str, str]:
     change, place, point = trial.change, trial.place, trial.change.point
     quantity = point.scale.noun_for(place) if point else None
     if side and not change.empties:
-        cause, fix = _MEASURED[side]
+        cause, fix = _MEASURED[side], ""
     elif point and point.own is None and not isinstance(place.node, Array):
         cause, fix = "{} is given a number, where the original call leaves it to None.", "Leave {} to None."
     else:
@@ -267,8 +267,7 @@ def joined(earlier: Entry, later: Entry) -> Entry:
 
 
 def _in_several_ways(case: CaseInfo) -> CaseInfo:
-    cause, fix = _IN_SEVERAL_WAYS[case.is_valid]
-    return _reworded(case, cause.format(case.argument), fix.format(case.argument))
+    return _reworded(case, _IN_SEVERAL_WAYS[case.is_valid].format(case.argument), "")
 
 
 def _reworded(case: CaseInfo, cause: str, fix: str) -> CaseInfo:

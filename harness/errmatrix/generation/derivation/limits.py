@@ -46,6 +46,12 @@ class Limit:
         is_met = self._is_edge(self.runs[0][-1] + 1 if is_above else self.runs[0][0] - 1)
         return ("above" if is_above else "below") if is_met else None
 
+    @property
+    def is_one_number(self) -> bool:
+        """Whether just one number is accepted, and both of its neighbours are not."""
+        only = [number for run in self.all_runs for number in run]
+        return len(only) == 1 and self._is_edge(only[0] - 1) and self._is_edge(only[0] + 1)
+
     def _is_edge(self, number: int) -> bool:
         return number in self.tried or number == self.refused or (self.least is not None and number < self.least)
 

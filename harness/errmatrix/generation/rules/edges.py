@@ -77,8 +77,8 @@ def _all_far(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
 
 
 RULES = (
-    SizeRule("size-one", "has a size of 1", "Make {} longer.", "low", _size_one),
-    Unusual("thin", "is one pixel across and many along", "Give {} a less extreme shape.", _thin),
+    SizeRule("size-one", "has a size of 1", "", "low", _size_one),
+    Unusual("thin", "is one pixel across and many along", "", _thin),
     ValueRule("blank", "is a mask with nothing set", "Set an element of {}.", _blank),
     Unusual(
         "extreme",

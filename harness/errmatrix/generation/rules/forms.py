@@ -38,11 +38,9 @@ RULES = (
     ValueRule(
         "rank",
         "has another number of dimensions than in the original call",
-        "Give {} another number of dimensions.",
+        "",
         _other_ranks,
     ),
-    ValueRule("dtype", "has another dtype than in the original call", "Convert {} to another dtype.", _other_dtypes),
-    ValueRule(
-        "mode", "has, or names, another image mode than in the original call", "Give {} another mode.", _other_modes
-    ),
+    ValueRule("dtype", "has another dtype than in the original call", "", _other_dtypes),
+    ValueRule("mode", "has, or names, another image mode than in the original call", "", _other_modes),
 )

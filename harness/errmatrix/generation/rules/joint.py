@@ -71,13 +71,13 @@ RULES = (
     Unusual(
         "empty-together",
         "is empty, along with whatever shares that size",
-        "Do not leave {} and what matches it empty.",
+        "",
         _empty_together,
     ),
     Unusual(
         "rank-together",
         "and the other arrays have another number of dimensions than in the original call",
-        "Give {} and the other arrays another number of dimensions.",
+        "",
         _rank_together,
     ),
 )

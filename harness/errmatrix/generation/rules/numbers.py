@@ -152,15 +152,13 @@ RULES = (
     NumberRule(
         "past-end",
         "is larger than in the original call",
-        "Make {} smaller.",
+        "",
         "high",
         numbers=lambda sizes, place: [*sizes.edges, sizes.beyond],
         surveyed=lambda sizes, point: [sizes.beyond, *(sizes.ends[-1:] if point.scale is ELEMENT else sizes.edges[:1])],
     ),
-    NumberRule(
-        "negative", "is negative", "Make {} larger.", "low", _negative, lambda sizes, _: [-1, -sizes.beyond], -3.0
-    ),
-    NumberRule("zero", "is zero", "Give {} another value.", "zero", lambda sizes, place: [0], real=0.0),
-    NumberRule("far", "is very large", "Make {} smaller.", "high", _far, real=1e20, is_huge=True),
-    NumberRule("far-negative", "is far below zero", "Make {} larger.", "low", _far_negative, is_huge=True),
+    NumberRule("negative", "is negative", "", "low", _negative, lambda sizes, _: [-1, -sizes.beyond], -3.0),
+    NumberRule("zero", "is zero", "", "zero", lambda sizes, place: [0], real=0.0),
+    NumberRule("far", "is very large", "", "high", _far, real=1e20, is_huge=True),
+    NumberRule("far-negative", "is far below zero", "", "low", _far_negative, is_huge=True),
 )

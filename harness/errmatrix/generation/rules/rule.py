@@ -109,7 +109,7 @@ class Rule:
     Attributes:
         name: The last part of its cases' ids, and nothing more.
         cause: Follows the argument's name where no limit was measured. It has to be true of every change.
-        fix: What the control does, with `{}` for the argument.
+        fix: Advice, with `{}` for the argument. Empty where it would only restate the cause.
     """
 
     name: str

@@ -79,12 +79,10 @@ def _repeated(rule: Rule, seed: Seed, place: Place) -> Iterator[Change]:
 
 
 RULES = (
-    SizeRule("too-long", "is longer than in the original call", "Make {} shorter.", "high", lambda s, p, own: own + 1),
-    SizeRule(
-        "too-short", "is shorter than in the original call", "Make {} longer.", "low", lambda s, p, own: own - 1 or None
-    ),
-    SizeRule("empty", "is empty", "Do not leave {} empty.", "low", lambda s, p, own: 0),
-    SizeRule("far", "is very large", "Make {} smaller.", "high", _far_longer, is_huge=True),
-    ValueRule("missing", "is None", "Give {} a value.", _missing),
+    SizeRule("too-long", "is longer than in the original call", "", "high", lambda s, p, own: own + 1),
+    SizeRule("too-short", "is shorter than in the original call", "", "low", lambda s, p, own: own - 1 or None),
+    SizeRule("empty", "is empty", "", "low", lambda s, p, own: 0),
+    SizeRule("far", "is very large", "", "high", _far_longer, is_huge=True),
+    ValueRule("missing", "is None", "", _missing),
     ValueRule("repeated", "has one dimension twice", "Give each dimension in {} once.", _repeated),
 )

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from errmatrix.catalogue.selection import is_selected
 from errmatrix.common.model import TIERS, CaseInfo, Environment, Outcome, Results, Row, Tier
 from errmatrix.common.subjects import library_of
-from errmatrix.reporting.gate.crashes import gate_change
 from errmatrix.reporting.gate.known import KnownChange, is_covered
 from errmatrix.reporting.gate.report import CheckReport, Difference, Pairing
 from errmatrix.reporting.gate.review import Review
 from errmatrix.results.comparison.accidents import with_accidents_marked
+from errmatrix.results.comparison.changes import gate_change
 from errmatrix.results.comparison.kinds import REGRESSIONS, SEVERITY
 from errmatrix.results.storage.luck import read_luck
 from errmatrix.running.runtimes import runtime_of

@@ -15,14 +15,13 @@ from errmatrix.common.messages import behaviour
 from errmatrix.common.model import BASELINE_SLOT, CaseInfo, Environment, Results, Row, Scope
 from errmatrix.common.progress import SILENT, Progress
 from errmatrix.reporting.gate.checking import Terms, like_baseline
-from errmatrix.reporting.gate.crashes import crashes_after_silence
 from errmatrix.reporting.gate.judge import Judge
 from errmatrix.reporting.gate.known import KnownChange
 from errmatrix.reporting.gate.known_file import read_known, remove_known
 from errmatrix.reporting.gate.pairing import check_devices
 from errmatrix.reporting.gate.replaying import answer, can_replay, modules_of_baselines, with_corpus
 from errmatrix.reporting.gate.report import Difference
-from errmatrix.results.comparison.changes import compare
+from errmatrix.results.comparison.changes import compare, crashes_after_silence
 from errmatrix.results.recording.expecting import by_key, of_nearest_release
 from errmatrix.results.recording.recorder import FEW, check_name, modules_in, named, runnable_rows
 from errmatrix.results.recording.replay import failures_among, rows_for_mode

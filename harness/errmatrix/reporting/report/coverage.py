@@ -5,18 +5,20 @@ import msgspec
 from errmatrix.common.text import markdown_table, markdown_text
 
 METHOD = (
-    "A callable counts if it is public and documented, and the name of one of its parameters says that it takes an "
-    "index, a dimension, a size, a stride, an offset, a box or a buffer. It is covered if the default tiers have a "
-    "repro for it."
+    "The public callables are the documented ones of the namespaces below. `With a repro` counts those that a mistake "
+    "or an unusual input of the default tiers calls. `Indexed` are those with a parameter whose name says that it "
+    "takes an index, a dimension, a size, a stride, an offset, a box or a buffer, and `Covered` those of them "
+    "with a repro."
 )
 SOURCES = "`tools/harvest.py` lists the callables, and `reports/uncovered.toml` has the reasons."
 
 
 class Namespace(msgspec.Struct, frozen=True):
-    """A namespace's numbers of callables: those that are `public`, `counted` by METHOD, and `covered` by a repro."""
+    """A namespace's numbers of callables: METHOD explains them. `counted` are the indexed ones."""
 
     name: str
     public: int
+    reached: int
     counted: int
     covered: int
 
@@ -35,14 +37,18 @@ class Coverage(msgspec.Struct, frozen=True):
         return Namespace(
             "All",
             public=sum(each.public for each in self.namespaces),
+            reached=sum(each.reached for each in self.namespaces),
             counted=sum(each.counted for each in self.namespaces),
             covered=sum(each.covered for each in self.namespaces),
         )
 
     @property
     def headline(self) -> str:
-        covered, counted = self.total.covered, self.total.counted
-        return f"{covered} of {counted} callables are covered, which is {covered / (counted or 1):.1%}."
+        total = self.total
+        return (
+            f"{total.reached:,} of {total.public:,} public callables have a repro, which is "
+            f"{total.reached / (total.public or 1):.0%}. Of the {total.counted} indexed ones, {total.covered} do."
+        )
 
     def as_markdown(self) -> str:
         counts = [list(map(str, msgspec.structs.astuple(each))) for each in (*self.namespaces, self.total)]
@@ -50,8 +56,8 @@ class Coverage(msgspec.Struct, frozen=True):
         parts = [
             "# Coverage",
             f"{self.headline} {METHOD} {SOURCES}",
-            markdown_table(["Namespace", "Public", "Count", "Covered"], counts),
-            "## Not covered",
+            markdown_table(["Namespace", "Public", "With a repro", "Indexed", "Covered"], counts),
+            "## Indexed, and not covered",
             markdown_table(["Callable", "Why"], gaps),
         ]
         return "\n\n".join(parts) + "\n"

@@ -67,8 +67,12 @@ def _history(matrix: Matrix, evidence: Evidence) -> str:
         verb = "rejected by" if _was_rejected(evidence, sound) else "right in"
         later = evidence.axis.columns[evidence.axis.columns.index(sound) :]
         measured = "" if all(evidence.row.at(column) for column in later) else ", of the releases that ran it"
-        variants = f", counting its {counted(len(evidence.variants) - 1, 'variant')}" if evidence.variants[1:] else ""
-        return f"Last {verb} {_release(matrix, evidence, sound)}{variants}{measured}"
+        own = evidence.last_sound_alone
+        if own is not None and own != sound:
+            earlier = _release(matrix, evidence, sound)
+            verb = "rejected by" if _was_rejected(evidence, own) else "right in"
+            return f"This script was last {verb} {_release(matrix, evidence, own)}; a variant fails after {earlier}"
+        return f"Last {verb} {_release(matrix, evidence, sound)}{measured}"
     cells = {column: cell for column in evidence.axis.columns if (cell := evidence.row.at(column))}
     ran = [column for column, cell in cells.items() if cell.outcome.verdict not in ("unsupported", "not_run")]
     if len(ran) == 1:

@@ -29,6 +29,7 @@ def measure_coverage(reports: Path) -> Coverage:
             f"{namespace}.{name}" for name, parameters in members.items() if any(map(is_an_index_or_a_size, parameters))
         ]
         left = [name for name in names if name not in covered]
-        namespaces.append(Namespace(namespace, len(members), len(names), len(names) - len(left)))
+        reached = sum(f"{namespace}.{name}" in covered for name in members)
+        namespaces.append(Namespace(namespace, len(members), reached, len(names), len(names) - len(left)))
         gaps += [Gap(name, reason(name)) for name in left]
     return Coverage(namespaces, gaps)

@@ -1,7 +1,7 @@
 """All that the page shows, as named fields. The page's scripts filter and draw; they decide nothing."""
 
-from collections import Counter
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
@@ -14,7 +14,7 @@ from errmatrix.reporting.report.coverage import METHOD, Coverage
 from errmatrix.reporting.report.packing import pack
 from errmatrix.reporting.report.page_findings import HARMS, page_findings, page_operations
 from errmatrix.reporting.report.page_replays import page_replays
-from errmatrix.reporting.report.page_rows import MEMORY_ERROR, PageRow, home_axis, page_rows
+from errmatrix.reporting.report.page_rows import MEMORY_ERROR, home_axis, page_rows
 from errmatrix.reporting.report.ranking import RootCause
 from errmatrix.reporting.worklist.entries import newest_results, rank_checks
 from errmatrix.reporting.worklist.formats import as_json
@@ -26,7 +26,6 @@ from errmatrix.results.matrix.matrix import Matrix, Step, Tally
 from errmatrix.running.runtimes import CPU, runtime_of
 
 NEWEST_REGRESSIONS = 6
-LISTED_CHECKS = 100
 TIER_MEANINGS = {
     "written": "Mistakes that someone thought of, each with the facts that a good message would give.",
     "derived": "Valid calls of the documented API, each with one argument changed by a rule. The limit is measured, "
@@ -41,7 +40,7 @@ def page_data(matrix: Matrix, causes: Sequence[RootCause] = (), coverage: Covera
     public = [shown for shown, row in zip(rows, matrix.rows, strict=True) if matrix.is_public(row)]
     document = {
         "columns": [_column(matrix, column) for column in range(len(matrix.environments))],
-        "axes": [_axis(matrix, axis, public) for axis in matrix.axes],
+        "axes": [_axis(matrix, axis) for axis in matrix.axes],
         "families": matrix.families,
         "mistakes": matrix.kinds,
         "tiers": [_tier(tier, part) for tier, part in matrix.tiers.items()],
@@ -64,14 +63,7 @@ def page_data(matrix: Matrix, causes: Sequence[RootCause] = (), coverage: Covera
 
 
 def _worklist(matrix: Matrix) -> list[dict[str, Any]]:
-    """Return the worklist's top `LISTED_CHECKS` entries of each library, in their overall order."""
-    seen: Counter[str] = Counter()
-    checks = []
-    for check in rank_checks(newest_results(matrix), [matrix]):
-        seen[check.library] += 1
-        if seen[check.library] <= LISTED_CHECKS:
-            checks.append({**as_json(check), "cases": check.cases[:1]})
-    return checks
+    return [{**as_json(check), "cases": check.cases[:1]} for check in rank_checks(newest_results(matrix), [matrix])]
 
 
 def _visible(value: Any) -> Any:
@@ -111,11 +103,11 @@ def _tally(tally: Tally) -> dict[str, Any]:
     }
 
 
-def _axis(matrix: Matrix, axis: Axis, public: list[PageRow]) -> dict[str, Any]:
+def _axis(matrix: Matrix, axis: Axis) -> dict[str, Any]:
     """Return an axis's page data. `newest` compares its last two releases, on the repros that both ran."""
     pair, last = axis.columns[-2:], matrix.environments[axis.columns[-1]]
-    variants = ((row, row.cells[pair[0]], row.cells[pair[-1]]) for row in public if row.library == axis.library)
-    changes = [row.changes[old][new] for row, old, new in variants if old is not None and new is not None]
+    shared = [row for row in matrix.rows if matrix.is_public(row) and row.at(pair[0]) and row.at(pair[-1])]
+    changes = [row.change(pair[0], pair[-1]) for row in shared]
     newest = {"compared": len(changes), "regressions": sum(change.is_regression for change in changes if change)}
     return {
         **msgspec.to_builtins(axis),
@@ -157,19 +149,23 @@ def _coverage(coverage: Coverage) -> dict[str, Any]:
     }
 
 
-def _newest_regressions(matrix: Matrix) -> list[dict[str, Any]]:
-    """Return the newest eager regressions on each repro's home axis, as the cards count. Modes have their own view."""
+def _newest_regressions(matrix: Matrix) -> dict[str, Any]:
+    """Return how many cases regressed on their home axis, and the newest of them. The libraries take turns."""
     own = [step for step in matrix.regressions if step.axis.library == home_axis(matrix, step.row).library]
     own = [step for step in own if _is_eager(matrix, step.new) or step.new not in matrix.twins]
-    first_of_each: dict[tuple[str, int], Step] = {}
+    by_case: dict[tuple[str, int], list[Step]] = {}
     for step in own:
-        first_of_each.setdefault((step.row.case, step.new), step)
-    return [
+        by_case.setdefault((step.row.case, step.new), []).append(step)
+    by_library = [[each for each in by_case.values() if each[0].axis is axis] for axis in matrix.axes]
+    chosen = [each for turn in zip_longest(*by_library) for each in turn if each][:NEWEST_REGRESSIONS]
+    shown = [
         {
             "releases": summary.releases_of(matrix, step, "→"),
             "kind": step.change.kind,
             "row": next(place for place, row in enumerate(matrix.rows) if row is step.row),
             "column": step.new,
+            "repros": 1 + len(others),
         }
-        for step in list(first_of_each.values())[:NEWEST_REGRESSIONS]
+        for step, *others in sorted(chosen, key=lambda each: each[0].age)
     ]
+    return {"cases": len(by_case), "shown": shown}

@@ -13,13 +13,14 @@ from errmatrix.common.model import CaseInfo, Outcome, Rewritten, Row
 from errmatrix.common.scripts import fix_diff
 from errmatrix.common.text import one_line, word_diff
 from errmatrix.reporting.report import summary
-from errmatrix.reporting.worklist.usage import calls_of
-from errmatrix.results.comparison.changes import compare_releases
+from errmatrix.results.comparison.changes import gate_change
 from errmatrix.results.comparison.kinds import SEVERITY
 from errmatrix.results.grading.grader import Grade
 from errmatrix.results.grading.rows import graded_outcome
+from errmatrix.results.matching.evidence import case_standings
 from errmatrix.results.matrix.axes import Axis
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
+from errmatrix.results.storage.luck import newest_luck
 from errmatrix.running.runtimes import runtime_of
 
 MEMORY_ERROR = "memory-error"
@@ -38,7 +39,7 @@ class _Part(msgspec.Struct, frozen=True, cache_hash=True, rename="camel"):
 
 
 class PageCase(_Part, frozen=True):
-    """A case as the page shows it. A search lists the cases with the lowest `rarity` first."""
+    """A case as the page shows it. `rarity` is its place in the order of `explain`, which a search follows."""
 
     id: str
     family: str
@@ -50,6 +51,7 @@ class PageCase(_Part, frozen=True):
     legitimate: str | None
     note: str | None
     kind: str | None
+    is_valid: bool
     formerly: tuple[str, ...]
     rarity: int
 
@@ -126,12 +128,15 @@ class PageRow(_Part, frozen=True):
     variants: tuple[PageCell, ...]
     cells: tuple[int | None, ...]
     unmeasured: tuple[int, ...]
+    unsteady: tuple[int, ...]
     changes: tuple[tuple[PageChange | None, ...], ...]
     differences: tuple[ModeDifference, ...]
 
 
 def page_rows(matrix: Matrix) -> list[PageRow]:
-    cases = {case.id: _case(case) for case in matrix.cases.values()}
+    standings = case_standings(matrix)
+    ranked = sorted(matrix.cases.values(), key=lambda case: (-standings.get(case.id, 0), len(case.id), case.id))
+    cases = {case.id: _case(case, rank) for rank, case in enumerate(ranked)}
     differences = _mode_differences(matrix)
     return [
         PageRow(
@@ -142,6 +147,7 @@ def page_rows(matrix: Matrix) -> list[PageRow]:
             variants=tuple(_cell(matrix, row, row.cells.index(variant)) for variant in range(len(row.rows))),
             cells=tuple(row.cells),
             unmeasured=tuple(matrix.unmeasured(row)),
+            unsteady=row.unsteady,
             changes=_changes(row),
             differences=tuple(differences[row.case, row.repro]),
         )
@@ -153,9 +159,9 @@ def home_axis(matrix: Matrix, row: MatrixRow) -> Axis:
     return min(matrix.home_axes(row), key=lambda axis: axis.columns[-1] in matrix.twins)
 
 
-def _case(case: CaseInfo) -> PageCase:
+def _case(case: CaseInfo, rank: int) -> PageCase:
     own: dict[str, Any] = {"cause": case.headline, "formerly": former_ids(case.id), "links": tuple(case.links)}
-    own["rarity"] = -calls_of(case.operation)
+    own["rarity"] = rank
     return PageCase(**{name: own[name] if name in own else getattr(case, name) for name in PageCase.__struct_fields__})
 
 
@@ -227,14 +233,14 @@ def _outcome(outcome: Outcome) -> PageOutcome:
 def _changes(row: MatrixRow) -> tuple[tuple[PageChange | None, ...], ...]:
     """Return the change between every two variants. Variants with equal outcomes are compared once."""
     distinct: dict[object, int] = {}
-    keys = ((cell.outcome, cell.grading_outcome, cell.is_unrelated) for cell in row.rows)
+    keys = ((cell.outcome, cell.grading_outcome, cell.is_unrelated, cell.plain_runs) for cell in row.rows)
     alike = [distinct.setdefault(key, place) for place, key in enumerate(keys)]
     found = {(old, new): _change(row.rows[old], row.rows[new]) for old, new in permutations(distinct.values(), 2)}
     return tuple(tuple(found.get((old, new)) for new in alike) for old in alike)
 
 
 def _change(old: Row, new: Row) -> PageChange | None:
-    change = compare_releases(old, new)
+    change = gate_change(old, new, newest_luck())
     if change is None:
         return None
     return PageChange(

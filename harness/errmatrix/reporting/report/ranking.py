@@ -76,9 +76,16 @@ class Evidence:
     @property
     def last_sound(self) -> int | None:
         """The newest column that rejected the script on purpose or got it right, with no variant unchecked."""
-        cells = ((column, self.row.at(column)) for column in reversed(self.axis.columns))
-        sound = (column for column, cell in cells if cell and _is_sound(cell))
-        return next((column for column in sound if not fails_on_any(self.variants, column)), None)
+        return next((column for column in self._sound_columns if not fails_on_any(self.variants, column)), None)
+
+    @property
+    def last_sound_alone(self) -> int | None:
+        """The same for this script, whatever its variants do."""
+        return next(iter(self._sound_columns), None)
+
+    @property
+    def _sound_columns(self) -> list[int]:
+        return [each for each in reversed(self.axis.columns) if (cell := self.row.at(each)) and _is_sound(cell)]
 
 
 def fails_on_any(rows: Iterable[MatrixRow], column: int) -> bool:

@@ -15,6 +15,7 @@ from errmatrix.results.grading.checks import states_a_requirement
 from errmatrix.results.grading.grader import CHECKS, FACT_CHECKS
 from errmatrix.results.grading.rows import grade_row
 from errmatrix.results.grading.unmeant import is_accident, is_internal_assertion
+from errmatrix.results.storage.luck import Luck
 
 # Two messages that share less than this part of their words are taken for those of two checks.
 SAME_CHECK = 0.5
@@ -90,12 +91,16 @@ def _compare_outcomes(old: Row, new: Row) -> Change | None:
     return Change("now-allowed")
 
 
-def compare_releases(old: Row, new: Row) -> Change | None:
-    """Like `compare`, but a new crash is no regression if the old outcome was unsupported or an unrelated error."""
-    change = compare(old, new)
-    if change and change.kind == "new-crash" and (old.is_unrelated or old.outcome.kind == "unsupported"):
-        return Change("unmasked" if old.is_unrelated else "now-supported")
-    return change
+def crashes_after_silence(old: Row, new: Row, luck: Luck) -> bool:
+    """Whether unchecked acceptance became a crash, in a repro with no known crash that would make it chance."""
+    was_silent = old.outcome.verdict == "unchecked" and old.outcome.kind == "accepted" and not old.outcome.memory_error
+    return was_silent and new.outcome.kind == "crashed" and not (old.plain_deaths or luck.has_strayed(new))
+
+
+def gate_change(old: Row, new: Row, luck: Luck) -> Change | None:
+    """Like `compare`, but report `new-crash` for a confirmed crash on input that was accepted unchecked."""
+    is_new = crashes_after_silence(old, new, luck) and new.plain_deaths == len(new.plain_runs)
+    return Change("new-crash") if is_new and (new.plain_runs or new.case in luck.strays) else compare(old, new)
 
 
 def _compare_warnings(old: Outcome, new: Outcome) -> Change | None:

@@ -68,7 +68,8 @@ _REQUIREMENT = re.compile(
 )
 _DEMAND = re.compile(
     r"(?i)\b(?:must|should|needs? to|ha(?:s|ve) to|expect(?:s|ed)|requires?|divisible"
-    r"|only(?= .{0,60}(?:support|allow))|provide only|but \w+ has no|multiple times|more than once|(?:not |in)consistent|not satisfied)\b.{0,40}"
+    r"|only(?= .{0,60}(?:support|allow))|provide only|but \w+ has no"
+    r"|multiple times|more than once|(?:not |in)consistent|not satisfied)\b.{0,40}"
 )
 # A requirement with its own number, or with the other thing that decides it.
 _WHOLE_DEMAND = re.compile(

@@ -34,7 +34,7 @@ def periods(matrix: Matrix, row: MatrixRow, axis: Axis) -> list[Period]:
         ]
 
     found: list[Period] = []
-    for _, group in groupby(cells, lambda item: behaviour(item[1].outcome)):
+    for _, group in groupby(cells, lambda item: (behaviour(item[1].outcome), bool(item[1].outcome.warning))):
         members = list(group)
         columns = [column for column, _ in members]
         before = untested(found[-1].columns[-1], columns[0]) if found else []

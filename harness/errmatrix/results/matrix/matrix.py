@@ -13,13 +13,14 @@ from msgspec.structs import asdict
 from errmatrix.common.model import KINDS, CaseInfo, Environment, Results, Rewritten, Row, Tier, in_tier_order
 from errmatrix.common.subjects import BUILTIN_FAMILIES, BUNDLED, BUNDLED_MODULES, in_family_order, modules_of, title_of
 from errmatrix.results.comparison.accidents import Refusals
-from errmatrix.results.comparison.changes import Change, compare_releases
+from errmatrix.results.comparison.changes import Change, gate_change
 from errmatrix.results.comparison.kinds import SEVERITY
 from errmatrix.results.comparison.modes import DISAGREEMENTS, disagreement
 from errmatrix.results.grading.grader import Grade
 from errmatrix.results.grading.rows import case_scores, grade_row, mean_score
 from errmatrix.results.matrix.axes import Axis, find_axes
 from errmatrix.results.storage.loading import load_results
+from errmatrix.results.storage.luck import newest_luck
 from errmatrix.results.storage.published import published_record
 from errmatrix.results.storage.record import Record, RecordRow, build_record
 from errmatrix.running.runtimes import CPU, GPU_HOST, as_run, can_run, column_title, runtime_for, runtime_of
@@ -29,8 +30,12 @@ _OWN_KINDS = {"index": ("index", "dimension"), "stride": ("layout", "alias")}
 
 
 class MatrixRow(RecordRow, dict=True):
-    """One repro in all columns. `is_unrelated(row, variant)` tells if an error is unrelated to the mistake."""
+    """One repro in all columns. `is_unrelated(row, variant)` tells if an error is unrelated to the mistake.
 
+    `unsteady` has the columns in which its operation fails at random, and against which nothing is compared.
+    """
+
+    unsteady: tuple[int, ...] = ()
     is_unrelated: Callable[["MatrixRow", int], bool] | None = None
 
     @cached_property
@@ -56,8 +61,11 @@ class MatrixRow(RecordRow, dict=True):
         return Grade(None) if variant is None else self.grades[variant]
 
     def change(self, old_column: int, new_column: int) -> Change | None:
+        """What `check` says of the two columns."""
         old, new = self.at(old_column), self.at(new_column)
-        return compare_releases(old, new) if old and new and old is not new else None
+        if old_column in self.unsteady or not (old and new) or old is new:
+            return None
+        return gate_change(old, new, newest_luck())
 
 
 @dataclass(frozen=True)
@@ -135,7 +143,14 @@ class Matrix(msgspec.Struct, dict=True):
             case, outcome = record.cases[row.case], row.variants[variant].outcome
             return refusals(row.cells.index(variant), case.operation).is_unrelated(case, row.script, outcome)
 
-        rows = [MatrixRow(**asdict(row), is_unrelated=is_unrelated) for row in record.rows]
+        shaky = [newest_luck().unsteady_in(each) for each in record.environments]
+        operations = frozenset[str]().union(*shaky)
+
+        def unsteady(row: RecordRow) -> tuple[int, ...]:
+            own = operations.intersection(row.script.facts.operation)
+            return tuple(column for column, each in enumerate(shaky) if own & each) if own else ()
+
+        rows = [MatrixRow(**asdict(row), unsteady=unsteady(row), is_unrelated=is_unrelated) for row in record.rows]
         return cls(record.environments, record.cases, rows)
 
     def of_kinds(self, kinds: Collection[str]) -> "Matrix":
@@ -233,7 +248,7 @@ class Matrix(msgspec.Struct, dict=True):
         own = case_scores((row.case, score) for row, score in scored)
         axis = self.main_axes[column].columns
         gains = case_scores(
-            (row.case, score - earlier)
+            (row.case, score - earlier if score != earlier and row.change(before, column) else 0)
             for before in axis[: axis.index(column)][-1:]
             for row, score in scored
             if (earlier := row.grade_at(before).score) is not None

@@ -35,7 +35,10 @@ class Luck(msgspec.Struct, frozen=True):
 
     def is_unsteady(self, row: Row, environment: Environment) -> bool:
         """Whether this release fails at random in the row's operation, which makes the row useless as a baseline."""
-        return not self.unsteady.get(_release_of(environment), frozenset()).isdisjoint(row.script.facts.operation)
+        return not self.unsteady_in(environment).isdisjoint(row.script.facts.operation)
+
+    def unsteady_in(self, environment: Environment) -> frozenset[str]:
+        return self.unsteady.get(_release_of(environment), frozenset())
 
 
 @cache

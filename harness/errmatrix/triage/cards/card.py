@@ -7,6 +7,7 @@ from errmatrix.catalogue.corpus import Entry
 from errmatrix.catalogue.lookup import choose_repro
 from errmatrix.common.errors import UsageError
 from errmatrix.common.model import CaseInfo, Environment, Rewritten, Row
+from errmatrix.reporting.worklist.examples import family_of_operation
 from errmatrix.results.grading.grader import Grade
 from errmatrix.results.matrix.axes import Axis
 from errmatrix.results.matrix.history import Period, periods
@@ -85,7 +86,15 @@ class Card:
             is_alike = row.case != self.case.id and _mistake_of(self.matrix.cases[row.case]) == _mistake_of(self.case)
             if is_alike and (cell := row.at(self.column)):
                 found.setdefault(row.case, cell)
-        return sorted(found.values(), key=lambda row: (self.matrix.cases[row.case].cause != self.case.cause, row.case))
+        family = family_of_operation(self.case.operation)
+
+        def nearness(row: Row) -> tuple[bool, bool, str]:
+            case = self.matrix.cases[row.case]
+            return family_of_operation(case.operation) != family, case.cause != self.case.cause, row.case
+
+        # Operations have little in common beyond an argument's name, unless someone wrote both cases.
+        related = [each for each in found.values() if self.case.tier == "written" or not nearness(each)[0]]
+        return sorted(related, key=nearness)
 
 
 def _mistake_of(case: CaseInfo) -> tuple[object, ...]:

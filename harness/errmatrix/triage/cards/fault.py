@@ -61,7 +61,8 @@ class Fault:
         return {
             check.name: check
             for check in self.card.grade.checks
-            if check.name not in ("remedy", "given") and (check.credit == 0 or (check.credit == 0.5 and check.name in FACT_CHECKS))
+            if check.name not in ("remedy", "given")
+            and (check.credit == 0 or (check.credit == 0.5 and check.name in FACT_CHECKS))
         }
 
     @property

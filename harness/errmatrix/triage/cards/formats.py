@@ -31,23 +31,34 @@ def as_text(card: Card) -> str:
     case, source = card.case, card.texts.script.source
     fix = "\n".join(filter(None, [case.fix, *fix_diff(source, card.texts.control)]))
     history = [_history_section(card, axis, periods) for axis, periods in card.history]
+    is_accepted = bool(card.newest and card.newest.outcome.verdict == "legitimate")
+    is_fine = case.is_valid and is_accepted
+    # A fix is still of use to whoever has a release in which the script fails.
+    has_failed = any(each.cell.outcome.verdict in ("rejected", "unchecked") for _, own in card.history for each in own)
+    summary = None if card.row.script.summary in case.headline else card.row.script.summary
     sections = [
-        "\n".join(filter(None, [f"{case.id} ({case.operation})", case.headline, card.row.script.summary])),
+        "\n".join(filter(None, [f"{case.id} ({case.operation})", case.headline, summary])),
         _section(f"Script (repro {card.row.repro})", source),
-        _section("A variant that runs" if case.is_valid else "Fix", fix),
+        *([_section(_title_of_fix(card, is_fine), fix)] if fix and (has_failed or not is_fine) else []),
         *(history or [_section("History", "Not yet measured.")]),
         *_grade_sections(card),
-        *_sibling_sections(card),
+        *([] if is_fine else _sibling_sections(card)),
     ]
-    notes = [case.note, case.legitimate and f"Accepting can be legitimate: {case.legitimate}"]
+    notes = [case.note, is_accepted and not case.is_valid and case.legitimate]
     sections += [_section("Note", note) for note in notes if note]
     if CUDA.device in case.devices and not card.matrix.measured_cuda:
         sections.append(_section("CUDA", "Not measured in these results."))
     if others := [row.repro for row in card.rows if row is not card.row]:
         sections.append(_section("Other repros (--repro ID)", " ".join(others)))
-    return "\n\n".join(
-        [*sections, _section("Upstream", "\n".join(_upstream(card)) or "No report is linked to this case.")]
-    )
+    if upstream := _upstream(card):
+        sections.append(_section("Upstream", "\n".join(upstream)))
+    return "\n\n".join(sections)
+
+
+def _title_of_fix(card: Card, is_fine: bool) -> str:
+    if not card.case.is_valid:
+        return "Fix"
+    return "For the releases in which it fails" if is_fine else "A variant that runs"
 
 
 def _upstream(card: Card) -> list[str]:
@@ -127,7 +138,8 @@ def _sibling_sections(card: Card) -> list[str]:
         lines.insert(0, "Each message has the numbers of its own case's script.")
     if len(card.siblings) > len(shown):
         lines.append(f"and {len(card.siblings) - len(shown)} more, which --json lists")
-    return [_section(f"The same mistake in other operations, in {card.title}", "\n".join(lines))]
+    what = "input" if card.case.is_valid else "mistake"
+    return [_section(f"The same {what} in other operations, in {card.title}", "\n".join(lines))]
 
 
 def as_json(card: Card) -> dict[str, Any]:

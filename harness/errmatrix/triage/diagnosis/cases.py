@@ -5,6 +5,7 @@ import re
 from errmatrix.common.messages import said, signature
 from errmatrix.common.model import TIERS, CaseInfo, Outcome
 from errmatrix.generation.calls.tree import Array, Constant, File, integer_of
+from errmatrix.results.matching.evidence import standing
 from errmatrix.results.matrix.history import spans
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
 from errmatrix.running.runtimes import CPU, runtime_of
@@ -34,7 +35,9 @@ def match_cases(finding: Incident, matrix: Matrix) -> None:
     own_cases = {matrix.cases[row.case] for row in own}
     same_mistake = [case for case in own_cases if case.mistake in finding.mistakes and case.tier == "written"]
     if same_mistake:
-        best = min(same_mistake, key=lambda case: (_distance(case, finding, case.id in alike), _plainness(case)))
+        best = min(
+            same_mistake, key=lambda case: (_distance(case, finding, case.id in alike), _plainness(case, matrix))
+        )
         finding.cases = [best]
     elif outcome and outcome.has_message and finding.value is None:
         finding.cases = _nearest_by_message(finding, outcome, matrix, list(alike))
@@ -54,7 +57,7 @@ def _nearest_by_message(finding: Incident, outcome: Outcome, matrix: Matrix, ali
     distances = {case: _distance(case, finding, True) for case in possible}
     nearest = [case for case in possible if distances[case] == min(distances.values())]
     distinct: dict[tuple[str, str], CaseInfo] = {}
-    for case in sorted(nearest, key=_plainness):
+    for case in sorted(nearest, key=lambda each: _plainness(each, matrix)):
         distinct.setdefault((case.argument, case.rule), case)
     return list(distinct.values())[:MAX_CASES]
 
@@ -112,9 +115,10 @@ def _is_given_rgb(finding: Incident) -> bool:
     return tensor is not None and tensor.shape[-3:-2] == (3,)
 
 
-def _plainness(case: CaseInfo) -> tuple[object, ...]:
-    """Return a sort key that puts the case with the fewest special conditions first. The id only breaks ties."""
-    return bool(case.setting), len(case.argument), len(case.cause), case.id
+def _plainness(case: CaseInfo, matrix: Matrix) -> tuple[object, ...]:
+    """Return a sort key: no special setting first, and then as `explain` ranks. The id only breaks ties."""
+    row = matrix.rows_by_case[case.id][0]
+    return bool(case.setting), len(case.argument), -standing(case, row.script, "", 0), len(case.id), case.id
 
 
 def _distance(case: CaseInfo, finding: Incident, behaves_so: bool) -> tuple[object, ...]:

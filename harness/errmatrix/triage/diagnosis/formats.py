@@ -147,4 +147,4 @@ def _fix(finding: Incident) -> str | None:
     fixes = {case.fix for case in finding.cases}
     if len(fixes) != 1 and finding.path and finding.type in ("OSError", "UnidentifiedImageError"):
         return "Fetch that file again, or leave it out."
-    return finding.fix or (fixes.pop() if len(fixes) == 1 else None)
+    return finding.fix or (fixes.pop() if len(fixes) == 1 else None) or None

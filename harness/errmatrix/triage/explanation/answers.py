@@ -2,16 +2,19 @@
 
 import re
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from errmatrix.common.model import CaseInfo
+from errmatrix.common.model import CaseInfo, Script
 from errmatrix.inside.mistakes import EMPTY_CROP, EMPTY_IMAGE, EMPTY_INPUT, NOTHING_TO_INDEX, Kind, Mistake, Side
-from errmatrix.triage.explanation.frames import plain_name
+from errmatrix.results.matching.frames import Site, plain_name
 
 MAX_CAUSES = 3
 # The share of the remaining cases that a summary has to cover to become the answer.
 MOST = 0.7
+SQUEEZED = "The squeeze() in the traceback drops every dimension of size 1, and so that of a batch of one too."
+NAME_THE_DIMENSION = "Name the dimension to drop, as in squeeze(1)."
+_BARE_SQUEEZE = re.compile(r"\.squeeze_?\(\)|\btorch\.squeeze\([\w.]+\)")
 
 
 class Summary(NamedTuple):
@@ -144,6 +147,7 @@ class Answer:
     numbers: str | None
     is_certain: bool
     cases: list[str]
+    other_fixes: tuple[str, ...] = ()  # Those of the later causes.
 
     @property
     def operation(self) -> str | None:
@@ -159,8 +163,8 @@ def answer_from(cases: list[CaseInfo], numbers: str | None, *, is_called: bool, 
     by_name: dict[str, str] = {}
     for case in cases:
         by_name.setdefault(plain_name(case.operation).lower(), case.operation)
-    causes, fixes = list(dict.fromkeys(case.headline for case in cases)), {case.fix for case in cases}
-    fix = (cases[0].fix or None) if len(fixes) == 1 or len(causes) == 1 else None
+    fixes = {case.headline: case.fix for case in reversed(cases)}
+    causes, fix = list(dict.fromkeys(case.headline for case in cases)), cases[0].fix or None
     is_vague = is_variant or bool(summary and summary.is_all_that_shows)
     if summary and (len(causes) > 1 or not is_called or is_vague or cases[0].tier != "written"):
         causes, fix = [summary.cause], summary.fix
@@ -168,7 +172,17 @@ def answer_from(cases: list[CaseInfo], numbers: str | None, *, is_called: bool, 
         causes, fix = causes[:1], cases[0].fix or None
     is_certain = is_called and not is_vague and len(by_name) == len({case.cause for case in cases}) == 1
     operations, ids = (list(by_name.values()), [case.id for case in cases]) if is_called else ([], [])
-    return Answer(operations, causes[:MAX_CAUSES], fix, numbers, is_certain, ids)
+    others = tuple(fixes[each] for each in causes[1:MAX_CAUSES])
+    return Answer(operations, causes[:MAX_CAUSES], fix, numbers, is_certain, ids, others)
+
+
+def with_clues(answer: Answer, case: CaseInfo, script: Script, site: Site) -> Answer:
+    """Where a tensor has too few dimensions and the traceback has a bare `squeeze()`, put that cause first."""
+    is_flat = case.kind == "dimension" or (case.kind == "rank" and case.side != "high") or "0-d" in script.facts.value
+    if not (is_flat and _BARE_SQUEEZE.search(site.above)):
+        return answer
+    others = (answer.fix or "", *answer.other_fixes)
+    return replace(answer, causes=[SQUEEZED, *answer.causes][:MAX_CAUSES], fix=NAME_THE_DIMENSION, other_fixes=others)
 
 
 def mistake_key(case: CaseInfo) -> Hashable:

@@ -15,6 +15,10 @@ MAX_NAMED, MAX_CASES = 2, 4
 # A longer example is left out; `show` prints it.
 MAX_EXAMPLE_LINES = 12
 DIAGNOSE = "`errmatrix diagnose YOUR_SCRIPT` runs your program and names the call, the value and the line."
+UNKNOWN = "Nothing here is an index, stride or image error that errmatrix has recorded."
+TOO_GENERAL = (
+    f"errmatrix has recorded these words, but too many mistakes give them for the log to point to one. {DIAGNOSE}"
+)
 
 
 def explanation_json(found: Explanation) -> dict[str, Any]:
@@ -43,7 +47,7 @@ def explanation_text(found: Explanation) -> str:
     if found.answer:
         parts = [_answer_text(found.answer, found.matches)]
     else:
-        parts = ["no match\n    Nothing here is an index, stride or image error that errmatrix has recorded."]
+        parts = [f"no match\n{indent(fill(TOO_GENERAL if found.is_recorded else UNKNOWN, WIDTH - 4), '    ')}"]
     if found.advice:
         parts.append("Finding a device assert\n" + indent(fill(found.advice, WIDTH - 4), "    "))
     elif found.answer and not found.answer.is_certain:
@@ -61,9 +65,14 @@ def _answer_text(answer: Answer, matches: list[Match]) -> str:
         title = "A mistake that several operations report in these words"
     is_few = len(answer.operations) <= MAX_OPERATIONS
     rows = [
-        *zip(["Cause" if len(answer.causes) == 1 else "Either", "Or", "Or"], answer.causes, strict=False),
+        ("Cause" if len(answer.causes) == 1 else "Either", answer.causes[0]),
         ("Yours", answer.numbers),
         ("Fix", answer.fix),
+        *(
+            row
+            for cause, fix in zip(answer.causes[1:], answer.other_fixes, strict=False)
+            for row in (("Or", cause), ("Fix", fix if fix != answer.fix else None))
+        ),
         ("Cases", listed(answer.cases, MAX_CASES) if is_few and answer.cases[1:] else None),
         ("Matched", f"{best.evidence}, and the traceback" if best.in_traceback else best.evidence),
         ("Said by", ", ".join(best.releases)),

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 from errmatrix.common.errors import UsageError
 from errmatrix.common.files import encoding_of
-from errmatrix.triage.explanation.alignment import Letters
+from errmatrix.results.matching.alignment import Letters
 
 CHUNK_BYTES = 1 << 20
 SAMPLE_BYTES = 1 << 14

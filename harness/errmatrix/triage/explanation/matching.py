@@ -15,17 +15,17 @@ from msgspec.structs import replace
 from errmatrix.common.errors import UsageError
 from errmatrix.common.messages import normalise
 from errmatrix.common.model import EAGER, CaseInfo, Rewritten
+from errmatrix.results.matching import evidence
+from errmatrix.results.matching.alignment import Letters
+from errmatrix.results.matching.evidence import Quote
+from errmatrix.results.matching.frames import Site, is_source_code, plain_name, site_before
+from errmatrix.results.matching.message_index import MessageIndex, Occurrence
 from errmatrix.results.matrix.history import spans
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow, published_matrix
 from errmatrix.running.runtimes import CUDA
-from errmatrix.triage.explanation import evidence
-from errmatrix.triage.explanation.alignment import Letters
-from errmatrix.triage.explanation.answers import Answer, answer_from, mistake_key
+from errmatrix.triage.explanation.answers import Answer, answer_from, mistake_key, with_clues
 from errmatrix.triage.explanation.assertions import assertions_in
-from errmatrix.triage.explanation.evidence import Quote
-from errmatrix.triage.explanation.frames import Site, plain_name, site_before
 from errmatrix.triage.explanation.logs import read_excerpts
-from errmatrix.triage.explanation.message_index import MessageIndex, Occurrence
 from errmatrix.triage.explanation.numbers import graded_message, in_words, own_numbers
 from errmatrix.triage.explanation.wordings import WORDINGS
 
@@ -36,8 +36,8 @@ FIND_THE_CAUSE = (
 )
 # The log cannot tell a case from the best if its evidence is this close, unless the case is this much rarer.
 CLOSE_EVIDENCE, MUCH_RARER = 1.0, 0.9
-# Weights that favour a mistake that many cases make, and an operation that has many written cases.
-COMMON_RULE, COMMON_OPERATION = 0.15, 0.1
+# It favours a mistake that many cases make.
+COMMON_RULE = 0.15
 # Hundreds of derived cases can share a message. Keep only this many whose operation the log does not show.
 MAX_UNSHOWN = 12
 _DEVICE_ASSERT = re.compile(r"(?i)device-\s*side\s+assert\s+triggered|cudaErrorAssert")
@@ -78,14 +78,16 @@ class Explanation:
     matches: list[Match]
     advice: str | None
     answer: Answer | None = None
+    is_recorded: bool = False  # Its words are, though they may point to no case.
 
 
 @dataclass
 class _Error:
-    """One error of the log, and the cases that could have given it."""
+    """One error of the log, and the cases that could have given it. It may be recorded, and yet point to none."""
 
     matches: list[Match]
     site: Site
+    is_recorded: bool = False
 
 
 def explain(log: str | Path | BinaryIO, matrix: Matrix | None = None) -> Explanation:
@@ -105,7 +107,9 @@ def explain(log: str | Path | BinaryIO, matrix: Matrix | None = None) -> Explana
     errors = [error for paste in pastes for error in matcher.errors_in(paste, asserted)]
     if not any(re.search(r"assertion(?!s)\w{0,200}?failed", paste.letters) for paste in pastes):
         errors += map(matcher.by_last_frame, asserted)
-    return _explanation([error for error in errors if error.matches], FIND_THE_CAUSE if asserted else None)
+    answer = _explanation([error for error in errors if error.matches], FIND_THE_CAUSE if asserted else None)
+    answer.is_recorded = bool(answer.matches) or any(error.is_recorded for error in errors)
+    return answer
 
 
 @cache
@@ -144,7 +148,7 @@ def _explanation(errors: list[_Error], advice: str | None) -> Explanation:
     answer = answer_from(
         [_in_written_terms(match) for match in likely], _agreed(likely), is_called=is_called, is_variant=best.is_variant
     )
-    return Explanation(list(by_case.values()), advice, answer)
+    return Explanation(list(by_case.values()), advice, with_clues(answer, likely[0].case, likely[0].row.script, site))
 
 
 def _in_written_terms(match: Match) -> CaseInfo:
@@ -175,12 +179,15 @@ class _Matcher:
     def errors_in(self, paste: Letters, asserted: list[Site]) -> Iterator[_Error]:
         """Yield each error in the paste with its matches. CUDA assertions take their site from `asserted`."""
         for group in _by_place(list(self.index.occurrences(paste))):
-            site = site_before(paste.text, min(each.alignment.start for each in group))
+            start = min(each.alignment.start for each in group)
+            if is_source_code(paste.text, start):
+                continue
+            site = site_before(paste.text, start)
             matches = [match for occurrence in group for match in self._by_message(occurrence, paste.text, site)]
             rules = Counter(mistake_key(match.case) for match in matches if match.case.tier == "written")
             for match in matches:
                 match.prior += COMMON_RULE * math.log1p(rules[mistake_key(match.case)])
-            yield _Error(_without_copies(matches), site)
+            yield _Error(_without_copies(matches), site, is_recorded=any(each.exact for each in group))
         yield from self._by_wording(paste, asserted)
         yield from self._by_assertion(paste, asserted)
 
@@ -192,7 +199,8 @@ class _Matcher:
         cases = [self.matrix.cases[entry.row.case] for entry in occurrence.entries]
         speakers = {plain_name(case.operation) for case in cases if case.tier == "written"}
         unshown = 0
-        releases: dict[frozenset[int], list[str]] = {}
+        saying = set[int]().union(*(entry.columns for entry in occurrence.entries))
+        releases = spans(self.matrix, saying & self.eager or saying)
         for entry, case in zip(occurrence.entries, cases, strict=True):
             shown = evidence.operation_points(case, quote)
             if case.tier == "derived" and not shown:
@@ -215,10 +223,8 @@ class _Matcher:
             match.rarity = evidence.rarity_points(case, script, quote)
             match.rarity += evidence.NO_LONGER_SAID if entry.columns.isdisjoint(self.newest) else 0
             match.rarity += evidence.ONLY_IN_ANOTHER_MODE if entry.columns.isdisjoint(self.eager) else 0
-            match.prior = COMMON_OPERATION * math.log1p(self.ways[case.operation]) + evidence.prior_points(case, script)
-            if columns not in releases:
-                releases[columns] = spans(self.matrix, set(columns))
-            match.releases = releases[columns]
+            match.prior = evidence.prior_points(case, script, self.ways[case.operation])
+            match.releases = releases
             match.numbers = own_numbers(case, entry, quote.text) if occurrence.exact else None
             match.is_variant = evidence.names_another_class(entry, quote)
             yield match

@@ -6,9 +6,9 @@ from errmatrix.common.messages import normalise
 from errmatrix.common.model import CaseInfo, Facts
 from errmatrix.inside.parameters import indexing_of
 from errmatrix.results.grading.rows import graded_outcome
+from errmatrix.results.matching.evidence import NUMBER
+from errmatrix.results.matching.message_index import RecordedMessage
 from errmatrix.triage.explanation.answers import is_index_out_of_range
-from errmatrix.triage.explanation.evidence import NUMBER
-from errmatrix.triage.explanation.message_index import RecordedMessage
 
 
 def graded_message(entry: RecordedMessage) -> tuple[str, Facts]:

@@ -42,7 +42,7 @@ function uncheckedBars(series, x, step) {
       svg("rect", { class: "acceptances", x: x(at) - width / 2, width, y: CHART.bars - crashes - accepted, height: accepted }),
       svg("rect", { class: "crashes", x: x(at) - width / 2, width, y: CHART.bars - crashes, height: crashes }));
   });
-  return [svg("text", { x: 0, y: CHART.barsTop - 8 }, `Repros that crash (solid) or are accepted, up to ${most}`), bars];
+  return [svg("text", { x: 0, y: CHART.barsTop - 8 }, `Repros that crash (solid) or are accepted; the tallest bar is ${most}`), bars];
 }
 
 function seriesOf(axis) {

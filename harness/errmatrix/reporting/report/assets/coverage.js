@@ -9,10 +9,11 @@ function showCoverage(node) {
     table([
       { title: "Namespace", draw: (each) => (each === total ? html("strong", {}, each.name) : link({ view: "operations", name: `${each.name}.` }, nameOf(each))) },
       { title: "Public", isNumber: true, draw: (each) => each.public },
-      { title: "Counted", isNumber: true, draw: (each) => each.counted },
+      { title: "With a repro", isNumber: true, draw: (each) => each.reached },
+      { title: "Indexed", isNumber: true, draw: (each) => each.counted },
       { title: "Covered", isNumber: true, draw: (each) => [share(each), " ", each.covered] },
     ], [...namespaces, total]),
-    gaps.length > 0 && [html("h2", {}, "Not covered"), table([{ title: "Callable", draw: nameOf }, { title: "Why", draw: (gap) => gap.reason }], gaps, "stacking")]);
+    gaps.length > 0 && [html("h2", {}, "Indexed, and not covered"), table([{ title: "Callable", draw: nameOf }, { title: "Why", draw: (gap) => gap.reason }], gaps, "stacking")]);
 }
 
 // For a name that has no repro.

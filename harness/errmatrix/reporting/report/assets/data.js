@@ -39,12 +39,18 @@ function cellAt(row, column) {
 
 function changeBetween(row, before, after) {
   const [old, now] = [row.cells[before] ?? null, row.cells[after] ?? null];
-  return old === now || old === null || now === null ? null : row.changes[old][now];
+  return old === now || old === null || now === null || row.unsteady.includes(before) ? null : row.changes[old][now];
 }
 
 // On another library's axis, a change of this repro is that of a companion, and its own axis tells it.
 function isAtHome(row, column) {
   return axes[columns[column].axis].library === row.library;
+}
+
+// The newest column of a repro's own library, among those that `fits`; or else of any.
+function homeColumn(row, fits = (column) => cellAt(row, column)) {
+  const fitting = newestFirst.filter(fits);
+  return fitting.find((column) => isAtHome(row, column)) ?? fitting[0];
 }
 
 function columnNamed(name) {

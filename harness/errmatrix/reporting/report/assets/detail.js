@@ -157,14 +157,15 @@ function caseSection(row, column) {
 function showDetail(row, column, before) {
   const cell = cellAt(row, column);
   const { script, fix } = cell.texts;
+  const needsFix = fix.length > 0 && !(row.case.isValid && cell.outcome.kind === "legitimate");
   const close = html("button", { autofocus: "", click: () => panel.close() }, "Close");
   setChildren(panel, html("div", {},
     html("div", { class: "top" }, html("h2", { id: "detail-title" }, breakable(row.case.id)), copyButton("Copy link", location.href), close),
     caseSection(row, column),
     html("h3", {}, "Script", copyButton("Copy script", script)), code(script, "script"),
     outcomeSection(cell, column), twinSection(row, column), changeSection(row, before, column),
-    html("h3", {}, row.case.fix ? "Fix" : "A variant that runs"), html("p", {}, row.case.fix),
-    html("pre", { id: "fix" }, fix.map((line) => [html(line.startsWith("+") ? "ins" : "del", {}, line), "\n"])),
+    needsFix && [html("h3", {}, row.case.isValid ? "A variant that runs" : "Fix"), row.case.fix && html("p", {}, row.case.fix),
+      html("pre", { id: "fix" }, fix.map((line) => [html(line.startsWith("+") ? "ins" : "del", {}, line), "\n"]))],
     modesSection(row, column), historySection(row, column), gradeSection(cell), html("h3", {}, "Take it upstream"), exportsOf(row)));
   if (!panel.open) panel.showModal();
   close.focus();

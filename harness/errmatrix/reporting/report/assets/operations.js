@@ -1,5 +1,6 @@
 // All operations, and the view of one.
 
+const LEADING_CHECKS = 2;
 const countOf = (operation, ...wanted) => wanted.reduce((sum, kind) => sum + (operation.counts[kind] ?? 0), 0);
 const ORDERS = {
   "": { title: "most unchecked first", key: (operation) => -countOf(operation, "crashed", "hung", "accepted") },
@@ -51,13 +52,16 @@ function showOperations(node, view) {
     html("div", { id: "operations" }, operationsTable(view)));
 }
 
-// Above the operation's rows of the matrix stand its figures and root causes, and below them each mistake with its message.
+// Above the operation's rows of the matrix stand its worklist entries, figures and root causes, and below them each mistake with its message.
 function showOperation(node, below, view) {
   const operation = operations.find((each) => each.name === view.operation);
   const { column, name } = operation;
   const own = findings.filter((finding) => finding.evidence.some((each) => rows[each.row].case.operation === name));
   const filters = operationView(operation);
+  const checks = worklist.filter((check) => check.operations.includes(name));
+  const list = html("ol", { id: "own-worklist", class: "plain" });
   setChildren(node, heading(link({ view: "operations" }, "Operations"), " / ", html("code", {}, breakable(name))),
+    checks.length > 0 && [html("h3", {}, `${counted(checks.length, "check")} to mend`), list, paged(list, checks, checkCard, LEADING_CHECKS)],
     html("div", { class: "card", id: "operation" },
       html("div", { class: "figures" }, total(operation.repros, `${operation.repros === 1 ? "repro" : "repros"} in ${columns[column].title}`, filters),
         html("div", {}, Object.entries(operation.counts).map(([kind, count]) => figure(count, outcomes[kind]?.meaning ?? harms[kind], operationView(operation, kind))))),

@@ -15,7 +15,7 @@ function rootCauses(axis) {
   const count = countOf("counted");
   return html("div", { class: "figures" },
     total(count, `root ${count === 1 ? "cause" : "causes"} of findings in ${axis.labels.at(-1)}`, viewOf("counted")),
-    html("div", {}, Object.entries(harms).map(([harm, words]) => figure(countOf(harm), harm === "excused" ? `not counted, as ${words}` : words, viewOf(harm)))));
+    html("div", {}, "Of those causes, ", Object.entries(harms).map(([harm, words]) => figure(countOf(harm), harm === "excused" ? `not counted, as ${words}` : words, viewOf(harm)))));
 }
 
 function newestRelease(axis) {
@@ -39,14 +39,16 @@ function trendText(trend) {
 }
 
 function regressionsCard() {
-  const items = newestRegressions.map(({ releases, kind, row, column }) => html("li", {},
+  const items = newestRegressions.shown.map(({ releases, kind, row, column, repros }) => html("li", {},
     html("span", {}, releases),
     html("span", { class: "bad" }, `▼ ${kind}`),
-    cellLink(rows[row], column, html("code", {}, breakable(rows[row].case.id))),
+    html("span", {}, cellLink(rows[row], column, html("code", {}, breakable(rows[row].case.id))), repros > 1 && ` (${repros} repros)`),
     html("span", { class: "muted" }, shortened(cellAt(rows[row], column).outcome.summary))));
   const all = linkTo({ view: "matrix", change: "regression", library: "all", tier: publicTiers.join() });
+  const { cases } = newestRegressions;
   return html("div", { class: "card", id: "newest" },
-    html("h3", {}, "Newest regressions", items.length > 0 && html("a", { id: "all-regressions", href: all }, "Show all")),
+    html("h3", {}, cases > items.length ? `The newest ${items.length} of ${cases} regressed cases` : "Newest regressions",
+      items.length > 0 && html("a", { id: "all-regressions", href: all }, "Show all")),
     items.length ? html("ol", { id: "regressions", class: "plain" }, items) : muted("None between neighbouring releases."));
 }
 

@@ -124,14 +124,14 @@ function saidBy({ query, hits, caveat }, shownRows) {
   const found = shownRows.flatMap((row) => hits.get(row).map((cell) => ({ row, cell })));
   const keyOf = ({ cell: { outcome } }) => (outcome.phase ? wordingOf(outcome.summary) : outcome.summary.split(",")[0]);
   const messages = [...grouped(found, keyOf).values()].sort((one, other) => other.length - one.length);
-  const typed = query.split(/\s+/);
-  const distance = ({ cell: { outcome } }) => typed.filter((word) => !outcome.summary.includes(word)).length * LONGEST_TEXT + outcome.summary.length;
   const items = messages.slice(0, SHOWN_MESSAGES).map((own) => {
     const saying = new Set();
     for (const { row, cell } of own) row.cells.forEach((_, column) => cellAt(row, column) === cell && saying.add(column));
-    const { row, cell } = own.reduce((best, each) => (distance(each) < distance(best) ? each : best));
-    const column = row.cells.lastIndexOf(row.variants.indexOf(cell));
-    return html("li", {}, cellLink(row, column, html("code", {}, shortened(cell.outcome.summary, 200))),
+    const typed = lastLine(query).message.trim();
+    const { row, cell } = own.find((each) => each.cell.outcome.summary.endsWith(typed)) ?? own[0];
+    const says = (column) => own.some((each) => each.row === row && each.cell === cellAt(row, column));
+    const column = homeColumn(row, says) ?? row.cells.lastIndexOf(row.variants.indexOf(cell));
+    return html("li", {}, cellLink(row, column, html("code", {}, shortened(cellAt(row, column).outcome.summary, 200))),
       html("span", {}, `${releasesText(saying)} (${counted(distinct(own.map((each) => each.row)).length, "repro")})`));
   });
   const others = messages.length - items.length;

@@ -23,9 +23,9 @@ function judgedSteps(view, groups) {
   return chosen.length ? chosen : steps;
 }
 
-// Two releases that the reader chose are compared on every repro.
+// Releases that the reader chose are compared on every repro, as `check` does.
 function stepsFor(row, view, steps) {
-  return view.old && view.new ? steps : steps.filter((step) => isAtHome(row, step.column));
+  return (view.old && view.new) || view.release ? steps : steps.filter((step) => isAtHome(row, step.column));
 }
 
 function passesCase({ tier, family, kind, operation }, view) {
@@ -57,7 +57,7 @@ function urgencyOf(row, steps) {
 }
 
 // What a search finds in a newest release comes first. Then come the tiers, and in each the cases by urgency, or for a
-// search the most used operations.
+// search in the order of `explain`.
 // A case's repros stay together.
 function selectIn(library, view, found) {
   const groups = groupsOf(view, library);

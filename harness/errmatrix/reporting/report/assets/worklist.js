@@ -18,7 +18,7 @@ function checkCard(check) {
       better && fact("Compare", `${better.operation} says in ${better.where}: `, html("code", {}, check.suggestion)),
       check.reports.length > 0 && fact("Reports", joined(check.reports.map((link) => outsideLink(link, link)))),
       fact("Reached by", joined(names.slice(0, LISTED_OPERATIONS)), more > 0 && ` and ${more} more`),
-      fact("Case", cellLink(row, newestFirst.find((column) => cellAt(row, column)), html("code", {}, breakable(row.case.id))))));
+      fact("Case", cellLink(row, homeColumn(row), html("code", {}, breakable(row.case.id))))));
 }
 
 function showWorklist(node, view) {
@@ -27,6 +27,6 @@ function showWorklist(node, view) {
   setChildren(node, heading("Worklist"),
     muted("The checks to reword or to add in the newest releases: first those that people reported, then by how much their operations are used."),
     html("div", { class: "filters" }, chooser("Library", "owner", [ALL, ...asChoices(worklist.map((check) => check.library))])),
-    html("p", { id: "listed", role: "status" }, `The first ${counted(shown.length, "check")}`),
+    html("p", { id: "listed", role: "status" }, `${counted(shown.length, "check")}`),
     list, paged(list, shown, checkCard, 15));
 }

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
+from errmatrix.results.matching.alignment import Alignment, Letters, Pattern, align
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
-from errmatrix.triage.explanation.alignment import Alignment, Letters, Pattern, align
 
 # In letters. A shorter message must be the whole of the error; a longer one may differ in a part.
 SHORT_MESSAGE = 18
@@ -78,7 +78,12 @@ class MessageIndex:
             if pattern.size < SHORT_MESSAGE:
                 if exact and _stands_alone(paste.text, alignment, pattern, entries):
                     yield Occurrence(entries, alignment, True)
-            elif exact or _is_most_of(pattern, alignment) or _is_cut_off(paste.text, alignment, pattern, entries):
+            elif (
+                exact
+                or _is_most_of(pattern, alignment)
+                or _is_fragment(paste, pattern)
+                or _is_cut_off(paste.text, alignment, pattern, entries)
+            ):
                 yield Occurrence(entries, alignment, exact)
 
     def _candidates(self, paste: Letters) -> dict[Pattern, list[RecordedMessage]]:
@@ -110,6 +115,11 @@ def _is_most_of(pattern: Pattern, alignment: Alignment) -> bool:
     """Whether enough matches to be another release's wording: a long exact stretch, or most with a few words added."""
     share = 0.6 if alignment.inserted else 0.3
     return alignment.matched >= max(LONG_MESSAGE, pattern.size * share) and alignment.inserted <= 3
+
+
+def _is_fragment(paste: Letters, pattern: Pattern) -> bool:
+    """Whether all that was pasted is some words out of the message, as people type into a search."""
+    return len(paste.letters) >= SHORT_MESSAGE and paste.letters in pattern.letters
 
 
 def _is_cut_off(text: str, alignment: Alignment, pattern: Pattern, entries: list[RecordedMessage]) -> bool:

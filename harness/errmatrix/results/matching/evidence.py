@@ -1,16 +1,19 @@
 """How well a case fits a log, in points. Each piece of evidence adds its weight, and the sum ranks the cases."""
 
 import builtins
+import math
 import re
 import string
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from errmatrix.common.messages import DTYPE, normalise
 from errmatrix.common.model import CaseInfo, Script
 from errmatrix.common.subjects import BUNDLED_MODULES
-from errmatrix.triage.explanation.frames import Site, calls_in, plain_name
-from errmatrix.triage.explanation.message_index import RecordedMessage
+from errmatrix.results.matching.frames import Site, calls_in, plain_name
+from errmatrix.results.matching.message_index import RecordedMessage
+from errmatrix.results.matrix.matrix import Matrix
 
 # What was found: a kernel's assertion is the first cause of whatever follows it.
 ASSERTION, WORDING, WHOLE_MESSAGE, PART_OF_MESSAGE, LAST_FRAME_ALONE = 24, 16, 10, 8, 0
@@ -31,6 +34,8 @@ MOST_INGREDIENTS, FURTHER_INGREDIENT = 2, -0.2
 # A person wrote the case for a mistake that people make, or it was even reported upstream.
 TIER = {"written": 0, "derived": -3, "private": -4}
 REPORTED_UPSTREAM = 0.5
+# It favours an operation that has many written cases.
+COMMON_OPERATION = 0.1
 # A number is more often too large than negative.
 NEGATIVE_VALUE = -0.3
 # The newest release that ran the case gives another message.
@@ -114,6 +119,9 @@ class Quote:
         return {plain_name("".join(groups)) for groups in found}
 
 
+_NO_QUOTE = Quote("", "", Site([], "", has_frames=False))
+
+
 def operation_points(case: CaseInfo, quote: Quote) -> float:
     name, site = plain_name(case.operation), quote.site
     if name == "__setitem__":
@@ -185,11 +193,32 @@ def rarity_points(case: CaseInfo, script: Script, quote: Quote) -> float:
     return TIER[case.tier] + passed_on + ingredient_points + ODDITY_UNSEEN * unseen_oddities
 
 
-def prior_points(case: CaseInfo, script: Script) -> float:
+def prior_points(case: CaseInfo, script: Script, written: int) -> float:
     """Return small points that order the cases that a log cannot tell apart, and rule none out."""
     is_negative = any(isinstance(value, int) and value < 0 for value in script.facts.value)
     scene = FURTHER_INGREDIENT * max(0, len(_needs(case, script)) - MOST_INGREDIENTS)
+    scene += COMMON_OPERATION * math.log1p(written)
     return (REPORTED_UPSTREAM if case.link else 0) + (NEGATIVE_VALUE if is_negative else 0) + scene
+
+
+def standing(case: CaseInfo, script: Script, message: str, written: int) -> float:
+    """Return a case's points for a log that has its `message`, with usual numbers and no frame.
+
+    `written` is how many written cases its operation has.
+    """
+    own = _particulars(normalise(message))
+    unusual = sum(OTHER_PARTICULARS[name] for name in ("negatives", "size 0", "overflows") if own[name])
+    return unusual + rarity_points(case, script, _NO_QUOTE) + prior_points(case, script, written)
+
+
+def case_standings(matrix: Matrix) -> dict[str, float]:
+    """Return each case's `standing`, by its first repro and the first message of that."""
+    written = Counter(case.operation for case in matrix.cases.values() if case.tier == "written")
+    return {
+        case.id: standing(case, row.script, next(messages, ""), written[case.operation])
+        for case_id, (row, *_) in matrix.rows_by_case.items()
+        for case, messages in [(matrix.cases[case_id], filter(None, (each.outcome.message for each in row.variants)))]
+    }
 
 
 def names_another_class(entry: RecordedMessage, quote: Quote) -> bool:

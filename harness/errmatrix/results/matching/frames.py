@@ -10,7 +10,7 @@ FRAMES_REACH = 3000
 LAST_CHARACTERS = 160
 # A frame's first line, as Python, IPython, Rich and pytest print it.
 _HEADER = re.compile(
-    r"(?:(?P<file>\.py)\b(?:[\s\d\"':,\]]|line|\(\w+:[^)\s]*\)){1,40}|>[\"',\s]*(?:line \d+,)?\s|\bline \d+,\s)"
+    r"(?:(?P<file>\.pyc?)\b(?:[\s\d\"':,\]]|line|\(\w+:[^)\s]*\)){1,40}|>[\"',\s]*(?:line \d+,)?\s|\bline \d+,\s)"
     r"in\s+(?:\w+\.)*(?P<function><[\w :]+>|\w+)|\bCell In ?\[\d+\], \[?line \d+"
 )
 _LIBRARY_PATH = re.compile(r"(?:^|[/\\\"])((?:torch|torchvision|PIL)[/\\][\w/\\]*)$")
@@ -19,6 +19,8 @@ _PROMPT = re.compile(r">>> (.*)")
 _CARETS = re.compile(r"(?m)^(.*)\n( +)([~^]+) *$")
 _CALL = re.compile(r"(?<!\w)(?:(\w+)\.)?(?<!def )([A-Za-z_]\w*) ?\(")
 _EXCEPTION_NAME = re.compile(r"(?:\w+\.)*\w*(?:Error|Exception)\W*[^\n]{0,80}\Z")
+_OPENS_A_STRING = re.compile(r"""(?:\braise [\w.]+\(|\b\w+ = \(?|^[\s>-]*\d* {4,})\s*f?["'][^"']*\Z""")
+_LATER_ERROR = re.compile(r"\n\W{0,4}(?:\w+\.)*\w*(?:Error|Exception)\b:")
 # A call on one of these names is not a tensor or image operation.
 _OTHER_OWNERS = ("self", "np", "numpy", "math", "os", "cv2", "tf", "jnp", "pd", "json", "random", "pickle")
 _IN_PLACE = {"+=": "add", "-=": "sub", "*=": "mul", "/=": "div"}
@@ -40,6 +42,7 @@ class Site:
     library: list[Frame]
     own_line: str
     has_frames: bool
+    above: str = ""  # The traceback from its start, with the user's outer frames.
 
     @cached_property
     def failing_line(self) -> str:
@@ -92,9 +95,15 @@ def site_before(text: str, end: int) -> Site:
         if not header["file"] or not path:
             if not re.search(r"\w", code):  # The interactive prompt prints no line under its frame.
                 code = "".join(_PROMPT.findall(text[max(0, end - FRAMES_REACH) : end])[-1:])
-            return Site(library, code, has_frames=bool(library or code))
+            return Site(library, code, has_frames=bool(library or code), above=before)
         library.insert(0, Frame(re.sub(r"[/\\]+", "/", path[1]) + ".py", header["function"], code))
     return Site(library, "", has_frames=True)
+
+
+def is_source_code(text: str, start: int) -> bool:
+    """Whether the message at `start` is a string in a line of source that the traceback quotes above its real error."""
+    line = text[text.rfind("\n", 0, start) + 1 : start]
+    return bool(_OPENS_A_STRING.search(line[-200:]) and _LATER_ERROR.search(text, start, start + FRAMES_REACH))
 
 
 def _before(text: str, end: int) -> str:
