@@ -221,6 +221,7 @@ def harvest(
     module: str | None = None,
     python: Path | str = sys.executable,
     out: Path | str = DEFAULT_OUT / "seeds",
+    exclude: Texts = (),
     output_to_stderr: bool = False,
     progress: Progress = SILENT,
     **permissions: Unpack[PermissionOptions],
@@ -233,7 +234,10 @@ def harvest(
         raise UsageError("harvest() takes a script or a module=, and not both.")
     program = find_interpreter(str(python)), _texts(library), str(script or ""), module, args
     allowed = _permissions(permissions).checked()
-    found = harvest_program(*program, Path(out), allowed, output_to_stderr=output_to_stderr, progress=progress)
+    globs = [each.strip() for typed in _texts(exclude) for each in typed.split(",")]
+    found = harvest_program(
+        *program, Path(out), allowed, exclude=globs, output_to_stderr=output_to_stderr, progress=progress
+    )
     for failure in found.failures if found.seeds else ():
         progress.warn(str(failure))
     progress.fail([] if found.seeds else found.failures)

@@ -22,6 +22,9 @@ def harvest(
         str | None, Option("--python", metavar="PATH", help="The program's interpreter. Default: the current one.")
     ] = None,
     out: Annotated[Path, Option("--out", metavar="DIR", help="Where to write the seeds.")] = DEFAULT_OUT,
+    exclude: Annotated[
+        list[str] | None, Option("--exclude", metavar="GLOB", help="Leave out the callables whose dotted name fits.")
+    ] = None,
     allow_write: options.AllowWrite = None,
     allow_network: options.AllowNetwork = False,
     pass_env: options.PassEnv = None,
@@ -46,6 +49,7 @@ def harvest(
         module=module,
         python=python or sys.executable,
         out=out,
+        exclude=exclude or (),
         output_to_stderr=as_json,
         progress=progress,
         **allowed,

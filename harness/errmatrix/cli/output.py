@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import rich.progress
 
 # Without a terminal, a long task prints a line this often.
-PLAIN_SECONDS = 15
+PLAIN_SECONDS = 10
 # Off a terminal nothing limits a line, and a wrapped cell cannot be searched for.
 PLAIN_WIDTH = 1000
 # Fitting a table to the terminal takes a second for each few thousand rows.
@@ -142,26 +142,26 @@ class TerminalProgress(Progress):
         self.failures += failures
 
     @contextmanager
-    def task(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    def task(self, label: str, total: int | None = None) -> Iterator[Callable[[float], None]]:
         with (self._bar if sys.stderr.isatty() else self._lines)(label, total) as advance:
             yield advance
 
     @contextmanager
-    def _lines(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-        done, last = 0, time.monotonic()
+    def _lines(self, label: str, total: int | None) -> Iterator[Callable[[float], None]]:
+        done, last = 0.0, time.monotonic()
 
-        def advance(units: int) -> None:
+        def advance(units: float) -> None:
             nonlocal done, last
             done += units
             if time.monotonic() - last > PLAIN_SECONDS:
                 last = time.monotonic()
-                self.say(f"{label}: {done} of {total}")
+                self.say(f"{label}: {done / (total or 1):.0%}")
 
         self.say(label)
         yield advance
 
     @contextmanager
-    def _bar(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    def _bar(self, label: str, total: int | None) -> Iterator[Callable[[float], None]]:
         from rich import console, progress
 
         with self._lock:

@@ -11,7 +11,7 @@ Words = Annotated[list[str] | None, Argument(metavar="SCRIPT ARGS", help="A Pyth
 Module = Annotated[
     str | None, Option("-m", metavar="MODULE", help="Run a module in place of SCRIPT, as python -m does.")
 ]
-_TAKES_A_VALUE = ("--python", "--out", "--library", "--allow-write", "--pass-env")
+_TAKES_A_VALUE = ("--python", "--out", "--library", "--exclude", "--allow-write", "--pass-env")
 
 
 class ProgramCommand(TyperCommand):

@@ -192,6 +192,7 @@ class Capture:
         if self.private:
             return {**array, "fill": 0, "layout": layout}
         is_usual = not layout or (not any(layout["steps"]) and layout["order"] == sorted(layout["order"]))
+        is_usual = is_usual and not adapter.is_read_only(value)
         content = _content(adapter, value, shape) if is_usual and math.prod(shape) <= MAX_COMPARED else None
         return {**array, "device": "cpu", **(content or {"source": source, "needs_grad": False})}
 

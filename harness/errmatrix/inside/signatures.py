@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import re
 import sys
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ _SUBSCRIPTS = {"__getitem__": ("index",), "__setitem__": ("index", "value")}
 _NUMBERS = ("int", "SymInt", "float", "number", "complex", "bool")
 # Keywords that torch's binding takes, and its schemas lack.
 _PYTHON_ONLY = ("out", "input", "requires_grad", "check_invariants", "as_tuple")
+# The default of an optional parameter whose docstring gives none.
+_UNKNOWN = object()
 
 
 class Parameter(NamedTuple):
@@ -34,7 +37,31 @@ def parameters_of(function: Any, name: str, args: list[Any], kwargs: dict[str, A
     signature = _signature(function)
     if any(not each.is_rest or each.name != "args" for each in signature):
         return signature[_supplied_by_the_class(function, signature, args, kwargs) :]
-    return _wrapped(function) or _schema(function, getattr(function, "__name__", name), args, kwargs) or signature
+    found = _wrapped(function) or _schema(function, getattr(function, "__name__", name), args, kwargs)
+    return found or _documented(function, name, len(args)) or signature
+
+
+def _documented(function: Any, name: str, given: int) -> list[Parameter]:
+    """Read a docstring that begins as `resize(src, dsize[, dst]) -> dst` or `c = dgemm(alpha,a,b,[beta])` does."""
+    if is_a(getattr(function, "__self__", None), "torch.Tensor") or str(getattr(function, "__module__", "")).startswith(
+        "torch"
+    ):
+        return []  # Its overloads are in its schemas, and none fitted.
+    own = re.escape(str(getattr(function, "__name__", name)).split()[-1])
+    for listed in re.findall(rf"(?m)^\s*(?:\d\. |[\w, ]+= ?)?[\w.]*\b{own}\((.*)\)", inspect.getdoc(function) or ""):
+        found, is_optional = [], False
+        # Without defaults and annotations, whose brackets are not those of optional parameters.
+        for part in re.sub(r"(?<=[\w=])\[[^\[\]]*\w\](?!\])|\([^()]*\)", "", re.sub(r"(?<=\w)\[,", ",[", listed)).split(
+            ","
+        ):
+            is_optional = is_optional or "[" in part or "=" in part
+            if (word := re.match(r"[\s\[]*(\*?)([A-Za-z_]\w*)", part)) and word[2] != "self":
+                found.append(
+                    Parameter(word[2], True, bool(word[1]), _UNKNOWN if is_optional else inspect.Parameter.empty)
+                )
+        if len(found) >= given or any(each.is_rest for each in found):
+            return found
+    return []
 
 
 def _supplied_by_the_class(function: Any, signature: list[Parameter], args: list[Any], kwargs: dict[str, Any]) -> int:

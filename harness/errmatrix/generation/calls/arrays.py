@@ -116,6 +116,8 @@ def _laid_out(array: Array, layout: Layout) -> str:
     def made(sizes: Shape) -> str:
         return operand(_values(dense if sizes == shape else dense.with_shape(sizes)))
 
+    if layout.read_only:
+        return adapter.expanded(_values(dense), shape)
     if layout.strides:
         span = layout.offset + 1 + sum((size - 1) * step for size, step in zip(shape, layout.strides, strict=True))
         memory = made((max(span, 0),) if is_fill else shape)

@@ -92,6 +92,8 @@ class Seed(Program, frozen=True):
     Attributes:
         use: A word that sets one use of the operation apart, as the format does for `Image.save`.
         is_repeatable: It draws no random number, and gives the same result twice.
+        leaves: Where its result repeats and is not just arrays: each number or array in it, behind its subscripts.
+        may_write: It changed an argument, or returned nothing.
         documented_errors: The exception types that its docstring names.
         documents_layout: Its docstring speaks of strides or of contiguous memory.
         documents_out: Its docstring or its signature has `out`. Many of torch's functions take one that is internal.
@@ -103,6 +105,8 @@ class Seed(Program, frozen=True):
     operation: str = ""
     use: str = ""
     is_repeatable: bool = False
+    leaves: tuple[tuple[str, Node], ...] = ()
+    may_write: bool = False
     documented_errors: tuple[str, ...] = ()
     documents_layout: bool = False
     documents_out: bool = False

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from errmatrix.common.model import Outcome, Script
 from errmatrix.common.scripts import parse
 from errmatrix.generation.calls.program import Seed
-from errmatrix.generation.calls.tree import Array, Call, Container, Node
+from errmatrix.generation.calls.tree import Array, Call, Container, Expression, Node
 from errmatrix.generation.calls.writing import Writer, long_name, names_in, with_imports
 from errmatrix.running.execution.client import Job, Task
 from errmatrix.running.runtimes.base import in_worker
@@ -33,6 +33,7 @@ class _Answer(msgspec.Struct):
     changes_arguments: bool
     is_random: bool
     is_repeatable: bool
+    leaves: tuple[tuple[str, Node], ...]
     documented_errors: tuple[str, ...]
     documents_layout: bool
     documents_out: bool
@@ -82,14 +83,20 @@ class ValidCall:
             answer.result,
             # A layer's weights are random too, but do not affect its errors.
             is_random=answer.is_random and "nn." not in self.statement.partition("(")[0],
-            operation=operation or _operation_of(call),
+            operation=operation or _without_alias(_operation_of(call), self.setup),
             documented_errors=answer.documented_errors,
             documents_layout=answer.documents_layout,
             documents_out=answer.documents_out,
             bounds=tuple((name, *bounds) for name, bounds in answer.bounds.items()),
         )
         is_pure = not answer.changes_arguments or seed.writes_to_an_argument
-        return replace(seed, setup=_needed(seed), is_repeatable=answer.is_repeatable and is_pure)
+        return replace(
+            seed,
+            setup=_needed(seed),
+            is_repeatable=answer.is_repeatable and is_pure,
+            leaves=() if answer.changes_arguments else answer.leaves,
+            may_write=answer.changes_arguments or answer.result == Expression(what="NoneType"),
+        )
 
 
 def _without_home(tree: ast.Module) -> ast.Module:
@@ -119,6 +126,16 @@ def _operation_of(call: Call) -> str:
     if isinstance(owner, Call) and owner.name[:1].isupper():
         return _operation_of(owner) + ("" if call.method == "__call__" else f".{call.method}")
     return long_name(call.function) if re.fullmatch(r"[\w.]+", call.function) else call.name
+
+
+def _without_alias(operation: str, setup: tuple[str, ...]) -> str:
+    """Return an operation under its module's own name, where the script imports that `as` another."""
+    first, dot, rest = operation.partition(".")
+    for statement in (each for text in setup for each in parse(text).body):
+        for name in statement.names if isinstance(statement, ast.Import | ast.ImportFrom) else ():
+            if name.asname == first:
+                return ".".join(filter(None, [getattr(statement, "module", None), name.name])) + dot + rest
+    return operation
 
 
 def _with_destination(call: Call, result: Node) -> Call:

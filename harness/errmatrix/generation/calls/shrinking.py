@@ -232,7 +232,7 @@ def _reshaped(array: Array, sizes: dict[int, int]) -> Array:
     if layout:
         order = tuple(dims.index(dim) for dim in layout.order if dim in sizes)
         steps, strides = (tuple(each[dim] for dim in dims if each) for each in (layout.steps, layout.strides))
-        layout = Layout(steps, order, strides, layout.offset)  # type: ignore[arg-type]
+        layout = Layout(steps, order, strides, layout.offset, read_only=layout.read_only)  # type: ignore[arg-type]
     mark = array.mark and (tuple(min(array.mark[0][dim], sizes[dim] - 1) for dim in dims), array.mark[1])
     kept = dims.index(array.kept_dimension) if array.kept_dimension in sizes else None
     resized = array.with_shape(tuple(sizes.values()))

@@ -76,6 +76,7 @@ class Layout(msgspec.Struct, frozen=True):
     strides: tuple[int, ...] = ()
     offset: int = 0
     channels_last: bool = False
+    read_only: bool = False
 
 
 class Array(_Node, frozen=True):

@@ -47,14 +47,14 @@ def with_each_flag_turned(seed: Seed) -> Iterator[Seed]:
     for place in seed.places:
         if isinstance(place.node, Constant) and type(place.node.value) is bool and place.name not in FLAGS_NOT_DRAWN:
             # A flag may make the call random, or change what it returns, so nothing is compared.
-            yield replace(seed.with_node(place.path, Constant(not place.node.value)), is_repeatable=False)
+            yield replace(seed.with_node(place.path, Constant(not place.node.value)), is_repeatable=False, leaves=())
 
 
 def with_each_array_left_out(seed: Seed) -> Iterator[Seed]:
     """Yield the seed without each optional array, since a mask or weight often selects a kernel with other checks."""
     for place in seed.given:
         if place.argument.is_optional and isinstance(place.argument.value, Array):
-            yield replace(without_argument(place.path, seed), is_repeatable=False, is_variant=True)
+            yield replace(without_argument(place.path, seed), is_repeatable=False, leaves=(), is_variant=True)
 
 
 def for_other_kernels(seed: Seed) -> Iterator[Seed]:

@@ -87,7 +87,7 @@ def _pairs(trials: Sequence[Trial]) -> Iterator[Attempt]:
     for trial in trials:
         first = trial.change
         if trial.behaviour == LEGITIMATE and leads_a_pair(trial.place, first) and trial.seed.key not in fatal:
-            seed = replace(first.applied(trial.seed, trial.place), is_repeatable=False, is_variant=True)
+            seed = replace(first.applied(trial.seed, trial.place), is_repeatable=False, leaves=(), is_variant=True)
             for place in (each for each in seed.places if isinstance(each.node, Constant)):
                 changes = changes_at(seed, place) if place.label != trial.place.label else ()
                 yield from ((seed, place, each) for each in changes if ends_a_pair(place, each))

@@ -1,5 +1,6 @@
 """`harvest`, step by step: run the program, read its journal, choose the seeds, and write them."""
 
+import fnmatch
 import json
 import re
 import subprocess
@@ -27,6 +28,7 @@ from errmatrix.running.programs.launching import command_for, journal_folder, lo
 from errmatrix.running.programs.relay import Relay
 
 NEVER_CALLED = Reason("the program never called it")
+EXCLUDED = Reason("--exclude leaves it out")
 REAL_DATA = "# It keeps real data of the program, since it fails on made-up values.\n"
 _MODULES = """
 import importlib.metadata as m, json, pkgutil
@@ -73,6 +75,7 @@ def harvest_program(
     out: Path,
     permissions: Permissions = NO_MORE,
     *,
+    exclude: Sequence[str] = (),
     output_to_stderr: bool = False,
     progress: Progress = SILENT,
 ) -> Harvest:
@@ -93,13 +96,19 @@ def harvest_program(
         elif top not in parents:
             found.notes.append(f"The program never imported {top}, or that import failed.")
     found.search_path = list({parent: 0 for top, parent in parents.items() if top not in installed})
-    by_operation = defaultdict(list)
+    by_operation: dict[str, list[_Line]] = defaultdict(list)
     for line in sorted((each for each in lines if each.operation), key=lambda each: each.operation):
         by_operation[line.operation].append(line)
+    named = {*by_operation, *(name for line in lines for name in line.public)}
+    for pattern in (each for each in exclude if not fnmatch.filter(named, each)):
+        found.notes.append(f"--exclude {pattern} fits no callable. It takes a whole dotted name, as in 'mylib.io.*'.")
+    excluded = {name for each in exclude for name in fnmatch.filter(by_operation, each)}
+    by_operation = {name: own for name, own in by_operation.items() if name not in excluded}
     found.with_arrays = {line.operation for line in lines if line.has_arrays}
     if by_operation:
         _choose(found, by_operation, python, tuple(dict.fromkeys(parents.values())), permissions, progress)
     found.reasons |= {name: NEVER_CALLED for line in lines for name in line.public if name not in by_operation}
+    found.reasons |= dict.fromkeys(sorted(excluded), EXCLUDED)
     found.seeds = [_written(seed, out) for seed in found.seeds]
     return found
 

@@ -15,6 +15,7 @@ from errmatrix.common.files import write_atomically
 from errmatrix.common.model import CaseInfo, Environment, Repro, Row
 from errmatrix.generation.searching.searching import Counts
 from errmatrix.results.grading.symptoms import Symptom, symptom_of
+from errmatrix.results.grading.unmeant import is_accident, is_pythons_own
 from errmatrix.running.environments.cache import cache_root
 
 
@@ -50,6 +51,14 @@ class ProbeRow(msgspec.Struct, frozen=True):
     def is_finding(self) -> bool:
         """Whether the outcome is a defect, however good its message is."""
         return self.symptom is not None
+
+    @property
+    def is_missing_check(self) -> bool:
+        """Whether the library ran into the mistake, and raised an error that it never meant."""
+        outcome = self.row.outcome
+        is_unmeant = outcome.kind == "raised" and (is_accident(outcome) or is_pythons_own(outcome))
+        # With no frame of the library, it is Python that refused the call's arguments.
+        return is_unmeant and bool(outcome.frames) and not self.is_finding
 
     @property
     def is_wrong_result(self) -> bool:
@@ -104,7 +113,7 @@ class Journal:
 
 def worst_first(findings: Iterable[ProbeRow]) -> list[ProbeRow]:
     def severity(finding: ProbeRow) -> tuple[int, bool, float, int]:
-        rank = len(Symptom) if finding.symptom is None else finding.symptom
+        rank = len(Symptom) + (not finding.is_missing_check) if finding.symptom is None else finding.symptom
         row = finding.row
         # Crashes sort as: reproduced in a fresh interpreter, then not tried there, then not reproduced there.
         return rank, row.outcome.legitimate, row.score or 0, len(row.plain_runs) - 2 * row.plain_deaths

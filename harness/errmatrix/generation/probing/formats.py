@@ -24,6 +24,8 @@ def as_json(probe: Probe) -> list[dict[str, Any]]:
             "operation": each.operation,
             "kind": each.mistake.case.kind,
             "is_finding": each.is_finding,
+            "is_missing_check": each.is_missing_check,
+            "location": _line_of(each),
             "is_new": each.is_new,
             "is_searched": each.mistake.is_searched,
             "summary": each.row.script.summary,
@@ -71,11 +73,16 @@ def as_causes(probe: Probe) -> str:
         if each.row.outcome.category != "legitimate":
             groups[_cause(each)].append(each)
     faults = [own for own in groups.values() if own[0].is_finding]
-    messages = [own for own in groups.values() if not own[0].is_finding]
+    missing = [own for own in groups.values() if own[0].is_missing_check]
+    messages = [own for own in groups.values() if not (own[0].is_finding or own[0].is_missing_check)]
     lines = [f"{counted(len(faults), 'finding')}, by cause:"] if faults else ["No finding."]
     for number, own in enumerate(faults, 1):
         script = [f"    {line}" for line in _source(own[0]).splitlines() if line]
         lines += ["", f"{number}. {_outcome(own[0])}", *_details(own), *script]
+    if missing:
+        lines += ["", f"{counted(len(missing), 'missing check')}, where the library never meant the error:"]
+    for own in missing:
+        lines += ["", _outcome(own[0]), *_details(own)]
     shown = messages[: max(MOST_MESSAGES, sum(bool(own[0].is_new) for own in messages))]
     lines += ["", f"{len(shown)} of {counted(len(messages), 'message')}, worst first:"] if messages else []
     for own in shown:
@@ -132,7 +139,12 @@ def _cause(finding: ProbeRow) -> tuple[object, ...]:
     """Return a key that groups results: by message and raising function, or else by symptom, operation and argument."""
     outcome = finding.row.outcome
     if outcome.has_message:
-        return finding.is_finding, signature(outcome), outcome.frames[-1:]
+        return (
+            finding.is_finding,
+            signature(outcome),
+            outcome.frames[-1:],
+            finding.is_missing_check and _line_of(finding),
+        )
     return finding.symptom, finding.operation, finding.mistake.case.argument
 
 
@@ -144,6 +156,11 @@ def _details(own: list[ProbeRow]) -> list[str]:
     return lines + [f"  Raised in {frame}" for frame in first.row.outcome.frames[-1:]]
 
 
+def _line_of(finding: ProbeRow) -> str | None:
+    raised_at = finding.row.outcome.raised_at
+    return raised_at and raised_at.rpartition(":")[0]
+
+
 def _source(finding: ProbeRow) -> str:
     return as_run(finding.row, runtime_of(finding.environment)).script.source
 
@@ -153,6 +170,7 @@ def _outcome(finding: ProbeRow) -> str:
     if finding.is_wrong_result:
         return f"{opening}wrong result: it differs from that of the same values in plain form"
     opening += "valid input refused: " if finding.symptom == Symptom.VALID_REFUSED else ""
+    opening += f"missing check at {_line_of(finding)}: " if finding.is_missing_check else ""
     is_luck = finding.row.plain_runs and not finding.row.plain_deaths
     closing = ", but not in a fresh interpreter: try --mode memcheck" if is_luck else ""
-    return one_line(opening + describe(finding.row.outcome), MESSAGE_WIDTH) + closing
+    return opening + one_line(describe(finding.row.outcome), MESSAGE_WIDTH) + closing

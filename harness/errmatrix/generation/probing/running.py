@@ -9,6 +9,7 @@ from msgspec import structs
 
 from errmatrix.common.errors import UsageError
 from errmatrix.common.model import EAGER, Row
+from errmatrix.common.progress import Pace
 from errmatrix.common.subjects import other_modules
 from errmatrix.common.text import counted
 from errmatrix.generation.calls.program import Seed
@@ -135,10 +136,15 @@ def _run_batches(source: Source, seeds: dict[Worker, list[Seed]], operations: li
             fleet.progress.say(f"Continuing after the {len(done) * BATCH} that an earlier run probed.")
         for number, keys in enumerate(groups):
             failures = len(fleet.failures)
+            pace = Pace(advance, len(keys))
+            for worker in seeds:
+                worker.pace = pace
             batches.append(done.get(number) or _batch(source, _seeds_of(keys, seeds), fleet))
             if number not in done and groups[number + 1 :] and len(fleet.failures) == failures:
                 journal.write(number, batches[-1])
-            advance(len(keys))
+            pace.finish()
+    for worker in seeds:
+        worker.pace = None
     journal.discard()
     return batches
 

@@ -1,5 +1,6 @@
 """Rules for an array's memory layout, and one that passes an image's default mode explicitly."""
 
+import dataclasses
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Constant, Image, Layout, Place
 from errmatrix.generation.calls.writing import Writer, write
 from errmatrix.generation.rules.rule import Change, Rule, Texts, Twin
-from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, compared_outputs, comparison
+from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, compared_outputs, comparison, is_compared
 
 # A message that says what it wants of a layout, or what is wrong with one.
 LAYOUT_REQUIREMENT = re.compile(
@@ -54,17 +55,17 @@ class LayoutRule(Twin):
                 mistake="state",
                 bound=("contiguous", "overlap", "stride"),
                 wrongness="if-rejected" if is_wrong else "open",
-                tripwire=key if compared_outputs(seed, place) and not is_wrong else None,
+                tripwire=key if is_compared(seed, place) and not is_wrong else None,
             )
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
         """Write the scripts. The control copies the laid-out values, since a layout may make a matrix singular."""
         array, changed = cast(Array, change.node), change.applied(seed, place)
-        needs_clone = seed.writes_to(place) or (array.layout and array.layout.offset)
+        needs_clone = seed.writes_to(place) or (array.layout and (array.layout.offset or array.layout.read_only))
         copy = array.adapter.contiguous("{}", must_copy=bool(needs_clone))
         source = copy.format(operand(array_text(replace(array, needs_grad=False))))
         copied = seed.with_node(place.path, replace(array, fill=None, data=None, layout=None, source=source))
-        if change.wrongness != "open" or not compared_outputs(seed, place):
+        if change.wrongness != "open" or not is_compared(seed, place):
             return Texts(*write(changed), write(copied)[0])
         # Run the plain call last: a kernel may leave output unwritten, and reused memory would then look right.
         plain_last = not self.keeps_the_values and not seed.writes_to_an_argument
@@ -78,6 +79,19 @@ class LayoutRule(Twin):
 
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
         return is_layout_refused_on_purpose(seed, message)
+
+
+class ReadOnly(LayoutRule):
+    """A rule that makes an array read-only, which is valid wherever the call does not write to it."""
+
+    def changes(self, seed: Seed, place: Place) -> Iterator[Change]:
+        if not (seed.may_write or seed.writes_to(place) or getattr(place.node, "layout", None)):
+            for change in super().changes(seed, place):
+                yield dataclasses.replace(change, bound=("writable", "writeable"), tripwire=change.tripwire and self)
+
+    def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
+        """A write that left the values as they were shows only here."""
+        return bool(re.search(r"(?i)destination|output|in.?place|overwrit", message))
 
 
 def is_layout_refused_on_purpose(seed: Seed, message: str) -> bool:
@@ -168,6 +182,7 @@ RULES = (
     _rule("reversed", "has a negative stride", "reversed", lambda array: [_steps(array, 0, "reversed")]),
     _rule("expanded", "is expanded, so several elements share one place in memory", "expanded", _expanded),
     _rule("overlapping", "has strides that make its rows overlap", "overlapping", _overlapping),
+    ReadOnly("read-only", "is read-only", "Pass a copy of {}.", "read_only", lambda array: [Layout(read_only=True)]),
     ShortView("short-view", "is too short, and a view with other data behind it", "Give {} the result's shape."),
     ModeNamed("mode-named", "names the mode that the result has without it", "Leave {} out."),
 )

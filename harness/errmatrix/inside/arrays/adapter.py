@@ -21,7 +21,7 @@ class Adapter:
         usual_float: The dtype that floats get where none is asked for. `usual_int` is that of integers.
         lacks: The dtypes that the library does not have, or would silently replace with others.
         layouts: Those that its arrays can have, of `stepped`, `offset`, `transposed`, `channels_last`, `reversed`,
-            `expanded` and `overlapping`.
+            `expanded`, `overlapping` and `read_only`, which is written as `expanded` to its own shape.
         first_float: Where floats start when they count upward.
         has_gradients: Whether its arrays have torch's autograd and `vmap`.
         expands_by_strides: Whether a rule expands an array with `strided`, and not with `expanded`.
@@ -64,6 +64,10 @@ class Adapter:
     def strides(self, value: Any) -> tuple[list[int], int] | None:
         """Return its strides and its offset, in elements. None if the library hides them."""
         return None
+
+    def is_read_only(self, value: Any) -> bool:
+        """Whether it was made so. An array of a library that never writes is not."""
+        return False
 
     def flat(self, value: Any) -> Any:
         """Return its elements as an array of one dimension."""

@@ -13,7 +13,7 @@ class NumPyArrays(Adapter):
     name = module = "numpy"
     kind = "numpy.ndarray"
     alias = "np"
-    layouts = ("stepped", "offset", "transposed", "channels_last", "reversed", "expanded", "overlapping")
+    layouts = ("stepped", "offset", "transposed", "channels_last", "reversed", "expanded", "overlapping", "read_only")
     # Unlike `broadcast_to`, `as_strided` gives an array that can be written to, so a refusal is about the strides.
     expands_by_strides = True
 
@@ -25,6 +25,9 @@ class NumPyArrays(Adapter):
 
     def strides(self, value: Any) -> tuple[list[int], int]:
         return [each // (value.itemsize or 1) for each in value.strides], 0
+
+    def is_read_only(self, value: Any) -> bool:
+        return not value.flags.writeable
 
     def copy(self, value: Any) -> Any:
         return value.copy("K")

@@ -75,18 +75,19 @@ class Calls:
         except Exception as error:
             what = f"{error}" if isinstance(error, Unwritable) else "value"
             return lambda _: self._skip(operation, what, has_arrays)
-        identity = id(made), type(made)
+        # No argument is held while the call runs, since some count their references.
+        identity, modules = (id(made), type(made)), values.modules
 
         def finish(result: Any) -> None:
             is_object = not is_array(result) and self.library.name_of(type(result)) and not is_a(result, "enum.Enum")
             if method == "__init__" or (is_object and not method):
                 self._makers.add(key)
-                self._remember(identity if method else (id(result), type(result)), call, values.modules)
+                self._remember(identity if method else (id(result), type(result)), call, modules)
             if is_new:
                 self._idle[key] = 0
                 self._kept[key] += 1
                 self._traits[key] |= traits
-                facts: Node = {"traits": call["traits"], "modules": sorted(values.modules), "has_arrays": has_arrays}
+                facts: Node = {"traits": call["traits"], "modules": sorted(modules), "has_arrays": has_arrays}
                 append({"operation": operation, "call": call, **facts})
 
         return finish

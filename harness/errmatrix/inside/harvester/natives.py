@@ -1,178 +1,151 @@
-"""Recording calls of native functions, whose arguments the interpreter's trace function does not report.
-
-While a line of the program makes such a call, the variable that its callee starts from, as `np` in `np.add(a, b)`,
-holds a proxy. The proxy returns our wrappers only to that frame, and is removed after that line.
-"""
+"""Recording calls of native functions, which the trace function does not report. The program is only looked at."""
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import inspect
-import linecache
 import sys
-from collections import Counter, defaultdict
-from types import FrameType, ModuleType
-from typing import Any, Callable, Dict, List, Tuple
+from collections import Counter
+from types import CodeType, FrameType, ModuleType
+from typing import Any, Callable, NamedTuple
 
-from .calls import Calls
-from .public import Library, python_function
+from . import stacks
+from .calls import Calls, Finish
+from .public import PROGRAM, Library, python_function
 
-Dotted = Tuple[str, ...]
-Sites = Dict[int, List[Dotted]]
-# How many times a line is watched per callee, and how many times it may call no native function before it is dropped.
-VISITS, MISSES = 12, 50
-_NATIVE_METHODS = ("method_descriptor", "cython_function_or_method", "fused_cython_function")
-# These look at the frame's variables.
-_INTROSPECTING = {"super", "locals", "globals", "vars", "eval", "exec"}
-# These count references, and before Python 3.13 reading a frame's variables adds a reference to each.
-_COUNTING = {"getrefcount", "get_referrers", "resize"}
+# How many times a call is read for one callee, and how many times it may be of no native function before it is dropped.
+VISITS, MISSES = 12, 2000
+_METHODS = ("method_descriptor", "cython_function_or_method", "fused_cython_function", "builtin_function_or_method")
+# These count references, and up to Python 3.11 tracing a function adds one to each of its variables.
+_COUNTING = {"getrefcount", "get_referrers"}
+# The ids that `sys.monitoring` keeps for no debugger, coverage tool, profiler or optimiser.
+_FREE_TOOLS = (3, 4)
+
+
+class _Pending(NamedTuple):
+    """A call that is under way. It has returned if its frame goes on at `then`."""
+
+    name: str
+    method: str
+    finish: Finish
+    then: int
+    slot: int
 
 
 class Natives:
-    def __init__(self, library: Library, calls: Calls) -> None:
-        self.library, self.calls, self.is_on = library, calls, True
-        self._sites: dict[str, Sites] = {}
-        self._visits: Counter[tuple[str, int, str]] = Counter()
+    """Up to Python 3.11, `watch` gives the trace function for the program's frames. Later ones are monitored."""
+
+    def __init__(self, library: Library, calls: Calls, side_of: Callable[[FrameType], str]) -> None:
+        self.library, self.calls, self._side_of = library, calls, side_of
+        self.is_monitoring = False
+        self._visits: Counter[tuple[CodeType, int, str]] = Counter()
 
     def watch(self, frame: FrameType) -> Any:
-        """The trace function for a frame of the program."""
-        file = frame.f_code.co_filename
-        if file not in self._sites or file.startswith("<"):
-            self._sites[file] = _sites_in("".join(linecache.getlines(file))) if self.is_on else {}
-        sites = self._sites[file]
-        undoings: list[Callable[[], None]] = []
-        was_read = False
+        code = frame.f_code
+        sites = stacks.sites_in(code) if sys.version_info < (3, 12) and stacks.is_readable() else {}
+        lines = {site.line for site in sites.values()}
+        pending: list[_Pending] = []
 
         def step(frame: FrameType, event: str, _: Any) -> Any:
-            nonlocal was_read
-            try:
-                if was_read:  # The copy that reading made must not keep a deleted value alive.
-                    _ = frame.f_locals
-                while undoings:
-                    undoings.pop()()
-                if event == "line" and frame.f_lineno in sites:
-                    was_read = was_read or any(_is_local(frame, each[0]) for each in sites[frame.f_lineno])
-                    undoings.extend(self._swap(frame, sites))
-            except Exception:
-                pass
+            with contextlib.suppress(Exception):
+                if pending and (event in ("exception", "pause") or frame.f_lasti == pending[0].then):
+                    self._end(pending.pop(), stacks.top_of_stack(frame, 1) if event in ("line", "opcode") else None)
+                if event == "line":
+                    frame.f_trace_opcodes = bool(pending) or frame.f_lineno in lines
+                elif event == "opcode" and (site := sites.get(frame.f_lasti)):
+                    if self._is_spent(code, frame.f_lasti):
+                        del sites[frame.f_lasti]
+                        lines.intersection_update(each.line for each in sites.values())
+                    else:
+                        pending[:] = filter(None, [self._begin(code, frame.f_lasti, stacks.traced_call(frame, site))])
             return frame.f_trace
 
-        return step if sites and _COUNTING.isdisjoint(frame.f_code.co_names) else None
+        if not sites or not _COUNTING.isdisjoint(code.co_names):
+            return None
+        frame.f_trace_opcodes = frame.f_lineno in lines
+        return step
 
-    def _swap(self, frame: FrameType, sites: Sites) -> list[Callable[[], None]]:
-        line, code = frame.f_lineno, frame.f_code
-        found: dict[str, dict[Dotted, Any]] = defaultdict(dict)
-        for root, *path in sites[line]:
-            scope = frame.f_locals if _is_local(frame, root) else frame.f_globals
-            name, method, target = self._resolve(scope.get(root), path)
-            if name and root not in (*code.co_cellvars, *code.co_freevars):
-                self._visits[code.co_filename, line, name + method] += 1
-                if self._visits[code.co_filename, line, name + method] <= VISITS:
-                    found[root][tuple(path)] = self._stand_in(name, method, target)
-        self._visits[code.co_filename, line, ""] += not found
-        # A parametrised test may get a native function in a later round.
-        patience = MISSES * (100 if any(_is_local(frame, each[0]) for each in sites[line]) else 1)
-        if self._visits[code.co_filename, line, ""] > patience:
-            del sites[line]
-        return [_bind(frame, root, own) for root, own in found.items()]
-
-    def _resolve(self, value: Any, path: list[str]) -> tuple[str | None, str, Any]:
-        """Follow `path` from `value` without running program code. Return (public name if native, method, callable)."""
-        for at, name in enumerate(path, 1):
-            owner, value = value, vars(value).get(name) if type(value) is ModuleType else None
-            if value is None and type(owner) is not ModuleType:
-                value = inspect.getattr_static(owner, name, None)
-                is_native = type(value).__name__ in _NATIVE_METHODS
-                if is_native and at == len(path) and not inspect.isclass(owner) and not name.startswith("_"):
-                    return self.library.operation_of(type(owner)), name, getattr(owner, name)
-        found = self.library.operation_of(value) if callable(value) else None
-        is_python = found and python_function(value.__init__ if inspect.isclass(value) else value)
-        return None if is_python or _is_exception(value) else found, "", value
-
-    def _stand_in(self, name: str, method: str, target: Any) -> Any:
-        def call(*args: Any, **kwargs: Any) -> Any:
-            finish = None
-            with contextlib.suppress(Exception):
-                finish = self.calls.begin(name, method, [*([target.__self__] if method else []), *args], kwargs)
-            try:
-                result = target(*args, **kwargs)
-            except Exception:
-                self.calls.failed(name, method)
-                raise
-            with contextlib.suppress(Exception):
-                finish and finish(result)
-            return result
-
-        return call
-
-
-def _is_local(frame: FrameType, name: str) -> bool:
-    is_function = frame.f_code.co_flags & inspect.CO_OPTIMIZED
-    return name in (frame.f_code.co_varnames if is_function else frame.f_locals)
-
-
-def _is_exception(value: Any) -> bool:
-    return inspect.isclass(value) and issubclass(value, BaseException)
-
-
-def _bind(frame: FrameType, root: str, stand_ins: dict[Dotted, Any]) -> Callable[[], None]:
-    """Replace the variable `root` with a proxy, and return a function that restores it."""
-    is_local = _is_local(frame, root)
-    scope = frame.f_locals if is_local else frame.f_globals
-    real = scope[root]
-    scope[root] = placed = _Placeholder(real, id(frame), stand_ins)
-
-    def undo() -> None:
-        scope = frame.f_locals if is_local else frame.f_globals
-        if scope.get(root) is placed:
-            scope[root] = real
-
-    return undo
-
-
-class _Placeholder:
-    """A proxy for `real`. In the frame with id `frame` it calls the wrappers in `stand_ins`, elsewhere `real`'s own."""
-
-    def __init__(self, real: Any, frame: int, stand_ins: dict[Dotted, Any]) -> None:
-        self.parts = real, frame, stand_ins
-
-    def __getattribute__(self, name: str) -> Any:
-        real, frame, stand_ins = object.__getattribute__(self, "parts")
-        inner = {path[1:]: each for path, each in stand_ins.items() if path[:1] == (name,)}
-        value = getattr(real, name)
-        return _Placeholder(value, frame, inner) if inner and id(sys._getframe(1)) == frame else value
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        real, frame, stand_ins = object.__getattribute__(self, "parts")
-        return (stand_ins.get((), real) if id(sys._getframe(1)) == frame else real)(*args, **kwargs)
-
-
-def _sites_in(source: str) -> Sites:
-    """Map each line to the dotted names that it calls, unless it also uses the name, or a prefix of it, as a value."""
-    called: dict[int, set[Dotted]] = defaultdict(set)
-    used: dict[int, set[Dotted]] = defaultdict(set)
-
-    def visit(tree: ast.AST, is_called: bool = False) -> None:
-        path: list[str] = []
-        inner = tree
-        while isinstance(inner, ast.Attribute):
-            path, inner = [inner.attr, *path], inner.value
-        if isinstance(inner, ast.Name):
-            is_read = isinstance(getattr(tree, "ctx", None), ast.Load)
-            if is_read or path:
-                (called if is_called else used)[inner.lineno].add((inner.id, *(path if is_read else path[:-1])))
+    def monitor(self) -> None:
+        """From Python 3.12, begin to hear of the program's calls, whoever holds the trace function."""
+        monitoring: Any = getattr(sys, "monitoring", None)
+        tool = next((each for each in _FREE_TOOLS if monitoring and not monitoring.get_tool(each)), None)
+        if self.is_monitoring or tool is None or not stacks.is_readable():
             return
-        if isinstance(tree, ast.AugAssign) and isinstance(tree.target, ast.Name):
-            used[tree.lineno].add((tree.target.id,))
-        for child in ast.iter_child_nodes(tree):
-            visit(child, isinstance(tree, ast.Call) and child is tree.func)
+        events = monitoring.events
+        pending: dict[FrameType, _Pending] = {}
 
-    with contextlib.suppress(SyntaxError, ValueError, RecursionError):
-        visit(ast.parse(source))
-    sites = {
-        line: [each for each in names if not any(each[: len(other)] == other for other in used[line])]
-        for line, names in called.items()
-        if not any(each[0] in _INTROSPECTING for each in names)
-    }
-    return {line: names for line, names in sites.items() if names}
+        def called(code: CodeType, offset: int, function: Any, first: Any) -> Any:
+            frame = sys._getframe(1)
+            with contextlib.suppress(Exception):
+                site = self._side_of(frame) == PROGRAM and stacks.sites_in(code).get(offset)
+                if not site or self._is_spent(code, offset):
+                    return monitoring.DISABLE
+                is_missing = first is monitoring.MISSING
+                if not self._callee(function, [] if is_missing else [first])[0]:
+                    self._visits[code, offset, ""] += 1
+                elif (call := stacks.monitored_call(frame, site, function, first, is_missing)) and (
+                    begun := self._begin(code, offset, call)
+                ):
+                    pending[frame] = begun
+                    monitoring.set_local_events(tool, code, events.INSTRUCTION)
+            return None
+
+        def stepped(code: CodeType, offset: int) -> None:
+            frame = sys._getframe(1)
+            with contextlib.suppress(Exception):
+                if begun := pending.pop(frame, None):
+                    self._end(begun, [stacks.monitored_result(frame, begun.slot)] if offset == begun.then else None)
+                if not any(each.f_code is code for each in pending):
+                    monitoring.set_local_events(tool, code, 0)
+
+        def raised(*_: Any) -> None:
+            if begun := pending.pop(sys._getframe(1), None):
+                self._end(begun, None)
+
+        monitoring.use_tool_id(tool, "errmatrix")
+        for event, callback in {events.CALL: called, events.INSTRUCTION: stepped, events.C_RAISE: raised}.items():
+            monitoring.register_callback(tool, event, callback)
+        monitoring.set_events(tool, events.CALL | events.C_RAISE | events.C_RETURN)
+        self.is_monitoring = True
+
+    def _is_spent(self, code: CodeType, offset: int) -> bool:
+        return self._visits[code, offset, ""] > MISSES
+
+    def _begin(self, code: CodeType, offset: int, call: stacks.Call) -> _Pending | None:
+        name, method, own = self._callee(call.function, call.args)
+        self._visits[code, offset, name + method] += 1
+        if name and self._visits[code, offset, name + method] > VISITS:
+            self._visits[code, offset, ""] += 1
+        elif name and (finish := self.calls.begin(name, method, [*own, *call.args], call.kwargs)):
+            return _Pending(name, method, finish, stacks.sites_in(code)[offset].then, call.slot)
+        return None
+
+    def _end(self, call: _Pending, returned: list[Any] | None) -> None:
+        with contextlib.suppress(Exception):
+            call.finish(returned[0]) if returned else self.calls.failed(call.name, call.method)
+
+    def _callee(self, function: Any, args: list[Any]) -> tuple[str, str, list[Any]]:
+        """Return a native callable's public name, or "", its method, and the object that it is bound to."""
+        if name := self.library.operation_of(function):
+            is_python = python_function(function.__init__ if inspect.isclass(function) else function)
+            is_exception = inspect.isclass(function) and issubclass(function, BaseException)
+            return "" if is_python or is_exception else name, "", []
+        inner = function.__func__ if inspect.ismethod(function) else function
+        if type(inner).__name__ not in _METHODS or inner.__name__.startswith("_"):
+            return "", "", []
+        owner, method = getattr(function, "__self__", None), inner.__name__
+        if inspect.isclass(owner):
+            name = self.library.operation_of(owner)
+            return f"{name}.{method}" if name else "", "", []
+        if owner is not None and not isinstance(owner, ModuleType):
+            return self.library.operation_of(type(owner)) or "", method, [owner]
+        if args and inspect.getattr_static(type(args[0]), method, None) is function:
+            return self.library.operation_of(type(args[0])) or "", method, []
+        # A static method knows its class by name alone.
+        home = getattr(sys.modules.get(getattr(inner, "__module__", "")), "__dict__", {})
+        name = (
+            self.library.operation_of(home.get(inner.__qualname__.partition(".")[0]))
+            if "." in inner.__qualname__
+            else None
+        )
+        return f"{name}.{method}" if name else "", "", []

@@ -108,7 +108,7 @@ class Library:
         # A package often has a function in place of the module of that name, and then no path leads into the module.
         parent, _, own = module.rpartition(".")
         is_public = "._" not in module and not callable(vars(sys.modules.get(parent, sys)).get(own))
-        listed = variables.get("__all__")
+        listed = variables.get("__all__") or None  # Some packages fill an empty one as they please.
         for name in listed if is_public and listed else ():
             if name not in variables:
                 self._lazy[name].append(module)

@@ -16,6 +16,7 @@ from ..watcher import journal
 from .calls import Calls
 from .natives import Natives
 from .public import LIBRARY, OTHER, PROGRAM, Entry, Library
+from .stacks import is_readable
 from .values import is_array
 
 _RETURNS = {code for name, code in dis.opmap.items() if name in ("RETURN_VALUE", "RETURN_CONST")}
@@ -27,7 +28,8 @@ _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENER
 class Tracer:
     def __init__(self, library: Library) -> None:
         self.library, self.calls = library, Calls(library)
-        self._natives = Natives(library, self.calls)
+        self._natives = Natives(library, self.calls, self._side)
+        self._has_trace = True
         self._sides: dict[str, str] = {}
         self._open: dict[int, Any] = {}
         self._trace: Any = None
@@ -35,11 +37,15 @@ class Tracer:
         self._allowance = [math.inf]
 
     def start(self) -> None:
-        """Start tracing. If another tool holds the trace function, use the profile one, which misses native calls."""
+        """Start tracing. If another tool holds the trace function, use the profile one."""
         self._sides.clear()
+        self._natives.monitor()
+        if not is_readable():
+            journal.note("Native functions were not seen, since errmatrix does not know this interpreter's frames.")
         if sys.gettrace() not in (None, self._trace):
-            journal.note("Native functions were not seen, since another tool traced the program. Try --no-cov.")
-            self._natives.is_on = False
+            if not self._natives.is_monitoring:
+                journal.note("Native functions were not seen, since another tool traced the program. Try --no-cov.")
+            self._has_trace = False
             threading.setprofile(self._profile)
             sys.setprofile(self._profile)
             return
@@ -52,12 +58,12 @@ class Tracer:
                 frame.f_trace = self._natives.watch(frame)
 
     def begin_test(self) -> None:
-        if self._allowance[0] < 0 and self._natives.is_on and sys.gettrace() is None:
+        if self._allowance[0] < 0 and self._has_trace and sys.gettrace() is None:
             sys.settrace(self._trace)
         self._allowance[0] = CALLS_OF_A_TEST
 
     def stop(self) -> None:
-        if self._natives.is_on and self._allowance[0] >= 0 and sys.gettrace() is not self._trace:
+        if self._has_trace and self._allowance[0] >= 0 and sys.gettrace() is not self._trace:
             journal.note("Another tool, such as coverage, took the trace function: later calls were not seen.")
         sys.settrace(None)
         sys.setprofile(None)

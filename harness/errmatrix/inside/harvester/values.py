@@ -101,6 +101,7 @@ class Values(Capture):
             raise Unwritable(f"{type(value).__name__} of {value.dtype}")
         shape, dtype = list(map(int, value.shape)), adapter.describe(value)["dtype"]
         array, sample, count = node("Array", library=adapter.name, shape=shape, dtype=dtype), value, math.prod(shape)
+        array.update({"layout": {"read_only": True}} if adapter.is_read_only(value) else {})
         if count > MAX_DATA:  # About SAMPLE values, with no copy of the whole.
             side = max(2, round(SAMPLE ** (1 / len(value.shape))))
             sample = sample[tuple(slice(None, None, max(1, size // side)) for size in value.shape)]
@@ -126,8 +127,9 @@ def traits_of(value: Any, depth: int = 0) -> list[str]:
     """List the traits that seeds should vary in, such as rank, dtype or mode. Array traits start with `array`."""
     if is_a(value, "PIL.Image.Image"):
         return [f"array {value.mode}"]
-    if is_array(value):
-        return [f"array of rank {len(value.shape)}", f"array {value.dtype}", *["empty"] * (0 in value.shape)]
+    if adapter := adapter_of(value):
+        rare = ["empty"] * (0 in value.shape) + ["read-only"] * adapter.is_read_only(value)
+        return [f"array of rank {len(value.shape)}", f"array {value.dtype}", *rare]
     if isinstance(value, (list, tuple)) and value and depth < 2:
         return [f"{min(len(value), 4)} items", *traits_of(value[0], depth + 1)]
     if isinstance(value, enum.Enum) or type(value) is bool or (type(value) is str and len(value) <= MAX_ITEMS):

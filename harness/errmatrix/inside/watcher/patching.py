@@ -68,6 +68,7 @@ class ImportHooks:
 
     def __init__(self, hooks: dict[str, Callable[[Any], None]]) -> None:
         self.waiting = dict(hooks)
+        self._loading: set[str] = set()
 
     def install(self) -> None:
         for name in list(self.waiting):
@@ -78,7 +79,8 @@ class ImportHooks:
         at_stop(self.waiting.clear)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        if name not in self.waiting:
+        # A package may import a native module under its own name, and take over its contents.
+        if name not in self.waiting or name in self._loading:
             return None
         later = [finder for finder in sys.meta_path[sys.meta_path.index(self) + 1 :] if hasattr(finder, "find_spec")]
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in later)), None)
@@ -87,7 +89,11 @@ class ImportHooks:
             execute = loader.exec_module
 
             def exec_module(module: Any) -> None:
-                execute(module)
+                self._loading.add(name)
+                try:
+                    execute(module)
+                finally:
+                    self._loading.discard(name)
                 if module.__name__ == name:
                     vars(loader).pop("exec_module", None)
                     self._run(name)

@@ -10,6 +10,7 @@ import json
 import os
 import re
 import sys
+from itertools import islice
 from typing import Any
 
 from ..arrays import adapter_of
@@ -19,6 +20,9 @@ from ..parameters import ranges_of
 from .execute import answer_with
 from .options import with_choices
 from .system import in_dirty_memory
+from .tolerances import values_in
+
+MOST_LEAVES = 8
 
 
 def report(setup: str, statement: str, operation: str | None) -> None:
@@ -145,8 +149,11 @@ def _examined(reader: _Reader, operation: str) -> dict[str, Any]:
     reader.live(call)
     draws_for_arguments, state = random_state() != state, random_state()
     result, changes_arguments = run()
-    first = _snapshot(result)
+    first, leaves = _snapshot(result), _leaves(result)
+    of_leaves = repr([_snapshot(each) or each for each in leaves.values()])
     draws = random_state() != state
+    again = None if draws or (first is None and not leaves) else in_dirty_memory(run)[0]
+    are_steady = first is None and of_leaves == repr([_snapshot(each) or each for each in _leaves(again).values()])
     documentation = inspect.getdoc(function) or ""
     ranges = ranges_of(operation, (receiver, *args) if tree.get("method") else tuple(args), kwargs)
     return {
@@ -155,7 +162,8 @@ def _examined(reader: _Reader, operation: str) -> dict[str, Any]:
         "result": _outline(result),
         "changes_arguments": changes_arguments,
         "is_random": draws or draws_for_arguments,
-        "is_repeatable": not draws and first is not None and first == _snapshot(in_dirty_memory(run)[0]),
+        "is_repeatable": not draws and first is not None and first == _snapshot(again),
+        "leaves": [[route, _outline(each)] for route, each in leaves.items() if are_steady],
         "documented_errors": sorted(set(re.findall(r"\b[A-Z]\w*Error\b", documentation.partition(">>>")[0]))),
         "documents_layout": bool(re.search(r"(?i)contiguous|\bstride (?:of|must)|\bstrides\b", documentation)),
         "documents_out": bool(re.search(r"\bout(?:=| ?[(:])", documentation)) or "out" in _parameters_of(function),
@@ -178,6 +186,12 @@ def _outline(result: Any) -> Node:
         return node("Expression", what=type(result).__name__)
     found = Capture(private=True).read(result)
     return {key: value for key, value in found.items() if key not in ("layout", "identity", "device", "needs_grad")}
+
+
+def _leaves(result: Any) -> dict[str, Any]:
+    """The first numbers, arrays and images of a result, however it nests them."""
+    found = (each for each in values_in(result, "") if _has_values(each[1]) or not adapter_of(each[1]))
+    return dict(islice(found, MOST_LEAVES))
 
 
 def _has_values(value: Any) -> bool:

@@ -124,7 +124,7 @@ class Expectation:
 
     def _read(self, result: Any) -> dict[str, Part]:
         parts = {}
-        for route, value in list(_values_in(result, ""))[:MOST_PARTS]:
+        for route, value in list(values_in(result, ""))[:MOST_PARTS]:
             try:
                 parts[route] = Part(route, value, self.across_modes)
             except Exception:  # Such as a mode that cannot be converted. What cannot be read is not compared.
@@ -132,12 +132,18 @@ class Expectation:
         return parts
 
 
-def _values_in(result: Any, route: str) -> Iterator[tuple[str, Any]]:
+def values_in(result: Any, route: str) -> Iterator[tuple[str, Any]]:
+    """Yield each array, image and number of a result, with the subscripts that lead to it."""
     if isinstance(result, (tuple, list, dict)):
         keys = (
             [key for key in result if isinstance(key, (str, int))] if isinstance(result, dict) else range(len(result))
         )
         for key in keys[:MOST_PARTS]:
-            yield from _values_in(result[key], f"{route}[{key!r}]")  # type: ignore[index]
-    elif adapter_of(result) or is_a(result, "PIL.Image.Image") or is_a(result, "numbers.Number"):
+            yield from values_in(result[key], f"{route}[{key!r}]")  # type: ignore[index]
+    elif (
+        adapter_of(result)
+        or is_a(result, "PIL.Image.Image")
+        or is_a(result, "numbers.Number")
+        or is_a(result, "numpy.bool_")
+    ):
         yield route, result

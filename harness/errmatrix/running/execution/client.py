@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from errmatrix.common.errors import EnvironmentFailure
 from errmatrix.common.model import Environment, Gpu, Outcome, Phase, Script
+from errmatrix.common.progress import Pace
 from errmatrix.common.scripts import call_lines
 from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES
 from errmatrix.inside import landlock
@@ -70,6 +71,7 @@ class Worker:
         self.label = label or str(self.interpreter.python)
         self.timeout: float | None = None  # Overrides the settings' timeout for later jobs.
         self.refusals: dict[str, None] = {}  # The messages of the actions that confinement has blocked, in order.
+        self.pace: Pace | None = None  # Told of the tasks of each `complete`.
         self._ids = count()
         self._in_flight: dict[int, Job] = {}
 
@@ -115,7 +117,12 @@ class Worker:
 
     def complete(self, tasks: Iterable[Task[Result]]) -> list[Result]:
         """The result of each task, in order."""
-        return [result for _, result in sorted(self.as_completed(tasks), key=lambda each: each[0])]
+        if self.pace:
+            tasks = list(tasks)
+            done = self.pace.following(self.as_completed(tasks), len(tasks))
+        else:
+            done = self.as_completed(tasks)
+        return [result for _, result in sorted(done, key=lambda each: each[0])]
 
     def as_completed(self, tasks: Iterable[Task[Result]], window: int = WINDOW) -> Iterator[tuple[int, Result]]:
         """Run the tasks, and yield each one's index and result as it finishes. Equal jobs run once.
