@@ -59,13 +59,13 @@ def _system_files() -> list[str]:
     return [*DEVICES, *gpus, *(["/proc"] if gpus else [])]
 
 
-def restrict(writable: Iterable[str], allows_network: bool) -> None:
+def restrict(writable: Iterable[str], allows_network: bool, shares_memory: bool = True) -> None:
     """Limit this process's writes to the `writable` files and folders, shared memory and harmless devices."""
     on_files = WRITE_FILE | (TRUNCATE if version() >= WITH_TRUNCATE else 0)
     on_folders = on_files | CHANGE_FOLDER | (REFER if version() >= WITH_REFER else 0)
     ruleset = _ruleset(on_folders, [] if allows_network else [TCP | UDP, TCP])
     try:
-        for path in (*writable, SHARED_MEMORY):
+        for path in (*writable, *[SHARED_MEMORY] * shares_memory):
             _allow(ruleset, path, on_folders if os.path.isdir(path) else on_files)
         for path in _system_files():
             _allow(ruleset, path, on_files)

@@ -89,6 +89,11 @@ class ReadOnly(LayoutRule):
             for change in super().changes(seed, place):
                 yield dataclasses.replace(change, bound=("writable", "writeable"), tripwire=change.tripwire and self)
 
+    def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
+        """The input is valid even where the result is an object that cannot be compared."""
+        texts = super().texts(seed, place, change)
+        return texts if texts.check else dataclasses.replace(texts, check="result is not None")
+
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:
         """A write that left the values as they were shows only here."""
         return bool(re.search(r"(?i)destination|output|in.?place|overwrit", message))
@@ -182,7 +187,14 @@ RULES = (
     _rule("reversed", "has a negative stride", "reversed", lambda array: [_steps(array, 0, "reversed")]),
     _rule("expanded", "is expanded, so several elements share one place in memory", "expanded", _expanded),
     _rule("overlapping", "has strides that make its rows overlap", "overlapping", _overlapping),
-    ReadOnly("read-only", "is read-only", "Pass a copy of {}.", "read_only", lambda array: [Layout(read_only=True)]),
+    ReadOnly(
+        "read-only",
+        "is read-only",
+        "Pass a copy of {}.",
+        "read_only",
+        lambda array: [Layout(read_only=True)],
+        keeps_the_values=True,
+    ),
     ShortView("short-view", "is too short, and a view with other data behind it", "Give {} the result's shape."),
     ModeNamed("mode-named", "names the mode that the result has without it", "Leave {} out."),
 )

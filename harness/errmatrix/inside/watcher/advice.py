@@ -5,15 +5,21 @@ from __future__ import annotations
 import sys
 
 from ..names import is_a
-from ..parameters import indexing_of
+from ..parameters import indexing_of, ranges_of
 from .calls import Call, Observation
 
 # The greatest values of the types that masks are stored in, and the usual mark for "no label".
 _MARKERS = (255, 65535, -1)
+_IGNORED_BY_DEFAULT = -100
 
 
 def for_index(call: Call, mistake: Observation) -> Observation:
     indexing, values = indexing_of(call.operation), mistake.holder
+    ignored = next((each.ignored for each in ranges_of(call.operation, call.args, call.kwargs)), None)
+    if indexing and indexing.unit == "classes" and ignored not in (None, _IGNORED_BY_DEFAULT):
+        return mistake._replace(
+            fix=f"The call ignores {ignored} alone. Map {mistake.value} to a class, or to {ignored}."
+        )
     if indexing and indexing.unit == "classes" and mistake.value in _MARKERS and mistake.value != mistake.bound:
         takes_it = "ignore_index" in indexing.parameters
         way = f"Pass ignore_index={mistake.value}" if takes_it else "Mask those places"

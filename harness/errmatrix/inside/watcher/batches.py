@@ -12,7 +12,7 @@ import weakref
 from typing import Any, Callable, Iterator, NamedTuple
 
 from ..names import is_a
-from . import journal, lineage, mode, patching
+from . import journal, lineage, mode, patching, reloading
 from .calls import Call, Observation
 from .datasets import Indexing, indexing_of
 from .stacks import Step, receiver
@@ -34,27 +34,29 @@ class Batch(NamedTuple):
     dataset: Indexing
     is_batched: bool
     is_in_rows: bool = False
+    loader: Any = None  # A weak reference to the iterator that gave it.
 
 
 class Collating(NamedTuple):
     samples: Any
-    dataset: Any
     is_by_default: bool
 
 
 class _Loading(threading.local):
     batch: Batch | None = None
     key: tuple[Any] | None = None
+    dataset: Any = None
     collating: Collating | None = None
 
 
 class Context(NamedTuple):
-    """The state of the loaders at one moment."""
+    """The state of the loaders at one moment. It holds them and their datasets, which an exception would free."""
 
     loading: Batch | None
     key: tuple[Any] | None
     latest: Batch | None
     collating: Collating | None
+    loaders: list[Any]
 
 
 _loading = _Loading()
@@ -64,7 +66,9 @@ _sent: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionar
 
 
 def context() -> Context:
-    return Context(_loading.batch, _loading.key, next(reversed(list(_latest.values())), None), _loading.collating)
+    batches = list(_latest.values())
+    loaders = [*(each.loader() for each in batches), _loading.dataset]
+    return Context(_loading.batch, _loading.key, next(reversed(batches), None), _loading.collating, loaders)
 
 
 def forget() -> None:
@@ -103,21 +107,10 @@ def _leaves(value: Any, depth: int = 4) -> Iterator[Any]:
             yield from _leaves(item, depth - 1)
 
 
-def _extremes(sample: Any) -> tuple[list[int], list[int]]:
-    """Return the minimum and maximum of each integer part of a sample, and the lengths of those parts."""
-    found: list[int] = []
-    lengths = []
-    for leaf in _leaves(sample):
-        with contextlib.suppress(Exception):
-            if isinstance(leaf, int):
-                found.append(leaf)
-            elif isinstance(leaf, list):
-                lengths.append(len(leaf))
-                found += [int(min(leaf)), int(max(leaf))]
-            elif "int" in str(leaf.dtype):
-                lengths.append(math.prod(leaf.shape))
-                found += [int(leaf.min()), int(leaf.max())]
-    return found, lengths
+def _lengths(sample: Any) -> list[int]:
+    """Return the lengths of a sample's integer parts."""
+    sized = (each for each in _leaves(sample) if isinstance(each, list) or "int" in str(getattr(each, "dtype", "")))
+    return [len(each) if isinstance(each, list) else math.prod(each.shape) for each in sized]
 
 
 def _batch_file(batch: Batch) -> tuple[str, str]:
@@ -131,7 +124,7 @@ def _note_samples(samples: Any) -> None:
         assert _loading.batch
         if len(samples) == len(_loading.batch.keys):
             name, identity = _batch_file(_loading.batch)
-            journal.write(name, [identity, list(map(_extremes, samples))])
+            journal.write(name, [identity, list(map(_lengths, samples))])
 
 
 def _collates_in_rows(collate: Any) -> bool:
@@ -148,11 +141,12 @@ def watch_fetchers(module: Any, observe: Callable[[Exception], None]) -> None:
             with mode.switched(on=False):
                 return original(self, keys)
         _loading.batch, _loading.key = Batch(None, keys, indexing, self.auto_collation), None
+        _loading.dataset = dataset
         if not self.auto_collation or indexing.is_one_by_one:
             self.dataset = _Noting(dataset, indexing)
 
         def collating(samples: Any) -> Any:
-            _loading.collating = Collating(samples, dataset, is_in_rows)
+            _loading.collating = Collating(samples, is_in_rows)
             if not is_in_rows:  # It may sort, drop or transpose, so rows say nothing there.
                 _note_samples(samples)
             return collate(samples)
@@ -166,6 +160,7 @@ def watch_fetchers(module: Any, observe: Callable[[Exception], None]) -> None:
         finally:
             self.dataset, self.collate_fn = dataset, collate
             _loading.batch, _loading.key, _loading.collating = outer
+            _loading.dataset = None
             journal.mark_sample("", None)
 
 
@@ -210,13 +205,14 @@ def _deliver(iterator: Any, data: Any) -> None:
         has_keys = not is_a(iterator._dataset, "torch.utils.data.IterableDataset")
         sent["traits"] = indexing_of(iterator._dataset), has_keys, _collates_in_rows(iterator._collate_fn)
     indexing, has_keys, is_in_rows = sent["traits"]
-    batch = Batch(iterator._num_yielded - 1, keys if has_keys else None, indexing, iterator._auto_collation, is_in_rows)
+    keys, is_batched = keys if has_keys else None, iterator._auto_collation
+    batch = Batch(iterator._num_yielded - 1, keys, indexing, is_batched, is_in_rows, weakref.ref(iterator))
     _latest[id(iterator)] = batch
     if len(_latest) > MAX_OPEN_LOADERS:
         del _latest[next(iter(_latest))]
-    for leaf in _leaves(data):
+    for part, leaf in enumerate(_leaves(data)):
         if isinstance(leaf, sys.modules["torch"].Tensor):
-            lineage.sources.put(leaf, lineage.Source(leaf.shape, batch, writes=[]))
+            lineage.sources.put(leaf, lineage.Source(leaf.shape, batch, part=part, writes=[]))
 
 
 def whereabouts(state: Context, stack: list[Step], calls: list[Call], mistake: Observation | None) -> dict[str, Any]:
@@ -260,28 +256,35 @@ def _only_batch(state: Context) -> Batch | None:
 
 
 def _row(batch: Batch, source: lineage.Source | None, mistake: Observation) -> int | None:
+    place = lineage.place_of(mistake.holder, mistake.position or []) if source else None
     if source and batch.is_in_rows and batch.dataset.is_one_by_one:
-        return lineage.row_of(mistake.holder, mistake.position or [])
-    name, identity = _batch_file(batch)
-    written = journal.read(name)
-    if not written or written[0] != identity:
-        return None
+        return place[1][0] if place and place[1] else None
     if mistake.length:
-        rows = [row for row, (_, lengths) in enumerate(written[1]) if mistake.length in lengths]
-    elif not source or source.is_changed or source.writes:
+        name, identity = _batch_file(batch)
+        written = journal.read(name)
+        lengths = written[1] if written and written[0] == identity else []
+        rows = [row for row, own in enumerate(lengths) if mistake.length in own]
+        return rows[0] if len(rows) == 1 else None
+    loader = batch.loader and batch.loader()
+    if not (source and place and loader) or source.is_changed:
         return None
-    else:
-        is_extreme = mistake.value in (int(mistake.holder.min()), int(mistake.holder.max()))
-        rows = [row for row, (extremes, _) in enumerate(written[1]) if is_extreme and mistake.value in extremes]
-    return rows[0] if len(rows) == 1 else None
+    root, position = place
+    # A sample that merely holds an equal number proves nothing, since collating may have added to the real one.
+    return reloading.row_behind(
+        lambda: [loader._dataset[key] for key in batch.keys],
+        loader._collate_fn,
+        lambda data: list(_leaves(data))[root.part or 0][position].item(),
+        mistake.value,
+    )
 
 
 def _sample(dataset: Indexing, key: Any) -> dict[str, Any]:
-    name, index = dataset.resolve(key)
+    """`own` is the live dataset, if there is one, and no part of a finding."""
+    innermost, index = dataset.innermost(key)
     if index is None:
         return {}
     through = {"loader_index": operator.index(key)} if dataset.parts else {}
-    return {"sample": index, "dataset": name, **through}
+    return {"sample": index, "dataset": innermost.name, "own": innermost.own and innermost.own(), **through}
 
 
 def _batch(batch: Batch) -> dict[str, Any]:

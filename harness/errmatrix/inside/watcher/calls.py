@@ -58,6 +58,7 @@ class Observation(NamedTuple):
     fix: str | None = None
     path: str | None = None
     row: int | None = None
+    is_about_channels: bool = False
     length: int | None = None
 
 

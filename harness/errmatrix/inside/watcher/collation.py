@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Iterator
 
-from ..mistakes import REVERSED
 from ..names import is_a
 from . import origins
 from .calls import Call, Observation
@@ -15,16 +13,16 @@ from .calls import Call, Observation
 # These need every sample to have one shape.
 STACKING = ("stack", "resize_", "default_collate")
 _ALIKE_FIX = "Give every sample the same shape in the dataset: convert, resize or pad it there."
-_CHANNELS_FIX = 'The number of channels differs: give every image one mode, as with convert("RGB").'
+CHANNELS_FIX = 'The number of channels differs: give every image one mode, as with convert("RGB").'
 
 
-def _parts(value: Any, path: str = "", depth: int = 3) -> Iterator[tuple[str, Any]]:
+def parts_of(value: Any, path: str = "", depth: int = 3) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping) and depth:
         for key, item in value.items():
-            yield from _parts(item, f"{path}[{key!r}]", depth - 1)
+            yield from parts_of(item, f"{path}[{key!r}]", depth - 1)
     elif isinstance(value, (list, tuple)) and depth and not all(isinstance(each, (int, float, str)) for each in value):
         for at, item in enumerate(value):
-            yield from _parts(item, f"{path}[{at}]", depth - 1)
+            yield from parts_of(item, f"{path}[{at}]", depth - 1)
     else:
         yield path, value
 
@@ -35,23 +33,19 @@ def _form(value: Any) -> str:
     return "is None" if value is None else f"has {len(value)} items" if isinstance(value, (list, tuple)) else ""
 
 
-def with_its_row(mistake: Observation, call: Call, samples: list[Any], dataset: Any) -> Observation:
-    """Add to `mistake` the row of the sample whose own array `call` was given, if there is exactly one."""
+def with_its_row(mistake: Observation, call: Call, samples: list[Any]) -> Observation:
+    """Add to `mistake` the row of the sample whose own array `call` was given, and its key, if there is just one."""
     arrays = [id(each) for each in call.args if origins.shape_of(each)]
-    rows = [row for row, sample in enumerate(samples) if any(id(each) in arrays for _, each in _parts(sample))]
-    if len(rows) != 1:
+    found = [(row, path) for row, sample in enumerate(samples) for path, each in parts_of(sample) if id(each) in arrays]
+    if len({row for row, _ in found}) != 1:
         return mistake
-    mistake = mistake._replace(row=rows[0])
-    with contextlib.suppress(Exception):
-        if REVERSED in mistake.mistakes and (origin := origins.reversing_line(dataset)):
-            fact = f"The one line of the dataset that reverses an array is {origin}."
-            return mistake._replace(facts=[*mistake.facts, fact], origin=origin)
-    return mistake
+    row, path = found[0]
+    return mistake._replace(row=row, facts=[*mistake.facts, *[f"It is sample{path}."] * bool(path)])
 
 
 def mismatch(samples: list[Any]) -> tuple[Observation, list[Any]] | None:
     """Describe the first part in which samples differ, with two of its values. Names the odd sample if most agree."""
-    parts = [dict(_parts(each)) for each in samples]
+    parts = [dict(parts_of(each)) for each in samples]
     for path in dict.fromkeys(path for each in parts for path in each):
         forms = [_form(each[path]) if path in each else "is missing" for each in parts]
         (usual, count), *others = Counter(forms).most_common()
@@ -69,5 +63,5 @@ def mismatch(samples: list[Any]) -> tuple[Observation, list[Any]] | None:
             len(shapes[0]) == 3 and shapes[0][1:] == shapes[1][1:] and {shapes[0][0], shapes[1][0]} <= {1, 2, 3, 4}
         )
         fix = _ALIKE_FIX if all(shapes) else "Return the same parts for every sample."
-        return Observation([fact], fix=_CHANNELS_FIX if is_channels else fix, row=row), two
+        return Observation([fact], fix=CHANNELS_FIX if is_channels else fix, row=row), two
     return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bisect
 import operator
+import weakref
 from typing import Any, NamedTuple
 
 from ..names import find
@@ -18,20 +19,25 @@ class Indexing(NamedTuple):
     chosen: Any = None
     ends: list[int] | None = None
     is_torchs_own: bool = False
+    own: Any = None  # A weak reference to the dataset, if it takes one.
 
     def resolve(self, key: Any) -> tuple[str, int | None]:
         """Return the innermost dataset's class name and the index in it, which is None if `key` is no integer."""
+        innermost, index = self.innermost(key)
+        return innermost.name, index
+
+    def innermost(self, key: Any) -> tuple[Indexing, int | None]:
         try:
             index = operator.index(key)
             if self.chosen is not None:
-                return self.parts[0].resolve(self.chosen[index])
+                return self.parts[0].innermost(self.chosen[index])
             if self.ends:
                 index %= self.ends[-1]
                 part = bisect.bisect_right(self.ends, index)
-                return self.parts[part].resolve(index - (self.ends[part - 1] if part else 0))
+                return self.parts[part].innermost(index - (self.ends[part - 1] if part else 0))
         except (TypeError, LookupError):
-            return self.name, None
-        return self.name, index if abs(index) < 2**63 else None
+            return self, None
+        return self, index if abs(index) < 2**63 else None
 
 
 def indexing_of(dataset: Any) -> Indexing:
@@ -45,7 +51,8 @@ def indexing_of(dataset: Any) -> Indexing:
         )
     if _indexes_as(dataset, "ConcatDataset"):
         return Indexing(name, is_one_by_one, tuple(map(indexing_of, dataset.datasets)), ends=dataset.cumulative_sizes)
-    return Indexing(name, is_one_by_one, is_torchs_own=type(dataset) is find("torch.utils.data.TensorDataset"))
+    own = weakref.ref(dataset) if hasattr(dataset, "__weakref__") else None
+    return Indexing(name, is_one_by_one, is_torchs_own=type(dataset) is find("torch.utils.data.TensorDataset"), own=own)
 
 
 def _indexes_as(dataset: Any, name: str) -> bool:

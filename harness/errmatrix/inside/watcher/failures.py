@@ -94,7 +94,7 @@ class Note:
         """Return `calls` and `mistake`, revised to blame an odd sample or an empty input where that is the cause."""
         collating = self.loaders.collating
         if collating and calls and mistake:
-            return calls, collation.with_its_row(mistake, calls[0], collating.samples, collating.dataset)
+            return calls, collation.with_its_row(mistake, calls[0], collating.samples)
         is_stacking = collating and (collating.is_by_default or any(each.name in collation.STACKING for each in calls))
         if collating and is_stacking and (found := collation.mismatch(collating.samples)):
             self.extra["is_stand_in"] = True

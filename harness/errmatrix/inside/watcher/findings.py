@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from . import advice, batches, journal, mode, stacks, trees
+from . import advice, batches, journal, lineage, mode, reloading, stacks, trees
 from .calls import Call, Observation
 
 MAX_MESSAGE = 4000
@@ -29,6 +29,15 @@ def describe(
             found["module"], found["module_type"] = stacks.module_path(stack)
         with contextlib.suppress(Exception):
             found.update(batches.whereabouts(loaders, stack, calls, mistake))
+        dataset = found.pop("own", None)
+        with contextlib.suppress(Exception):
+            mistake = _with_its_variable(mistake, stack)
+        is_traceable = kind == "failure" and not (
+            found.get("is_computed") or (mistake and (mistake.origin or mistake.path))
+        )
+        if dataset is not None and is_traceable:
+            with contextlib.suppress(Exception):
+                mistake = reloading.with_its_origin(mistake, dataset, found["sample"])
         for call in (each for each in calls if each.args or each.kwargs):
             with contextlib.suppress(Exception):
                 found["calls"].append(trees.tree_of(call, mistake))
@@ -37,6 +46,16 @@ def describe(
         found.update({name: getattr(mistake, name) for name in fields})
         found["origin"] = mistake.origin and {key: mistake.origin.described()[key] for key in ("file", "line")}
     return found
+
+
+def _with_its_variable(mistake: Observation | None, stack: list[stacks.Step]) -> Observation | None:
+    """Say where the bad value lies in the user's own variable, if the call got only a part or another shape of that."""
+    place = lineage.place_of(mistake.holder, mistake.position) if mistake and mistake.position else None
+    if not (mistake and place) or list(place[1]) == mistake.position:
+        return mistake
+    variables = (each for step in reversed(stack) if stacks.is_users(step.file) for each in step.frame.f_locals.items())
+    name = next((name for name, value in variables if lineage.sources.get(value) is place[0]), None)
+    return mistake._replace(facts=[*mistake.facts, f"In the batch it is {name}{list(place[1])}."]) if name else mistake
 
 
 def report_silent(call: Call, mistake: Observation) -> None:

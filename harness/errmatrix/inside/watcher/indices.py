@@ -93,7 +93,8 @@ def _check_range(wanted: Range) -> Observation | None:
 
 def _mistake(wanted: Range, value: int, position: list[int] | None, count: int, total: int) -> Observation:
     name = wanted.name + (str(position) if position else "")
-    valid = f"{wanted.low} to {wanted.bound - 1} are valid" if wanted.bound else "no index is valid"
+    low = wanted.low if value < 0 else max(wanted.low, 0)  # Whoever counts upwards did not mean a negative one.
+    valid = f"{low} to {wanted.bound - 1} are valid" if wanted.bound else "no index is valid"
     facts = [f"{name} is {value}, but {wanted.reason}, so {valid}."]
     if total > 1:
         facts.append(f"{count} of the {total} values {'is' if count == 1 else 'are'} out of range.")

@@ -1,10 +1,12 @@
 """Following a batch's tensors through the operations that rearrange them, to find the row that a value came from.
 
-Each step is kept as the call that it was. When a value turns out bad, the steps are replayed on row numbers.
+Each step is kept as the call that it was. When a value turns out bad, the steps are replayed on the numbers of
+the batch's elements.
 """
 
 from __future__ import annotations
 
+import math
 import sys
 from typing import Any, NamedTuple
 
@@ -35,10 +37,14 @@ _JOINS = ("cat", "concat", "concatenate", "stack", "hstack", "vstack")
 TAKE_SEVERAL = {*_JOINS, "where"}
 # A tensor that gathers every batch of an epoch must not keep their steps.
 MAX_STEPS = 64
+_SPAN = 1 << 40
 
 
 class Source(NamedTuple):
-    """The step that made a tensor. With no `name` it is a tensor of `batch` itself, or unrelated if that is None."""
+    """The step that made a tensor. With no `name` it is a tensor of `batch` itself, or unrelated if that is None.
+
+    `part` is its place among the step's results, or among the batch's tensors.
+    """
 
     shape: Any
     batch: Any = None
@@ -90,39 +96,44 @@ def follow(name: str, function: Any, args: tuple[Any, ...], kwargs: dict[str, An
         sources.put(each, step._replace(shape=each.shape, part=part))
 
 
-def row_of(tensor: Any, position: list[int]) -> int | None:
+def place_of(tensor: Any, position: list[int]) -> tuple[Source, tuple[int, ...]] | None:
+    """Return the batch's tensor that an element came from, and its position there."""
     source = sources.get(tensor)
+    roots: list[Source] = []
     if source is None or source.shape != tensor.shape:
         return None
     try:
-        row = int(_rows(source)[tuple(position)])
-    except Exception:  # A step that row numbers cannot take, or a shape that was changed in place.
+        root, number = divmod(int(_numbers(source, roots)[tuple(position)]), _SPAN)
+    except Exception:  # A step that the numbers cannot take, or a shape that was changed in place.
         return None
-    return row - 1 if row else None
+    if not root:
+        return None
+    shape = roots[root - 1].shape
+    return roots[root - 1], tuple(number // math.prod(shape[dim + 1 :]) % size for dim, size in enumerate(shape))
 
 
-def _rows(source: Source) -> Any:
-    """For each element, its row in the batch counted from 1, or 0 if it is from elsewhere."""
+def _numbers(source: Source, roots: list[Source]) -> Any:
+    """For each element: `_SPAN` times its tensor's place in `roots` from 1, plus its own place. 0 for a foreign one."""
     torch = sys.modules["torch"]
     if source.writes:
         raise ValueError(f"{source.writes[0]} may have moved its rows")
     if source.name is None:
-        if source.batch is None or not source.shape:
-            return torch.zeros(source.shape, dtype=torch.int32, device="cpu")
-        rows = torch.arange(1, source.shape[0] + 1, dtype=torch.int32, device="cpu")
-        return rows.reshape(-1, *[1] * (len(source.shape) - 1)).expand(source.shape).contiguous()
+        if source.batch is None:
+            return torch.zeros(source.shape, dtype=torch.int64, device="cpu")
+        roots.append(source)
+        return torch.arange(math.prod(source.shape), device="cpu").reshape(source.shape) + len(roots) * _SPAN
     if source.name not in MOVES:
-        return _rows(source.inputs).expand(source.shape).contiguous()
-    moved = source.function(_replayed(source.inputs), *map(_replayed, source.rest), **source.kwargs)
+        return _numbers(source.inputs, roots).expand(source.shape).contiguous()
+    moved = source.function(*_replayed([source.inputs, *source.rest], roots), **source.kwargs)
     moved = moved if source.part is None else moved[source.part]
     if moved.shape != source.shape:
         raise ValueError(f"{source.name} gave another shape this time")
     return moved.contiguous()
 
 
-def _replayed(value: Any) -> Any:
+def _replayed(value: Any, roots: list[Source]) -> Any:
     if isinstance(value, Source):
-        return _rows(value)
+        return _numbers(value, roots)
     if type(value) in (list, tuple):
-        return type(value)(map(_replayed, value))
+        return type(value)(_replayed(each, roots) for each in value)
     return value.cpu() if isinstance(value, sys.modules["torch"].Tensor) else value

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import ast
-import inspect
+import contextlib
 import linecache
-import re
 from typing import Any
 
 from ..names import is_a
@@ -13,7 +12,18 @@ from .calls import Observation
 from .stacks import Step, UsersLine, is_users
 
 EMPTY_FIX = "Mend what left it empty, such as a box or a filter, or skip such a sample."
-_REVERSES = re.compile(r"::\s*-\s*\d|\b(?:flip(?:lr|ud)?|rot90)\(")
+_PLAIN = (
+    ast.Name,
+    ast.Constant,
+    ast.Slice,
+    ast.Tuple,
+    ast.BinOp,
+    ast.UnaryOp,
+    ast.Subscript,
+    ast.Load,
+    ast.operator,
+    ast.unaryop,
+)
 
 
 def shape_of(value: Any) -> tuple[int, ...] | None:
@@ -33,15 +43,32 @@ def empty_argument(stack: list[Step]) -> tuple[str, Observation] | None:
         return None
     source = "".join(linecache.getlines(step.file))
     tree = ast.parse(source)
-    for call in (each for each in ast.walk(tree) if isinstance(each, ast.Call) and _covers(each, step.line)):
-        for name in (each.id for each in ast.walk(call) if isinstance(each, ast.Name)):
-            value: Any = step.frame.f_locals.get(name)
-            if is_empty(value):
-                origin = _assignment(tree, name, step)
+    calls = [each for each in ast.walk(tree) if isinstance(each, ast.Call) and _covers(each, step.line)]
+    # The innermost call ran first, and those around it never did.
+    for call in reversed(calls):
+        for given in (*call.args, *(each.value for each in call.keywords), getattr(call.func, "value", None)):
+            if is_empty(value := _value_of(given, step)):
+                name, here = ast.get_source_segment(source, given), UsersLine(step.file, step.line, step.function)  # type: ignore[arg-type]
+                origin = _assignment(tree, given.id, step) if isinstance(given, ast.Name) else here
                 size = f"size {value.size}" if is_a(value, "PIL.Image.Image") else f"shape {list(value.shape)}"
-                facts = [f"`{name}` has {size}, so it is empty.", *([f"It was set at {origin}."] if origin else [])]
+                facts = [f"`{name}` has {size}, so it is empty."]
+                facts += [f"It was set at {origin}."] if origin not in (None, here) else []
                 callee = ast.get_source_segment(source, call.func) or "a call"
                 return callee, Observation(facts, origin=origin, fix=EMPTY_FIX)
+    return None
+
+
+def _value_of(expression: Any, step: Step) -> Any:
+    """Evaluate a variable, or a subscript of plain arrays and numbers. Anything else might run user code."""
+    variables = {**step.frame.f_globals, **step.frame.f_locals}
+    if not isinstance(expression, ast.Subscript):
+        return variables.get(getattr(expression, "id", ""))
+    nodes = list(ast.walk(expression))
+    values = (variables.get(each.id) for each in nodes if isinstance(each, ast.Name))
+    is_plain = all(isinstance(each, _PLAIN) or type(each).__name__ in ("Index", "ExtSlice") for each in nodes)
+    if is_plain and all(type(each).__module__ in ("builtins", "numpy", "torch") for each in values):
+        with contextlib.suppress(Exception):
+            return eval(compile(ast.Expression(expression), step.file, "eval"), variables)
     return None
 
 
@@ -64,15 +91,3 @@ def _assignment(tree: ast.AST, name: str, step: Step) -> UsersLine | None:
             is_plain = isinstance(statement, (ast.Assign, ast.AnnAssign, ast.AugAssign))
             return UsersLine(step.file, statement.lineno, step.function) if is_plain else None
     return None
-
-
-def reversing_line(dataset: Any) -> UsersLine | None:
-    """The line of a dataset's `__getitem__` that reverses an array, if there is just one."""
-    while dataset is not None and not is_users(type(dataset).__getitem__.__code__.co_filename):
-        dataset = getattr(dataset, "dataset", None)
-    if dataset is None:
-        return None
-    method = type(dataset).__getitem__
-    lines, first = inspect.getsourcelines(method)
-    found = [number for number, text in enumerate(lines, first) if _REVERSES.search(text.partition("#")[0])]
-    return UsersLine(method.__code__.co_filename, found[0], method.__name__) if len(found) == 1 else None

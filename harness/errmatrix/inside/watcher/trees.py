@@ -31,6 +31,8 @@ def tree_of(call: Call, mistake: Observation | None) -> Node:
             found["mark"] = [known.position, known.value]
         if found["type"] == "Array" and known.sized and value is known.sized[0]:
             found["kept_dimension"] = known.sized[1]
+        elif found["type"] == "Array" and known.is_about_channels and found["shape"]:
+            found["kept_dimension"] = max(len(found["shape"]) - 3, 0)
         return found
 
     def argument(key: Any, name: str) -> Node:

@@ -1,0 +1,171 @@
+"""Loading a bad sample again, to say where it went wrong. All of that happens in a copy of the process."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import re
+import sys
+from typing import Any, Callable
+
+from ..mistakes import REVERSED
+from ..names import is_a
+from . import origins
+from .calls import Observation
+from .collation import CHANNELS_FIX, parts_of
+from .isolation import in_a_copy
+from .stacks import UsersLine
+from .steps import Loading, Seen, form_of
+
+# A dataset that draws its augmentations may not go wrong every time.
+ATTEMPTS = 4
+_MOST_CHANNELS = 4
+_RESAMPLES = re.compile(r"(?i)resiz|interpolat|rotate|affine|warp|zoom|rescale|grid_sample|perspective")
+_NEAREST_FIX = "That line blends neighbouring labels into new ones. Resample a mask with nearest neighbour."
+
+
+def with_its_origin(mistake: Observation | None, dataset: Any, index: int) -> Observation | None:
+    """Return `mistake` with the first line at which sample `index` has the bad value, strides or shape."""
+    found = in_a_copy(lambda: next(filter(None, (_origin(mistake, dataset, index) for _ in range(ATTEMPTS))), None))
+    if not found:
+        return mistake
+    origin, mistake = UsersLine(*found["place"]), mistake or Observation([])
+    return mistake._replace(
+        facts=[*mistake.facts, found["fact"].replace("{}", str(origin), 1)],
+        origin=origin,
+        fix=found["fix"] or mistake.fix,
+        path=mistake.path or found["path"],
+        is_about_channels=found["is_about_channels"],
+    )
+
+
+def _origin(mistake: Observation | None, dataset: Any, index: int) -> dict[str, Any] | None:
+    if mistake and mistake.value is not None:
+        return _of_value(mistake, Loading(lambda each: _holds(each, mistake.value)).run(lambda: dataset[index]), index)
+    if mistake and REVERSED in mistake.mistakes:
+        loading = Loading(_runs_backwards).run(lambda: dataset[index])
+        seen = _latest(loading, _runs_backwards)
+        return seen and _found(seen, "The array first runs backwards at {}", "Add .copy() there.")
+    others = (Loading().run(lambda at=at: dataset[at % len(dataset)]) for at in (index - 1, index + 1, index + 2))  # type: ignore[misc]
+    sound = [each for each in others if each.error is None]
+    return _first_difference(Loading().run(lambda: dataset[index]), sound) if sound[1:] else None
+
+
+def _of_value(mistake: Observation, loading: Loading, index: int) -> dict[str, Any] | None:
+    def is_like_the_bad_one(part: Any) -> bool:
+        is_label = "float" not in form_of(part).get("mode", "") and _holds(part, mistake.value)
+        # The same number is one object, wherever it comes from.
+        return is_label and not (type(part) is int and part == index)
+
+    parts = [each for _, each in parts_of(loading.sample) if is_like_the_bad_one(each)]
+    found = {seen.place: seen for each in parts if (seen := loading.origin_of(each))}
+    seen = _latest(loading, is_like_the_bad_one) if loading.error else found.popitem()[1] if len(found) == 1 else None
+    is_blended = seen and seen.form and _RESAMPLES.search(seen.code) and "nearest" not in seen.code.lower()
+    return seen and _found(
+        seen, f"The sample first holds {mistake.value:g} at {{}}", _NEAREST_FIX if is_blended else None
+    )
+
+
+def _latest(loading: Loading, has_trait: Callable[[Any], bool]) -> Seen | None:
+    """The origin of a part of the sample that has the trait. If loading failed, that of the last such value."""
+    values = (
+        [each for each, _ in loading.origins.values()] if loading.error else dict(parts_of(loading.sample)).values()
+    )
+    return next((loading.origin_of(each) for each in reversed(list(values)) if has_trait(each)), None)
+
+
+def _first_difference(odd: Loading, sound: list[Loading]) -> dict[str, Any] | None:
+    """Find the first value that is alike in the sound samples and another in the odd one, and stays so to the end."""
+    usual = [{(each.place, each.name): each.form for each in reversed(loading.seen)} for loading in sound]
+    first: tuple[Seen, dict[str, Any]] | None = None
+    for seen in odd.seen:
+        forms = [each[seen.place, seen.name] for each in usual if (seen.place, seen.name) in each]
+        if forms[1:] and not first:
+            for aspect in (_channels_of, _whole):
+                is_odd = all(aspect(each) == aspect(forms[0]) for each in forms) and aspect(seen.form) != aspect(
+                    forms[0]
+                )
+                first = first or ((seen, forms[0]) if is_odd else None)
+        elif forms[1:] and first and seen.form == forms[0] and seen.name == first[0].name != "":
+            first = None  # A later line has evened it out.
+    if first is None:
+        return None
+    seen, form = first
+    has_other_channels = _channels_of(seen.form)[:2] != _channels_of(form)[:2] or seen.form["sort"] == "an image"
+    is_mode = has_other_channels and _channels_of(seen.form) != _channels_of(form)
+    name = f"`{seen.name}`" if seen.name else "The value"
+    fact = f"{name} is {_in_words(seen.form)}, and in other samples {_in_words(form)}. It first differs at {{}}"
+    fix = f'Convert it there, as with .convert("{form["mode"]}").' if form["sort"] == "an image" else CHANNELS_FIX
+    return _found(seen, fact, fix if is_mode else None, is_about_channels=is_mode)
+
+
+def _channels_of(form: dict[str, Any]) -> tuple[Any, ...]:
+    """A form without the sizes in which pictures differ anyway."""
+    few = [size for size in form["shape"] if size <= _MOST_CHANNELS] if form["sort"] != "an image" else []
+    return len(form["shape"]), few if form["shape"][2:] else [], form["mode"]
+
+
+def _whole(form: dict[str, Any]) -> dict[str, Any]:
+    return form
+
+
+def _in_words(form: dict[str, Any]) -> str:
+    if form["sort"] == "an image":
+        return f"an image of mode {form['mode']} and size {tuple(form['shape'])}"
+    return f"{form['sort']} of {form['mode']} and shape {form['shape']}"
+
+
+def _found(seen: Seen, fact: str, fix: str | None, *, is_about_channels: bool = False) -> dict[str, Any]:
+    fact += f": `{' '.join(seen.code.split())[:160]}`."
+    fact += f" The file is {seen.path}." if seen.path else ""
+    return {"place": seen.place, "fact": fact, "fix": fix, "path": seen.path, "is_about_channels": is_about_channels}
+
+
+def _holds(value: Any, number: Any) -> bool:
+    if is_a(value, "PIL.Image.Image"):
+        value = sys.modules["numpy"].asarray(value.copy())
+    if isinstance(value, (list, tuple)):
+        return number in value
+    is_number = type(value) in (int, float) or is_a(value, "numpy.number")
+    return (is_number or origins.shape_of(value) is not None) and bool(
+        (value == number) if is_number else (value == number).any()
+    )
+
+
+def _runs_backwards(value: Any) -> bool:
+    return is_a(value, "numpy.ndarray") and min(value.strides, default=0) < 0
+
+
+def row_behind(samples: Callable[[], list[Any]], collate: Any, pick: Callable[[Any], Any], value: Any) -> int | None:
+    """Return which sample `collate` made one element of the batch from: the one that moves it when it is changed."""
+
+    def search() -> int | None:
+        loaded = samples()
+        if pick(collate(copy.deepcopy(loaded))) != value:
+            return None
+        for with_numbers in (False, True):  # A plain number may be a count, which moves the other samples too.
+            rows = []
+            for row in range(len(loaded)):
+                changed = copy.deepcopy(loaded)
+                with contextlib.suppress(Exception):
+                    changed[row] = _raised_by_one(changed[row], with_numbers)
+                    rows += [row] if pick(collate(changed)) != value else []
+            if rows:
+                return rows[0] if len(rows) == 1 else None
+        return None
+
+    row = in_a_copy(search)
+    return row if isinstance(row, int) else None
+
+
+def _raised_by_one(value: Any, with_numbers: bool) -> Any:
+    if origins.shape_of(value) is not None:
+        return value + 1 if "int" in str(getattr(value, "dtype", "")) else value
+    if type(value) is int:
+        return value + with_numbers
+    if isinstance(value, (list, tuple)):
+        items = [_raised_by_one(each, with_numbers or all(type(n) is int for n in value)) for each in value]
+        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    fields = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+    fields.update({key: _raised_by_one(each, with_numbers) for key, each in fields.items()})
+    return value
