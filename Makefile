@@ -68,6 +68,8 @@ benchmark: .venv/installed
 	$(BIN)/python benchmarks/searching.py odd
 	$(BIN)/python benchmarks/reach.py
 	$(BIN)/python benchmarks/gate.py
+	$(BIN)/python benchmarks/history.py
+	$(BIN)/python benchmarks/grading.py
 	$(BIN)/python benchmarks/modes.py
 	$(BIN)/python benchmarks/diagnosing.py
 

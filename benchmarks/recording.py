@@ -4,7 +4,6 @@ import json
 import os
 import random
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
@@ -12,10 +11,6 @@ from timing import ERRMATRIX, run, seconds, warm_torch
 from uv import find_uv_bin
 
 from errmatrix import load_results
-from errmatrix.common.model import Row
-from errmatrix.results.recording.replay import replay
-from errmatrix.running.execution.client import Worker
-from errmatrix.running.execution.settings import WorkerSettings
 
 ROUNDS = 3
 FORKED_SAMPLE = 500
@@ -41,16 +36,6 @@ def with_pytest_forked(python: Path, scripts: list[str], folder: Path) -> float:
     (folder / "test_scripts.py").write_text(FORKED_TESTS)
     pytest = [python, "-m", "pytest", "-q", "--forked", "--rootdir", folder, "-c", os.devnull]
     return seconds([*pytest, folder / "test_scripts.py"], runs=1, PYTHONPATH=str(tools), OMP_NUM_THREADS="1")
-
-
-def print_breakdown(python: Path, rows: list[Row]) -> None:
-    with Worker(python, WorkerSettings()) as worker:
-        for label, alone in (("share a child", False), ("each need a child of their own", True)):
-            part = [row for row in rows if row.alone == alone]
-            start, own = time.perf_counter(), time.process_time()
-            list(replay(worker, part))
-            taken, own = time.perf_counter() - start, time.process_time() - own
-            print(f"{len(part)} repros that {label}: {taken:.1f} s, with {own:.1f} s of the controller's CPU")
 
 
 def main() -> None:
@@ -85,7 +70,6 @@ def main() -> None:
     print(f"{len(rows)} repros: {len(scripts)} distinct scripts, controls and grading scripts")
     for label, taken in times.items():
         print(f"{label:42}{taken:8.1f} s {taken / floor:8.2f} x floor {taken / recording:8.2f} x record")
-    print_breakdown(python, rows)
 
 
 if __name__ == "__main__":

@@ -26,9 +26,9 @@ def test_a_newcomers_first_case(pillow_old, pillow_new):
 
 def test_replaying_a_report(pillow_old, pillow_new):
     Path("my-cases").mkdir()
-    Path("my-cases/compositing.py").write_text(blocks("cases.md", "python")[1])
+    Path("my-cases/saving.py").write_text(blocks("cases.md", "python")[1])
     _, card = (errmatrix(*shlex.split(line)[1:]).stdout for line in blocks("cases.md", "sh")[1].splitlines())
-    assert "Image.alpha_composite(layer, layer)" in card and "Pillow#9051" in card and "9.5.0" in card
+    assert "pil/save-png/my-empty" in card and "issues/9389" in card and "9.5.0" in card
 
 
 def test_the_python_functions(pillow_old, pillow_new, capsys):
@@ -47,7 +47,7 @@ def test_the_tutorial(pillow_old, pillow_new):
     *_, red, _, green, worklist, probed = (
         errmatrix(*shlex.split(line, comments=True)[1:], code=int(line.endswith("# exits 1"))).stdout for line in lines
     )
-    assert "--acknowledge" in red and "known" in green and "Suggestion" in worklist and "size" in probed
+    assert "--acknowledge" in red and "known" in green and "Action" in worklist and "size" in probed
 
 
 @pytest.mark.parametrize("page", PAGES)

@@ -7,7 +7,7 @@ from errmatrix import Facts, Outcome, check
 from errmatrix.common.errors import UsageError
 from errmatrix.common.model import Script
 from errmatrix.results.comparison.accidents import with_accidents_marked
-from errmatrix.results.comparison.changes import compare, compare_releases
+from errmatrix.results.comparison.changes import compare
 from errmatrix.results.comparison.kinds import REGRESSIONS, parse_fail_on
 from errmatrix.results.storage.files import write_results
 from support import GOOD, raised, results, row
@@ -156,7 +156,6 @@ def test_no_kind_rests_on_a_refusal_that_was_about_something_else(message, kind)
     old = with_accidents_marked(results(row(raised(message)), valid)).results[0]
     assert compare(old, row(ACCEPTED)).kind == kind
     assert compare(old, row(CRASHED)).kind == "new-crash"
-    assert compare_releases(old, row(CRASHED)).is_regression == (kind != "unmasked")
 
 
 def test_a_subclass_is_still_caught():

@@ -17,7 +17,9 @@ ENTRIES = [entry for entry in CaseSelection(tiers=TIERS).entries() if entry.info
 def test_the_table_of_coverage_is_current_and_gives_a_reason_for_each_gap():
     table = measure_coverage(REPORTS).as_markdown()
     assert table == (REPORTS / "coverage.md").read_text(), "run `make reports`"
-    assert float(re.search(r"([\d.]+)%", table)[1]) >= 95 and NO_REASON not in table
+    total = measure_coverage(REPORTS).total
+    assert f"{total.reached:,} of {total.public:,} public callables" in table and NO_REASON not in table
+    assert total.covered >= 674
 
 
 def test_repros_are_many_and_short():
@@ -28,14 +30,11 @@ def test_repros_are_many_and_short():
     assert len(sources[len(sources) // 2]) <= 150
 
 
-def test_a_mistake_has_a_cause_and_a_fix_and_other_input_has_neither():
+def test_a_mistake_has_a_cause_and_no_circular_fix_and_other_input_has_neither():
     for case in (entry.info for entry in ENTRIES):
         assert (case.kind and case.argument) or case.rule == SAMPLE
-        assert (bool(case.cause), bool(case.fix), bool(case.description)) == (
-            not case.is_valid,
-            not case.is_valid,
-            case.is_valid,
-        )
+        assert (bool(case.cause), bool(case.description)) == (not case.is_valid, case.is_valid)
+        assert not (case.is_valid and case.fix) and "what the call accepts" not in case.fix
 
 
 def test_most_mistakes_of_an_index_a_dimension_or_a_size_know_their_bound():

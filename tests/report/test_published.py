@@ -74,7 +74,7 @@ def test_a_history_is_claimed_only_where_it_is_proven():
 def test_each_report_that_counts_for_the_recall_has_its_case():
     sample = tomllib.loads((REPORTS / "recall.toml").read_text())
     assert set(sample["shown"].values()) <= set(MATRIX.cases)
-    figure = f"{len(sample['shown'])} of {len(sample['shown'] | sample['missed'])} public reports"
+    figure = f"{len(sample['shown'])} of {sample['sampled']} public reports"
     assert figure in (ROOT / "docs/benchmarks.md").read_text()
 
 

@@ -3,30 +3,70 @@
 import re
 from pathlib import Path
 
-import pytest
-
-from errmatrix import grade, worklist
+from errmatrix import worklist
+from errmatrix.common.messages import as_raised
 from errmatrix.reporting.worklist.formats import as_json as entry_of
+from errmatrix.results.grading.rows import as_graded
+from errmatrix.results.matrix.matrix import published_matrix
 from support import HOSTILE, ROOT, as_json, errmatrix, raised, row, saved
 
 CHECKS = worklist()
 
 
-def test_the_first_hundred_have_a_place_and_every_suggestion_grades_well():
+def entry_with(case):
+    return next(each for each in map(entry_of, CHECKS) if case in each["cases"])
+
+
+def test_the_first_hundred_have_a_place_that_is_no_dispatcher():
     assert sum(bool(each.place and each.place.url) for each in CHECKS[:100]) >= 90
-    assert min(grade(each.suggestion, each.example.shown[0].facts).score for each in CHECKS) >= 90
+    assert not [
+        each.place
+        for each in CHECKS
+        if each.place and each.place.file.endswith(("_ops.py", "execute.py")) and "vision" not in each.place.file
+    ]
+    assert entry_with("pil/encode-png/dtype")["location"].startswith("torchvision/csrc/io/image/cpu/encode_png.cpp:")
 
 
-@pytest.mark.parametrize(
-    "words", ["index out of range in self", "view size is not compatible", "Dimension out of range"]
-)
-def test_what_people_paste_is_in_the_top_twenty(words):
-    assert any(words in entry_of(each)["message"] for each in CHECKS[:20])
+def test_a_suggestion_is_what_the_same_library_really_says():
+    matrix, suggested = published_matrix(), [each for each in CHECKS if each.suggestion]
+    assert len(suggested) > 100
+    for each in suggested:
+        [found] = [own for own in matrix.rows_by_case[each.suggestion.case] if own.repro == each.suggestion.repro]
+        assert each.suggestion.message in {as_raised(as_graded(cell)[1]) for cell in found.rows}
+    assert "53 is out of bounds" in entry_with("index/embedding/past-end")["suggestion"]
 
 
-def test_a_check_is_one_entry_of_the_library_that_raises():
-    [wrap] = [each for each in CHECKS if each.place and each.place.function == "maybe_wrap_dim_slow"][:1]
-    assert wrap.library == "torch" and {"torch.cat", "torch.gather"} <= set(wrap.operations)
+def test_another_type_is_asked_for_only_after_an_accident():
+    assert entry_with("index/embedding/past-end")["suggested_type"] == "IndexError"
+    assert entry_with("pil/fromarray/not-an-array")["suggested_type"] == "TypeError"
+    assert not [
+        each
+        for each in map(entry_of, CHECKS)
+        if each["type"] == "RuntimeError" != each["suggested_type"] and "assert" not in each["message"].lower()
+    ]
+
+
+def test_a_mistake_that_falls_through_needs_a_check_and_the_helper_is_not_blamed():
+    assert entry_with("index/embedding/past-end")["action"] == "reword"
+    assert entry_with("pil/normalize/channel-count")["action"] == "add-check"
+    wraps = [each for each in CHECKS if each.place and each.place.function == "maybe_wrap_dim_slow"]
+    assert wraps and not any(
+        "argument" in each.lacks or "operation" in each.lacks for each in wraps if each.action == "reword"
+    )
+
+
+def test_what_people_reported_comes_first_and_no_overflow_does():
+    counts = [len(each.reports) for each in CHECKS]
+    assert counts[0] and counts == sorted(counts, reverse=True)
+    for words in ("index out of range in self", "view size is not compatible"):
+        assert any(words in entry_of(each)["message"] for each in CHECKS[:20])
+    for library in ("torch", "torchvision", "pillow"):
+        assert not any(each.example.is_huge for each in [each for each in CHECKS if each.library == library][:10])
+    reached = re.findall(r"(?m)^- Reached by: (.*)", errmatrix("worklist", "--markdown", "--top", 200).stdout)
+    assert max(each.count(",") for each in reached) == 9 and any(each.endswith(" more") for each in reached)
+
+
+def test_a_library_is_named_as_it_is_imported_too():
     assert all(each["location"].startswith("PIL/") for each in as_json("worklist", "--library", "PIL", "--top", 5))
     assert "Did you mean 'torch'?" in errmatrix("worklist", "--library", "torhc", code=2).stderr
 

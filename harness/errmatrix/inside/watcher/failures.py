@@ -222,7 +222,8 @@ def _explain_strides(call: Call) -> Observation | None:
         return None
     dim = array.strides.index(min(array.strides))
     has = f"The array has shape {list(array.shape)} and strides {list(array.strides)} in bytes"
-    return Observation([f"{has}: dimension {dim} runs backwards."], (REVERSED, REVERSED._replace(setting="channels")))
+    mistakes = REVERSED, REVERSED._replace(setting="channels")
+    return Observation([f"{has}: dimension {dim} runs backwards."], mistakes, holder=array)
 
 
 def _note_on(error: BaseException, above: list[Step]) -> Any:

@@ -44,7 +44,7 @@ def _origin(mistake: Observation | None, dataset: Any, index: int) -> dict[str, 
         return _of_value(mistake, Loading(lambda each: _holds(each, mistake.value)).run(lambda: dataset[index]), index)
     if mistake and REVERSED in mistake.mistakes:
         loading = Loading(_runs_backwards).run(lambda: dataset[index])
-        seen = _latest(loading, _runs_backwards)
+        seen = _latest(loading, lambda each: _runs_backwards(each) and form_of(each) == form_of(mistake.holder))
         return seen and _found(seen, "The array first runs backwards at {}", "Add .copy() there.")
     others = (Loading().run(lambda at=at: dataset[at % len(dataset)]) for at in (index - 1, index + 1, index + 2))  # type: ignore[misc]
     sound = [each for each in others if each.error is None]
@@ -57,9 +57,7 @@ def _of_value(mistake: Observation, loading: Loading, index: int) -> dict[str, A
         # The same number is one object, wherever it comes from.
         return is_label and not (type(part) is int and part == index)
 
-    parts = [each for _, each in parts_of(loading.sample) if is_like_the_bad_one(each)]
-    found = {seen.place: seen for each in parts if (seen := loading.origin_of(each))}
-    seen = _latest(loading, is_like_the_bad_one) if loading.error else found.popitem()[1] if len(found) == 1 else None
+    seen = _latest(loading, is_like_the_bad_one)
     is_blended = seen and seen.form and _RESAMPLES.search(seen.code) and "nearest" not in seen.code.lower()
     return seen and _found(
         seen, f"The sample first holds {mistake.value:g} at {{}}", _NEAREST_FIX if is_blended else None
@@ -67,11 +65,10 @@ def _of_value(mistake: Observation, loading: Loading, index: int) -> dict[str, A
 
 
 def _latest(loading: Loading, has_trait: Callable[[Any], bool]) -> Seen | None:
-    """The origin of a part of the sample that has the trait. If loading failed, that of the last such value."""
-    values = (
-        [each for each, _ in loading.origins.values()] if loading.error else dict(parts_of(loading.sample)).values()
-    )
-    return next((loading.origin_of(each) for each in reversed(list(values)) if has_trait(each)), None)
+    """The one origin of the sample's parts that have the trait. If loading failed, that of what its last line used."""
+    values = loading.used_last if loading.error else [each for _, each in parts_of(loading.sample)]
+    found = {seen.place: seen for each in values if has_trait(each) and (seen := loading.origin_of(each))}
+    return found.popitem()[1] if len(found) == 1 else None
 
 
 def _first_difference(odd: Loading, sound: list[Loading]) -> dict[str, Any] | None:

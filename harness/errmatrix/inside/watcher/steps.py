@@ -36,6 +36,7 @@ class Loading:
         self._has_trait = has_trait
         self.origins: dict[int, tuple[Any, Seen]] = {}
         self.seen: list[Seen] = []
+        self.used_last: list[Any] = []
         self.sample: Any = None
         self.error: Exception | None = None
         # For each of the user's frames: the line under way, the values with the trait that it uses, and its variables.
@@ -70,7 +71,7 @@ class Loading:
             if event == "line":
                 names = _statement_at(frame.f_code.co_filename, frame.f_lineno)[2]
                 used = [each for name in names for _, each in parts_of(variables.get(name)) if id(each) in self.origins]
-                self._lines[frame] = frame.f_lineno, used, variables
+                self._lines[frame], self.used_last = (frame.f_lineno, used, variables), used
         return self._step if len(self.seen) < MOST_LINES else None
 
     def _note(self, frame: FrameType, values: list[tuple[str, Any]]) -> None:

@@ -27,7 +27,7 @@ def tree_of(call: Call, mistake: Observation | None) -> Node:
         )
         if found["type"] == "Container" and len(found["items"]) == len(value if found["kind"] != "slice" else ""):
             found["items"] = [read(each, name) for each in value]
-        if found["type"] == "Array" and value is known.holder:
+        if found["type"] == "Array" and value is known.holder and known.position is not None:
             found["mark"] = [known.position, known.value]
         if found["type"] == "Array" and known.sized and value is known.sized[0]:
             found["kept_dimension"] = known.sized[1]
