@@ -98,15 +98,16 @@ def test_the_tables_of_kinds_and_weights():
     assert weights == [(name, str(weight)) for name, (weight, _) in CHECKS.items()]
 
 
-def test_every_option_is_documented():
-    manual = "".join(path.read_text() for path in PAGES.values())
+def test_every_option_has_help():
     commands = get_command(app).commands
     every = [*commands.values(), *commands["envs"].commands.values()]
-    options = {each.opts[0] for command in every for each in command.params if each.opts[0].startswith("-")}
-    assert {option for option in options if option not in manual} == set()
+    assert [each.opts for command in every for each in command.params if not each.help] == []
 
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https:)([^)#]+)", PAGES[page].read_text())
-    assert [target for target in targets if not (PAGES[page].parent / target).exists()] == []
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", PAGES[page].read_text()):
+        path = PAGES[page].parent / target if target else PAGES[page]
+        assert path.exists(), target
+        headings = re.findall(r"(?m)^#+ (.+)", path.read_text()) if anchor else []
+        assert not anchor or anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]

@@ -13,7 +13,8 @@ def credit(name, message, **facts):
 
 def test_a_message_with_everything_scores_100():
     assert sum(weight for weight, _ in CHECKS.values()) == 100
-    assert grade(raised(f"{GOOD}. Use a larger table."), FACTS).score == 100
+    complete = "embedding(): input must be in [0, 36], but got 53. Use a larger table."
+    assert grade(raised(complete), FACTS).score == 100
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ CASES = [
     CaseInfo("index/kernel/far", "torch.ops.aten.kernel", "A rule broke it.", tier="private"),
 ]
 CAUSES = [RootCause("take has no check", ("index/take/*",), ("https://github.com/pytorch/pytorch/issues/1",), True)]
-COVERAGE = Coverage([Namespace("torch", 9, 4, 3)], [Gap("torch.rare", "It needs a GPU.")])
+COVERAGE = Coverage([Namespace("torch", 9, 5, 4, 3)], [Gap("torch.rare", "It needs a GPU.")])
 # Follows each link, and returns its number with the number that the list gives.
 FOLLOW_COUNTS = """links => links.map((link) => [link.textContent.match(/\\d+/)[0], link.hash]).map(([count, hash]) => {
     const follow = Object.assign(document.createElement("a"), { href: hash });

@@ -20,7 +20,7 @@ DTYPE_NAMES = (
 DTYPE = rf"\b{DTYPE_NAMES}\b|[<>|][biufcO]\d*\b"
 IMAGE_MODES = r"(?:RGB[AXa]?|BGR[AX]?|CMYK|YCbCr|LAB|HSV|L[Aa]?|PA?|F|I)(?:;\w+)?"
 
-# What varies between runs, machines and builds. docs/formats.md lists these rules.
+# What varies between runs, machines and builds.
 NOISE = [
     # C++ frames, and the worker's traceback inside a DataLoader's message
     (r"\n?(?:Exception raised from |C\+\+ CapturedTraceback|frame #\d+: )[\s\S]*", ""),

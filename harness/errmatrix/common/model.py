@@ -82,6 +82,7 @@ class Script(msgspec.Struct, frozen=True, omit_defaults=True):
 class Repro(msgspec.Struct, frozen=True, omit_defaults=True):
     """A minimal script, its control, and the same example with distinct numbers to grade on.
 
+    `alone` marks one that some release left unchecked, and `draws` has the values that its case was given.
     `released_id` pins the id, so that baselines still match after a fix to `legitimate_if`. `is_harmless` means that
     the input is valid, so a child may run more scripts after accepting it.
     """
@@ -191,7 +192,7 @@ class CaseInfo(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What one script did in one environment. docs/formats.md describes each field."""
+    """What one script did in one environment."""
 
     kind: Ending
     type: str | None = None
@@ -200,28 +201,28 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     signal: str | None = None
     assertion: str | None = None
     stderr: str | None = None
-    cause: str | None = None
+    cause: str | None = None  # The chained exception.
     warnings: tuple[str, ...] = ()
-    line: int | None = None
+    line: int | None = None  # Of the statement that raised.
     phase: Phase | None = None
-    frames: tuple[str, ...] = ()
-    returned: str | None = None
+    frames: tuple[str, ...] = ()  # The last ones inside the libraries, as `file:function`.
+    returned: str | None = None  # What an accepted call gave back, in short.
     legitimate: bool = False
     exit_code: int | None = None
     stdout: str | None = None
-    native_stdout: str | None = None
-    detail: str | None = None
-    check_error: str | None = None
-    missing_feature: str | None = None
-    inner: bool = False
+    native_stdout: str | None = None  # What native code wrote to descriptor 1.
+    detail: str | None = None  # What a failing GPU kernel printed.
+    check_error: str | None = None  # What `legitimate_if` raised.
+    missing_feature: str | None = None  # The one in the environment's `lacks` that an unsupported script needs.
+    inner: bool = False  # Raised by another call than the last of its statement.
     memory_error: str | None = None
     later_memory_errors: tuple[str, ...] = ()
-    graph_break: str | None = None
-    warning: str | None = None
-    cpu_difference: str | None = None
-    raised_at: str | None = None
-    is_refused: bool = False
-    hung_when_read: bool = False
+    graph_break: str | None = None  # Why `torch.compile` ran a part in eager.
+    warning: str | None = None  # Of the `warnings` of an unchecked acceptance, the one about its mistake.
+    cpu_difference: str | None = None  # How a GPU's result for valid input differs from the CPU's.
+    raised_at: str | None = None  # The last frame, as `file:line:function`.
+    is_refused: bool = False  # It was not run because it tried what scripts may not do.
+    hung_when_read: bool = False  # The call returned, and reading its result reached the time limit.
     summary: str | None = None  # Only on its way from the worker to a row's `result`.
 
     @property
@@ -266,7 +267,7 @@ class Gpu(msgspec.Struct, frozen=True):
 
 
 class Environment(msgspec.Struct, frozen=True):
-    """One interpreter, device and mode. docs/formats.md describes each field."""
+    """One interpreter, device and mode. `packages` has the version of each distribution that a script imports."""
 
     name: str
     python: str
@@ -276,12 +277,12 @@ class Environment(msgspec.Struct, frozen=True):
     gpu: Gpu | None = None
     mode: str = EAGER
     named_by_user: bool = False
-    layers: tuple[str, ...] = ()
-    modules: dict[str, str] = {}
-    builds: dict[str, str] = {}
-    lacks: dict[str, tuple[str, ...]] = {}
-    confinement: str | None = None
-    is_gpu_host: bool = False
+    layers: tuple[str, ...] = ()  # The packages that `--package` chose.
+    modules: dict[str, str] = {}  # The distribution of each other imported module.
+    builds: dict[str, str] = {}  # A digest of each package's code and system libraries. A baseline has none.
+    lacks: dict[str, tuple[str, ...]] = {}  # The optional features that a package was built without.
+    confinement: str | None = None  # `landlock` or `hook`.
+    is_gpu_host: bool = False  # The CPU of the node on which a published CUDA column was measured.
 
     @property
     def library(self) -> str:
@@ -350,12 +351,12 @@ class Row(msgspec.Struct, frozen=True):
     control: str = ""
     grading: Script | None = None
     grading_outcome: Outcome | None = None
-    confirmed: tuple[int, int] | None = None
+    confirmed: tuple[int, int] | None = None  # How many of how many plain runs raised no exception.
     rewritten: Rewritten | None = None
     alone: bool = False
-    other_build: bool = False
+    other_build: bool = False  # Kept from an earlier recording that may be of another build.
     is_harmless: bool = False
-    plain_runs: tuple[str, ...] = ()
+    plain_runs: tuple[str, ...] = ()  # How each run of `--confirm` ended, as a kind or a signal.
     result: str | None = None  # The summary of what its valid call gave: the script if that is valid, else the control.
     is_unrelated: bool = False  # The refusal is not about the mistake. It is worked out when rows are compared.
     is_retired: bool = False  # The corpus no longer has the repro. It is worked out when a file is read.
@@ -423,8 +424,8 @@ class Results(msgspec.Struct, frozen=True):
     origin: Origin | None = None
     tiers: tuple[Tier, ...] = DEFAULT_TIERS
     shard: Shard | None = None
-    edition: str | None = None
-    luck: str = FIRST_LUCK
+    edition: str | None = None  # The frozen corpus whose scripts a large baseline leaves out.
+    luck: str = FIRST_LUCK  # The frozen table by which this file is judged as a baseline.
     libraries: tuple[str, ...] = ()
 
     @property

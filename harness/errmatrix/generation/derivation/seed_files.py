@@ -1,4 +1,9 @@
-"""The bundled seeds: for each operation its valid calls, a line each."""
+"""The bundled seeds: for each operation its valid calls, a line each.
+
+A file has a table for each `Depth`. `tensor(2, 3)` counts upward, `fractions` lies between 0 and 1, `matrix` is well
+conditioned, and `plain` is all ones, or all zeros for integers; each takes a dtype's name last. `array(4, 5)` and
+`image("L", 5, 4)` are NumPy's and Pillow's. A seed may begin with a `torch.backends` setting, which its repros keep.
+"""
 
 import re
 import tomllib

@@ -205,9 +205,9 @@ def _gain(old: Row, new: Row) -> float:
 
 
 def _gain_in_words(old: Row, new: Row) -> float:
-    """Return half the weight of `bound` if a message newly states a requirement and its case has no bound to grade."""
+    """Credit a newly stated requirement whose case has no bound to grade, with as much as the operation's name."""
     is_gained = states_a_requirement(new.outcome) and not states_a_requirement(old.outcome)
-    return CHECKS["bound"][0] / 2 if is_gained and not new.script.facts.bound else 0
+    return CHECKS["operation"][0] if is_gained and not new.script.facts.bound else 0
 
 
 def _except_misses(old: Outcome, new: Outcome) -> str | None:

@@ -20,8 +20,10 @@ class Origin(msgspec.Struct):
 
 
 class Incident(msgspec.Struct):
-    """A failure or silent mistake in the user's program. docs/diagnose.md describes the fields that a user sees.
+    """A failure or silent mistake in the user's program.
 
+    `sample` is the index into the user's own dataset, and `loader_index` that before any `Subset`. `origin` is the line
+    that made the value, and `module` the layer's path in its model. `stopped` means that the kernel never ran.
     The kinds `unrelated` (raised by other code) and `unseen` (by native code that no wrapper saw) are not findings.
     `calls` are the nested calls that might reproduce it, best first, `operations` their names, and `mistakes` its
     likely causes. `is_stand_in` means that a call replaces the one that failed, so its message may differ.
