@@ -14,6 +14,7 @@ from support import GOOD, raised, results, row
 
 ACCEPTED, CRASHED, HUNG = Outcome("accepted"), Outcome("crashed", signal="SIGSEGV"), Outcome("hung")
 LEGITIMATE, UNSUPPORTED = Outcome("accepted", legitimate=True), Outcome("unsupported")
+SIZES = Facts(value=(53,), bound=(37,))
 ASSERTED = Outcome("device_assert", "RuntimeError", message="device-side assert triggered", assertion="k: `a < b`")
 
 
@@ -103,6 +104,9 @@ def test_lesser_regressions_stand_behind_the_worst():
         (Facts(value=("int32",)), "got Int", "got torch.int32", "reworded"),
         (Facts(value=("int32",)), "got torch.int32", "got torch.int8", "fact-lost"),
         (Facts(value=((3, 5),)), "got 3x5", "got 5x3", "fact-lost"),
+        (Facts(value=((3, 5),), bound=((2, 7),)), "(3, 5) is not (2, 7)", "(2, 7) is not (3, 5)", "fact-lost"),
+        (SIZES, "must be (1, 37), got torch.Size([1, 53])", "must be torch.Size([1, 53]), got (1, 37)", "fact-lost"),
+        (SIZES, "must be (1, 53), got (1, 37)", "must be (1, 37), got (1, 53)", "reworded"),
         (Facts(operation=("roll",)), "roll failed", "it failed", "fact-lost"),
         (Facts(operation=("roll",)), "roll failed", "it must be positive", "lower-grade"),
     ],

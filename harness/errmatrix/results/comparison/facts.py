@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import permutations
 
 from msgspec.structs import replace
 
@@ -20,11 +21,13 @@ _FINDERS: dict[str, checks.Judging] = {
 _WORD = re.compile(r"[A-Za-z]+|-?\d+")
 _SHAPE = re.compile(r"[\[(](\d+(?:, ?\d+)+)[\])]")
 _POSITION = re.compile(r"(?i)(?<=argument) #?\d+")
-# The words before a number that say which part it plays.
-_GIVEN = re.compile(r"(?i)\b(?:got|found|received|given|was|index|target)\W{1,3}(-?\d+)\b")
+# A number, or a shape as `_with_plain_shapes` writes it.
+_QUANTITY = r"-?\d+(?:x\d+)*"
+# The words before a quantity that say which part it plays.
+_GIVEN = re.compile(rf"(?i)\b(?:got|found|received|given|was|index|target)\W{{1,3}}({_QUANTITY})\b")
 _REQUIRED = re.compile(
     r"(?i)\b(?:expected|(?:must|should) be|than(?: or equal to)?|at (?:least|most)|(?:for|with|of) size)"
-    r"\W{1,3}(-?\d+)\b"
+    rf"\W{{1,3}}({_QUANTITY})\b"
 )
 _AXES = [
     set(each.split()) for each in ("width height", "x y", "row column", "rows columns", "left upper", "right lower")
@@ -58,7 +61,7 @@ def _contradicted(before: str, after: str, script: Script) -> Iterator[str]:
     facts, least = script.facts, stated_least(before)
     if least in facts.bound and stated_least(after) not in (None, *facts.bound):
         yield "bound"
-    if not _are_misplaced(before, facts) and (_are_misplaced(after, facts) or _trade_places(before, after, facts)):
+    if _have_changed_places(_with_plain_shapes(before), _with_plain_shapes(after), facts):
         yield from ("value", "bound")
     # A shape that becomes one of the script's own was corrected.
     shapes = set(_SHAPE.findall(after)) - set(_SHAPE.findall(before))
@@ -80,26 +83,38 @@ def _contradicted(before: str, after: str, script: Script) -> Iterator[str]:
             yield "bound"
 
 
-def _distinct_numbers(facts: Facts) -> tuple[set[str], set[str]]:
-    """Return the numbers that can only be the value, and those that can only be the bound."""
-    values, bounds = ({str(each) for each in own if isinstance(each, int)} for own in (facts.value, facts.bound))
-    return values - bounds, bounds - values
+def _with_plain_shapes(text: str) -> str:
+    """Write each shape as one word, such as 3x5."""
+    return _SHAPE.sub(lambda shape: re.sub(", ?", "x", shape[1]), re.sub(r"torch\.Size\((.*?)\)", r"\1", text))
 
 
-def _are_misplaced(text: str, facts: Facts) -> bool:
-    """Whether a message says that it was given the bound, and that it requires the value."""
-    values, bounds = _distinct_numbers(facts)
-    given, required = set(_GIVEN.findall(text)), set(_REQUIRED.findall(text))
-    return bool(given & bounds and required & values) and not (given & values or required & bounds)
+def _have_changed_places(before: str, after: str, facts: Facts) -> bool:
+    """Whether the value now stands where the bound belongs, and the bound where the value does."""
+    values, bounds = _distinct_quantities(before, facts)
 
+    def are_misplaced(text: str) -> bool:
+        given, required = set(_GIVEN.findall(text)), set(_REQUIRED.findall(text))
+        return bool(given & bounds and required & values) and not (given & values or required & bounds)
 
-def _trade_places(before: str, after: str, facts: Facts) -> bool:
-    """Whether the words are the same, and the value and the bound stand in each other's places."""
-    values, bounds = _distinct_numbers(facts)
-    old, new = _WORD.findall(before), _WORD.findall(after)
+    old, new = (re.findall(rf"{_QUANTITY}|[A-Za-z]+", each) for each in (before, after))
     moved = {pair for pair in zip(old, new, strict=False) if pair[0] != pair[1]}
     is_swap = sorted(old) == sorted(new) and all((other, one) in moved for one, other in moved)
-    return is_swap and any(one in values and other in bounds for one, other in moved)
+    have_traded = is_swap and any(one in values and other in bounds for one, other in moved)
+    return not are_misplaced(before) and (are_misplaced(after) or have_traded)
+
+
+def _distinct_quantities(text: str, facts: Facts) -> tuple[set[str], set[str]]:
+    """Return what can only be the value, and what only the bound. Two shapes that differ in just those count too."""
+    values, bounds = (
+        {str(each) if isinstance(each, int) else "x".join(map(str, each)) for each in own if not isinstance(each, str)}
+        for own in (facts.value, facts.bound)
+    )
+    for one, other in permutations(set(re.findall(r"\d+(?:x\d+)+", text)), 2):
+        differing = [pair for pair in zip(one.split("x"), other.split("x"), strict=False) if pair[0] != pair[1]]
+        if differing and all(size in values - bounds and limit in bounds - values for size, limit in differing):
+            values.add(one)
+            bounds.add(other)
+    return values - bounds, bounds - values
 
 
 def _lost(old: Outcome, old_script: Script, new: Outcome, new_script: Script) -> tuple[str, ...]:
