@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from errmatrix.common.messages import describe
+from errmatrix.common.model import AS_IN_PLAIN_FORM
 from errmatrix.common.scripts import fix_diff
 from errmatrix.common.text import counted, one_line, rounded
 from errmatrix.reporting.report.replay_text import STATUS_WORDS, ReplayText
@@ -35,9 +36,8 @@ def as_text(card: Card) -> str:
     is_fine = case.is_valid and is_accepted
     # A fix is still of use to whoever has a release in which the script fails.
     has_failed = any(each.cell.outcome.verdict in ("rejected", "unchecked") for _, own in card.history for each in own)
-    summary = None if card.row.script.summary in case.headline else card.row.script.summary
     sections = [
-        "\n".join(filter(None, [f"{case.id} ({case.operation})", case.headline, summary])),
+        "\n".join([f"{case.id} ({case.operation})", *_about(card)]),
         _section(f"Script (repro {card.row.repro})", source),
         *([_section(_title_of_fix(card, is_fine), fix)] if fix and (has_failed or not is_fine) else []),
         *(history or [_section("History", "Not yet measured.")]),
@@ -53,6 +53,14 @@ def as_text(card: Card) -> str:
     if upstream := _upstream(card):
         sections.append(_section("Upstream", "\n".join(upstream)))
     return "\n\n".join(sections)
+
+
+def _about(card: Card) -> list[str]:
+    """Return what the script does. A derived case's cause is true of all its repros, and so says less than a summary."""
+    case, summary = card.case, card.row.script.summary
+    if summary and case.tier != "written" and case.legitimate != AS_IN_PLAIN_FORM and case.kind != "layout":
+        return [msgspec.structs.replace(case, cause=summary, description=summary).headline]
+    return [case.headline] if summary in case.headline else [case.headline, summary]
 
 
 def _title_of_fix(card: Card, is_fine: bool) -> str:
