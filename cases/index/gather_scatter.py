@@ -94,7 +94,7 @@ def expanded_past_end(call: Call, rows: Size, how: PastEnd, width: Literal[4, 16
     kind="index",
     side="low",
     cause="An index is negative, and this operation does not count from the end.",
-    fix="Mask padding values such as -1 and -100, or add x.size(dim) to them.",
+    fix="Mask padding values such as -100. To count from the end, add x.size(dim) to the index.",
     mistake="index",
 )
 def negative(call: Call, shape: Shape, drawn: Dimension, how: Negative) -> Misuse:

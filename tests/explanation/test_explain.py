@@ -53,7 +53,7 @@ def best(log):
         ("IndexError: index out of range in self", "index/embedding/past-end"),
         (ASSERTION, "index/embedding/past-end"),
         (VIEW, "stride/view/after-slice"),
-        ("ValueError: tile cannot extend outside image", "pil/fromarray/empty-crop"),
+        ("ValueError: tile cannot extend outside image", "pil/frombytes/no-pixels"),
         (VIEW[14:78], "stride/view/after-slice"),
         ("RuntimeError: view size is not compatible...", "stride/view/after-slice"),
         (TRACEBACK, "index/index-select/past-end"),

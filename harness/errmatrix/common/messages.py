@@ -132,4 +132,5 @@ def _describe(outcome: Outcome) -> str:
     if outcome.kind == "unsupported" and outcome.signal:
         return f"the control crashed ({outcome.signal})"
     reason = ": ".join(filter(None, [outcome.type, said(outcome), outcome.signal]))
-    return outcome.kind.replace("_", " ") + (f" ({reason})" if reason else "")
+    whose = "the control or the set-up gives " if outcome.kind == "unsupported" else ""
+    return outcome.kind.replace("_", " ") + (f" ({whose}{reason})" if reason else "")

@@ -68,7 +68,7 @@ def _entry(seeds: list[Seed]) -> Entry:
         legitimate="The call is valid.",
         tier="derived",
         is_valid=True,
-        description="The call has distinct values, so that a changed result shows.",
+        description="The gate compares the result of this call with the baseline's.",
         rule=SAMPLE,
         use=seed.use,
     )

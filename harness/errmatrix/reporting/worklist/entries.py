@@ -1,5 +1,6 @@
 """Grouping errors by the library check that raised them, and ranking the checks as docs/worklist.md describes."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,7 +17,12 @@ from errmatrix.reporting.worklist.examples import Examples, Suggestion, family_o
 from errmatrix.reporting.worklist.places import SourceLine, place_for
 from errmatrix.reporting.worklist.usage import calls_of
 from errmatrix.results.comparison.accidents import was_meant
-from errmatrix.results.grading.checks import FITTING_TYPES, concerns_another_argument, has_no_words
+from errmatrix.results.grading.checks import (
+    FITTING_TYPES,
+    concerns_another_argument,
+    has_no_words,
+    states_a_requirement,
+)
 from errmatrix.results.grading.grader import Grade
 from errmatrix.results.grading.rows import as_graded, grade_row
 from errmatrix.results.grading.spelling import CONCEPTS
@@ -27,11 +33,15 @@ from errmatrix.running.runtimes import CPU, runtime_of
 Action = Literal["reword", "add-check"]
 
 # A written case is a mistake that people make. The rules derive many more, and most are never made.
-WRITTEN_WEIGHT, HUGE_WEIGHT = 10, 0.05
+WRITTEN_WEIGHT, HUGE_WEIGHT = 25, 0.05
+# A message that states its requirement is understood as it is, and gains little.
+CLEAR_WEIGHT = 0.25
 # Counts run from 1 to tens of thousands, and would otherwise decide alone.
 USE_POWER = 0.25
 # A check that more families of operations reach is a shared helper.
 MOST_OWNERS = 2
+_DEMAND = re.compile(r"(?i)\b(?:must|should|expected|only|less than)\b")
+_DEPRECATED = re.compile(r"(?s)DeprecationWarning|.*\b(?:is|are) deprecated")
 
 
 @dataclass(frozen=True)
@@ -65,6 +75,12 @@ class Refusal:
             for link in (() if self.is_huge else self.case.links)
             if link not in replayed or (replayed[link].says and replayed[link].says in said(self.row.outcome))
         ]
+
+    @property
+    def caller(self) -> str | None:
+        """The last frame in the operation's own library, as `file:function`. A check of its own belongs there."""
+        package = self.case.operation.partition(".")[0]
+        return next((each for each in reversed(self.row.outcome.frames) if each.startswith(f"{package}/")), None)
 
     @property
     def shown(self) -> tuple[Script, Outcome]:
@@ -116,12 +132,13 @@ class Check:
 
     @property
     def priority(self) -> float:
-        """The sum over cases of the points lost, weighted by tier and usage. It is only meaningful for ordering."""
-        repros = Counter(each.case.id for each in self.mendable)
-        return sum(
-            each.weight * (1 + calls_of(each.case.operation)) ** USE_POWER * (100 - each.score) / repros[each.case.id]
-            for each in self.mendable
-        )
+        """The points lost, weighted by tier and usage, summed over families of operations. It only gives an order."""
+        lost: defaultdict[str, float] = defaultdict(float)
+        for each in self.mendable:
+            family, use = family_of_operation(each.case.operation), (1 + calls_of(each.case.operation)) ** USE_POWER
+            lost[family] = max(lost[family], each.weight * use * (100 - each.score))
+        is_clear = _DEMAND.search(said(self.example.row.outcome)) and {"value", "argument"} >= set(self.lacks)
+        return sum(lost.values()) * (CLEAR_WEIGHT if is_clear else 1)
 
     @cached_property
     def score(self) -> float:
@@ -199,7 +216,8 @@ def rank_checks(
         for row in results.results:
             case = cases[row.case]
             is_wanted = not (case.is_valid or row.script.is_valid) and (case.tier != "private" or is_all_private)
-            if row.outcome.has_message and is_wanted and row.key not in seen and not case.note:
+            is_excused = case.note or any(_DEPRECATED.match(each) for each in row.outcome.warnings)
+            if row.outcome.has_message and is_wanted and row.key not in seen and not is_excused:
                 seen.add(row.key)
                 place = (places or {}).get(row.repro) or place_for(row, results.environment)
                 library = place.library if place else _library_of(row, results)
@@ -209,13 +227,18 @@ def rank_checks(
                 by_check[key].append(Refusal(case, row, grade_row(row), before, place))
     examples = Examples(matrices)
     checks, strays = [], defaultdict(list)
+    by_case: dict[str, object] = {}
     for (library, *_), refusals in by_check.items():
         is_shared = len({family_of_operation(each.case.operation) for each in refusals}) > MOST_OWNERS
         own, others = _split(library, refusals, is_shared)
         checks += [Check(library, own, "reword", is_shared, examples)] if own else []
         for each in others:
             script, case = each.row.script, each.case
-            mistake = family_of_operation(case.operation), script.facts.argument[:1], case.kind
+            at_entry = family_of_operation(case.operation), script.facts.argument[:1], case.kind
+            # All repros of a case go into one entry, wherever each of them fails.
+            mistake = by_case.setdefault(
+                case.id, (each.caller, signature(each.row.outcome)) if each.caller else at_entry
+            )
             strays[library_of(case.operation, script.source), mistake].append(each)
     checks += [Check(library, own, "add-check", False, examples) for (library, _), own in strays.items()]
     return sorted(
@@ -231,7 +254,10 @@ def _split(library: str, refusals: list[Refusal], is_shared: bool) -> tuple[list
     def is_stray(each: Refusal) -> bool:
         script, outcome = each.shown
         is_rare = is_shared and 2 * kinds[each.case.kind] < max(kinds.values())
-        is_elsewhere = is_rare or library_of(each.case.operation, script.source) != library
+        # A native helper whose words have no fact of the mistake, nor any requirement, is there for something else.
+        is_native = is_shared and each.place and each.place.is_native
+        is_blind = is_native and not (each.grade.credit("given") or states_a_requirement(outcome))
+        is_elsewhere = bool(is_rare or is_blind) or library_of(each.case.operation, script.source) != library
         says_nothing = each.grade.credit("argument") != 1 and each.grade.credit("operation") != 1
         is_about_another = concerns_another_argument(outcome, script.facts)
         return not was_meant(each.row) or is_about_another or (is_elsewhere and says_nothing)

@@ -53,7 +53,9 @@ def _advice(check: Check) -> str:
         advice = "Reword this shared helper's message." if check.is_shared else "Reword this message."
     else:
         argument = "".join(f" of {name}" for name in script.facts.argument[:1])
-        advice = f"Add a check{argument} where {check.example.case.operation or check.example.case.id} begins."
+        file, _, function = (check.example.caller or "").partition(":")
+        entry = f"where {check.example.case.operation or check.example.case.id} begins"
+        advice = f"Add a check{argument} {f'in {function} of {file}' if file else entry}."
     return advice if check.suggested_type == outcome.type else f"{advice} Let it raise {check.suggested_type}."
 
 

@@ -7,7 +7,7 @@ from errmatrix.common.errors import UsageError, did_you_mean
 
 # Worst first.
 REGRESSIONS = {
-    "new-crash": "input that did neither before now crashes or hangs",
+    "new-crash": "the input now crashes or hangs",
     "memory-error": "the memory checker now reports an invalid read or write",
     "no-longer-rejected": "input that was rejected is now accepted unchecked",
     "wrong-result": "input that was accepted legitimately now gives a result that fails its check",

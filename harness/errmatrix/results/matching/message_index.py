@@ -1,7 +1,6 @@
 """An index of all recorded messages, and the rules for when one counts as found in a pasted log."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -69,7 +68,9 @@ class MessageIndex:
         runs = ("".join(words[at : at + length]) for at in range(len(words)) for length in (3, 2))
         return not self._all_runs.isdisjoint(runs)
 
-    def occurrences(self, paste: Letters) -> Iterator[Occurrence]:
+    def occurrences(self, paste: Letters) -> list[Occurrence]:
+        """Find the messages in a paste. It is taken for a fragment of a longer one only if it holds none whole."""
+        found, fragments = [], []
         for pattern, entries in self._candidates(paste).items():
             alignment = align(pattern, paste)
             if alignment is None or _speaks_numpy(paste.text[alignment.start : alignment.end], pattern):
@@ -77,14 +78,12 @@ class MessageIndex:
             exact = alignment.matched == pattern.size and alignment.inserted <= 1
             if pattern.size < SHORT_MESSAGE:
                 if exact and _stands_alone(paste.text, alignment, pattern, entries):
-                    yield Occurrence(entries, alignment, True)
-            elif (
-                exact
-                or _is_most_of(pattern, alignment)
-                or _is_fragment(paste, pattern)
-                or _is_cut_off(paste.text, alignment, pattern, entries)
-            ):
-                yield Occurrence(entries, alignment, exact)
+                    found.append(Occurrence(entries, alignment, True))
+            elif exact or _is_most_of(pattern, alignment) or _is_cut_off(paste.text, alignment, pattern, entries):
+                found.append(Occurrence(entries, alignment, exact))
+            elif _is_fragment(paste, pattern):
+                fragments.append(Occurrence(entries, alignment, False))
+        return found if any(each.exact for each in found) else found + fragments
 
     def _candidates(self, paste: Letters) -> dict[Pattern, list[RecordedMessage]]:
         pieces = {paste.letters[at : at + 6] for at in range(len(paste.letters))}

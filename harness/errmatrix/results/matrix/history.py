@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from errmatrix.common.messages import behaviour
-from errmatrix.common.model import Row
+from errmatrix.common.messages import behaviour, describe
+from errmatrix.common.model import Outcome, Row
 from errmatrix.results.matrix.axes import Axis
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
 from errmatrix.results.storage.record import version_key
@@ -34,12 +34,17 @@ def periods(matrix: Matrix, row: MatrixRow, axis: Axis) -> list[Period]:
         ]
 
     found: list[Period] = []
-    for _, group in groupby(cells, lambda item: (behaviour(item[1].outcome), bool(item[1].outcome.warning))):
+    for _, group in groupby(cells, lambda item: _shown(item[1].outcome)):
         members = list(group)
         columns = [column for column, _ in members]
         before = untested(found[-1].columns[-1], columns[0]) if found else []
         found.append(Period(columns, members[-1][1], untested(columns[0], columns[-1]), before))
     return found
+
+
+def _shown(outcome: Outcome) -> object:
+    """Return what a history says of an outcome, all of which has to be true of each release in a period."""
+    return describe(outcome) if outcome.kind == "unsupported" else (behaviour(outcome), bool(outcome.warning))
 
 
 def span(axis: Axis, columns: Sequence[int]) -> str:

@@ -19,7 +19,7 @@ from errmatrix.running.runtimes import CUDA
 from errmatrix.triage.cards.card import Card
 from errmatrix.triage.cards.fault import graded_script
 
-WIDTH = 200
+WIDTH, HISTORY_WIDTH = 200, 500
 MAX_SIBLINGS = 8
 MAX_UNTESTED = 6
 
@@ -56,10 +56,12 @@ def as_text(card: Card) -> str:
 
 
 def _about(card: Card) -> list[str]:
-    """Return what the script does. A derived case's cause is true of all its repros, and so says less than a summary."""
+    """Say what the script does. A derived cause is true of all the repros, and so says less than one's summary."""
     case, summary = card.case, card.row.script.summary
     if summary and case.tier != "written" and case.legitimate != AS_IN_PLAIN_FORM and case.kind != "layout":
-        return [msgspec.structs.replace(case, cause=summary, description=summary).headline]
+        headline = msgspec.structs.replace(case, cause=summary, description=summary).headline
+        is_listing = case.kind in ("dtype", "mode") and card.row.script.facts.bound
+        return [f"{headline} Not every {case.kind} was tried." if is_listing else headline]
     return [case.headline] if summary in case.headline else [case.headline, summary]
 
 
@@ -98,7 +100,7 @@ def _history_section(card: Card, axis: Axis, found: list[Period]) -> str:
         if period.untested_before:
             lines.append(f"{'?':{width}}  untested: {_few(period.untested_before)}")
         gaps = f" [{counted(len(period.untested_within), 'release')} within untested]" if period.untested_within else ""
-        lines.append(f"{span(axis, period.columns):{width}}  {one_line(observed(period.cell), WIDTH)}{gaps}")
+        lines.append(f"{span(axis, period.columns):{width}}  {one_line(observed(period.cell), HISTORY_WIDTH)}{gaps}")
     if (script := card.script_in(found[-1])) != card.texts.script.source:
         lines += ["", "There the script is:", indent(script, "    ")]
     return _section(f"History: {axis.label}", "\n".join(lines))

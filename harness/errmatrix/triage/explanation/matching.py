@@ -178,7 +178,7 @@ class _Matcher:
 
     def errors_in(self, paste: Letters, asserted: list[Site]) -> Iterator[_Error]:
         """Yield each error in the paste with its matches. CUDA assertions take their site from `asserted`."""
-        for group in _by_place(list(self.index.occurrences(paste))):
+        for group in _by_place(self.index.occurrences(paste)):
             start = min(each.alignment.start for each in group)
             if is_source_code(paste.text, start):
                 continue
