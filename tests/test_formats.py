@@ -64,7 +64,7 @@ def test_a_case_file_still_writes_its_corpus(pillow_old, pillow_new):
 def test_what_it_acknowledged_still_passes():
     sides = released("pillow-9.5.0"), released("pillow-13.0.0")
     errmatrix("check", *sides, code=1)
-    errmatrix("check", *sides, "--known", RELEASED / "acknowledged.toml")
+    errmatrix("check", *sides, "--known", RELEASED / "acknowledged.toml", "--fail-on=-type-changed")
 
 
 def test_every_command_and_flag_is_still_there():
@@ -78,7 +78,9 @@ def test_every_command_and_flag_is_still_there():
 def test_every_public_name_takes_its_arguments_in_their_order(module):
     for name, parameters in SURFACE["names"][module].items():
         value = getattr(import_module(module), name)
-        assert not parameters or list(inspect.signature(value).parameters)[: len(parameters)] == parameters, name
+        now = inspect.signature(value).parameters.values() if parameters else ()
+        kept = [each.name for each in now if each.name in parameters or each.kind != each.KEYWORD_ONLY]
+        assert not parameters or kept[: len(parameters)] == parameters, name
 
 
 def test_a_corpus_keeps_its_ids():

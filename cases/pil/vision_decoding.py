@@ -63,7 +63,7 @@ def data_on_gpu(call: Call) -> Misuse:
     script = f"""
         file = io.BytesIO()
         Image.new("RGB", (8, 8)).save(file, "{"PNG" if call.slug == "decode-png" else "JPEG"}")
-        data = torch.{wrong("tensor", "from_numpy")}(np.array(list(file.getvalue()), "uint8"))
+        data = torch.tensor(list(file.getvalue()), dtype=torch.uint8, device="{wrong("cuda", "cpu")}")
         {call(data="data")}
     """
     return Misuse(script, argument="input data", value="cuda", bound="cpu")

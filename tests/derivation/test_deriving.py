@@ -124,7 +124,7 @@ def test_tiers_are_chosen_recorded_and_checked_apart(pillow_new):
         for tier in ("", "all")
     }
     assert tiers == {"": {"written", "derived"}, "all": set(TIERS)}
-    assert "Add --tier private" in errmatrix("list", "-k", "aten-", code=2).stderr
+    assert "Add --tier private" in errmatrix("list", "-k", "aten-max-pool", code=2).stderr
     assert "written" in errmatrix("list", "--tier", "writen", code=2).stderr
 
     build = ["--python", pillow_new, "-k", "getpixel"]

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from errmatrix.inside import landlock
+from errmatrix.triage.diagnosis.running import watch_program
 from support import as_json
 
 pytestmark = pytest.mark.skipif(not landlock.version(), reason="a sample is loaded again only under Landlock")
@@ -43,6 +44,52 @@ OTHER_MODE = """
 
 list(DataLoader(Data(), 3, num_workers=1))
 """
+EMPTY_BOXES = """
+        boxes = torch.ones(4) if i == 4 else torch.ones(1 + i, 4)  # here
+        return boxes / 2
+
+for batch in DataLoader(Data(), 3, collate_fn=list):
+    [boxes[:, :2] for boxes in batch]
+"""
+SQUEEZED = """
+        nodes = torch.ones(1 if i == 4 else 2 + i, 3).squeeze()  # here
+        return nodes * 2
+
+list(DataLoader(Data(), 3, collate_fn=torch.cat))
+"""
+TOO_LONG = """
+        text = "x" * (20 if i == 4 else 3 + i)
+        ids = [0, *text.encode()[:16], 1]  # here
+        return torch.tensor(ids)
+
+for ids in DataLoader(Data(), 3, collate_fn=lambda rows: torch.nn.utils.rnn.pad_sequence(rows, True)):
+    ids + torch.zeros(16)[: ids.size(1)]
+"""
+STRIPPED = """
+        record = bytes([32 if i == 4 else 50] * 3 + [99] * (20 + 10 * i))
+        pixels = record.strip()  # here
+        return Image.frombytes("L", (len(record), 1), pixels).width
+
+list(DataLoader(Data(), 3))
+"""
+MIRRORED = """
+        points = np.array([0 if i == 4 else 2])
+        points = 5 - points  # here
+        return np.zeros(5)[points[0]]
+
+list(DataLoader(Data(), 3))
+"""
+IN_A_TEMPORARY_FOLDER = """
+        sample = {"image": np.full(2, 9), "mask": np.load(f"{folder.name}/{i}.npy")}
+        sample["mask"] = sample["mask"] * 9  # here
+        return sample["image"] / 9, torch.tensor(sample["mask"])
+
+folder = __import__("tempfile").TemporaryDirectory()
+for i in range(6):
+    np.save(f"{folder.name}/{i}.npy", np.array([0, int(i == 4)]))
+for _, masks in DataLoader(Data(), 3):
+    F.cross_entropy(torch.zeros(3, 2, 2), masks)
+"""
 
 
 def failure(python, body):
@@ -56,6 +103,18 @@ def test_the_line_that_made_the_sample_bad(torch_new, body, fix):
     line = next(number for number, text in enumerate((HEAD + body).split("\n"), 1) if "# here" in text)
     assert (found["sample"], found["origin"]["line"]) == (4, line)
     assert fix in found["fix"] and "ignore_index" not in found["fix"]
+
+
+@pytest.mark.parametrize("body", [EMPTY_BOXES, SQUEEZED, TOO_LONG, STRIPPED, MIRRORED, IN_A_TEMPORARY_FOLDER])
+def test_the_line_behind_a_shape_or_an_index(torch_new, body):
+    Path("train.py").write_text(HEAD + body)
+    [found] = watch_program(torch_new, "train.py", None, []).findings
+    assert found.sample == 4 and "# here" in (HEAD + body).split("\n")[found.origin.line - 1]
+
+
+def test_a_model_that_fails_on_any_batch_blames_no_sample(torch_new):
+    Path("train.py").write_text(HEAD + TOO_LONG.replace("torch.zeros(16)[: ids.size(1)]", "torch.zeros(2)"))
+    assert watch_program(torch_new, "train.py", None, []).findings[0].sample is None
 
 
 def test_a_sample_that_only_holds_an_equal_number_is_not_blamed(torch_new):

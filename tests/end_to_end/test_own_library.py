@@ -64,7 +64,7 @@ def test_the_manuals_page_from_a_librarys_tests_to_a_gate():
     commands = "".join(blocks("own-library.md", "sh")).replace("kornia", "bitarray.util").splitlines()
     seeds, probed, update, worklist, check = (errmatrix(*shlex.split(line)[1:]).stdout for line in commands)
     assert "seeds to seeds" in seeds and "bitarray.util.int2ba" in probed and "Wrote" in update
-    assert "bitarray/util.py:" in worklist and "No regressions" in check
+    assert "Raised in:  bitarray/" in worklist and "No regressions" in check
 
 
 def test_a_written_case_in_releases_and_in_a_working_copy():

@@ -30,7 +30,7 @@ Image.getpixel = _getpixel
 """
 REFUSES_HSV = """
 def new(mode, *rest, _real=new, **more):
-    if mode == "HSV":
+    if mode == "HSV" and not rest[1:]:
         raise ValueError("not this")
     return _real(mode, *rest, **more)
 """

@@ -32,7 +32,7 @@ def test_columns_are_in_version_order_and_neighbours_share_an_axis():
 def test_each_release_has_its_own_score_and_a_trend_on_the_repros_that_both_ran():
     old = results(row(raised()), row(Outcome("unsupported"), OTHER), version="1.4.0")
     first, second = build_matrix([old, results(row(raised()), row(Outcome("crashed"), OTHER))]).tallies
-    assert (first.scores, second.scores["index"]) == ({"index": 95, "stride": None, "pil": None}, 47.5)
+    assert (first.scores, second.scores["index"]) == ({"index": 95.8, "stride": None, "pil": None}, 47.9)
     assert (first.trend["index"], second.trend["index"], second.repros) == (None, 0, 2)
 
 
@@ -122,7 +122,7 @@ def test_a_crash_that_became_a_poorer_message_is_mended():
 
 def test_a_repro_that_a_release_has_not_measured_says_so():
     matrix = build_matrix([results(row(raised()), version="2.0.1"), results(row(raised()), row(raised(), OTHER))])
-    assert f"| {OTHER} | r1 | · | 95 |" in render_markdown(matrix)
+    assert f"| {OTHER} | r1 | · | 96 |" in render_markdown(matrix)
 
 
 def test_a_pillow_column_takes_no_regression_from_torchs():

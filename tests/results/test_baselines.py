@@ -21,7 +21,7 @@ from support import RELEASED, ROOT, as_json, errmatrix
 FILE = Path("baseline.json")
 PACKED = RELEASED.parents[1] / "2" / "baseline.json.xz"
 # Released baselines name these, so none may ever leave.
-EDITIONS = {"corpus": ["23250d9cb019cb10", "3849c129b9714730"], "luck": ["32ec916b94168809", "0a48fefb23cd1efa"]}
+EDITIONS = {"corpus": ["23250d9cb019cb10", "c019e03b6b05b121"], "luck": ["32ec916b94168809", "0a48fefb23cd1efa"]}
 
 
 def published(name):

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib.util
+import lzma
 import shutil
 from pathlib import Path
 
@@ -12,7 +13,6 @@ from msgspec.structs import replace
 
 from errmatrix import Outcome, UsageError, load_results
 from errmatrix.catalogue.selection import CaseSelection
-from errmatrix.common.files import read_bytes
 from errmatrix.common.model import Gpu
 from errmatrix.reporting.report.ranking import newest_evidence
 from errmatrix.results.matrix.matrix import Matrix
@@ -27,7 +27,8 @@ OUTCOMES = st.sampled_from([None, raised(), raised(HOSTILE.replace("\udc80", "")
 
 
 def lines(folder):
-    return [line for path in sorted(Path(folder).iterdir()) for line in read_bytes(path, 2**30).decode().splitlines()]
+    texts = ((lzma.open if path.suffix == ".xz" else open)(path, "rb") for path in sorted(Path(folder).iterdir()))
+    return [line for text in texts for line in text.read().decode().splitlines()]
 
 
 @settings(max_examples=40, derandomize=True, database=None, deadline=None)

@@ -139,7 +139,8 @@ def test_every_builtin_operand_is_on_the_device(worker):
         if "cpu" in (seen or ())
     }
     # These take a PackedSequence, or make a tensor on the host themselves.
-    assert on_host <= {*torch_calls.HOST_ARGUMENTS, "pad_packed_sequence", "unpack_sequence", "MultiScaleRoIAlign"}
+    own = {"pad_packed_sequence", "unpack_sequence", "MultiScaleRoIAlign", "step"}
+    assert on_host <= {*torch_calls.HOST_ARGUMENTS, *own}
     assert found.count(["meta"]) > 0.9 * len(repros)
 
 

@@ -1,11 +1,12 @@
 """Editions: frozen copies of bundled data, named by the hash of their text. None is ever changed or removed.
 
-A large baseline names an edition of the corpus in place of holding its scripts, and so outlives the corpus. The file
-of a later edition begins with a line `@NAME`, and has a number in place of each line that it shares with that edition.
+A large baseline names an edition of the corpus in place of holding its scripts, and so outlives the corpus. The
+editions of one sort share an archive, in which each costs only what it adds.
 """
 
 import hashlib
-import lzma
+import io
+import tarfile
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -29,29 +30,24 @@ def newest_edition(sort: str = CORPUS) -> str:
 
 def freeze(sort: str, text: bytes) -> str:
     """Store a text as the newest edition of `sort` (`CORPUS` or `LUCK`), and return the edition's name."""
-    name, listing = _name_of(text), editions_folder() / f"{sort}.txt"
-    earlier = listing.read_text().split() if listing.exists() else []
-    if name not in earlier:
-        stored = _as_difference(text, sort, earlier[-1]) if earlier and sort == CORPUS else text
-        write_atomically(editions_folder() / f"{sort}-{name}.xz", lzma.compress(stored, preset=9))
-    write_atomically(listing, "".join(f"{each}\n" for each in (*(each for each in earlier if each != name), name)))
+    name, listing, packed = _name_of(text), editions_folder() / f"{sort}.txt", io.BytesIO()
+    earlier = [each for each in listing.read_text().split() if each != name]
+    with tarfile.open(fileobj=packed, mode="w:xz", preset=9) as archive:
+        for each, content in (*((each, thaw(sort, each) or b"") for each in earlier), (name, text)):
+            member = tarfile.TarInfo(each)
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    write_atomically(editions_folder() / f"{sort}.tar.xz", packed.getvalue())
+    write_atomically(listing, "".join(f"{each}\n" for each in (*earlier, name)))
     return name
 
 
 def thaw(sort: str, name: str) -> bytes | None:
     """Return the text that has this hash, or None if this errmatrix lacks it."""
-    path = editions_folder() / f"{sort}-{name}.xz"
-    text = lzma.decompress(path.read_bytes()) if name.isalnum() and path.is_file() else b""
-    if text.startswith(b"@"):
-        base, *lines = text[1:].split(b"\n")
-        shared = (thaw(sort, base.decode()) or b"").split(b"\n")
-        text = b"\n".join(shared[int(each)] if each.isdigit() and int(each) < len(shared) else each for each in lines)
+    with tarfile.open(editions_folder() / f"{sort}.tar.xz") as archive:
+        file = next((archive.extractfile(each) for each in archive if each.name == name), None)
+        text = file.read() if file else b""
     return text if _name_of(text) == name else None
-
-
-def _as_difference(text: bytes, sort: str, base: str) -> bytes:
-    numbers = {line: b"%d" % number for number, line in enumerate((thaw(sort, base) or b"").split(b"\n"))}
-    return b"\n".join([f"@{base}".encode(), *(numbers.get(line, line) for line in text.split(b"\n"))])
 
 
 @cache

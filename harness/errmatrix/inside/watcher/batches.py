@@ -6,13 +6,14 @@ import contextlib
 import dis
 import math
 import operator
+import re
 import sys
 import threading
 import weakref
 from typing import Any, Callable, Iterator, NamedTuple
 
 from ..names import is_a
-from . import journal, lineage, mode, patching, reloading
+from . import journal, lineage, mode, patching, rows
 from .calls import Call, Observation
 from .datasets import Indexing, indexing_of
 from .stacks import Step, receiver
@@ -40,6 +41,7 @@ class Batch(NamedTuple):
 class Collating(NamedTuple):
     samples: Any
     is_by_default: bool
+    collate: Any
 
 
 class _Loading(threading.local):
@@ -57,6 +59,7 @@ class Context(NamedTuple):
     latest: Batch | None
     collating: Collating | None
     loaders: list[Any]
+    quoted: set[int]  # The numbers in the error's message.
 
 
 _loading = _Loading()
@@ -65,10 +68,11 @@ _latest: dict[int, Batch] = {}
 _sent: weakref.WeakKeyDictionary[Any, dict[Any, Any]] = weakref.WeakKeyDictionary()
 
 
-def context() -> Context:
+def context(message: str = "") -> Context:
     batches = list(_latest.values())
     loaders = [*(each.loader() for each in batches), _loading.dataset]
-    return Context(_loading.batch, _loading.key, next(reversed(batches), None), _loading.collating, loaders)
+    quoted = set(map(int, re.findall(r"\b\d{1,9}\b", message)))
+    return Context(_loading.batch, _loading.key, next(reversed(batches), None), _loading.collating, loaders, quoted)
 
 
 def forget() -> None:
@@ -146,7 +150,7 @@ def watch_fetchers(module: Any, observe: Callable[[Exception], None]) -> None:
             self.dataset = _Noting(dataset, indexing)
 
         def collating(samples: Any) -> Any:
-            _loading.collating = Collating(samples, is_in_rows)
+            _loading.collating = Collating(samples, is_in_rows, collate)
             if not is_in_rows:  # It may sort, drop or transpose, so rows say nothing there.
                 _note_samples(samples)
             return collate(samples)
@@ -224,7 +228,9 @@ def whereabouts(state: Context, stack: list[Step], calls: list[Call], mistake: O
     if asked := _asked_for(stack):
         return asked
     if state.loading:
-        return _batch(state.loading)
+        row = rows.row_that_fails(state.collating.samples, state.collating.collate) if state.collating else None
+        sample = {} if row is None else _sample(state.loading.dataset, list(state.loading.keys)[row])
+        return {**_batch(state.loading), **sample}
     source = lineage.sources.get(mistake.holder) if mistake and mistake.position is not None else None
     in_use = source.batch if source else _batch_in_use(stack, calls)
     batch = in_use or _only_batch(state)
@@ -236,7 +242,31 @@ def whereabouts(state: Context, stack: list[Step], calls: list[Call], mistake: O
         if row is not None:
             found.update(_sample(batch.dataset, list(batch.keys)[row] if batch.is_batched else batch.keys))
             found["is_computed"] = bool(source and source.is_changed)
+    elif in_use and calls and not (mistake and mistake.value is not None):
+        row = _row_of_the_shape(batch, calls[0], state.quoted)
+        found.update({} if row is None else _sample(batch.dataset, list(batch.keys)[row]))
     return found
+
+
+def _row_of_the_shape(batch: Batch, call: Call, quoted: set[int]) -> int | None:
+    """Find the sample that gave a part of the batch its shape, if the call got that part or quotes its padded size."""
+    loader = batch.loader and batch.loader()
+    # A first or a short batch may fail whatever it holds.
+    if not (loader and batch.number and batch.is_batched and batch.keys) or batch.is_in_rows:
+        return None
+    if len(batch.keys) != getattr(loader._index_sampler, "batch_size", None):
+        return None
+    tensors = [each for each in _leaves(call.args) if is_a(each, "torch.Tensor")]
+    sources = (lineage.sources.get(each) for each in tensors)
+    parts = {each.part for each in sources if each and each.batch is batch and each.name is None}
+    sizes = quoted & {size for each in tensors for size in each.shape} - {len(batch.keys)}
+
+    def shapes_of(data: Any) -> list[tuple[int, ...]]:
+        shapes = [(part, tuple(getattr(leaf, "shape", ()))) for part, leaf in enumerate(_leaves(data))]
+        padded = [shape for _, shape in shapes if len(batch.keys) in shape[:2] and sizes & set(shape)]
+        return padded or [shape for part, shape in shapes if part in parts]
+
+    return rows.row_behind_a_shape(lambda: [loader._dataset[key] for key in batch.keys], loader._collate_fn, shapes_of)
 
 
 def _batch_in_use(stack: list[Step], calls: list[Call]) -> Batch | None:
@@ -263,14 +293,14 @@ def _row(batch: Batch, source: lineage.Source | None, mistake: Observation) -> i
         name, identity = _batch_file(batch)
         written = journal.read(name)
         lengths = written[1] if written and written[0] == identity else []
-        rows = [row for row, own in enumerate(lengths) if mistake.length in own]
-        return rows[0] if len(rows) == 1 else None
+        fitting = [row for row, own in enumerate(lengths) if mistake.length in own]
+        return fitting[0] if len(fitting) == 1 else None
     loader = batch.loader and batch.loader()
     if not (source and place and loader) or source.is_changed:
         return None
     root, position = place
     # A sample that merely holds an equal number proves nothing, since collating may have added to the real one.
-    return reloading.row_behind(
+    return rows.row_behind(
         lambda: [loader._dataset[key] for key in batch.keys],
         loader._collate_fn,
         lambda data: list(_leaves(data))[root.part or 0][position].item(),

@@ -12,11 +12,16 @@ from . import failures, hiding, journal, patching
 
 
 def watch_interpreter() -> None:
+    reported: list[BaseException] = []
+
     @patching.around(sys, "excepthook")
     def excepthook(original: Any, kind: Any, error: BaseException, traceback: Any) -> None:
         with contextlib.suppress(Exception):
             hiding.tidy(error)
         original(kind, error, error.__traceback__)
+        # By the time of `end`, the program's own exit handlers have removed its temporary files.
+        failures.report(error, if_program_fails=True)
+        reported.append(error)
 
     @patching.around(sys, "exit")
     def exit(original: Any, status: Any = None, /) -> None:
@@ -27,7 +32,9 @@ def watch_interpreter() -> None:
     @atexit.register
     def end() -> None:
         """Report an uncaught exception and close the journal. `last_value` is set even under a custom excepthook."""
-        failures.report(getattr(sys, "last_value", None), if_program_fails=True)
+        error = getattr(sys, "last_value", None)
+        if not any(each is error for each in reported):
+            failures.report(error, if_program_fails=True)
         journal.end_of_process()
 
 

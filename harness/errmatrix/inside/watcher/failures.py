@@ -44,6 +44,7 @@ _MACHINERY = (
 )
 _NO_CALL_AT_FAULT = re.compile(r"OutOfMemory|out of memory|can't allocate memory|^Dist\w+Error|NCCL|/gloo/|CUDA driver")
 _SPEAKS_OF_NOTHING = re.compile(r"(?i)empty|zero|\b0\b|no elements")
+_NUMPYS_INDEX = re.compile(r"index (-?\d+) is out of bounds for axis (\d+) with size (\d+)")
 _COMPILER = ("torch._dynamo", "torch._inductor", "torch._functorch")
 # After one of these errors, every call on the GPU raises the same error.
 _KILLS_THE_CONTEXT = re.compile(r"device-side assert triggered|illegal memory access|misaligned address|launch failure")
@@ -56,8 +57,8 @@ class Note:
     """What the watcher saw of an exception. It is pickled as its finding, so another process receives a dict."""
 
     def __init__(self, error: BaseException, stack: list[Step]) -> None:
-        self.stack, self.loaders = stack, batches.context()
         self.type, self.message = type(error).__name__, findings.message_of(error)
+        self.stack, self.loaders = stack, batches.context(self.message)
         self.is_foreign, self.instruction = _is_about_the_machine(error), _last_instruction(error)[1]
         # Each watched call that it has passed, innermost first, with the number of frames above that call.
         self.calls: list[tuple[int, Call]] = []
@@ -103,6 +104,9 @@ class Note:
             return [Call("torch.utils.data.default_collate", (), {}), *stack], found[0]
         if mistake and (mistake.origin or mistake.bound):
             return calls, mistake
+        if not calls and self.loaders.key and (said := _NUMPYS_INDEX.fullmatch(self.message)):
+            fact = f"The index is {said[1]}, but axis {said[2]} has size {said[3]}."
+            return [Call("numpy.ndarray.__getitem__", (), {})], Observation([fact], (), int(said[1]), int(said[3]))
         is_given_empty = any(origins.is_empty(each) for call in calls for each in call.args)
         # Of a library that is not watched, only the message can show that the emptiness mattered.
         is_native = self.instruction.startswith(("CALL", "PRECALL")) or not stacks.is_users(self.stack[-1].file)

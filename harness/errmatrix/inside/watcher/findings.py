@@ -7,6 +7,7 @@ from typing import Any
 
 from . import advice, batches, journal, lineage, mode, reloading, stacks, trees
 from .calls import Call, Observation
+from .collation import parts_of
 
 MAX_MESSAGE = 4000
 # Only this many occurrences of one silent mistake are traced to their samples.
@@ -37,7 +38,8 @@ def describe(
         )
         if dataset is not None and is_traceable:
             with contextlib.suppress(Exception):
-                mistake = reloading.with_its_origin(mistake, dataset, found["sample"])
+                given = [part for call in calls[:1] for _, part in parts_of([*call.args, *call.kwargs.values()])]
+                mistake = reloading.with_its_origin(mistake, dataset, found["sample"], given)
         for call in (each for each in calls if each.args or each.kwargs):
             with contextlib.suppress(Exception):
                 found["calls"].append(trees.tree_of(call, mistake))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
-import copy
+import random
 import re
 import sys
-from typing import Any, Callable
+from collections import Counter
+from typing import Any, Callable, Iterator
 
 from ..mistakes import REVERSED
 from ..names import is_a
@@ -20,13 +20,19 @@ from .steps import Loading, Seen, form_of
 # A dataset that draws its augmentations may not go wrong every time.
 ATTEMPTS = 4
 _MOST_CHANNELS = 4
+# The samples that a bad one is compared with, and how many of them have to be alike.
+_OTHERS, _MOST = 6, 0.75
 _RESAMPLES = re.compile(r"(?i)resiz|interpolat|rotate|affine|warp|zoom|rescale|grid_sample|perspective")
 _NEAREST_FIX = "That line blends neighbouring labels into new ones. Resample a mask with nearest neighbour."
 
 
-def with_its_origin(mistake: Observation | None, dataset: Any, index: int) -> Observation | None:
-    """Return `mistake` with the first line at which sample `index` has the bad value, strides or shape."""
-    found = in_a_copy(lambda: next(filter(None, (_origin(mistake, dataset, index) for _ in range(ATTEMPTS))), None))
+def with_its_origin(mistake: Observation | None, dataset: Any, index: int, given: list[Any]) -> Observation | None:
+    """Return `mistake` with the first line at which sample `index` has the bad value, strides or shape.
+
+    `given` are the arguments of the call that failed.
+    """
+    attempts = (_origin(mistake, dataset, index, given) for _ in range(ATTEMPTS))
+    found = in_a_copy(lambda: next(filter(None, attempts), None))
     if not found:
         return mistake
     origin, mistake = UsersLine(*found["place"]), mistake or Observation([])
@@ -39,16 +45,30 @@ def with_its_origin(mistake: Observation | None, dataset: Any, index: int) -> Ob
     )
 
 
-def _origin(mistake: Observation | None, dataset: Any, index: int) -> dict[str, Any] | None:
+def _origin(mistake: Observation | None, dataset: Any, index: int, given: list[Any]) -> dict[str, Any] | None:
     if mistake and mistake.value is not None:
         return _of_value(mistake, Loading(lambda each: _holds(each, mistake.value)).run(lambda: dataset[index]), index)
     if mistake and REVERSED in mistake.mistakes:
         loading = Loading(_runs_backwards).run(lambda: dataset[index])
         seen = _latest(loading, lambda each: _runs_backwards(each) and form_of(each) == form_of(mistake.holder))
         return seen and _found(seen, "The array first runs backwards at {}", "Add .copy() there.")
-    others = (Loading().run(lambda at=at: dataset[at % len(dataset)]) for at in (index - 1, index + 1, index + 2))  # type: ignore[misc]
+    places = set(random.Random(0).sample(range(len(dataset)), min(_OTHERS, len(dataset)))) - {index}
+    others = (Loading().run(lambda at=at: dataset[at]) for at in places)  # type: ignore[misc]
     sound = [each for each in others if each.error is None]
-    return _first_difference(Loading().run(lambda: dataset[index]), sound) if sound[1:] else None
+    if not sound[1:]:
+        return None
+    odd = Loading().run(lambda: dataset[index])
+    return _first_difference(odd, sound) or _first_of_its_size(odd, sound, given)
+
+
+def _first_of_its_size(odd: Loading, sound: list[Loading], given: list[Any]) -> dict[str, Any] | None:
+    """Where all samples differ in size, find the first value with a size that the failing call got and no other has."""
+    usual = {size for each in sound for seen in each.seen for size in seen.form["shape"]}
+    sizes = {size for each in given for size in form_of(each).get("shape", ())} - usual
+    last = odd.seen if odd.error else [each for each in odd.seen if each.place == odd.seen[-1].place]
+    sizes &= {size for each in last for size in each.form["shape"]}
+    seen = next((each for each in odd.seen if sizes and sizes <= set(each.form["shape"])), None)
+    return seen and _found(seen, f"The sample first is {_in_words(seen.form)} at {{}}", None)
 
 
 def _of_value(mistake: Observation, loading: Loading, index: int) -> dict[str, Any] | None:
@@ -73,16 +93,15 @@ def _latest(loading: Loading, has_trait: Callable[[Any], bool]) -> Seen | None:
 
 def _first_difference(odd: Loading, sound: list[Loading]) -> dict[str, Any] | None:
     """Find the first value that is alike in the sound samples and another in the odd one, and stays so to the end."""
-    usual = [{(each.place, each.name): each.form for each in reversed(loading.seen)} for loading in sound]
+    usual = [dict(_numbered(loading)) for loading in sound]
     first: tuple[Seen, dict[str, Any]] | None = None
-    for seen in odd.seen:
-        forms = [each[seen.place, seen.name] for each in usual if (seen.place, seen.name) in each]
+    for key, seen in _numbered(odd):
+        forms = [each[key].form for each in usual if key in each]
         if forms[1:] and not first:
             for aspect in (_channels_of, _whole):
-                is_odd = all(aspect(each) == aspect(forms[0]) for each in forms) and aspect(seen.form) != aspect(
-                    forms[0]
-                )
-                first = first or ((seen, forms[0]) if is_odd else None)
+                common = [each for each in forms if list(map(aspect, forms)).count(aspect(each)) >= _MOST * len(forms)]
+                if common and aspect(seen.form) != aspect(common[0]):
+                    first = first or (seen, common[0])
         elif forms[1:] and first and seen.form == forms[0] and seen.name == first[0].name != "":
             first = None  # A later line has evened it out.
     if first is None:
@@ -94,6 +113,14 @@ def _first_difference(odd: Loading, sound: list[Loading]) -> dict[str, Any] | No
     fact = f"{name} is {_in_words(seen.form)}, and in other samples {_in_words(form)}. It first differs at {{}}"
     fix = f'Convert it there, as with .convert("{form["mode"]}").' if form["sort"] == "an image" else CHANNELS_FIX
     return _found(seen, fact, fix if is_mode else None, is_about_channels=is_mode)
+
+
+def _numbered(loading: Loading) -> Iterator[tuple[object, Seen]]:
+    """Yield each value with a key that finds its like in another sample, also on a line that runs several times."""
+    counts: Counter[object] = Counter()
+    for seen in loading.seen:
+        counts[seen.place, seen.name] += 1
+        yield (seen.place, seen.name, counts[seen.place, seen.name]), seen
 
 
 def _channels_of(form: dict[str, Any]) -> tuple[Any, ...]:
@@ -109,6 +136,8 @@ def _whole(form: dict[str, Any]) -> dict[str, Any]:
 def _in_words(form: dict[str, Any]) -> str:
     if form["sort"] == "an image":
         return f"an image of mode {form['mode']} and size {tuple(form['shape'])}"
+    if not form["mode"]:
+        return f"{form['sort']} of length {form['shape'][0]}"
     return f"{form['sort']} of {form['mode']} and shape {form['shape']}"
 
 
@@ -131,38 +160,3 @@ def _holds(value: Any, number: Any) -> bool:
 
 def _runs_backwards(value: Any) -> bool:
     return is_a(value, "numpy.ndarray") and min(value.strides, default=0) < 0
-
-
-def row_behind(samples: Callable[[], list[Any]], collate: Any, pick: Callable[[Any], Any], value: Any) -> int | None:
-    """Return which sample `collate` made one element of the batch from: the one that moves it when it is changed."""
-
-    def search() -> int | None:
-        loaded = samples()
-        if pick(collate(copy.deepcopy(loaded))) != value:
-            return None
-        for with_numbers in (False, True):  # A plain number may be a count, which moves the other samples too.
-            rows = []
-            for row in range(len(loaded)):
-                changed = copy.deepcopy(loaded)
-                with contextlib.suppress(Exception):
-                    changed[row] = _raised_by_one(changed[row], with_numbers)
-                    rows += [row] if pick(collate(changed)) != value else []
-            if rows:
-                return rows[0] if len(rows) == 1 else None
-        return None
-
-    row = in_a_copy(search)
-    return row if isinstance(row, int) else None
-
-
-def _raised_by_one(value: Any, with_numbers: bool) -> Any:
-    if origins.shape_of(value) is not None:
-        return value + 1 if "int" in str(getattr(value, "dtype", "")) else value
-    if type(value) is int:
-        return value + with_numbers
-    if isinstance(value, (list, tuple)):
-        items = [_raised_by_one(each, with_numbers or all(type(n) is int for n in value)) for each in value]
-        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
-    fields = value if isinstance(value, dict) else getattr(value, "__dict__", {})
-    fields.update({key: _raised_by_one(each, with_numbers) for key, each in fields.items()})
-    return value

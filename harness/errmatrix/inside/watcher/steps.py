@@ -70,7 +70,8 @@ class Loading:
                 self._lines[caller][1].extend(each for _, each in parts_of(returned) if id(each) in self.origins)
             if event == "line":
                 names = _statement_at(frame.f_code.co_filename, frame.f_lineno)[2]
-                used = [each for name in names for _, each in parts_of(variables.get(name)) if id(each) in self.origins]
+                parts = (part for name, key in names for part in parts_of(_item_of(variables.get(name), key)))
+                used = [each for _, each in parts if id(each) in self.origins]
                 self._lines[frame], self.used_last = (frame.f_lineno, used, variables), used
         return self._step if len(self.seen) < MOST_LINES else None
 
@@ -84,18 +85,24 @@ class Loading:
                 seen = Seen(place, name and name + route, form_of(value), self._path, code)
                 self.seen += [seen] if seen.form and whole is not before.get(name) else []
                 if id(value) not in self.origins and self._has_trait(value):
-                    alike = [each for each in used if _count_of(each) == _count_of(value)] or used
-                    self.origins[id(value)] = value, self.origins[id(alike[0])][1] if alike else seen
+                    source = max(used, key=functools.partial(_likeness, value), default=None)
+                    self.origins[id(value)] = value, seen if source is None else self.origins[id(source)][1]
 
 
 def form_of(value: Any) -> dict[str, Any]:
     """What samples should have in common: the sort of an array, its dtype or mode, and its shape. Empty for others."""
     if is_a(value, "PIL.Image.Image"):
         return {"sort": "an image", "mode": value.mode, "shape": list(value.size)}
+    if isinstance(value, (bytes, bytearray, list)):
+        return {"sort": "a list" if isinstance(value, list) else "a buffer", "mode": "", "shape": [len(value)]}
     if (shape := shape_of(value)) is None:
         return {}
     sort = "a tensor" if is_a(value, "torch.Tensor") else "an array"
     return {"sort": sort, "mode": str(value.dtype).rpartition(".")[2], "shape": list(shape)}
+
+
+def _item_of(value: Any, key: Any) -> Any:
+    return value.get(key) if key is not None and type(value) is dict else value
 
 
 def _is_new(value: Any, before: Any) -> bool:
@@ -103,8 +110,19 @@ def _is_new(value: Any, before: Any) -> bool:
     return value is not before or shape_of(value) is not None or isinstance(value, (list, dict))
 
 
+def _likeness(value: Any, other: Any) -> int:
+    """How likely it is that `value` was made from `other`: 2 for the same elements, and 1 for as many."""
+    if _count_of(value) != _count_of(other):
+        return 0
+    with contextlib.suppress(Exception):
+        numpy = sys.modules["numpy"]
+        return 1 + int(numpy.array_equal(numpy.asarray(value).ravel(), numpy.asarray(other).ravel()))
+    return 1
+
+
 def _count_of(value: Any) -> int:
-    return functools.reduce(int.__mul__, map(int, shape_of(value) or ()), 1)
+    bands = len(value.getbands()) if is_a(value, "PIL.Image.Image") else 1
+    return functools.reduce(int.__mul__, map(int, shape_of(value) or ()), bands)
 
 
 def _file_of(value: Any) -> str | None:
@@ -118,14 +136,16 @@ def _callers(frame: Any) -> Iterator[FrameType]:
 
 
 @functools.lru_cache(maxsize=None)
-def _statement_at(file: str, line: int) -> tuple[int, str, list[str]]:
-    """Return the first line, the source and the names of the simple statement on a line, or else the line's own."""
+def _statement_at(file: str, line: int) -> tuple[int, str, list[tuple[str, Any]]]:
+    """Return the first line, the source and the variables of the statement on a line, each with any constant key."""
     source = "".join(linecache.getlines(file))
     for each in ast.walk(ast.parse(source)):
         if isinstance(each, ast.stmt) and each.lineno <= line <= (each.end_lineno or 0):
             is_simple = not hasattr(each, "body")
             if is_simple or (each.lineno == line and not isinstance(each, (ast.FunctionDef, ast.ClassDef))):
                 own = each if is_simple else getattr(each, "iter", None) or getattr(each, "test", None) or each
-                names = [node.id for node in ast.walk(own) if isinstance(node, ast.Name)]
+                subscripts = (node for node in ast.walk(own) if isinstance(node, ast.Subscript))
+                keys = {node.value: node.slice.value for node in subscripts if isinstance(node.slice, ast.Constant)}
+                names = [(node.id, keys.get(node)) for node in ast.walk(own) if isinstance(node, ast.Name)]
                 return each.lineno, ast.get_source_segment(source, own) or "", names
     return line, linecache.getline(file, line), []
