@@ -6,7 +6,6 @@ import pytest
 
 from errmatrix.inside import landlock
 from errmatrix.triage.diagnosis.running import watch_program
-from support import as_json
 
 pytestmark = pytest.mark.skipif(not landlock.version(), reason="a sample is loaded again only under Landlock")
 
@@ -94,27 +93,25 @@ for _, masks in DataLoader(Data(), 3):
 
 def failure(python, body):
     Path("train.py").write_text(HEAD + body)
-    return as_json("diagnose", "--python", python, "train.py", code=1)["findings"][0]
+    return watch_program(python, "train.py", None, []).findings[0]
 
 
 @pytest.mark.parametrize(("body", "fix"), [(BLENDED, "nearest"), (REVERSED, ".copy()"), (OTHER_MODE, '"RGB"')])
 def test_the_line_that_made_the_sample_bad(torch_new, body, fix):
     found = failure(torch_new, body)
     line = next(number for number, text in enumerate((HEAD + body).split("\n"), 1) if "# here" in text)
-    assert (found["sample"], found["origin"]["line"]) == (4, line)
-    assert fix in found["fix"] and "ignore_index" not in found["fix"]
+    assert (found.sample, found.origin.line) == (4, line)
+    assert fix in found.fix and "ignore_index" not in found.fix
 
 
 @pytest.mark.parametrize("body", [EMPTY_BOXES, SQUEEZED, TOO_LONG, STRIPPED, MIRRORED, IN_A_TEMPORARY_FOLDER])
 def test_the_line_behind_a_shape_or_an_index(torch_new, body):
-    Path("train.py").write_text(HEAD + body)
-    [found] = watch_program(torch_new, "train.py", None, []).findings
+    found = failure(torch_new, body)
     assert found.sample == 4 and "# here" in (HEAD + body).split("\n")[found.origin.line - 1]
 
 
 def test_a_model_that_fails_on_any_batch_blames_no_sample(torch_new):
-    Path("train.py").write_text(HEAD + TOO_LONG.replace("torch.zeros(16)[: ids.size(1)]", "torch.zeros(2)"))
-    assert watch_program(torch_new, "train.py", None, []).findings[0].sample is None
+    assert failure(torch_new, TOO_LONG.replace("torch.zeros(16)[: ids.size(1)]", "torch.zeros(2)")).sample is None
 
 
 def test_a_sample_that_only_holds_an_equal_number_is_not_blamed(torch_new):
@@ -128,7 +125,7 @@ for edges, _ in DataLoader(Data(), 3, collate_fn=joined):
     torch.zeros(6)[edges[1]]
 """
     found = failure(torch_new, body)
-    assert found["sample"] == 2 and "edges[1, 2]" in " ".join(found["facts"]) and "0 to 5" in found["facts"][0]
+    assert found.sample == 2 and "edges[1, 2]" in " ".join(found.facts) and "0 to 5" in found.facts[0]
 
 
 def test_an_empty_slice_within_a_call_blames_that_call(torch_new):
@@ -139,7 +136,7 @@ def test_an_empty_slice_within_a_call_blames_that_call(torch_new):
 list(DataLoader(Data(), 3))
 """
     found = failure(torch_new, body)
-    assert (found["operation"], found["sample"]) == ("np.argmax", 4) and "image[:, 1:end]" in found["facts"][0]
+    assert (found.operation, found.sample) == ("np.argmax", 4) and "image[:, 1:end]" in found.facts[0]
 
 
 def test_loading_again_leaves_files_and_shared_memory_as_they_were(torch_new):
@@ -156,5 +153,5 @@ atexit.register(lambda: open("count", "w").write(str(int(count))))
 for labels in DataLoader(Data(), 3):
     F.cross_entropy(torch.zeros(3, 2), labels)
 """
-    assert failure(torch_new, body)["sample"] == 4
+    assert failure(torch_new, body).sample == 4
     assert [Path(name).read_text() for name in ("log", "appended", "count")] == ["x" * 6, "x" * 6, "6"]

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from errmatrix.catalogue.corpus import Entry, write_entry
-from errmatrix.common.model import CaseInfo, Facts, Outcome, Repro, Script
+from errmatrix.common.model import FIRST_LUCK, CaseInfo, Facts, Outcome, Repro, Script
 from errmatrix.results.comparison.changes import gate_change
-from errmatrix.results.storage.luck import newest_luck
+from errmatrix.results.storage.luck import newest_luck, read_luck
 from errmatrix.results.storage.published import published_record
 from errmatrix.results.storage.record import Variant
 from support import as_json, errmatrix, raised, row, saved
@@ -92,7 +92,7 @@ def test_an_operation_whose_valid_calls_read_stray_memory_is_no_baseline(version
 
 
 def test_the_verdict_on_two_files_does_not_depend_on_the_published_record(monkeypatch):
-    case, repros = next(each for each in newest_luck().strays.items() if not any(each[1].values()))
+    case, repros = next(each for each in read_luck(FIRST_LUCK).strays.items() if not any(each[1].values()))
     for name, kind in (("old.json", "accepted"), ("new.json", "crashed")):
         saved(name, row(Outcome(kind), case, next(iter(repros))))
     monkeypatch.setattr("errmatrix.results.storage.packed._unzipped", pytest.fail)

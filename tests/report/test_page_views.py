@@ -114,7 +114,7 @@ def test_a_report_has_its_script_its_releases_and_its_sibling(visit):
     cases = [replace(CASES[0], reports=(BugReport(link, "crash"),)), replace(CASES[1], sibling_of=(link,))]
     columns = [column(CRASH, CRASH, version="2.0.1"), column(raised(), CRASH)]
     page = visit(source=build_matrix([replace(each, cases=cases) for each in columns]))
-    assert disagreeing_counts(page, page.locator("#replayed a")) == []
+    assert disagreeing_counts(page, "#replayed a") == []
     page.locator("#search input").fill(f"{link}#issuecomment-5")
     for text in ("pytorch#7: torch.take", "torch.zeros(37)[53]", "Shows in torch 2.0.1; right in torch 2.9.1."):
         expect(page.locator("#reports")).to_contain_text(text)
@@ -161,8 +161,8 @@ def test_what_was_not_measured_says_so(visit):
 
 def test_the_table_of_coverage(visit, small_page):
     page = visit("#view=coverage", small_page)
-    expect(page.locator("#view")).to_contain_text("3 of 4 callables are covered, which is 75.0%")
-    expect(page.locator("tr", has_text="All").locator("td")).to_have_text(["All", "9", "4", "3"])
+    expect(page.locator("#view")).to_contain_text("5 of 9 public callables have a repro, which is 56%")
+    expect(page.locator("tr", has_text="All").locator("td")).to_have_text(["All", "9", "5", "4", "3"])
     expect(page.locator("tr", has_text="torch.rare")).to_contain_text("It needs a GPU.")
 
 

@@ -19,7 +19,7 @@ from errmatrix.results.grading.rows import graded_outcome
 from errmatrix.running.runtimes import as_run, runtime_of
 
 MESSAGE_WIDTH = 600
-MOST_IN_FULL, MOST_CASES = 5, 8
+MOST_IN_FULL, MOST_WITH_FACTS, MOST_CASES = 5, 12, 8
 _DETAILS = ("what", "diff", "graded", "note")
 
 
@@ -110,14 +110,14 @@ def group_facts(group: Group) -> list[tuple[str, str]]:
 
 
 def groups_text(groups: Sequence[Group]) -> str:
-    """Format groups of failures as text. Shared facts appear once, and only the worst groups show a script."""
+    """Format groups of failures as text. Shared facts appear once, the worst groups show a script, the last a title."""
     facts = list(map(group_facts, groups))
     shared = [each for each in facts[0] if each[0] in ("in", "packages") and all(each in own for own in facts)]
     parts = ["\n".join(f"  {label:9}{text}" for label, text in shared)] if shared and groups[1:] else []
     for number, (group, own) in enumerate(zip(groups, facts, strict=True)):
         is_brief = number >= MOST_IN_FULL
         shown = [each for each in own if not (groups[1:] and each in shared) and not (is_brief and each[0] in _DETAILS)]
-        lines = [group_title(group), *(f"  {label:9}{text}" for label, text in shown)]
+        lines = [group_title(group), *(f"  {label:9}{text}" for label, text in shown if number < MOST_WITH_FACTS)]
         script = (
             [] if is_brief else ["", *(f"    {line}" for line in script_of(group.example).splitlines() if line), ""]
         )
