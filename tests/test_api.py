@@ -19,7 +19,7 @@ def test_show_and_bisect():
 
 def test_report_of_one_kind():
     paths = errmatrix.report("published:pillow-13.0", findings=True, kind="buffer")
-    assert paths.keys() == {"page", "markdown", "json", "findings"}
+    assert paths.keys() == {"page", "markdown", "json", "findings", "bug_reports"}
     assert '"kind":"buffer"' in paths["json"].read_text() and '"kind":"mode"' not in paths["json"].read_text()
     with pytest.raises(errmatrix.UsageError, match="Did you mean 'layout'"):
         errmatrix.report("published:pillow-13.0", kind="layot")

@@ -77,9 +77,8 @@ def test_a_valid_layout_that_is_refused_is_a_finding_of_its_own(entries, worker)
 
 
 def test_a_documented_type_fits(entries):
-    assert {each.script.facts.types for case in entries if "image-seek" in case for each in entries[case].repros} == {
-        ("EOFError",)
-    }
+    mistakes = [entry for case, entry in entries.items() if "image-seek" in case and entry.info.rule != "sample"]
+    assert {each.script.facts.types for entry in mistakes for each in entry.repros} == {("EOFError",)}
 
 
 def test_a_sparse_tensor_that_breaks_its_invariants_is_never_called_valid(entries):

@@ -50,7 +50,7 @@ def assert_stable(python, **kernels):
     Of the derived cases, only some are isolated here. benchmarks/stability.py isolates them all.
     """
     shared = record(python, "shared", **kernels)
-    record(python, "isolated", "--isolate", "--tier", "written", MALLOC_PERTURB_=255)
+    record(python, "isolated", "--isolate", "--tier", "written", MALLOC_PERTURB_=255, **kernels)
     record(python, "derived", "--isolate", "--tier", "derived", *SOME_DERIVED, MALLOC_PERTURB_=255)
     assert differences("shared", "derived") == []
     assert differences("shared", "isolated") == []

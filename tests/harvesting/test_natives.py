@@ -1,5 +1,6 @@
 """`harvest` reads native calls on every Python, and the program never sees it."""
 
+import json
 import subprocess
 import sys
 from pathlib import Path
@@ -88,9 +89,8 @@ def test_opencv_is_seeded_and_a_callable_can_be_left_out():
         "cv2.blur(cv2.UMat(image), (3, 3))\ncv2.transpose(memoryview(image).obj.view(np.matrix))\n"
     )
     python = python_with("{}.{}".format(*sys.version_info), "opencv-python-headless")
-    found = as_json(
-        "harvest", "--library", "cv2", "--python", python, "--exclude", "cv2.fl*", "--exclude", "x", "program.py"
-    )
+    options = "--json", "--library", "cv2", "--python", python, "--exclude", "cv2.fl*", "--exclude", "x"
+    found = json.loads(errmatrix("harvest", *options, "program.py").stdout)
     reasons = {each["operation"]: each["reason"] for each in found["skipped"]}
     assert "cv2.resize" in {each["operation"] for each in found["seeds"]}
     assert "--exclude" in reasons["cv2.flip"] and "matrix" in reasons["cv2.transpose"]

@@ -12,7 +12,7 @@ CASE = "index/gather/single-column"
 )
 def test_a_report_is_found_by_any_of_its_names(typed):
     card = errmatrix("show", typed).stdout
-    assert "pytorch#99595" in card and "2.0.1" in card
+    assert "issues/99595" in card and "2.0.1" in card
     assert CASE in str(as_json("list", "-k", typed))
 
 

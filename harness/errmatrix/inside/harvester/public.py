@@ -128,7 +128,7 @@ class Library:
 
     def _is_own(self, value: Any) -> bool:
         # A mock answers to any attribute, and so counts its every use.
-        is_routine = issubclass(type(value), type) or type(value).__module__.partition(".")[0] != "unittest"
+        is_routine = issubclass(type(value), type) or str(type(value).__module__).partition(".")[0] != "unittest"
         top = str(getattr(value, "__module__", None) or "").partition(".")[0] if is_routine else "unittest"
         return top in self.tops or top not in sys.modules or top.startswith("_")
 

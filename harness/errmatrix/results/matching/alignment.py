@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, pairwise
+from typing import TYPE_CHECKING
 
-from rapidfuzz import fuzz
-from rapidfuzz.distance import Indel, MatchingBlock
+if TYPE_CHECKING:
+    from rapidfuzz.distance import MatchingBlock
 
 from errmatrix.common.messages import template
 
@@ -88,6 +89,8 @@ def align(pattern: Pattern, paste: Letters) -> Alignment | None:
     # A quick test, since nearly all of the recorded messages are far from any one paste.
     if not any(pair in letters for pair in pattern.word_pairs):
         return None
+    from rapidfuzz import fuzz  # A GPU node writes the page without it.
+
     nearest = fuzz.partial_ratio_alignment(needle, letters)
     if nearest is None:
         return None
@@ -98,8 +101,10 @@ def align(pattern: Pattern, paste: Letters) -> Alignment | None:
     return max(chain.from_iterable(readings), key=lambda each: each.matched, default=None)
 
 
-def _common_blocks(own: Sequence[str], pasted: Sequence[str], from_end: bool) -> list[MatchingBlock]:
+def _common_blocks(own: Sequence[str], pasted: Sequence[str], from_end: bool) -> "list[MatchingBlock]":
     """Return the runs of words that both lists share. `from_end` avoids matching a first word in the code above."""
+    from rapidfuzz.distance import Indel, MatchingBlock
+
     if not from_end:
         return Indel.opcodes(own, pasted).as_matching_blocks()[:-1]
     backwards = _common_blocks(own[::-1], pasted[::-1], from_end=False)
