@@ -20,6 +20,7 @@ LOOPS = {
     "tiny attention, batch 8": 600,
     "MLP on a TensorDataset, batch 256": 300,
     "masked_fill_ on an expanded tensor, batch 1": 6,
+    "small Pillow images, batch 32": 180,
     "transformer, batch 32": 30,
     "ResNet-18 on Pillow images, batch 16": 15,
 }
@@ -80,6 +81,8 @@ class Masking(nn.Linear):
 if name.startswith(("MLP", "masked")):
     model = nn.Sequential(nn.Linear(32, 64), nn.ReLU(), (nn.Linear if name[0] == "M" else Masking)(64, 4))
     data = torch.utils.data.TensorDataset(torch.rand(10**5, 32), torch.randint(4, (10**5,)))
+elif name.startswith("small"):
+    model, data = nn.Sequential(nn.Flatten(), nn.Linear(3 * 32 * 32, 4)), Pictures(1)
 elif name.startswith("ResNet"):
     model, data = torchvision.models.resnet18(num_classes=4), Pictures(1)
 else:

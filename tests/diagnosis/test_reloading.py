@@ -32,7 +32,7 @@ for labels in DataLoader(Data(), 3):
 REVERSED = """
         other = np.ones(3, "float32")[::-1]
         frame = np.ones((2, 3))[:, :: -1 if i == 4 else 1]  # here
-        return {"other": other.copy(), "frame": frame.T}
+        return {"other": other.copy(), "frame": frame.T[None]}
 
 list(DataLoader(Data(), 3))
 """
@@ -78,6 +78,13 @@ MIRRORED = """
 
 list(DataLoader(Data(), 3))
 """
+CUT_EMPTY = """
+        region = torch.ones(1, 1, 4, 4)[:, :, 4 if i == 4 else 0 :]  # here
+        region = region.clamp(0, 1)
+        return F.interpolate(region, (2, 2))
+
+list(DataLoader(Data(), 3))
+"""
 IN_A_TEMPORARY_FOLDER = """
         sample = {"image": np.full(2, 9), "mask": np.load(f"{folder.name}/{i}.npy")}
         sample["mask"] = sample["mask"] * 9  # here
@@ -104,7 +111,9 @@ def test_the_line_that_made_the_sample_bad(torch_new, body, fix):
     assert fix in found.fix and "ignore_index" not in found.fix
 
 
-@pytest.mark.parametrize("body", [EMPTY_BOXES, SQUEEZED, TOO_LONG, STRIPPED, MIRRORED, IN_A_TEMPORARY_FOLDER])
+@pytest.mark.parametrize(
+    "body", [EMPTY_BOXES, SQUEEZED, TOO_LONG, STRIPPED, MIRRORED, CUT_EMPTY, IN_A_TEMPORARY_FOLDER]
+)
 def test_the_line_behind_a_shape_or_an_index(torch_new, body):
     found = failure(torch_new, body)
     assert found.sample == 4 and "# here" in (HEAD + body).split("\n")[found.origin.line - 1]

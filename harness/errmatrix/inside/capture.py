@@ -125,7 +125,9 @@ class Capture:
         if is_a(value, "PIL.ImageDraw.ImageDraw"):
             image = {"name": "im", "value": node("Image", mode=value.mode, shape=value.im.size)}
             return node("Call", name="Draw", function="PIL.ImageDraw.Draw", arguments=[image])
-        if not type(value).__module__.startswith(("torch.nn.modules.", "torchvision.transforms", "PIL.ImageFilter")):
+        if not str(type(value).__module__).startswith(
+            ("torch.nn.modules.", "torchvision.transforms", "PIL.ImageFilter")
+        ):
             return _opaque(value, None)
         arguments = []
         for name, _, _, default in parameters_of(type(value), type(value).__name__, [], {}):

@@ -68,7 +68,7 @@ class Values(Capture):
         """Return a no-argument call of a class that inherits `__init__` from another package, which is not traced."""
         name = self.library.name_of(kind)
         maker = next(each for each in kind.__mro__ if "__init__" in vars(each))
-        if not name or maker.__module__.partition(".")[0] in self.library.tops:
+        if not name or str(maker.__module__).partition(".")[0] in self.library.tops:
             raise Unwritable(kind.__name__)
         return node("Call", name=kind.__name__, function=self.imported(name))
 

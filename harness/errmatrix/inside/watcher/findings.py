@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from typing import Any
 
-from . import advice, batches, journal, lineage, mode, reloading, stacks, trees
+from . import advice, batches, journal, lineage, mode, origins, reloading, stacks, trees
 from .calls import Call, Observation
 from .collation import parts_of
 
@@ -33,9 +33,9 @@ def describe(
         dataset = found.pop("own", None)
         with contextlib.suppress(Exception):
             mistake = _with_its_variable(mistake, stack)
-        is_traceable = kind == "failure" and not (
-            found.get("is_computed") or (mistake and (mistake.origin or mistake.path))
-        )
+        # The line that last set an empty variable may only have passed it on.
+        is_known = mistake and (mistake.path or (mistake.origin and mistake.fix != origins.EMPTY_FIX))
+        is_traceable = kind == "failure" and not (found.get("is_computed") or is_known)
         if dataset is not None and is_traceable:
             with contextlib.suppress(Exception):
                 given = [part for call in calls[:1] for _, part in parts_of([*call.args, *call.kwargs.values()])]

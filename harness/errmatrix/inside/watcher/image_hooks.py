@@ -45,7 +45,11 @@ def _watch(owner: Any, name: str, operation: str) -> None:
             try:
                 if is_suspect:
                     suspects.note(Call(operation, args, kwargs, function))
-                result = function(*args, **kwargs)
+                if name == "to_tensor":  # It makes many tiny calls for each sample, and its result is contiguous.
+                    with mode.switched(on=False):
+                        result = function(*args, **kwargs)
+                else:
+                    result = function(*args, **kwargs)
             except Exception as error:
                 failures.observe(error, Call(operation, args, kwargs, function))
                 hiding.tidy(error)
@@ -53,7 +57,7 @@ def _watch(owner: Any, name: str, operation: str) -> None:
             try:
                 if is_pillow and 0 in getattr(result, "_size", ()):
                     images.remember_empty(Call(operation, args, kwargs, function), result)
-                elif check and (not is_pillow or _is_suspect(name, args, kwargs)):
+                elif check and _is_suspect(name, args, kwargs):
                     call = Call(operation, args, kwargs, function)
                     with mode.suspended():
                         mistake = check(call, result)
@@ -69,7 +73,9 @@ def _watch(owner: Any, name: str, operation: str) -> None:
 
 
 def _is_suspect(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
-    """Whether a Pillow call needs the full check for silent mistakes. It is quick, since nearly every call is fine."""
+    """Whether a call needs the full check for silent mistakes. It is quick, since nearly every call is fine."""
+    if name in ("to_pil_image", "to_tensor"):
+        return name == "to_pil_image" or not args or getattr(args[0], "mode", "") not in ("L", "RGB")
     if name == "fromarray":
         return len(args) > 1 or bool(kwargs.get("mode"))
     return 0 in (args[0] if args else kwargs["image"]).size

@@ -15,7 +15,7 @@ from .calls import Observation
 from .collation import CHANNELS_FIX, parts_of
 from .isolation import in_a_copy
 from .stacks import UsersLine
-from .steps import Loading, Seen, form_of
+from .steps import Loading, Seen, form_of, likeness
 
 # A dataset that draws its augmentations may not go wrong every time.
 ATTEMPTS = 4
@@ -48,9 +48,13 @@ def with_its_origin(mistake: Observation | None, dataset: Any, index: int, given
 def _origin(mistake: Observation | None, dataset: Any, index: int, given: list[Any]) -> dict[str, Any] | None:
     if mistake and mistake.value is not None:
         return _of_value(mistake, Loading(lambda each: _holds(each, mistake.value)).run(lambda: dataset[index]), index)
+    if any(map(origins.is_empty, given)):
+        loading = Loading(origins.is_empty).run(lambda: dataset[index])
+        if seen := _latest(loading, origins.is_empty):
+            return _found(seen, "The sample is first empty at {}", None)
     if mistake and REVERSED in mistake.mistakes:
         loading = Loading(_runs_backwards).run(lambda: dataset[index])
-        seen = _latest(loading, lambda each: _runs_backwards(each) and form_of(each) == form_of(mistake.holder))
+        seen = _latest(loading, lambda each: _runs_backwards(each) and likeness(each, mistake.holder) > 0)
         return seen and _found(seen, "The array first runs backwards at {}", "Add .copy() there.")
     places = set(random.Random(0).sample(range(len(dataset)), min(_OTHERS, len(dataset)))) - {index}
     others = (Loading().run(lambda at=at: dataset[at]) for at in places)  # type: ignore[misc]
@@ -77,7 +81,8 @@ def _of_value(mistake: Observation, loading: Loading, index: int) -> dict[str, A
         # The same number is one object, wherever it comes from.
         return is_label and not (type(part) is int and part == index)
 
-    seen = _latest(loading, is_like_the_bad_one)
+    seen = _latest(loading, lambda part: is_like_the_bad_one(part) and likeness(part, mistake.holder) > 1)
+    seen = seen or _latest(loading, is_like_the_bad_one)
     is_blended = seen and seen.form and _RESAMPLES.search(seen.code) and "nearest" not in seen.code.lower()
     return seen and _found(
         seen, f"The sample first holds {mistake.value:g} at {{}}", _NEAREST_FIX if is_blended else None

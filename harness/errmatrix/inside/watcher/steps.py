@@ -85,7 +85,7 @@ class Loading:
                 seen = Seen(place, name and name + route, form_of(value), self._path, code)
                 self.seen += [seen] if seen.form and whole is not before.get(name) else []
                 if id(value) not in self.origins and self._has_trait(value):
-                    source = max(used, key=functools.partial(_likeness, value), default=None)
+                    source = max(used, key=functools.partial(likeness, value), default=None)
                     self.origins[id(value)] = value, seen if source is None else self.origins[id(source)][1]
 
 
@@ -110,7 +110,7 @@ def _is_new(value: Any, before: Any) -> bool:
     return value is not before or shape_of(value) is not None or isinstance(value, (list, dict))
 
 
-def _likeness(value: Any, other: Any) -> int:
+def likeness(value: Any, other: Any) -> int:
     """How likely it is that `value` was made from `other`: 2 for the same elements, and 1 for as many."""
     if _count_of(value) != _count_of(other):
         return 0

@@ -212,13 +212,14 @@ def standing(case: CaseInfo, script: Script, message: str, written: int) -> floa
 
 
 def case_standings(matrix: Matrix) -> dict[str, float]:
-    """Return each case's `standing`, by its first repro and the first message of that."""
+    """Return each case's `standing`, by its first repro and the message that most releases give for that."""
     written = Counter(case.operation for case in matrix.cases.values() if case.tier == "written")
-    return {
-        case.id: standing(case, row.script, next(messages, ""), written[case.operation])
-        for case_id, (row, *_) in matrix.rows_by_case.items()
-        for case, messages in [(matrix.cases[case_id], filter(None, (each.outcome.message for each in row.variants)))]
-    }
+    standings = {}
+    for case_id, (row, *_) in matrix.rows_by_case.items():
+        messages = Counter(filter(None, (row.variants[cell].outcome.message for cell in row.cells if cell is not None)))
+        case, usual = matrix.cases[case_id], max(messages, key=messages.__getitem__, default="")
+        standings[case_id] = standing(case, row.script, usual, written[case.operation])
+    return standings
 
 
 def names_another_class(entry: RecordedMessage, quote: Quote) -> bool:
