@@ -190,7 +190,7 @@ def test_the_numbers_are_those_of_the_script_beside_them():
     assert "take(53)" in report and "does not say what it requires" in report and "take(1)" not in report
     assert "input 1 " not in report and "take(53)" in as_pytest(shown)
     grade = formats.as_text(shown).partition("Grade in")[2]
-    assert grade.index("take(53)") < grade.index("does not give 37")
+    assert grade.index("take(53)") < grade.index("does not say what it requires")
     assert formats.as_json(shown)["graded_source"] == SOURCE
 
 

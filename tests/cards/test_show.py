@@ -57,7 +57,7 @@ def is_sampled(entry):
 @pytest.mark.parametrize("entry", list(filter(is_sampled, CaseSelection().entries())), ids=lambda entry: entry.info.id)
 def test_every_format_of_a_card(entry):
     card = make_card(published_matrix(), entry, entry.info.id)
-    assert entry.info.cause in formats.as_text(card)
+    assert (card.row.script.summary or entry.info.cause) in formats.as_text(card)
     assert ("### Workaround" in as_bug_report(card)) == bool(entry.info.fix)
     assert ast.parse(as_pytest(card)).body[-1].name.startswith(("test_", "Test"))
 

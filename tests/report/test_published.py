@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tomllib
+from collections import Counter
 
 import pytest
 
@@ -16,6 +17,7 @@ from errmatrix.reporting.report.ranking import ranked_findings, read_root_causes
 from errmatrix.reporting.report.replay_markdown import FILE, render_replays
 from errmatrix.reporting.report.writer import write_report
 from errmatrix.results.matrix.matrix import published_matrix
+from errmatrix.results.matrix.replays import replays
 from errmatrix.results.storage.record import version_key
 from errmatrix.running.environments.releases import select_releases
 from support import REPORTS, ROOT
@@ -76,6 +78,30 @@ def test_each_report_that_counts_for_the_recall_has_its_case():
     assert set(sample["shown"].values()) <= set(MATRIX.cases)
     figure = f"{len(sample['shown'])} of {sample['sampled']} public reports"
     assert figure in (ROOT / "docs/benchmarks.md").read_text()
+
+
+def test_the_readmes_counts_are_those_of_the_record():
+    findings = [
+        each for each in ranked_findings(MATRIX, read_root_causes(REPORTS / "causes.toml")) if not each.is_excused
+    ]
+    shown = [each for each in replays(MATRIX) if each.is_reproduced]
+    statuses, coverage = Counter(each.status for each in shown), measure_coverage(REPORTS).namespaces
+    newest = next(at for at, each in enumerate(MATRIX.environments) if each.version == "2.16.0")
+    tiers = Counter(MATRIX.cases[row.case].tier for row in MATRIX.rows if row.at(newest))
+    releases = Counter(each.library for each in MATRIX.environments if each.mode == "eager")
+    scores = MATRIX.tiers["written"].tallies[newest].scores
+    claims = [
+        f"{len(shown)} public bug reports",
+        "{mended} are mended, {present} are still there, and {regressed} has come back".format(**statuses),
+        f"{releases['torch']} releases of torch",
+        f"{releases['pillow']} of Pillow",
+        f"{tiers['written']:,} written and {tiers['derived']:,} derived",
+        f"{sum(each.reached for each in coverage):,} of {sum(each.public for each in coverage):,} public callables",
+        f"{len(findings)} root causes",
+        "{index:.0f} of 100 on indices, {stride:.0f} on strides and {pil:.0f} on images".format(**scores),
+    ]
+    text = " ".join((ROOT / "README.md").read_text().split())
+    assert [claim for claim in claims if claim not in text] == []
 
 
 def test_sizes():

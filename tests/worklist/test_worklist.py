@@ -24,7 +24,15 @@ def test_the_first_hundred_have_a_place_that_is_no_dispatcher():
         for each in CHECKS
         if each.place and each.place.file.endswith(("_ops.py", "execute.py")) and "vision" not in each.place.file
     ]
-    assert entry_with("pil/encode-png/dtype")["location"].startswith("torchvision/csrc/io/image/cpu/encode_png.cpp:")
+    assert any(each.place.file.startswith("torchvision/csrc/ops/") for each in CHECKS if each.place)
+
+
+def test_a_deprecated_operation_is_left_out():
+    assert not any("pil/encode-png/dtype" in each.cases for each in CHECKS)
+
+
+def test_a_missing_check_belongs_in_the_function_that_passes_the_mistake_on():
+    assert "_save of PIL/WebPImagePlugin.py" in entry_with("pil/save-webp/empty")["advice"]
 
 
 def test_a_suggestion_is_what_the_same_library_really_says():

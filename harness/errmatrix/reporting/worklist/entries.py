@@ -236,9 +236,7 @@ def rank_checks(
             script, case = each.row.script, each.case
             at_entry = family_of_operation(case.operation), script.facts.argument[:1], case.kind
             # All repros of a case go into one entry, wherever each of them fails.
-            mistake = by_case.setdefault(
-                case.id, (each.caller, signature(each.row.outcome)) if each.caller else at_entry
-            )
+            mistake = by_case.setdefault(case.id, (each.caller, each.place) if each.caller else at_entry)
             strays[library_of(case.operation, script.source), mistake].append(each)
     checks += [Check(library, own, "add-check", False, examples) for (library, _), own in strays.items()]
     return sorted(

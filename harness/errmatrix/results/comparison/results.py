@@ -38,4 +38,4 @@ def in_words(summary: str | None) -> str:
     if summary == VARIES:
         return "another result in each run"
     text = re.sub(r" ~([^,]+),([^,]+),([^ ;]+)", r" with the norm \1 and the weighted sums \2 and \3", summary or "")
-    return text.replace(" =", " with the values ").replace(" #", " with the checksum ")
+    return re.sub(r" =(?=;|$)", "", text).replace(" =", " with the values ").replace(" #", " with the checksum ")

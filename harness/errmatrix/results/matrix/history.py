@@ -14,12 +14,16 @@ from errmatrix.running.environments.releases import listed_releases
 
 @dataclass(frozen=True)
 class Period:
-    """Neighbouring columns with one behaviour. `cell` is the last one's."""
+    """Neighbouring columns with one behaviour."""
 
     columns: list[int]
-    cell: Row
+    cells: list[Row]
     untested_within: list[str]
     untested_before: list[str]
+
+    @property
+    def cell(self) -> Row:
+        return self.cells[-1]
 
 
 def periods(matrix: Matrix, row: MatrixRow, axis: Axis) -> list[Period]:
@@ -38,7 +42,7 @@ def periods(matrix: Matrix, row: MatrixRow, axis: Axis) -> list[Period]:
         members = list(group)
         columns = [column for column, _ in members]
         before = untested(found[-1].columns[-1], columns[0]) if found else []
-        found.append(Period(columns, members[-1][1], untested(columns[0], columns[-1]), before))
+        found.append(Period(columns, [cell for _, cell in members], untested(columns[0], columns[-1]), before))
     return found
 
 

@@ -83,7 +83,9 @@ class Card:
             return []
         found: dict[str, Row] = {}
         for row in self.matrix.rows:
-            is_alike = row.case != self.case.id and _mistake_of(self.matrix.cases[row.case]) == _mistake_of(self.case)
+            case = self.matrix.cases[row.case]
+            is_other = (case.operation, case.use) != (self.case.operation, self.case.use)
+            is_alike = is_other and _mistake_of(case) == _mistake_of(self.case)
             if is_alike and (cell := row.at(self.column)):
                 found.setdefault(row.case, cell)
         family = family_of_operation(self.case.operation)

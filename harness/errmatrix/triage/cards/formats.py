@@ -100,7 +100,11 @@ def _history_section(card: Card, axis: Axis, found: list[Period]) -> str:
         if period.untested_before:
             lines.append(f"{'?':{width}}  untested: {_few(period.untested_before)}")
         gaps = f" [{counted(len(period.untested_within), 'release')} within untested]" if period.untested_within else ""
-        lines.append(f"{span(axis, period.columns):{width}}  {one_line(observed(period.cell), HISTORY_WIDTH)}{gaps}")
+        said = observed(period.cell)
+        # What stray memory gives differs from release to release, and from run to run.
+        if period.cell.outcome.verdict == "unchecked" and any(observed(each) != said for each in period.cells):
+            said = f"unchecked, in varying ways. In {axis.label_of(period.columns[-1])}: {said}"
+        lines.append(f"{span(axis, period.columns):{width}}  {one_line(said, HISTORY_WIDTH)}{gaps}")
     if (script := card.script_in(found[-1])) != card.texts.script.source:
         lines += ["", "There the script is:", indent(script, "    ")]
     return _section(f"History: {axis.label}", "\n".join(lines))
