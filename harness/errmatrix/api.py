@@ -184,6 +184,8 @@ def update(
     from errmatrix.reporting.gate.updating import update_baseline
 
     terms, (cases, environments) = _terms(known, "default", without, options), _selections(options)
+    if cases.corpus and not cases.folders:
+        cases.all_ids()  # A corpus that is missing is named before the environment is blamed for lacking its libraries.
     more: dict[str, Any] = {
         "name": name,
         "out": Path(out),
