@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from errmatrix import Outcome
+from errmatrix import Outcome, explain
 from errmatrix.results.matrix.matrix import build_matrix
 from support import raised, results, row
 
@@ -39,6 +39,13 @@ def test_a_pasted_line_finds_its_cases(visit):
         if case not in page.inner_text("#grid-body"):
             missed.append(paste)
     assert missed == []
+
+
+def test_the_first_case_is_that_of_explain(visit):
+    page = visit()
+    for paste in ("IndexError: index 50 is out of bounds for dimension 0 with size 32", "index out of range in self"):
+        page.fill("[name=q]", paste)
+        expect(page.locator("#grid-body .label").first).to_have_text(explain(paste).matches[0].case.id)
 
 
 def test_the_releases_that_say_it_are_named_and_the_others_are_dimmed(visit):

@@ -36,6 +36,8 @@ TIER = {"written": 0, "derived": -3, "private": -4}
 REPORTED_UPSTREAM = 0.5
 # It favours an operation that has many written cases.
 COMMON_OPERATION = 0.1
+# It favours a mistake that many cases make with one message.
+COMMON_RULE = 0.15
 # A number is more often too large than negative.
 NEGATIVE_VALUE = -0.3
 # The newest release that ran the case gives another message.
@@ -214,12 +216,14 @@ def standing(case: CaseInfo, script: Script, message: str, written: int) -> floa
 def case_standings(matrix: Matrix) -> dict[str, float]:
     """Return each case's `standing`, by its first repro and the message that most releases give for that."""
     written = Counter(case.operation for case in matrix.cases.values() if case.tier == "written")
-    standings = {}
+    standings, keys = {}, {}
     for case_id, (row, *_) in matrix.rows_by_case.items():
         messages = Counter(filter(None, (row.variants[cell].outcome.message for cell in row.cells if cell is not None)))
         case, usual = matrix.cases[case_id], max(messages, key=messages.__getitem__, default="")
         standings[case_id] = standing(case, row.script, usual, written[case.operation])
-    return standings
+        keys[case_id] = case.tier, case.mistake, NUMBER.sub("", usual)
+    alike = Counter(key for key in keys.values() if key[0] == "written")
+    return {case_id: points + COMMON_RULE * math.log1p(alike[keys[case_id]]) for case_id, points in standings.items()}
 
 
 def names_another_class(entry: RecordedMessage, quote: Quote) -> bool:

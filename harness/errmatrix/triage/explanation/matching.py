@@ -36,8 +36,6 @@ FIND_THE_CAUSE = (
 )
 # The log cannot tell a case from the best if its evidence is this close, unless the case is this much rarer.
 CLOSE_EVIDENCE, MUCH_RARER = 1.0, 0.9
-# It favours a mistake that many cases make.
-COMMON_RULE = 0.15
 # Hundreds of derived cases can share a message. Keep only this many whose operation the log does not show.
 MAX_UNSHOWN = 12
 _DEVICE_ASSERT = re.compile(r"(?i)device-\s*side\s+assert\s+triggered|cudaErrorAssert")
@@ -186,7 +184,7 @@ class _Matcher:
             matches = [match for occurrence in group for match in self._by_message(occurrence, paste.text, site)]
             rules = Counter(mistake_key(match.case) for match in matches if match.case.tier == "written")
             for match in matches:
-                match.prior += COMMON_RULE * math.log1p(rules[mistake_key(match.case)])
+                match.prior += evidence.COMMON_RULE * math.log1p(rules[mistake_key(match.case)])
             yield _Error(_without_copies(matches), site, is_recorded=any(each.exact for each in group))
         yield from self._by_wording(paste, asserted)
         yield from self._by_assertion(paste, asserted)
