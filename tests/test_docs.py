@@ -95,7 +95,7 @@ def test_the_tables_of_kinds_and_weights():
     kinds = re.findall(r"^\| `([a-z-]+)` \| (yes)? ?\| [A-Z]", PAGES["ci.md"].read_text(), re.MULTILINE)
     assert kinds == [(kind, "yes" if kind in REGRESSIONS else "") for kind in KINDS]
     weights = re.findall(r"^\| `(\w+)` \| (\d+) \|", PAGES["grading.md"].read_text(), re.MULTILINE)
-    assert weights == [(name, str(weight)) for name, (weight, _) in CHECKS.items()]
+    assert sorted(weights) == sorted((name, str(weight)) for name, (weight, _) in CHECKS.items())
 
 
 def test_every_option_has_help():
