@@ -116,6 +116,19 @@ def test_an_unrelated_failure_is_passed_through(pillow_new, source):
     assert done.stderr == plain.stderr and done.stdout.strip().startswith("Unrelated")
 
 
+def test_an_error_that_the_program_only_prints_is_not_its_failure(pillow_new):
+    source = """
+        import sys, PIL.Image
+        try:
+            PIL.Image.new("L", (4, 4)).crop((3, 0, 1, 1))
+        except ValueError:
+            sys.excepthook(*sys.exc_info())
+        {}["missing"]
+    """
+    diagnosis = json.loads(diagnose(pillow_new, "--json", program(source)).stdout)
+    assert (diagnosis["findings"], [each["type"] for each in diagnosis["unrelated"]]) == ([], ["KeyError"])
+
+
 def test_a_handler_that_exits_is_no_catch(pillow_new):
     source = """
         import sys, PIL.Image

@@ -162,7 +162,8 @@ raise SystemExit(json.dumps(sorted(names)))
 
 def test_every_cuda_script_and_its_check_run_with_the_cpu_in_the_gpus_place(worker):
     def on_cpu(text):
-        return text.replace('"cuda"', '"cpu"').replace(".cuda()", ".cpu()").replace(SYNC, "")
+        moved = text.replace('"cuda"', '"cpu"').replace(".cuda()", ".cpu()")
+        return moved.replace(SYNC, "").replace(".pin_memory()", "")
 
     scripts = {}
     for case, repro in repros_for_a_gpu():

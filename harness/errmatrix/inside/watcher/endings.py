@@ -19,9 +19,10 @@ def watch_interpreter() -> None:
         with contextlib.suppress(Exception):
             hiding.tidy(error)
         original(kind, error, error.__traceback__)
-        # By the time of `end`, the program's own exit handlers have removed its temporary files.
-        failures.report(error, if_program_fails=True)
-        reported.append(error)
+        if error is getattr(sys, "last_value", None):  # Programs also call the hook to print what they have caught.
+            # By the time of `end`, the program's own exit handlers have removed its temporary files.
+            failures.report(error, if_program_fails=True)
+            reported.append(error)
 
     @patching.around(sys, "exit")
     def exit(original: Any, status: Any = None, /) -> None:
