@@ -187,10 +187,10 @@ def graded(outcome, grading_outcome):
 def test_the_numbers_are_those_of_the_script_beside_them():
     shown = card(graded(raised("input 1 is bad"), raised("input 53 is bad")))
     report = as_bug_report(shown)
-    assert "take(53)" in report and "does not say what it requires" in report and "take(1)" not in report
+    assert "take(53)" in report and "does not give 37" in report and "take(1)" not in report
     assert "input 1 " not in report and "take(53)" in as_pytest(shown)
     grade = formats.as_text(shown).partition("Grade in")[2]
-    assert grade.index("take(53)") < grade.index("does not say what it requires")
+    assert grade.index("take(53)") < grade.index("does not give 37")
     assert formats.as_json(shown)["graded_source"] == SOURCE
 
 

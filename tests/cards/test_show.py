@@ -95,3 +95,16 @@ def test_a_cuda_outcome_stands_beside_the_script_that_ran_on_cuda():
 def test_the_script_for_a_device_that_is_not_measured():
     assert 'device="cuda"' in errmatrix("show", CASE, "--device", "cuda", "--script").stdout
     assert "does not run on cuda" in errmatrix("show", "save-png/empty", "--device", "cuda", code=2).stderr
+
+
+def test_a_history_gives_a_result_only_for_the_releases_that_returned_it():
+    def returning(text, version):
+        return saved(f"{version}.json", row(Outcome("accepted", returned=text, legitimate=True)), version=version)
+
+    files = ["--results", returning("[0]", "2.8.0"), "--results", returning("[]", "2.9.1")]
+    assert "2.8.0 to 2.9.1  accepted, in varying ways. In 2.9.1: " in errmatrix("show", CASE, *files).stdout
+
+
+def test_input_that_nobody_knows_to_be_valid_is_not_called_legitimate():
+    text = errmatrix("show", "stride/quantized-conv1d/kernel-size-zero").stdout
+    assert "No known mistake" in text and "accepted, returning" in text and "legitimately" not in text

@@ -1,5 +1,7 @@
 """Twins, options, edges and history on real releases: each rule finds a defect, and accuses no sound call."""
 
+import re
+import subprocess
 from pathlib import Path
 
 from errmatrix import generate, probe, record
@@ -50,6 +52,21 @@ def test_aliases_gradients_vmap_and_extremes(torch_new):
     assert "aliased" in rules("mm", is_finding=True) and "extreme" in rules("div", is_finding=True)
     assert "gradient" in rules("double", is_finding=True)
     assert {"aliased", "gradient", "vmap"} <= rules("add") and not rules("add", is_finding=True)
+
+
+def test_shrinking_leaves_a_twin_what_its_summary_says(torch_new):
+    table = "torch.arange(20.0).view(4, 5)"
+    _, found = probed(torch_new, TORCH, f"torch.amax({table}, 0)", f"torch.cat([{table}, {table}])")
+    rows = {rule: [each.row for each in found if each.mistake.case.rule == rule] for rule in ("stepped", "gradient")}
+    outs = [row.script.source for row in rows["stepped"] if "out=" in row.script.source]
+    assert len(outs) == len(rows["gradient"]) - 1 == 2
+    for source in outs:
+        subprocess.run([torch_new, "-W", "error", "-c", source], check=True)  # torch warns when it resizes an `out`.
+    for row in rows["gradient"]:
+        upstream = re.search(r"laid_out, (upstream.*)\)\[0\]", row.script.source)[1]
+        printing = f"{row.script.source}print(laid_out.is_contiguous(), {upstream}.is_contiguous())"
+        printed = subprocess.check_output([torch_new, "-c", printing], text=True).split()[-2:]
+        assert printed == [str("contiguous" in half) for half in row.script.summary.split("and gets")]
 
 
 def test_rounding_in_a_gradient_accuses_no_one(torch_new):

@@ -9,7 +9,7 @@ from errmatrix.generation.harvesting.choosing import Harvested, choose
 
 def recorded(shape, mode):
     arguments = Argument("x", Array("numpy", shape, "float32", 1)), Argument("mode", Constant(mode))
-    traits = {f"mode: {mode}", *(["x: empty"] if 0 in shape else [])}
+    traits = {("other", f"mode: {mode}"), *([("other", "x: empty")] if 0 in shape else [])}
     return Harvested("shelf.pad", Call("pad", arguments, "shelf.pad"), frozenset(traits), ("shelf",), has_arrays=True)
 
 

@@ -63,4 +63,5 @@ def _show(found: "Probe", *, accepted: bool, as_json: bool) -> None:
             output.write(formats.as_causes(found), "bold")
         elif rows:
             output.write_table(header, rows, numeric=[] if accepted else [2])
-        output.write(f"\n{formats.summary(found)}")
+        hint = "" if accepted else "--accepted shows what was accepted, and "
+        output.write(f"\n{formats.summary(found)}\n{hint}--json has each with its script.")

@@ -68,7 +68,7 @@ def _entry(seeds: list[Seed]) -> Entry:
         legitimate="The call is valid.",
         tier="derived",
         is_valid=True,
-        description="The gate compares the result of this call with the baseline's.",
+        description="An ordinary call, kept to show when a release returns something else.",
         rule=SAMPLE,
         use=seed.use,
     )

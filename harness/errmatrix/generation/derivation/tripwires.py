@@ -105,7 +105,7 @@ def _rejections(trials: Sequence[Trial]) -> list[Trial]:
 
 
 def _acceptances(trials: Sequence[Trial]) -> list[Trial]:
-    """Return the first accepted trial for each `tripwire` key, since it may turn into a wrong result or a crash.
+    """Keep one accepted trial for each sort of change, since a later release may give a wrong result or crash on it.
 
     Indices are left out for an argument where some index crashed: one just past the end would crash now and then.
     """

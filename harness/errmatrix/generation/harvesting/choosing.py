@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -28,6 +29,8 @@ from errmatrix.running.execution.client import Job, Task
 MOST_SEEDS = 3
 # `probe` runs a seed hundreds of times.
 SECONDS = 1.0
+# A way in which calls differ: its sort, and the argument with its value.
+Trait = tuple[Literal["rank", "elements", "other"], str]
 
 
 class Harvested(msgspec.Struct):
@@ -35,7 +38,7 @@ class Harvested(msgspec.Struct):
 
     operation: str
     call: Call | None = None
-    traits: frozenset[str] = frozenset()
+    traits: frozenset[Trait] = frozenset()
     modules: tuple[str, ...] = ()
     has_arrays: bool = False
     unwritable: str = ""
@@ -80,18 +83,18 @@ def _choose(calls: Sequence[Harvested]) -> Task[list[HarvestedSeed] | Reason]:
     else:
         reason = Reason("every call of it raised an exception")
     seeds: dict[str, HarvestedSeed] = {}
-    covered: set[str] = set()
-    while left and sum(not each.has_real_data for each in seeds.values()) < MOST_SEEDS:
+    covered: set[Trait] = set()
+    while left and (made := sum(not each.has_real_data for each in seeds.values())) < MOST_SEEDS:
         best = max(left, key=lambda each: (not _is_empty(each), each.has_arrays, _novelty(each, covered)))
         left.remove(best)
-        if covered and (_is_empty(best) or best.traits <= covered):
+        if made and (_is_empty(best) or best.traits <= covered):
             continue
         found = yield from _confirmed(best)
         if isinstance(found, Reason):
             reason = found
         else:
             seeds[found.source] = found
-            covered |= set() if found.has_real_data else {"", *best.traits}
+            covered |= set() if found.has_real_data else best.traits
     made_up = [each for each in seeds.values() if not each.has_real_data]
     return made_up or sorted(seeds.values(), key=lambda each: len(each.source))[:1] or reason
 
@@ -102,9 +105,9 @@ def _is_empty(harvested: Harvested) -> bool:
     return any(isinstance(each.node, Array) and 0 in each.node.shape for each in places)
 
 
-def _novelty(harvested: Harvested, covered: set[str]) -> float:
-    """Score a call's uncovered traits. Array traits such as dtype weigh less than options, which reach more code."""
-    return sum(0.3 if ": array " in each and "rank" not in each else 1 for each in harvested.traits - covered)
+def _novelty(harvested: Harvested, covered: set[Trait]) -> float:
+    """Score a call's uncovered traits. A dtype or a mode weighs less than an option, which reaches more code."""
+    return sum(0.3 if sort == "elements" else 1 for sort, _ in harvested.traits - covered)
 
 
 def _has_something_to_break(call: Call) -> bool:

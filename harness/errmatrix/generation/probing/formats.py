@@ -128,7 +128,7 @@ def summary(probe: Probe) -> str:
         lines.append(f"The search drew {draws}, and found {counted(defects, 'defect')}.")
     if any(each.is_new is not None for each in probe.findings):
         lines.append(f"The published record lacks {sum(bool(each.is_new) for each in probe.findings)} of them.")
-    return "\n".join([*lines, "--accepted shows what was accepted, and --json has each with its script."])
+    return "\n".join(lines)
 
 
 def _gives_nan(finding: ProbeRow) -> bool:

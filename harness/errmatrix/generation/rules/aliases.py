@@ -11,7 +11,7 @@ from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Image, Place
 from errmatrix.generation.rules.pixels import changes_its_image, picture_comparison, with_distinct_pixels
 from errmatrix.generation.rules.rule import Change, Rule, Texts
-from errmatrix.generation.rules.twins import compared_outputs, comparison
+from errmatrix.generation.rules.twins import compared_outputs, comparison, out_fits
 
 # An identity that no captured value has.
 _SHARED = -1
@@ -55,8 +55,8 @@ class SharedMemory(Rule):
         shared = seed.with_node(other.path, read).with_node(place.path, written)
         own = replace(array, source=copy.format(written.source), identity=None) if written.source else array
         source, line, check = comparison(shared, place, copy)
-        control = comparison(shared.with_node(place.path, replace(own, identity=None)), place, copy)[0]
-        return Texts(source, line, control, check)
+        apart = shared.with_node(place.path, replace(own, identity=None))
+        return Texts(source, line, comparison(apart, place, copy)[0], check, out_fits(apart))
 
 
 class OwnImage(Rule):

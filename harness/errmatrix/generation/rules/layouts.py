@@ -16,7 +16,7 @@ from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Constant, Image, Layout, Place
 from errmatrix.generation.calls.writing import Writer, write
 from errmatrix.generation.rules.rule import Change, Rule, Texts, Twin
-from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, compared_outputs, comparison, is_compared
+from errmatrix.generation.rules.twins import DEPENDS_ON_LAYOUT, compared_outputs, comparison, is_compared, out_fits
 
 # A message that says what it wants of a layout, or what is wrong with one.
 LAYOUT_REQUIREMENT = re.compile(
@@ -72,7 +72,7 @@ class LayoutRule(Twin):
         script, line, check = comparison(changed, place, copy, plain_last=plain_last)
         control = comparison(copied, place, copy, plain_last=plain_last)[0]
         if not (plain_last and array.is_floating):
-            return Texts(script, line, control, check)
+            return Texts(script, line, control, check, out_fits(copied))
         # Repeated values can make a problem so ill-conditioned that rounding alone decides its result.
         nudged, at, is_steady = comparison(copied, place, "{} * 1.0000002")
         return Texts(script, line, control, check, (Script(nudged, at, legitimate_if=is_steady),))

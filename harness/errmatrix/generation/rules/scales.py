@@ -87,7 +87,7 @@ class Scale:
         return sorted({each for at in near for each in range(max(low, at - MARGIN), at + MARGIN + 1)})
 
     def spellings(self, node: Node, to: int | str) -> tuple[Spelling, ...]:
-        """Return the ways in which a message may state the setting `to`. `node` is the value with that setting."""
+        """Return the ways in which a message may state that the argument `node` has `to` as its size, rank or so."""
         return (to,)
 
 

@@ -53,7 +53,7 @@ class Gradient(Twin):
             yield Change(self, array, words, "layout", mistake="state", side=side, layouts=forms, tripwire=self)
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
-        def script(own: str, incoming: str = "{}") -> Script:
+        def script(own: str, incoming: str = "{}", *, only_layouts: bool = False) -> Script:
             writer = Writer(seed)
             plain, other, result, upstream, actual, expected = map(
                 writer.unused, ("plain", "laid_out", "result", "upstream", "actual", "expected")
@@ -67,6 +67,10 @@ class Gradient(Twin):
                 f"{expected} = torch.autograd.grad({result}, {plain}, {upstream})[0]",
             ]
             given, texts = incoming.format(upstream), {place.path: other}
+            if only_layouts:  # With a single long axis, a transposed tensor is still contiguous.
+                tensors = (each for each, form in zip((other, given), change.layouts, strict=True) if form)
+                is_laid_out = " and ".join(f"not {each}.is_contiguous()" for each in tensors)
+                return Script(*writer.script(given, before=before), legitimate_if=is_laid_out)
             check = equality(seed, place.node, actual, expected)
             if own == _DOUBLE:
                 floats = (each.path for each in seed.given if getattr(each.node, "dtype", "") == "float32")
@@ -77,10 +81,10 @@ class Gradient(Twin):
             call = f"{actual} = torch.autograd.grad({writer.first_output(texts)}, {other}, {given})[0]"
             return Script(*writer.script(call, printing(actual, expected), before), legitimate_if=check)
 
-        own, incoming = change.layouts
-        twin = script(_FORMS.get(own, _PLAIN), _FORMS.get(incoming, "{}"))
+        forms = _FORMS.get(change.layouts[0], _PLAIN), _FORMS.get(change.layouts[1], "{}")
+        twin = script(*forms)
         # At a tie, or where large terms cancel, a gradient is not defined to many digits.
-        premises = script(_NUDGED), script(_DOUBLE)
+        premises = script(*forms, only_layouts=True), script(_NUDGED), script(_DOUBLE)
         return Texts(twin.source, twin.line, script(_PLAIN).source, twin.legitimate_if, premises)
 
     def is_refused_on_purpose(self, seed: Seed, message: str) -> bool:

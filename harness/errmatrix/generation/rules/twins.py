@@ -2,6 +2,7 @@
 
 import re
 
+from errmatrix.common.model import Script
 from errmatrix.generation.calls.program import Seed
 from errmatrix.generation.calls.tree import Array, Container, Image, Node, Place
 from errmatrix.generation.calls.writing import Writer
@@ -34,6 +35,15 @@ def compared_leaves(seed: Seed, place: Place) -> list[tuple[str, Node]]:
 
 def is_compared(seed: Seed, place: Place) -> bool:
     return bool(compared_outputs(seed, place) or compared_leaves(seed, place))
+
+
+def out_fits(seed: Seed) -> tuple[Script, ...]:
+    """Return the premise that the call does not resize its `out`, as it would once shrinking has changed a size."""
+    writer = Writer(seed)
+    outs = [writer.variables[each.path] for each in seed.given if each.name == "out" and each.path in writer.variables]
+    shapes, before = f"[{', '.join(f'{each}.shape' for each in outs)}]", writer.unused("before")
+    source, line = writer.script(writer.statement(), before=[f"{before} = {shapes}"])
+    return (Script(source, line, legitimate_if=f"{before} == {shapes}"),) if outs else ()
 
 
 def printing(actual: str, expected: str, shown: str = "{}.tolist()") -> str:

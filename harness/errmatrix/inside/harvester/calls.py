@@ -46,7 +46,7 @@ class Calls:
         self.library = library
         self._made: Made = {}
         self._makers: set[str] = set()
-        self._traits: dict[str, set[str]] = defaultdict(set)
+        self._traits: dict[str, set[tuple[str, str]]] = defaultdict(set)
         self._kept: Counter[str] = Counter()
         self._idle: Counter[str] = Counter()
         self._said: set[tuple[str, str, bool]] = set()
@@ -61,11 +61,11 @@ class Calls:
         if self._idle[key] > PATIENCE or _is_recording():
             return None
         given = [*enumerate(args[method == "__init__" :]), *kwargs.items()]
-        traits = {f"{place}: {trait}" for place, value in given for trait in traits_of(value)}
+        traits = {(sort, f"{place}: {trait}") for place, value in given for sort, trait in traits_of(value)}
         if method not in ("", "__init__"):
             maker = self._made.get((id(args[0]), type(args[0])), ({}, ()))[0]
-            traits.update(f"made with {each}" for each in maker.get("traits", ()))
-        has_arrays = any(": array" in each for each in traits)
+            traits.update((sort, f"made with {trait}") for sort, trait in maker.get("traits", ()))
+        has_arrays = any(sort == "elements" for sort, _ in traits)
         is_new = self._kept[key] < FIRST or (self._kept[key] < MOST and not traits <= self._traits[key])
         if not (is_new or key in self._makers):
             return None

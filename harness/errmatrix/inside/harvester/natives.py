@@ -33,7 +33,7 @@ class _Pending(NamedTuple):
 
 
 class Natives:
-    """Up to Python 3.11, `watch` gives the trace function for the program's frames. Later ones are monitored."""
+    """Sees a program's calls of compiled functions: by tracing up to Python 3.11, then through `sys.monitoring`."""
 
     def __init__(self, library: Library, calls: Calls, side_of: Callable[[FrameType], str]) -> None:
         self.library, self.calls, self._side_of = library, calls, side_of

@@ -37,7 +37,10 @@ class Site(NamedTuple):
 
 
 class Call(NamedTuple):
-    """For a method that was not bound, the first of `args` is its object. `slot` is where the result will lie."""
+    """A call that the interpreter is about to make, read off its stack. `slot` is where on it the result will lie.
+
+    For a method that was not bound, the first of `args` is its object.
+    """
 
     function: Any
     args: list[Any]

@@ -123,15 +123,15 @@ def is_array(value: Any) -> bool:
     return adapter_of(value) is not None or is_a(value, "PIL.Image.Image")
 
 
-def traits_of(value: Any, depth: int = 0) -> list[str]:
-    """List the traits that seeds should vary in, such as rank, dtype or mode. Array traits start with `array`."""
+def traits_of(value: Any, depth: int = 0) -> list[tuple[str, str]]:
+    """List the traits that seeds should vary in, each with its sort: `rank`, `elements` (dtype or mode) or `other`."""
     if is_a(value, "PIL.Image.Image"):
-        return [f"array {value.mode}"]
+        return [("elements", value.mode)]
     if adapter := adapter_of(value):
-        rare = ["empty"] * (0 in value.shape) + ["read-only"] * adapter.is_read_only(value)
-        return [f"array of rank {len(value.shape)}", f"array {value.dtype}", *rare]
+        rare = [("other", "empty")] * (0 in value.shape) + [("other", "read-only")] * adapter.is_read_only(value)
+        return [("rank", str(len(value.shape))), ("elements", str(value.dtype)), *rare]
     if isinstance(value, (list, tuple)) and value and depth < 2:
-        return [f"{min(len(value), 4)} items", *traits_of(value[0], depth + 1)]
+        return [("other", f"{min(len(value), 4)} items"), *traits_of(value[0], depth + 1)]
     if isinstance(value, enum.Enum) or type(value) is bool or (type(value) is str and len(value) <= MAX_ITEMS):
-        return [str(value)]
-    return ["path" if isinstance(value, os.PathLike) else type(value).__name__]
+        return [("other", str(value))]
+    return [("other", "path" if isinstance(value, os.PathLike) else type(value).__name__)]

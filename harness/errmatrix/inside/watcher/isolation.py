@@ -32,7 +32,10 @@ _REFUSED_EVENTS = (
 
 
 def in_a_copy(work: Callable[[], Any]) -> Any:
-    """Return what `work` gives, as JSON data. None if it fails, takes too long, or cannot be confined here."""
+    """Run `work` in a fork that can write no file, and return its result as JSON data.
+
+    Returns None if it fails or takes too long, or if this system has no Landlock.
+    """
     if not landlock.version():
         return None
     answers, pipe = os.pipe()

@@ -80,7 +80,11 @@ class Texts(_Part, frozen=True):
 
 
 class PageCell(_Part, frozen=True):
-    """One cell of the page. `distinct` is the grading script's outcome, `grades_distinct` whether it was graded."""
+    """One cell of the page.
+
+    `distinct` is the outcome of the same mistake made with numbers that can be told apart, and `grades_distinct` says
+    that the grade is of that outcome.
+    """
 
     outcome: PageOutcome
     texts: Texts

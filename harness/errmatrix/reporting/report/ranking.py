@@ -140,7 +140,8 @@ def read_root_causes(path: Path) -> list[RootCause]:
 def ranked_findings(matrix: Matrix, causes: Sequence[RootCause] = ()) -> list[Finding]:
     """Return the newest releases' findings by root cause, worst first.
 
-    Internal assertions and leaked C++ exceptions come last, and are left out for a listed cause that does worse.
+    Internal assertions and leaked C++ exceptions come last. They are left out where the same one of `causes` also
+    has a worse symptom, such as a crash.
     """
     found = [each for each in newest_evidence(matrix) if each.symptom is not None]
     worse = _by_root_cause((each for each in found if each.symptom != Symptom.DEFECT), causes)

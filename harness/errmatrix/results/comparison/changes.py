@@ -157,7 +157,7 @@ def _is_another_check(old: Row, new: Row) -> bool:
 def _is_no_better(old: Row, new: Row, gain: float) -> bool:
     """Whether a message that lost a fact has nothing in its place.
 
-    One that names the argument has, if it gained another fact or is another check's, and its grade fell by little.
+    A message that names the argument may score a little lower, if it gained another fact or comes from another check.
     """
     gain, before, after = gain + _gain_in_words(old, new), grade_row(old), grade_row(new)
     is_another = states_a_requirement(new.outcome) and _is_another_check(old, new)

@@ -45,7 +45,7 @@ _NATIVE_NAME = (
 )
 _INTERNALS = re.compile(
     rf"{SOURCE_FILE}|{_NATIVE_NAME}|enforce fail|to be true, but got false|frame #\d| && | \|\| |\w->\w+"
-    r"|'NoneType' object|\binternal error|\b\w+Backward\d\b"
+    r"|'NoneType' object|\binternal error|\b\w+Backward\d\b|\b[A-Z]+_STATUS_[A-Z_]+"
 )
 # ATen's dispatch by dtype quotes its kernel, which may or may not be called as the operation is.
 _DISPATCHED = re.compile(r'(?<=")\w+_\w+(?=" not implemented for)')
@@ -69,7 +69,7 @@ _REQUIREMENT = re.compile(
 _DEMAND = re.compile(
     r"(?i)\b(?:must|should|needs? to|ha(?:s|ve) to|expect(?:s|ed)|requires?|divisible"
     r"|only(?= .{0,60}(?:support|allow))|provide only|but \w+ has no"
-    r"|multiple times|more than once|(?:not |in)consistent|not satisfied)\b.{0,40}"
+    r"|multiple times|more than once|exceeds|not equal|(?:not |in)consistent|not satisfied)\b.{0,40}"
 )
 # A requirement with its own number, or with the other thing that decides it.
 _WHOLE_DEMAND = re.compile(
@@ -142,8 +142,9 @@ def given(outcome: Outcome, facts: Facts) -> Credit:
     if found := _search(_GIVEN, text):
         return 1, _quoted(found[0])
     numbers = _ANY_NUMBER.findall(text)
-    if numbers[1:] or _search(_SHAPE, text) or (value(outcome, facts)[0] and not argument(outcome, facts)[0]):
-        return 0.75, "has it, though not marked as what was given"
+    has_value = value(outcome, facts)[0]
+    if numbers[1:] or _search(_SHAPE, text) or (has_value and not argument(outcome, facts)[0]):
+        return 0.75, f"has {'it' if has_value else 'numbers'}, though not marked as what was given"
     return (0.5, f"has the number {numbers[0]}") if numbers else (0, "does not say what it was given")
 
 
@@ -167,7 +168,7 @@ def bound(outcome: Outcome, facts: Facts) -> Credit:
         return 1, _quoted(whole[0])
     if found := _search(_REQUIREMENT, text) or _search(_DEMAND, text):
         return 0.5, f"{_quoted(found[0])} is a requirement, but it {evidence}"
-    return 0, "does not say what it requires"
+    return 0, evidence
 
 
 @lru_cache(maxsize=64)
@@ -208,7 +209,7 @@ def remedy(outcome: Outcome, facts: Facts) -> Credit:
     found = _search(_REMEDY, said(outcome))
     if found and _FOR_AUTHORS.search(re.split(r"(?<=\w\w)\. ", found.string[found.start() + 1 :])[0]):
         return 0, "advises the library's authors, and not its users"
-    return (1, _quoted(found[0].lstrip(".;:,!( "))) if found else (0, "offers no way out")
+    return (1, _quoted(found[0].lstrip(".;:,!( "))) if found else (0, "no advice found")
 
 
 def internals(outcome: Outcome, facts: Facts) -> Credit:
@@ -219,7 +220,7 @@ def internals(outcome: Outcome, facts: Facts) -> Credit:
     found = _search(INTERNAL_ASSERTION, raw_text(outcome)) or _search(_INTERNALS, raw_text(outcome))
     if not found and (kernel := _search(_DISPATCHED, raw_text(outcome))) and not operation(outcome, facts)[0]:
         found = kernel
-    return _objection("leaks {}", found[0]) if found else (1, "leaks none")
+    return _objection("leaks {}", found[0]) if found else (1, "no leak found")
 
 
 def truth(outcome: Outcome, facts: Facts) -> Credit:

@@ -179,7 +179,7 @@ def _particulars(message: str) -> dict[str, object]:
 
 
 def call_points(case: CaseInfo, script: Script, site: Site, shown: float) -> float:
-    """Return the `operation_points` in `shown`, and a bonus if that line has a call or a slice that the case needs."""
+    """Add a bonus to the points `shown` if the user's failing line has a call or a slice that the case needs."""
     has_cause = shown and _needs(case, script) & ingredients(site.own_line)
     return shown + (INGREDIENT_ON_LINE if has_cause else 0)
 

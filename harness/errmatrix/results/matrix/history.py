@@ -47,7 +47,7 @@ def periods(matrix: Matrix, row: MatrixRow, axis: Axis) -> list[Period]:
 
 
 def _shown(outcome: Outcome) -> object:
-    """Return what a history says of an outcome, all of which has to be true of each release in a period."""
+    """Return the key by which neighbouring releases are merged into one line of a history."""
     return describe(outcome) if outcome.kind == "unsupported" else (behaviour(outcome), bool(outcome.warning))
 
 

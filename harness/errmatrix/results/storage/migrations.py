@@ -100,7 +100,7 @@ def _typed(case: CaseInfo) -> CaseInfo:
 
 
 class Successors(msgspec.Struct, frozen=True):
-    """What has taken the place of the case, the kind and the repros that a known change names."""
+    """Today's names for the case, the kind of change and the repros in an old entry of `errmatrix-known.toml`."""
 
     cases: tuple[str, ...] = ()
     kinds: tuple[str, ...] = ()

@@ -75,7 +75,7 @@ class Fault:
 
 
 def fault_of(card: Card) -> Fault:
-    """Pick the fault to report: a wrong result on the first axis, else a memory error, else the first axis at fault."""
+    """Pick a device and mode: the first if its result is wrong, else one with a memory error, else any at fault."""
     faults = [Fault(_led_by(card, place)) for place in range(len(card.history))] or [Fault(card)]
     if faults[0].symptom == Symptom.WRONG_RESULT:
         return faults[0]

@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from errmatrix.common.messages import describe
-from errmatrix.common.model import AS_IN_PLAIN_FORM
+from errmatrix.common.messages import describe, with_output
+from errmatrix.common.model import AS_IN_PLAIN_FORM, Row
 from errmatrix.common.scripts import fix_diff
 from errmatrix.common.text import counted, one_line, rounded
 from errmatrix.reporting.report.replay_text import STATUS_WORDS, ReplayText
@@ -68,7 +68,7 @@ def _about(card: Card) -> list[str]:
 def _title_of_fix(card: Card, is_fine: bool) -> str:
     if not card.case.is_valid:
         return "Fix"
-    return "For the releases in which it fails" if is_fine else "A variant that runs"
+    return "For the releases in which it fails" if is_fine else "A variant that works"
 
 
 def _upstream(card: Card) -> list[str]:
@@ -100,14 +100,21 @@ def _history_section(card: Card, axis: Axis, found: list[Period]) -> str:
         if period.untested_before:
             lines.append(f"{'?':{width}}  untested: {_few(period.untested_before)}")
         gaps = f" [{counted(len(period.untested_within), 'release')} within untested]" if period.untested_within else ""
-        said = observed(period.cell)
-        # What stray memory gives differs from release to release, and from run to run.
-        if period.cell.outcome.verdict == "unchecked" and any(observed(each) != said for each in period.cells):
-            said = f"unchecked, in varying ways. In {axis.label_of(period.columns[-1])}: {said}"
+        said = _observed(card, period.cell)
+        # What stray memory gives differs from run to run, and what a valid call returns from release to release.
+        if not period.cell.outcome.has_message and any(_observed(card, each) != said for each in period.cells):
+            opening = "accepted" if period.cell.outcome.verdict == "legitimate" else period.cell.outcome.verdict
+            said = f"{opening}, in varying ways. In {axis.label_of(period.columns[-1])}: {said}"
         lines.append(f"{span(axis, period.columns):{width}}  {one_line(said, HISTORY_WIDTH)}{gaps}")
     if (script := card.script_in(found[-1])) != card.texts.script.source:
         lines += ["", "There the script is:", indent(script, "    ")]
     return _section(f"History: {axis.label}", "\n".join(lines))
+
+
+def _observed(card: Card, cell: Row) -> str:
+    """Say what a release did. Accepting input that nobody knows to be valid is not called legitimate."""
+    is_unknown = card.case.is_valid and not (cell.script.is_valid or cell.script.checks_result)
+    return with_output(msgspec.structs.replace(cell.outcome, legitimate=False)) if is_unknown else observed(cell)
 
 
 def _few(versions: list[str]) -> str:
@@ -123,7 +130,7 @@ def _grade_sections(card: Card) -> list[str]:
     if card.grade.approximate:
         title += " (approximate)"
     if not card.grade.checks:
-        return [_section(title, f"Unchecked input: {one_line(observed(card.newest), WIDTH)}")]
+        return [_section(title, f"No error was raised: {one_line(observed(card.newest), WIDTH)}")]
     graded = graded_outcome(card.newest)
     lines = []
     if graded and (script := graded_script(card)):

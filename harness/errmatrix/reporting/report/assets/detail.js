@@ -164,7 +164,7 @@ function showDetail(row, column, before) {
     caseSection(row, column),
     html("h3", {}, "Script", copyButton("Copy script", script)), code(script, "script"),
     outcomeSection(cell, column), twinSection(row, column), changeSection(row, before, column),
-    needsFix && [html("h3", {}, row.case.isValid ? "A variant that runs" : "Fix"), row.case.fix && html("p", {}, row.case.fix),
+    needsFix && [html("h3", {}, row.case.isValid ? "A variant that works" : "Fix"), row.case.fix && html("p", {}, row.case.fix),
       html("pre", { id: "fix" }, fix.map((line) => [html(line.startsWith("+") ? "ins" : "del", {}, line), "\n"]))],
     modesSection(row, column), historySection(row, column), gradeSection(cell), html("h3", {}, "Take it upstream"), exportsOf(row)));
   if (!panel.open) panel.showModal();
