@@ -67,7 +67,8 @@ def retirement(old: Entry, others: Sequence[Entry]) -> Retired:
     if not alike:
         near = nearest(old.info.id, ((each.info.id, each.info.id) for each in others))
         return Retired(repros=dict.fromkeys(each.id for each in gone), near=near)
-    scripts = [(each.id, each.script.source) for each in alike[0].repros]
+    fresh = [each for each in alike[0].repros if each.id not in _ids(old)]
+    scripts = [(each.id, each.script.source) for each in fresh or alike[0].repros]
     by = alike[0].info.id
     successors = {each.id: nearest(each.script.source, scripts) for each in gone}
     return Retired(None if by == old.info.id else by, successors, added=tuple(sorted(_ids(alike[0]) - _ids(old))))

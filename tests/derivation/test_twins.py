@@ -59,7 +59,7 @@ def test_shrinking_leaves_a_twin_what_its_summary_says(torch_new):
     _, found = probed(torch_new, TORCH, f"torch.amax({table}, 0)", f"torch.cat([{table}, {table}])")
     rows = {rule: [each.row for each in found if each.mistake.case.rule == rule] for rule in ("stepped", "gradient")}
     outs = [row.script.source for row in rows["stepped"] if "out=" in row.script.source]
-    assert len(outs) == len(rows["gradient"]) - 1 == 2
+    assert (len(outs), len(rows["gradient"])) == (2, 3)
     for source in outs:
         subprocess.run([torch_new, "-W", "error", "-c", source], check=True)  # torch warns when it resizes an `out`.
     for row in rows["gradient"]:
