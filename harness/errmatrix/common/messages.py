@@ -107,7 +107,7 @@ def describe(outcome: Outcome) -> str:
     """The outcome in one line, for people."""
     if outcome.memory_error:
         return f"{outcome.memory_error}; then {_describe(replace(outcome, legitimate=False))}"
-    return ("in eager, after a graph break: " if outcome.graph_break else "") + _describe(outcome)
+    return ("partly in eager, after a graph break: " if outcome.graph_break else "") + _describe(outcome)
 
 
 def with_output(outcome: Outcome) -> str:
