@@ -108,3 +108,5 @@ def test_a_history_gives_a_result_only_for_the_releases_that_returned_it():
 def test_input_that_nobody_knows_to_be_valid_is_not_called_legitimate():
     text = errmatrix("show", "stride/quantized-conv1d/kernel-size-zero").stdout
     assert "No known mistake" in text and "accepted, returning" in text and "legitimately" not in text
+    refused_once = errmatrix("show", "pil/image-putpalette/data-negative").stdout
+    assert "bytes must be in range" in refused_once and "No known mistake" not in refused_once

@@ -6,8 +6,9 @@ import pytest
 
 from errmatrix.catalogue.corpus import Entry, write_entry
 from errmatrix.common.model import FIRST_LUCK, CaseInfo, Facts, Outcome, Repro, Script
+from errmatrix.inside.summaries import FATAL_RESULT
 from errmatrix.results.comparison.changes import gate_change
-from errmatrix.results.storage.luck import newest_luck, read_luck
+from errmatrix.results.storage.luck import Luck, newest_luck, read_luck
 from errmatrix.results.storage.published import published_record
 from errmatrix.results.storage.record import Variant
 from support import as_json, errmatrix, raised, row, saved
@@ -67,6 +68,12 @@ def test_an_update_that_changes_nothing_changes_no_byte(pillow_new):
 def test_a_published_release_is_checked_whole_unless_a_tier_is_named():
     report = as_json("check", "published:torch-2.16", "published:torch-2.16")
     assert (report["partial"], report["notices"]) == (False, [])
+
+
+def test_a_process_that_died_while_its_result_was_read_may_die_sooner():
+    unread, crashed = row(Outcome("accepted", returned=FATAL_RESULT)), row(Outcome("crashed"), plain_runs=("SIGSEGV",))
+    assert gate_change(row(Outcome("accepted")), crashed, Luck()).kind == "new-crash"
+    assert gate_change(unread, crashed, Luck()) is None
 
 
 def test_a_crash_of_another_repro_of_the_case_is_no_excuse():

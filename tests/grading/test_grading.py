@@ -252,3 +252,8 @@ def test_a_bound_is_a_limit_and_no_number_that_stands_there_by_chance(bound, mes
 )
 def test_words_that_only_look_like_a_fact_and_facts_in_other_words(check, message, facts, expected):
     assert credit(check, message, **facts) == expected
+
+
+@pytest.mark.parametrize("message", ["must be of length 2, not 0", "It needs 24 items. Actual length: 25"])
+def test_other_ways_to_mark_what_was_given(message):
+    assert credit("given", message) == 1

@@ -12,6 +12,7 @@ from errmatrix.common.bug_reports import BugReport, is_same_report
 from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES, LIBRARIES, library_of, modules_of
 from errmatrix.inside.mistakes import Kind as Kind
 from errmatrix.inside.mistakes import Mistake, Side
+from errmatrix.inside.summaries import FATAL_RESULT
 
 Ending = Literal["raised", "device_assert", "accepted", "crashed", "hung", "unsupported", "not_run"]
 
@@ -228,6 +229,11 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def ran_out_of_time(self) -> bool:
         return self.kind == "hung" or self.hung_when_read
+
+    @property
+    def has_strayed(self) -> bool:
+        """Whether the script misused memory, or its process died, if only while the result was read."""
+        return self.kind == "crashed" or bool(self.memory_error) or self.returned == FATAL_RESULT
 
     @property
     def verdict(self) -> Verdict:

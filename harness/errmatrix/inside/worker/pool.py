@@ -12,6 +12,7 @@ import signal
 import time
 from collections import deque
 
+from ..summaries import FATAL_RESULT
 from . import system
 from .confinement import DENIED, NATIVE_REFUSAL, statement_of
 from .handle import ChildHandle
@@ -210,8 +211,9 @@ class Pool:
             return
         outcome = done.get("outcome") or ending
         if not done and "outcome" in heard:  # The script itself ended well; reading its result did not.
-            harm = "hangs" if ending["kind"] == "hung" else "crashes"
-            unread = {"returned": f"a value that {harm} the process when read", "hung_when_read": harm == "hangs"}
+            hung = ending["kind"] == "hung"
+            returned = "a value that hangs the process when read" if hung else FATAL_RESULT
+            unread = {"returned": returned, "hung_when_read": hung}
             outcome = heard["outcome"] if "returned" in heard["outcome"] else {**unread, **heard["outcome"]}
         if not done and heard.get("is_on_cpu"):  # What the CPU's script wrote as it died is not the GPU's doing.
             streams = {}

@@ -93,7 +93,7 @@ def _compare_outcomes(old: Row, new: Row) -> Change | None:
 
 def crashes_after_silence(old: Row, new: Row, luck: Luck) -> bool:
     """Whether unchecked acceptance became a crash, in a repro with no known crash that would make it chance."""
-    was_silent = old.outcome.verdict == "unchecked" and old.outcome.kind == "accepted" and not old.outcome.memory_error
+    was_silent = old.outcome.verdict == "unchecked" and old.outcome.kind == "accepted" and not old.outcome.has_strayed
     return was_silent and new.outcome.kind == "crashed" and not (old.plain_deaths or luck.has_strayed(new))
 
 

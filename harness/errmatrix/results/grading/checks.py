@@ -78,7 +78,8 @@ _WHOLE_DEMAND = re.compile(
     r"(?:(?<![\w.#])\d+|\b(?:none|one|even|odd|same \w+|divisible by \w+|multiple of \w+|match \w+)\b)"
 )
 _GIVEN = re.compile(
-    r"\b(?:(?i:got|found|received|given|instead|was|but)\b.{0,60}?(?:\d+|[A-Z][a-z]+|\(\)|\[\]|\bfloat|\bint\b|double)|got[A-Z]\w+)"
+    r"\b(?:(?i:got|found|received|given|instead|was|but|actual)\b.{0,60}?(?:\d+|[A-Z][a-z]+|\(\)|\[\]|\bfloat|\bint\b|double)"
+    r"|got[A-Z]\w+|(?<=, )not -?\d+)"
 )
 _RANK = re.compile(r"\d+-d")
 _SUBJECT = re.compile(r"^(?:[Ee]xpected )?[`']?([a-z]+(?:_[a-z]+)+)[`']? (?:should|must|to|has|needs|is)\b")
@@ -110,7 +111,7 @@ def exception_type(outcome: Outcome, facts: Facts) -> Credit:
     family = {name, KNOWN_BASES.get(name), *(outcome.bases or ())}
     best, broader = FITTING_TYPES[facts.mistake]
     if name in facts.types:
-        return 1, f"{name} is what the documentation names"
+        return 1, f"{name} is one that the documentation names"
     # A library's own class, such as DecompressionBombError, was made to name its mistake.
     builtin_base = next((each for each in (name, *(outcome.bases or ())) if hasattr(builtins, each)), None)
     if name.endswith("Error") and builtin_base == "Exception":

@@ -148,5 +148,5 @@ def last_valid_pattern(size: int) -> re.Pattern[str]:
 @lru_cache(maxsize=1024)
 def name_pattern(name: str) -> re.Pattern[str]:
     """Return a regex for a name's variants: `index_select` matches `IndexSelect` and `index_select_out` too."""
-    words = _SYNONYMS.get(name) or "[_ ]?".join(map(re.escape, name.strip("_").split("_")))
+    words = _SYNONYMS.get(name) or "[-_ ]?".join(map(re.escape, name.strip("_").split("_")))
     return re.compile(rf"(?i)(?<![a-z])(?:{words}){'(?:e?s)?' if name[1:] else ''}(?![a-z])")

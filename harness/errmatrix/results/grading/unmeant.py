@@ -24,7 +24,7 @@ _PYTHONS_OWN = re.compile(
     r"|^(?:unsupported|bad) operand type|^'\S+' not supported between instances|^can(?:'t multiply| only concatenate)"
     r"|^'[\w.]+' object (?:is not \w+|has no attribute|does not support item)|^object of type '[\w.]+' has no len"
     r"|^(?:max|min)\(\) (?:arg|iterable argument) is (?:an )?empty|^negative shift count|^math domain error"
-    r"|^range\(\) arg 3|^cannot convert float (?:NaN|infinity) to integer"
+    r"|^range\(\) arg 3|^zip\(\) argument \d|^cannot convert float (?:NaN|infinity) to integer"
     r"|^embedded null (?:byte|character)|^must be real number, not"
 )
 # Python raises these, and a library seldom does. `error` is what `struct`, `re` and `zlib` call theirs.

@@ -69,7 +69,7 @@ def add_luck(record: Record, former_cases: Iterable[tuple[str, str]]) -> str:
 
 
 def _has_strayed(variant: Variant) -> bool:
-    return bool(variant.outcome.kind == "crashed" or variant.outcome.memory_error or deaths_among(variant.plain_runs))
+    return variant.outcome.has_strayed or bool(deaths_among(variant.plain_runs))
 
 
 def _release_of(environment: Environment) -> str:

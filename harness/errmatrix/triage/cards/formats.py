@@ -59,7 +59,10 @@ def _about(card: Card) -> list[str]:
     """Say what the script does. A derived cause is true of all the repros, and so says less than one's summary."""
     case, summary = card.case, card.row.script.summary
     if summary and case.tier != "written" and case.legitimate != AS_IN_PLAIN_FORM and case.kind != "layout":
-        headline = msgspec.structs.replace(case, cause=summary, description=summary).headline
+        # Where some release refuses the input, it may well be a mistake.
+        is_refused = any(each.cell.outcome.has_message for _, own in card.history for each in own)
+        is_valid = case.is_valid and not is_refused
+        headline = msgspec.structs.replace(case, cause=summary, description=summary, is_valid=is_valid).headline
         is_listing = case.kind in ("dtype", "mode") and card.row.script.facts.bound
         return [f"{headline} Not every {case.kind} was tried." if is_listing else headline]
     return [case.headline] if summary in case.headline else [case.headline, summary]
@@ -113,8 +116,8 @@ def _history_section(card: Card, axis: Axis, found: list[Period]) -> str:
 
 def _observed(card: Card, cell: Row) -> str:
     """Say what a release did. Accepting input that nobody knows to be valid is not called legitimate."""
-    is_unknown = card.case.is_valid and not (cell.script.is_valid or cell.script.checks_result)
-    return with_output(msgspec.structs.replace(cell.outcome, legitimate=False)) if is_unknown else observed(cell)
+    is_known = cell.script.is_valid or cell.script.checks_result or card.case.tier == "written"
+    return observed(cell) if is_known else with_output(msgspec.structs.replace(cell.outcome, legitimate=False))
 
 
 def _few(versions: list[str]) -> str:
