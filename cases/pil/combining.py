@@ -37,7 +37,7 @@ def size_mismatch(call: Call, width: Size, extra: Size) -> Misuse:
     PAIRS,
     kind="mode",
     cause="The two images differ in mode.",
-    fix="Convert one to the other's mode.",
+    fix="Convert both to one mode that the call accepts.",
 )
 def mode_mismatch(call: Call, mode: Literal["RGB", "L", "P"]) -> Misuse:
     script = f"""

@@ -144,7 +144,7 @@ def encode_empty(call: Call, width: Size) -> Misuse:
     ENCODERS,
     kind="size",
     side="high",
-    cause="The image is wider than the codec allows, so the codec itself reports the error.",
+    cause="The image is wider than the codec allows.",
     fix="Shrink the image, or encode it in tiles.",
     alone=True,
 )

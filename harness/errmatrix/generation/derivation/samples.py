@@ -78,7 +78,7 @@ def _entry(seeds: list[Seed]) -> Entry:
 
 
 def _written(seed: Seed) -> tuple[str, int]:
-    """Return the script and the line of its call. What an image was saved as shows by opening it again."""
+    """Return the script and the line of its call. After `save`, the script opens the file to show what was written."""
     stream = next((each for each in seed.given if isinstance(each.node, Call) and each.node.name == "BytesIO"), None)
     if stream is None or seed.name != "save":
         return write(seed)
@@ -186,7 +186,7 @@ def _with_distinct_values(place: Place, turn: int) -> list[Node]:
 
 
 def _uneven(seed: Seed, place: Place) -> list[Node]:
-    """The value without the symmetry of equal numbers: those of one list, or an integer that an earlier one equals."""
+    """Return values to try in which equal numbers differ: within one list, or an integer and an earlier one."""
     node = place.node
     if (number := integer_of(node)) is not None:
         earlier = [each.node for each in seed.given if each.axis is None and each.path < place.path]

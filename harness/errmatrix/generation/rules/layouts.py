@@ -59,7 +59,7 @@ class LayoutRule(Twin):
             )
 
     def texts(self, seed: Seed, place: Place, change: Change) -> Texts:
-        """Write the scripts. The control copies the laid-out values, since a layout may make a matrix singular."""
+        """Write the scripts. The control is a contiguous copy of the view, since expanding changes the values."""
         array, changed = cast(Array, change.node), change.applied(seed, place)
         needs_clone = seed.writes_to(place) or (array.layout and (array.layout.offset or array.layout.read_only))
         copy = array.adapter.contiguous("{}", must_copy=bool(needs_clone))

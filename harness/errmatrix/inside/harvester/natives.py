@@ -125,7 +125,7 @@ class Natives:
             call.finish(returned[0]) if returned else self.calls.failed(call.name, call.method)
 
     def _callee(self, function: Any, args: list[Any]) -> tuple[str, str, list[Any]]:
-        """Return a native callable's public name, or "", its method, and the object that it is bound to."""
+        """Return a native callable's public name ("" if it has none), and for a method its name and its object."""
         if name := self.library.operation_of(function):
             is_python = python_function(function.__init__ if inspect.isclass(function) else function)
             is_exception = inspect.isclass(function) and issubclass(function, BaseException)

@@ -127,7 +127,7 @@ def monitored_result(frame: FrameType, slot: int) -> Any:
 
 
 def _size(site: Site) -> int:
-    """How many slots lie above the function and its object."""
+    """How many slots of the interpreter's stack the arguments of this call take."""
     if site.kind == "CALL_FUNCTION_EX":
         return 2 if site.operand & 1 or sys.version_info >= (3, 14) else 1
     return site.operand + site.kind.endswith("_KW")

@@ -109,7 +109,7 @@ class Values(Capture):
 
 
 def _with_data(array: Node, flat: list[Any]) -> Node:
-    """Return `array` with the finite numbers of `flat` as `data`, which is a sample if the shape holds more."""
+    """Return `array` with the finite ones among the first `MAX_DATA` numbers of `flat` as its `data`."""
     flat = [each.item() if hasattr(each, "item") else each for each in flat[:MAX_DATA]]
     return {**array, "data": [each for each in flat if type(each) in (bool, int, float) and math.isfinite(each)]}
 

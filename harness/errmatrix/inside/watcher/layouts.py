@@ -104,7 +104,7 @@ def explain_view(call: Call) -> Observation | None:
 
 
 def _maker(layout: Layout | None, pair: tuple[int, int]) -> Layout | None:
-    """Return the operation in a layout's history that made the strides in `pair` neighbours that cannot merge."""
+    """Return the step, such as a transpose, since which `view` cannot join the two dimensions with these strides."""
 
     def has_seam(each: Layout) -> bool:
         return pair in [(each.strides[a], each.strides[b]) for a, b in seams(each.shape, each.strides)]

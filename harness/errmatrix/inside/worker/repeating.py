@@ -33,7 +33,7 @@ def steady_summary(first: Execution, known: str | None) -> str:
 
 
 def _what_it_gave(execution: Execution) -> Any:
-    """A twin's `actual`, or the last value. A call that returns nothing has given its arrays and their gradients."""
+    """Return the script's variable `actual`, else its last value, else its arrays and their gradients."""
     variables = vars(execution.module)
     result = variables.get("actual", execution.result)
     if result is not None:

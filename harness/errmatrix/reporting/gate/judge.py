@@ -145,7 +145,7 @@ def _under_one_name(before: Row, same: Row) -> tuple[Row, Row | None]:
 
 
 def _as_wrong_result(row: Row) -> Row:
-    """Turn a `legitimate_if` that raised into a wrong result. It held in the baseline, so the case is not broken."""
+    """Count a result as wrong if the case's check raised on it, since that check passed in the baseline."""
     return replace(row, outcome=Outcome("accepted", returned=f"a result whose check raises {row.outcome.check_error}"))
 
 

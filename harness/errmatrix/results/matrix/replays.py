@@ -84,9 +84,9 @@ class History:
 
 @dataclass(frozen=True)
 class Replay:
-    """A report, and the history of the one repro that stands for it. `siblings` has one for each related case.
+    """A report, and the history of the repro that stands for it. `siblings` has a history for each related case.
 
-    With `has_fault`, some repro of the report goes wrong in the newest release, which need not be that one.
+    With `has_fault`, this repro or another of the report's goes wrong in the newest release.
     """
 
     report: BugReport

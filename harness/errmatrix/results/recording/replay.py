@@ -107,7 +107,7 @@ def replay(
 
 
 def run_pairs(worker: Worker, pairs: Sequence[tuple[Script, str, bool]]) -> list[Outcome]:
-    """The outcome of each (script, control, alone)."""
+    """Return the outcome of each script, given with its control and whether it needs a process of its own."""
 
     def task(script: Script, control: str, alone: bool) -> Task[Outcome]:
         texts = worker.runtime.rewrite(script, control) or Rewritten(script, control)
