@@ -107,6 +107,7 @@ def test_acceptance_is_summarised_and_checked(worker):
 def test_a_crash_while_reading_the_result_is_not_the_scripts(worker):
     [outcome] = worker.run([job("import os\nclass Bomb:\n    __repr__ = lambda self: os.abort()\nBomb()")])
     assert (outcome.kind, outcome.returned) == ("accepted", "a value that crashes the process when read")
+    assert outcome.crashed_when_read and outcome.has_strayed
 
 
 def test_the_workers_folder_is_not_importable(worker):

@@ -6,7 +6,6 @@ import pytest
 
 from errmatrix.catalogue.corpus import Entry, write_entry
 from errmatrix.common.model import FIRST_LUCK, CaseInfo, Facts, Outcome, Repro, Script
-from errmatrix.inside.summaries import FATAL_RESULT
 from errmatrix.results.comparison.changes import gate_change
 from errmatrix.results.storage.luck import Luck, newest_luck, read_luck
 from errmatrix.results.storage.published import published_record
@@ -71,7 +70,7 @@ def test_a_published_release_is_checked_whole_unless_a_tier_is_named():
 
 
 def test_a_process_that_died_while_its_result_was_read_may_die_sooner():
-    unread, crashed = row(Outcome("accepted", returned=FATAL_RESULT)), row(Outcome("crashed"), plain_runs=("SIGSEGV",))
+    unread, crashed = row(Outcome("accepted", crashed_when_read=True)), row(Outcome("crashed"), plain_runs=("SIGSEGV",))
     assert gate_change(row(Outcome("accepted")), crashed, Luck()).kind == "new-crash"
     assert gate_change(unread, crashed, Luck()) is None
 

@@ -26,6 +26,11 @@ def test_a_file_has_the_promised_keys_and_reads_back_whole():
     assert read_results(Path("a.json")) == results(row(raised()))
 
 
+def test_a_crash_that_an_earlier_release_stored_only_in_words_is_known_as_one():
+    path = saved("a.json", row(Outcome("accepted", returned="a value that crashes the process when read")))
+    assert "crashed_when_read" not in path.read_text() and read_results(path).results[0].outcome.has_strayed
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_unknown_keys_other_encodings_and_lone_surrogates_are_read(encoding):
     document = json.loads(saved("a.json", row(raised())).read_text())

@@ -105,7 +105,7 @@ def test_probe_leaves_files_alone_and_makes_no_finding_of_a_refusal(pillow_new, 
     before = data()
     done = errmatrix("probe", script("keeper.forget(x, 3)"), "--python", pillow_new, "--json", **with_library())
     assert data() == before
-    assert "keeper.forget tried to change <cwd>/data/ckpt-" in done.stderr
+    assert "keeper.forget tried to change ./data/ckpt-" in done.stderr
     assert "Permission" not in done.stdout and not any(row["is_finding"] for row in json.loads(done.stdout))
     said = errmatrix("probe", script("keeper.store(x)"), "--python", pillow_new, code=2, **with_library()).stderr
     assert "--allow-write ./data" in said and data() == before

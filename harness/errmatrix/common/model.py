@@ -12,7 +12,6 @@ from errmatrix.common.bug_reports import BugReport, is_same_report
 from errmatrix.common.subjects import BUNDLED, BUNDLED_MODULES, LIBRARIES, library_of, modules_of
 from errmatrix.inside.mistakes import Kind as Kind
 from errmatrix.inside.mistakes import Mistake, Side
-from errmatrix.inside.summaries import FATAL_RESULT
 
 Ending = Literal["raised", "device_assert", "accepted", "crashed", "hung", "unsupported", "not_run"]
 
@@ -224,6 +223,7 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     raised_at: str | None = None  # The last frame, as `file:line:function`.
     is_refused: bool = False  # It was not run because it tried what scripts may not do.
     hung_when_read: bool = False  # The call returned, and reading its result reached the time limit.
+    crashed_when_read: bool = False  # The call returned, and the process died while its result was read.
     summary: str | None = None  # Only on its way from the worker to a row's `result`.
 
     @property
@@ -233,7 +233,7 @@ class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def has_strayed(self) -> bool:
         """Whether the script misused memory, or its process died, if only while the result was read."""
-        return self.kind == "crashed" or bool(self.memory_error) or self.returned == FATAL_RESULT
+        return self.kind == "crashed" or bool(self.memory_error) or self.crashed_when_read
 
     @property
     def verdict(self) -> Verdict:

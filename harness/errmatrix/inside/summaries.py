@@ -18,8 +18,6 @@ from .names import is_a
 
 # In place of a summary: the call draws random numbers, or gave two results in two runs.
 VARIES = "varies"
-# What an accepted call has `returned` if the process died while its result was read.
-FATAL_RESULT = "a value that crashes the process when read"
 MOST_ELEMENTS, MOST_PARTS, MOST_SHOWN = 20_000, 6, 24
 # How far rounding may move a sum, as a share of the norm. Noise around zero gets the share of `LEAST_NORM`.
 SHARE, HALF_PRECISION_SHARE, LEAST_NORM = 0.002, 0.05, 0.5

@@ -12,7 +12,6 @@ import signal
 import time
 from collections import deque
 
-from ..summaries import FATAL_RESULT
 from . import system
 from .confinement import DENIED, NATIVE_REFUSAL, statement_of
 from .handle import ChildHandle
@@ -212,8 +211,8 @@ class Pool:
         outcome = done.get("outcome") or ending
         if not done and "outcome" in heard:  # The script itself ended well; reading its result did not.
             hung = ending["kind"] == "hung"
-            returned = "a value that hangs the process when read" if hung else FATAL_RESULT
-            unread = {"returned": returned, "hung_when_read": hung}
+            returned = f"a value that {'hangs' if hung else 'crashes'} the process when read"
+            unread = {"returned": returned, "hung_when_read": hung, "crashed_when_read": not hung}
             outcome = heard["outcome"] if "returned" in heard["outcome"] else {**unread, **heard["outcome"]}
         if not done and heard.get("is_on_cpu"):  # What the CPU's script wrote as it died is not the GPU's doing.
             streams = {}

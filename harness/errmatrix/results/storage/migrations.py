@@ -21,6 +21,7 @@ _SPLIT_KINDS = {"now-rejected": ("valid-refused",)}
 _FIRST_EDITION = "23250d9cb019cb10"
 _WORDS = ("kind", "type", "message", "signal", "assertion", "detail", "memory_error", "warning", "legitimate")
 _GRADED = "graded_"
+_CRASHED_WHEN_READ = "a value that crashes the process when read"
 
 Json = dict[str, Any]
 
@@ -75,9 +76,14 @@ def migrated(results: Results, *, knows_naming: bool) -> Results:
     is_untyped = results.errmatrix in _UNTYPED_RELEASES and not is_baseline
     cases = list(map(_typed, results.cases)) if is_untyped else results.cases
     rows = [replace(row, is_retired=True) if is_retired(*row.key) else row for row in results.results]
+    rows = [_with_crash_marked(row) if row.outcome.returned == _CRASHED_WHEN_READ else row for row in rows]
     if results.errmatrix == _FIRST_RELEASE:
         rows = list(map(_with_grading_judged, rows))
     return replace(results, environment=environment, cases=cases, results=rows)
+
+
+def _with_crash_marked(row: Row) -> Row:
+    return replace(row, outcome=replace(row.outcome, crashed_when_read=True))
 
 
 def _with_grading_judged(row: Row) -> Row:

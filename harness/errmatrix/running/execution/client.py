@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from dataclasses import replace as replace_settings
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
@@ -209,13 +210,12 @@ class Worker:
 
     def _read_outcome(self, reply: dict[str, Any], job: Job) -> Outcome:
         spared = {"kind", "type", "bases", "signal", "summary", *(["stdout"] if job.prints_data else [])}
-        fields = {key: value if key in spared else self._mask.apply(value) for key, value in reply["outcome"].items()}
+        mask = partial(self._mask.apply, as_typed="is_refused" in reply["outcome"])
+        fields = {key: value if key in spared else mask(value) for key, value in reply["outcome"].items()}
         outcome = msgspec.convert(fields, Outcome)
-        if outcome.is_refused and outcome.message:  # Unmask the paths in the suggested option.
-            typed = outcome.message.replace("--allow-write <home>", "--allow-write ~")
-            typed = typed.replace("--allow-write <cwd>", "--allow-write .")
-            self.refusals[typed] = None
-            return replace(outcome, message=typed)
+        if outcome.is_refused and outcome.message:
+            self.refusals[outcome.message] = None
+            return outcome
         if outcome.line and (call := call_lines(job.script)):
             outcome = replace(outcome, phase=self._phase(outcome.line, call, job.script.source))
         # A user's script chooses its own device.

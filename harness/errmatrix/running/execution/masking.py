@@ -9,6 +9,8 @@ from typing import Any
 
 from errmatrix.inside.capture import LEAST_SECRET
 
+_AS_TYPED = {"<home>": "~", "<cwd>": "."}
+
 
 class Mask:
     """Replaces local paths, the cache `folder` and the values of the user's `variables` with placeholders."""
@@ -34,15 +36,16 @@ class Mask:
         }
         self._secrets = sorted(secrets.items(), key=lambda each: -len(each[0]))
 
-    def apply(self, value: Any) -> Any:
+    def apply(self, value: Any, *, as_typed: bool = False) -> Any:
+        """With `as_typed`, the home and working folders are written as in a command, for text that suggests one."""
         if isinstance(value, list):
-            return [self.apply(item) for item in value]
+            return [self.apply(item, as_typed=as_typed) for item in value]
         if not isinstance(value, str):
             return value
         for secret, placeholder in self._secrets:
             value = value.replace(secret, placeholder)
         for path, placeholder in self._patterns if "/" in value or "\\" in value else ():
-            value = path.sub(placeholder, value)
+            value = path.sub(_AS_TYPED.get(placeholder, placeholder) if as_typed else placeholder, value)
         return value
 
 
