@@ -190,8 +190,14 @@ def test_pythons_words_count_where_the_library_said_them():
     ],
 )
 def test_wordings_that_no_cpu_gives(log, case, numbers):
-    answer = explain(log).answer
-    assert (answer.cases[0], answer.numbers) == (case, numbers)
+    found = explain(log)
+    best, [wanted] = found.matches[0], [each for each in found.matches if each.case.id == case]
+    assert (best.total, best.case.operation, best.case.cause) == (
+        wanted.total,
+        wanted.case.operation,
+        wanted.case.cause,
+    )
+    assert case in found.answer.cases and found.answer.numbers == numbers
 
 
 def test_the_table_of_wordings_names_real_cases():

@@ -213,6 +213,11 @@ def standing(case: CaseInfo, script: Script, message: str, written: int) -> floa
     return unusual + rarity_points(case, script, _NO_QUOTE) + prior_points(case, script, written)
 
 
+def tie_order(case: CaseInfo, script: Script) -> tuple[object, ...]:
+    """Return a sort key for cases with equal points: the shorter call first. It holds no id and no rule's name."""
+    return len(case.operation) + len(case.argument), case.operation, len(script.source), script.source
+
+
 def case_standings(matrix: Matrix) -> dict[str, float]:
     """Return each case's `standing`, by its first repro and the message that most releases give for that."""
     written = Counter(case.operation for case in matrix.cases.values() if case.tier == "written")

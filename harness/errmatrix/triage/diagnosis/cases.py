@@ -5,7 +5,7 @@ import re
 from errmatrix.common.messages import said, signature
 from errmatrix.common.model import TIERS, CaseInfo, Outcome
 from errmatrix.generation.calls.tree import Array, Constant, File, integer_of
-from errmatrix.results.matching.evidence import standing
+from errmatrix.results.matching.evidence import standing, tie_order
 from errmatrix.results.matrix.history import spans
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow
 from errmatrix.running.runtimes import CPU, runtime_of
@@ -116,9 +116,9 @@ def _is_given_rgb(finding: Incident) -> bool:
 
 
 def _plainness(case: CaseInfo, matrix: Matrix) -> tuple[object, ...]:
-    """Return a sort key: no special setting first, and then as `explain` ranks. The id only breaks ties."""
-    row = matrix.rows_by_case[case.id][0]
-    return bool(case.setting), len(case.argument), -standing(case, row.script, "", 0), len(case.id), case.id
+    """Return a sort key: no special setting first, and then as `explain` ranks."""
+    script = matrix.rows_by_case[case.id][0].script
+    return bool(case.setting), len(case.argument), -standing(case, script, "", 0), tie_order(case, script)
 
 
 def _distance(case: CaseInfo, finding: Incident, behaves_so: bool) -> tuple[object, ...]:

@@ -19,7 +19,7 @@ from errmatrix.results.matching import evidence
 from errmatrix.results.matching.alignment import Letters
 from errmatrix.results.matching.evidence import Quote
 from errmatrix.results.matching.frames import Site, is_source_code, plain_name, site_before
-from errmatrix.results.matching.message_index import MessageIndex, Occurrence
+from errmatrix.results.matching.message_index import MessageIndex, Occurrence, RecordedMessage
 from errmatrix.results.matrix.history import spans
 from errmatrix.results.matrix.matrix import Matrix, MatrixRow, published_matrix
 from errmatrix.running.runtimes import CUDA
@@ -123,8 +123,7 @@ def _explanation(errors: list[_Error], advice: str | None) -> Explanation:
     if not errors:
         return Explanation([], advice)
     for error in errors:
-        # The id only breaks ties, between cases that neither the log nor their rarity tells apart.
-        error.matches.sort(key=lambda match: (-match.total, len(match.case.id), match.case.id))
+        error.matches.sort(key=lambda match: (-match.total, evidence.tie_order(match.case, match.row.script)))
     errors.sort(key=lambda error: -error.matches[0].total)
     by_case: dict[str, Match] = {}
     for match in (match for error in errors for match in error.matches):
@@ -189,17 +188,22 @@ class _Matcher:
         yield from self._by_wording(paste, asserted)
         yield from self._by_assertion(paste, asserted)
 
+    def _place_of(self, entry: RecordedMessage) -> tuple[object, ...]:
+        case = self.matrix.cases[entry.row.case]
+        return evidence.tie_order(case, self.matrix.rows_by_case[case.id][0].script)
+
     def _by_message(self, occurrence: Occurrence, log: str, site: Site) -> Iterator[Match]:
         start, end = occurrence.alignment.start, occurrence.alignment.end
         line = log[max(0, start - 80) : start].rstrip().rpartition("\n")[2] + " " + log[start:end]
         quote = Quote(_whole_message(log, start, end), line, site)
         said = "the message" if occurrence.exact else "the message, in part"
-        cases = [self.matrix.cases[entry.row.case] for entry in occurrence.entries]
+        entries = sorted(occurrence.entries, key=self._place_of)
+        cases = [self.matrix.cases[entry.row.case] for entry in entries]
         speakers = {plain_name(case.operation) for case in cases if case.tier == "written"}
         unshown = 0
         saying = set[int]().union(*(entry.columns for entry in occurrence.entries))
         releases = spans(self.matrix, saying & self.eager or saying)
-        for entry, case in zip(occurrence.entries, cases, strict=True):
+        for entry, case in zip(entries, cases, strict=True):
             shown = evidence.operation_points(case, quote)
             if case.tier == "derived" and not shown:
                 unshown += 1
