@@ -46,30 +46,33 @@ def variables(**more):
     return {**kept, "PYTHONPATH": str(ROOT / "harness"), **{name: str(value) for name, value in more.items()}}
 
 
-def errmatrix(*arguments, code=0, stdin=b"", **environment):
-    """Run the command line, and hold it to its exit code and to printing no traceback of its own."""
-    words = list(map(str, arguments))
+def errmatrix(*arguments, code=0, stdin=b"", measured=None, **environment):
+    """Run the command line, and hold it to its exit code and to printing no traceback of its own.
+
+    `measured` has variables that only the measured interpreter reads, so that the command needs no process of its own.
+    """
+    words, measured = list(map(str, arguments)), measured or {}
     # A user's cases are imported once in a process, and these commands hand their streams to another program.
     if environment or "--cases" in words or {"diagnose", "harvest", "gpu", "bundle"} & set(words[:1]):
         done = subprocess.run(
-            [*COMMAND, *words], input=stdin, capture_output=True, env=variables(**environment), timeout=900
+            [*COMMAND, *words], input=stdin, capture_output=True, env=variables(**measured, **environment), timeout=900
         )
     else:
-        done = _in_this_process(words, stdin)
+        done = _in_this_process(words, stdin, measured)
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert done.returncode == code, done.stdout + done.stderr
     assert "Traceback (most recent call last)" not in done.stderr
     return done
 
 
-def _in_this_process(words, stdin):
+def _in_this_process(words, stdin, measured):
     streams = {
         name: io.TextIOWrapper(io.BytesIO(data), "utf-8")
         for name, data in [("stdin", stdin), ("stdout", b""), ("stderr", b"")]
     }
     with (
         mock.patch.multiple(sys, argv=["errmatrix", *words], **streams),
-        mock.patch.dict(os.environ, variables(), clear=True),
+        mock.patch.dict(os.environ, variables(**measured), clear=True),
         mock.patch.multiple(output, _printed=threading.Event(), lost_output=[]),
         mock.patch("signal.signal"),
         mock.patch("gc.disable"),
@@ -91,6 +94,12 @@ def blocks(page, language):
 def interpreter(library, version):
     with provide(find_release(library, version), BuildOptions()) as python:
         return python
+
+
+def prints_a_wrong_result(python, source):
+    """In plain Python. A value that is read out of bounds can be the right one by chance, so it gets a few runs."""
+    printed = (subprocess.check_output([python, "-c", source], text=True).strip() for _ in range(8))
+    return any(actual != expected for actual, expected in (each.split(" should be ") for each in printed))
 
 
 def released(prefix):

@@ -1,7 +1,6 @@
 """Deriving against real libraries."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,7 +10,7 @@ from errmatrix.catalogue.selection import CaseSelection
 from errmatrix.common.messages import quotes_stray_memory
 from errmatrix.common.model import TIERS
 from errmatrix.generation.derivation.bundled import JOURNAL
-from support import as_json, blocks, errmatrix
+from support import as_json, blocks, errmatrix, prints_a_wrong_result
 
 KEYWORDS = [
     "/median/",
@@ -50,8 +49,7 @@ def test_the_seed_shrinks_with_the_mistake(derived):
 
 def test_a_wrong_result_shows_in_plain_python(derived, torch_new):
     repro = derived["stride/median/input-expanded"][0]
-    actual, expected = subprocess.check_output([torch_new, "-c", repro.script.source], text=True).split(" should be ")
-    assert actual != expected.strip()
+    assert prints_a_wrong_result(torch_new, repro.script.source)
 
 
 @pytest.mark.torch

@@ -69,7 +69,7 @@ class Copy:
             file.write(code or SEGFAULT.format(condition=condition))
 
     def run(self, *arguments, code=0):
-        return errmatrix(*arguments, "--python", self.python, code=code, **self.variables)
+        return errmatrix(*arguments, "--python", self.python, code=code, measured=self.variables)
 
     def record(self, *arguments, code=0):
         return self.run("record", "--name", "ci", *arguments, code=code)
@@ -287,16 +287,16 @@ def test_acknowledging_then_updating_with_a_bare_check(pillow):
     Path("pyproject.toml").write_text(f'[tool.errmatrix]\nbaseline = "{BASELINE}"\npython = "{pillow.python}"\n')
     other = '# About torch.\n[[change]]\ncase = "index/embedding/past-end"\nkind = "new-crash"\nreason = "r"\n'
     pillow.plant()
-    command = as_json("check", code=1, **pillow.variables)["acknowledge"]
-    errmatrix(*shlex.split(command)[1:], **pillow.variables)
+    command = as_json("check", code=1, measured=pillow.variables)["acknowledge"]
+    errmatrix(*shlex.split(command)[1:], measured=pillow.variables)
     known = Path("errmatrix-known.toml")
     known.write_text(f"{known.read_text()}\n{other}")
-    said = errmatrix("check", "--update", **pillow.variables).stdout
+    said = errmatrix("check", "--update", measured=pillow.variables).stdout
     assert "Now expected: new-crash: pil/putdata/too-many" in said and "Dropped the stale known change" in said
     assert "putdata" not in known.read_text() and known.read_text().endswith(other)
     before = BASELINE.read_text()
-    assert "0 known" in errmatrix("check", **pillow.variables).stdout
-    errmatrix("check", "--update", "-k", "resize", **pillow.variables)
+    assert "0 known" in errmatrix("check", measured=pillow.variables).stdout
+    errmatrix("check", "--update", "-k", "resize", measured=pillow.variables)
     assert BASELINE.read_text() == before
 
 

@@ -1,11 +1,10 @@
 """`probe` on real libraries, and on a user's own code."""
 
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from support import ROOT, as_json, blocks, errmatrix
+from support import ROOT, as_json, blocks, errmatrix, prints_a_wrong_result
 
 CUSTOM_OPERATOR = """
 import ctypes, torch
@@ -46,9 +45,7 @@ def test_the_manuals_example_finds_a_wrong_result_that_plain_python_shows(torch_
 
     worst = as_json("probe", "call.py", "--python", torch_new)[0]
     assert {"argument", "rule", "source", "environment", "outcome", "score"} <= set(worst)
-    printed = subprocess.check_output([torch_new, "-c", worst["source"]], text=True)
-    actual, expected = printed.strip().split(" should be ")
-    assert worst["wrong_result"] and actual != expected
+    assert worst["wrong_result"] and prints_a_wrong_result(torch_new, worst["source"])
 
 
 def test_a_custom_operator(torch_new):

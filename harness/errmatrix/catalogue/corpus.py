@@ -55,12 +55,17 @@ def case_ids(folder: Path) -> list[str]:
     return sorted(name.replace(os.sep, "/").removesuffix(".toml") for name in glob("*/*/*.toml", root_dir=folder))
 
 
+@cache
+def _bundled_table(text: str) -> dict[str, Any]:
+    return tomllib.loads(text)
+
+
 def read_entry(folder: Path, case_id: str) -> Entry | None:
     path = entry_path(folder, case_id)
     if not path.exists():
         return None
     is_bundled = folder == bundled_corpus()
-    table = tomllib.loads(path.read_text(encoding="utf-8")) if is_bundled else read_toml(path)
+    table = _bundled_table(path.read_text(encoding="utf-8")) if is_bundled else read_toml(path)
     way_out = "Delete the file and run `errmatrix generate`."
     if isinstance(table.get("format"), int) and table["format"] > FORMAT:
         raise UsageError(f"{path} has format {table['format']}, newer than format {FORMAT}. Upgrade errmatrix.")

@@ -24,6 +24,7 @@ def editions_folder() -> Path:
     return builtin_folder() / "editions"
 
 
+@cache
 def newest_edition(sort: str = CORPUS) -> str:
     return (editions_folder() / f"{sort}.txt").read_text().split()[-1]
 
@@ -39,6 +40,7 @@ def freeze(sort: str, text: bytes) -> str:
             archive.addfile(member, io.BytesIO(content))
     write_atomically(editions_folder() / f"{sort}.tar.xz", packed.getvalue())
     write_atomically(listing, "".join(f"{each}\n" for each in (*earlier, name)))
+    newest_edition.cache_clear()
     return name
 
 

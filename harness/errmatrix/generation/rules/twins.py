@@ -41,9 +41,11 @@ def out_fits(seed: Seed) -> tuple[Script, ...]:
     """Return the premise that the call does not resize its `out`, as it would once shrinking has changed a size."""
     writer = Writer(seed)
     outs = [writer.variables[each.path] for each in seed.given if each.name == "out" and each.path in writer.variables]
+    if not outs:
+        return ()
     shapes, before = f"[{', '.join(f'{each}.shape' for each in outs)}]", writer.unused("before")
     source, line = writer.script(writer.statement(), before=[f"{before} = {shapes}"])
-    return (Script(source, line, legitimate_if=f"{before} == {shapes}"),) if outs else ()
+    return (Script(source, line, legitimate_if=f"{before} == {shapes}"),)
 
 
 def printing(actual: str, expected: str, shown: str = "{}.tolist()") -> str:

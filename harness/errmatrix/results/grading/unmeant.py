@@ -1,6 +1,7 @@
 """Errors that a library never meant to raise."""
 
 import re
+from functools import lru_cache
 
 from errmatrix.common.messages import MAX_COMPARED_CHARACTERS, said
 from errmatrix.common.model import Outcome
@@ -48,7 +49,12 @@ def is_accident(outcome: Outcome) -> bool:
 
 def is_pythons_own(outcome: Outcome) -> bool:
     """Whether the words are those of one of Python's own operations, which know nothing of the call."""
-    return outcome.type in _PYTHONS_TYPES or bool(_PYTHONS_OWN.search(said(outcome)))
+    return outcome.type in _PYTHONS_TYPES or _has_pythons_words(said(outcome))
+
+
+@lru_cache(maxsize=4096)  # Each check of a grade asks, for each release that gives the message.
+def _has_pythons_words(text: str) -> bool:
+    return bool(_PYTHONS_OWN.search(text))
 
 
 def is_bare_assertion(outcome: Outcome) -> bool:
