@@ -146,3 +146,9 @@ def test_the_command_line():
 )
 def test_the_advice_fits_what_failed(log, words):
     assert words in explain(log).answer.fix
+
+
+def test_recorded_words_that_point_to_no_case_are_not_called_unknown():
+    log = b"ValueError: Please provide only two dimensions (h, w) for size."
+    said = " ".join(errmatrix("explain", stdin=log, code=1).stdout.split())
+    assert said.startswith("no match") and "has recorded these words, but the log shows too little" in said

@@ -16,9 +16,7 @@ MAX_NAMED, MAX_CASES = 2, 4
 MAX_EXAMPLE_LINES = 12
 DIAGNOSE = "`errmatrix diagnose YOUR_SCRIPT` runs your program and names the call, the value and the line."
 UNKNOWN = "Nothing here is an index, stride or image error that errmatrix has recorded."
-TOO_GENERAL = (
-    f"errmatrix has recorded these words, but too many mistakes give them for the log to point to one. {DIAGNOSE}"
-)
+TOO_LITTLE = f"errmatrix has recorded these words, but the log shows too little to tie them to a case. {DIAGNOSE}"
 
 
 def explanation_json(found: Explanation) -> dict[str, Any]:
@@ -47,7 +45,7 @@ def explanation_text(found: Explanation) -> str:
     if found.answer:
         parts = [_answer_text(found.answer, found.matches)]
     else:
-        parts = [f"no match\n{indent(fill(TOO_GENERAL if found.is_recorded else UNKNOWN, WIDTH - 4), '    ')}"]
+        parts = [f"no match\n{indent(fill(TOO_LITTLE if found.is_recorded else UNKNOWN, WIDTH - 4), '    ')}"]
     if found.advice:
         parts.append("Finding a device assert\n" + indent(fill(found.advice, WIDTH - 4), "    "))
     elif found.answer and not found.answer.is_certain:
