@@ -15,7 +15,7 @@ COMMON = (
     "pil/dataloader-workers/empty-crop",
     "index/ctc-loss/past-end",
 )
-# The kernels that every x86-64 processor has. The published record was made with those for AVX-512.
+# The kernels that every x86-64 processor has. The published record was made with vector kernels.
 PLAIN_KERNELS = {"MKL_CBWR": "COMPATIBLE", "ATEN_CPU_CAPABILITY": "default", "ONEDNN_MAX_CPU_ISA": "SSE41"}
 SOME_DERIVED = ("-ksparse", "-kops-roi", "-kmedian", "-kimage-paste")
 
